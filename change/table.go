@@ -1,0 +1,67 @@
+// Package change is the model in which sources and formats meet: tables with
+// logical types, changes, and values.
+package change
+
+// Kind is a column's logical type. It says which fields of a Value hold the content.
+type Kind uint8
+
+// The logical types.
+const (
+	Bool     Kind = iota + 1 // Int is 0 or 1
+	Int                      // Int
+	Uint                     // Int holds the bits of a uint64
+	Float32                  // Value.Float
+	Float64                  // Value.Float
+	Decimal                  // Bytes: all digits at the column's scale, no exponent
+	Text                     // Bytes: valid UTF-8
+	Binary                   // Bytes
+	JSON                     // Bytes: one compact, valid document
+	Date                     // Int: days since 1970-01-01
+	DateTime                 // Int and Nanos: a clock reading with no zone, counted from 1970
+	Instant                  // Int and Nanos: Unix time
+	Time                     // Int: signed nanoseconds, which may exceed a day
+	Array                    // Batch.Items
+)
+
+// Type is a logical type with its parameters.
+type Type struct {
+	Kind Kind
+	// Precision is the digits of a Decimal, or the bits of an Int or Uint.
+	Precision int
+	// Scale is the digits after the point of a Decimal or of a time's seconds.
+	Scale int
+	// Element is the type of an Array's items.
+	Element *Type
+}
+
+// Column describes one column of a table.
+type Column struct {
+	Name    string
+	Type    Type
+	Comment string
+	// MaybeFlag marks an integer type that the database also uses for booleans.
+	MaybeFlag bool
+}
+
+// Table is a table's layout at one point of its history. It never changes: a
+// schema change makes a new Table, so the pointer identifies the layout.
+type Table struct {
+	Database string
+	// Schema is empty where the database has no schemas.
+	Schema  string
+	Name    string
+	Columns []Column
+	// Key lists the columns that identify a row. It is empty if none do.
+	Key []int
+}
+
+// Namespace is the schema, or the database where there are no schemas.
+func (t *Table) Namespace() string {
+	if t.Schema != "" {
+		return t.Schema
+	}
+	return t.Database
+}
+
+// String returns the qualified name.
+func (t *Table) String() string { return t.Namespace() + "." + t.Name }

@@ -1,0 +1,33 @@
+package change
+
+import "math"
+
+// State says whether a Value has content of its column's type.
+type State uint8
+
+// The states of a value.
+const (
+	Present State = iota
+	Null
+	// Raw is a value that the column's type cannot hold. Bytes is the database's own text.
+	Raw
+	// Missing is a value that the log does not carry.
+	Missing
+	// List is a present Array, or an array nested in one.
+	List
+)
+
+// Value is one cell. Its column's Kind says which fields count. Bytes is
+// borrowed from the Batch and is valid only as long as the Batch is.
+type Value struct {
+	State State
+	Nanos int32
+	Int   int64
+	Bytes []byte
+}
+
+// FloatValue returns the Value of a Float32 or Float64 column.
+func FloatValue(f float64) Value { return Value{Int: int64(math.Float64bits(f))} }
+
+// Float returns the content of a Float32 or Float64 value.
+func (v *Value) Float() float64 { return math.Float64frombits(uint64(v.Int)) }

@@ -1,0 +1,108 @@
+// Package flat writes one JSON object per change: the row's columns, then the metadata.
+package flat
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// Extension ends the names of files in this format.
+const Extension = ".jsonl"
+
+// Options are the user's choices.
+type Options struct {
+	SourceName string
+	// Decimals is number, string, double or precise.
+	Decimals  string
+	HexBinary bool
+	OmitNulls bool
+	// Meta lists metadata fields, or is "all" or "none". Empty means the standard ones.
+	Meta       []string
+	MetaPrefix string
+	// Details are the source's own metadata fields.
+	Details []change.Column
+	Log     *slog.Logger
+}
+
+var standardFields = []string{
+	"op", "operation_type", "is_insert", "is_update", "is_delete", "ts_ms",
+	"source_name", "source_db", "source_schema", "source_table", "source_ts_ms", "source_position", "source_seq",
+}
+
+const (
+	rawValuesField      = "raw_values"
+	missingColumnsField = "missing_columns"
+)
+
+// Renames remembers, across runs, which metadata fields of a table gave way to a column.
+type Renames interface {
+	// Settle returns the fields that were renamed when the table was first seen,
+	// taking now as the answer if it is new.
+	Settle(table string, now []string) []string
+}
+
+// Format is the flat format with its options applied.
+type Format struct {
+	options Options
+	fields  []string
+	renames Renames
+}
+
+// New checks the options.
+func New(options Options, renames Renames) (*Format, error) {
+	known := slices.Clone(standardFields)
+	for _, detail := range options.Details {
+		known = append(known, detail.Name)
+	}
+	chosen := map[string]bool{}
+	for _, name := range options.Meta {
+		name = strings.ToLower(strings.TrimSpace(name))
+		if name != "all" && name != "none" && !slices.Contains(known, name) {
+			return nil, fmt.Errorf("--meta %s: use all, none or some of %s", name, strings.Join(known, ", "))
+		}
+		chosen[name] = true
+	}
+	fields := standardFields
+	if len(chosen) > 0 {
+		fields = slices.DeleteFunc(known, func(name string) bool { return !chosen[name] && !chosen["all"] })
+	}
+	return &Format{options: options, fields: fields, renames: renames}, nil
+}
+
+// fieldNames gives each metadata field of a table a name that no column has.
+// Letter case is ignored, as many readers of JSON ignore it.
+func (f *Format) fieldNames(table *change.Table, fields []string) (map[string]string, error) {
+	taken := map[string]bool{}
+	for _, column := range table.Columns {
+		taken[strings.ToLower(column.Name)] = true
+	}
+	var colliding []string
+	for _, field := range fields {
+		if name := f.options.MetaPrefix + field; taken[strings.ToLower(name)] {
+			colliding = append(colliding, name)
+		}
+	}
+	renamed := colliding
+	if len(table.Columns) > 0 {
+		// Another choice of fields is another contract with the consumer.
+		renamed = f.renames.Settle(f.options.MetaPrefix+"|"+strings.Join(f.options.Meta, ",")+"|"+table.String(), colliding)
+	}
+	names := map[string]string{}
+	for _, field := range fields {
+		name := f.options.MetaPrefix + field
+		if slices.Contains(renamed, name) {
+			f.options.Log.Warn("a column has the name of a metadata field", "table", table.String(), "column", name, "metadata_field", "__"+name)
+			name = "__" + name
+		}
+		if taken[strings.ToLower(name)] {
+			return nil, fmt.Errorf("column %s of %s would take over the metadata field of that name; "+
+				"rename the metadata with --meta-prefix, or leave the field out with --meta", name, table)
+		}
+		names[field] = name
+	}
+	return names, nil
+}

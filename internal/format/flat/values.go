@@ -1,0 +1,148 @@
+package flat
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/calendar"
+	"github.com/plainrow/plainrow/internal/jsontext"
+)
+
+type appendValue func(dst []byte, batch *change.Batch, v *change.Value) []byte
+
+func (o *Options) appender(t change.Type) appendValue {
+	scale := t.Scale
+	switch t.Kind {
+	case change.Bool:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte { return strconv.AppendBool(dst, v.Int != 0) }
+	case change.Int:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte { return strconv.AppendInt(dst, v.Int, 10) }
+	case change.Uint:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			return strconv.AppendUint(dst, uint64(v.Int), 10)
+		}
+	case change.Float32:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte { return appendFloat(dst, v.Float(), 32) }
+	case change.Float64:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte { return appendFloat(dst, v.Float(), 64) }
+	case change.Decimal:
+		return o.decimalAppender()
+	case change.Text:
+		return appendText
+	case change.Binary:
+		return o.binaryAppender()
+	case change.JSON:
+		return appendVerbatim
+	case change.Date:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			return append(calendar.AppendDate(append(dst, '"'), v.Int), '"')
+		}
+	case change.DateTime:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			return append(calendar.AppendDateTime(append(dst, '"'), v.Int, v.Nanos, scale, 'T'), '"')
+		}
+	case change.Instant:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			return append(calendar.AppendDateTime(append(dst, '"'), v.Int, v.Nanos, scale, 'T'), 'Z', '"')
+		}
+	case change.Time:
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			return append(calendar.AppendTime(append(dst, '"'), v.Int, scale), '"')
+		}
+	case change.Array:
+		return arrayAppender(o.appender(*t.Element))
+	}
+	panic(fmt.Sprintf("flat: unknown kind %d", t.Kind))
+}
+
+func appendVerbatim(dst []byte, _ *change.Batch, v *change.Value) []byte {
+	return append(dst, v.Bytes...)
+}
+
+func appendText(dst []byte, _ *change.Batch, v *change.Value) []byte {
+	return jsontext.AppendString(dst, v.Bytes)
+}
+
+func appendFloat(dst []byte, f float64, bits int) []byte {
+	switch size := math.Abs(f); {
+	case math.IsNaN(f):
+		return append(dst, `"NaN"`...)
+	case math.IsInf(f, 1):
+		return append(dst, `"Infinity"`...)
+	case math.IsInf(f, -1):
+		return append(dst, `"-Infinity"`...)
+	case size != 0 && (size < 1e-6 || size >= 1e21):
+		return strconv.AppendFloat(dst, f, 'e', -1, bits)
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, bits)
+}
+
+func (o *Options) binaryAppender() appendValue {
+	encode := base64.StdEncoding.AppendEncode
+	if o.HexBinary {
+		encode = hex.AppendEncode
+	}
+	return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+		return append(encode(append(dst, '"'), v.Bytes), '"')
+	}
+}
+
+func (o *Options) decimalAppender() appendValue {
+	switch o.Decimals {
+	case "string":
+		return appendText
+	case "double":
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			f, _ := strconv.ParseFloat(string(v.Bytes), 64) // out of range gives an infinity, as a double would
+			return appendFloat(dst, f, 64)
+		}
+	case "precise":
+		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
+			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), unscaledBytes(v.Bytes)), '"')
+		}
+	}
+	return appendVerbatim
+}
+
+// unscaledBytes is a decimal's digits as the shortest big-endian two's complement number.
+func unscaledBytes(decimal []byte) []byte {
+	n, _ := new(big.Int).SetString(string(bytes.Replace(decimal, []byte("."), nil, 1)), 10)
+	if n.Sign() >= 0 {
+		return n.FillBytes(make([]byte, n.BitLen()/8+1))
+	}
+	n.Not(n)
+	out := n.FillBytes(make([]byte, n.BitLen()/8+1))
+	for i := range out {
+		out[i] = ^out[i]
+	}
+	return out
+}
+
+func arrayAppender(element appendValue) appendValue {
+	var appendArray appendValue
+	appendArray = func(dst []byte, batch *change.Batch, v *change.Value) []byte {
+		dst = append(dst, '[')
+		items := batch.Items(v)
+		for i := range items {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			switch item := &items[i]; item.State {
+			case change.Present:
+				dst = element(dst, batch, item)
+			case change.List:
+				dst = appendArray(dst, batch, item)
+			default:
+				dst = append(dst, "null"...)
+			}
+		}
+		return append(dst, ']')
+	}
+	return appendArray
+}

@@ -1,0 +1,16 @@
+// Package format is the contract between the pipeline and an encoding.
+package format
+
+import "github.com/plainrow/plainrow/change"
+
+// Format makes the encoders of one encoding.
+type Format interface {
+	// Encoder is called once for each layout of a table. An error stops the run.
+	Encoder(table *change.Table) (Encoder, error)
+}
+
+// Encoder writes the records of one table layout. It is safe for concurrent use.
+type Encoder interface {
+	// Append appends one framed record.
+	Append(dst []byte, batch *change.Batch, c *change.Change) []byte
+}

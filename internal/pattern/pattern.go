@@ -1,0 +1,85 @@
+// Package pattern matches the names that users choose with regular expressions.
+package pattern
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Pattern matches the whole of a name, ignoring case.
+type Pattern struct {
+	Text  string
+	whole *regexp.Regexp
+}
+
+// Match reports whether p matches owner.name or the bare name.
+func (p Pattern) Match(owner, name string) bool {
+	return p.whole.MatchString(name) || p.whole.MatchString(owner+"."+name)
+}
+
+// List is the patterns of one repeatable flag.
+type List []Pattern
+
+// Compile names flag in its error.
+func Compile(flag string, texts []string) (List, error) {
+	var list List
+	for _, text := range texts {
+		if _, err := regexp.Compile(text); err != nil {
+			return nil, fmt.Errorf("%s %s: %w", flag, text, err)
+		}
+		whole, err := regexp.Compile(`(?is)^(?:` + text + `)$`)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", flag, text, err)
+		}
+		list = append(list, Pattern{text, whole})
+	}
+	return list, nil
+}
+
+// Match reports whether any pattern matches.
+func (l List) Match(owner, name string) bool {
+	return slices.ContainsFunc(l, func(p Pattern) bool { return p.Match(owner, name) })
+}
+
+// Name is a table in its database or schema.
+type Name struct{ Owner, Name string }
+
+// RequireMatches fails on the first pattern that matches none of the tables, and lists near names.
+func (l List) RequireMatches(flag string, tables []Name) error {
+	for _, p := range l {
+		if slices.ContainsFunc(tables, func(t Name) bool { return p.Match(t.Owner, t.Name) }) {
+			continue
+		}
+		if len(tables) == 0 {
+			return fmt.Errorf("%s %s matches no table: the user sees none", flag, p.Text)
+		}
+		return fmt.Errorf("%s %s matches no table (it must match a whole name); near names: %s", flag, p.Text, nearest(p.Text, tables))
+	}
+	return nil
+}
+
+func nearest(text string, tables []Name) string {
+	type candidate struct {
+		name     string
+		distance int
+	}
+	text = strings.ToLower(text)
+	var all []candidate
+	for _, t := range tables {
+		full := t.Owner + "." + t.Name
+		all = append(all, candidate{full, min(
+			levenshtein.ComputeDistance(text, strings.ToLower(full)),
+			levenshtein.ComputeDistance(text, strings.ToLower(t.Name)))})
+	}
+	slices.SortFunc(all, func(a, b candidate) int { return cmp.Or(a.distance-b.distance, strings.Compare(a.name, b.name)) })
+	var names []string
+	for _, c := range all[:min(5, len(all))] {
+		names = append(names, c.name)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,140 @@
+// Package pipeline moves units from a source through shape and format to the
+// sinks. Units are decoded and encoded on all cores, and written in order.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/state"
+)
+
+const (
+	// queuedBytes bounds the undecoded data between the source and the sinks.
+	queuedBytes = 16 << 20
+	queuedUnits = 1024
+	mostWorkers = 8
+)
+
+// Output is a sink with its encoding.
+type Output struct {
+	Format format.Format
+	Sink   sink.Sink
+}
+
+// Store keeps the state.
+type Store interface{ Save(state.State) error }
+
+// Pipeline is the parts of one run.
+type Pipeline struct {
+	Source  source.Source
+	Shaper  *shape.Shaper
+	Outputs []Output
+	// Store is nil for a run that keeps nothing.
+	Store Store
+	State state.State
+	// AcceptNewOutputs lets an output join a state that has run without it.
+	AcceptNewOutputs bool
+}
+
+// job is a unit on its way.
+type job struct {
+	source.Unit
+	weight int64
+	// Each job takes the last sequence number from the one before and hands on its own.
+	seqIn, seqOut chan int64
+	lastSeq       int64
+	records       *[]sink.Records
+	done          chan error
+}
+
+// Run ends when the source does. When ctx ends, all that the source has handed
+// over is still delivered.
+func (p *Pipeline) Run(ctx context.Context) error {
+	writer, err := newWriter(p)
+	if err != nil {
+		return err
+	}
+	// failed ends only on a failure downstream of the source.
+	failed, fail := context.WithCancel(context.WithoutCancel(ctx))
+	defer fail()
+	reading, stopReading := context.WithCancel(ctx)
+	defer context.AfterFunc(failed, stopReading)()
+	defer stopReading()
+
+	workers := min(runtime.GOMAXPROCS(0), mostWorkers)
+	room := semaphore.NewWeighted(queuedBytes)
+	queue, work, ordered := make(chan *job, queuedUnits), make(chan *job, workers), make(chan *job, 2*workers)
+	plans := &plans{shaper: p.Shaper, outputs: p.Outputs}
+
+	var running sync.WaitGroup
+	var sourceErr error
+	running.Go(func() {
+		defer close(queue)
+		sourceErr = p.read(reading, failed, room, queue)
+	})
+	running.Go(func() {
+		defer close(work)
+		defer close(ordered)
+		for j := range queue {
+			ordered <- j
+			work <- j
+		}
+	})
+	for range workers {
+		running.Go(func() {
+			w := worker{plans: plans}
+			for j := range work {
+				j.done <- w.process(failed, j)
+			}
+		})
+	}
+	err = writer.run(ordered, room)
+	fail()
+	for j := range ordered {
+		<-j.done
+	}
+	running.Wait()
+	if err == nil && (ctx.Err() == nil || !errors.Is(sourceErr, ctx.Err())) {
+		err = sourceErr
+	}
+	return writer.finish(err)
+}
+
+func (p *Pipeline) read(ctx, failed context.Context, room *semaphore.Weighted, queue chan<- *job) error {
+	var saved *source.Saved
+	if p.State.Position != nil {
+		saved = &source.Saved{Position: p.State.Position, Schemas: p.State.Schemas}
+	}
+	seq := make(chan int64, 1)
+	seq <- firstSeq(p.State)
+	return p.Source.Run(ctx, saved, func(unit source.Unit) error {
+		j := &job{Unit: unit, seqIn: seq, seqOut: make(chan int64, 1), done: make(chan error, 1)}
+		if unit.Rows != nil {
+			j.weight = min(int64(unit.Rows.Size()), queuedBytes)
+		}
+		if err := room.Acquire(failed, j.weight); err != nil {
+			return err
+		}
+		seq = j.seqOut
+		queue <- j
+		return nil
+	})
+}
+
+// firstSeq leaves room for the numbers that a crashed run used after its last checkpoint.
+func firstSeq(s state.State) int64 {
+	const uncommitted = 1 << 23
+	if s.Running {
+		return s.Seq + uncommitted
+	}
+	return s.Seq
+}

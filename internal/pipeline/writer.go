@@ -1,0 +1,209 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/state"
+)
+
+const checkpointEvery = 500 * time.Millisecond
+
+// writer delivers jobs in order and stores checkpoints. It alone touches the sinks and the store.
+type writer struct {
+	*Pipeline
+	// stored is what a crash would restart from.
+	stored state.State
+	// outputs is this run's outputs as of stored.
+	outputs  []state.Output
+	storedAt time.Time
+	// reached is the newest checkpoint that is written but not stored.
+	reached source.Checkpoint
+	// beyond says that records have been written after the newest checkpoint.
+	beyond bool
+	// uncertain says that a save failed, so the disk may hold the old state or the new.
+	uncertain bool
+	mayRepeat bool
+	seq       int64
+}
+
+func newWriter(p *Pipeline) (*writer, error) {
+	w := &writer{Pipeline: p, stored: p.State, seq: firstSeq(p.State)}
+	for _, output := range p.Outputs {
+		id, err := output.Sink.Claim(p.State.Pipeline)
+		if err != nil {
+			return nil, err
+		}
+		hasID := func(o state.Output) bool { return o.ID == id }
+		if slices.ContainsFunc(w.outputs, hasID) {
+			return nil, fmt.Errorf("%s is given twice as an output", output.Sink)
+		}
+		entry := state.Output{ID: id, Name: output.Sink.String()}
+		if i := slices.IndexFunc(p.State.Outputs, hasID); i >= 0 {
+			entry.Unfinished = p.State.Outputs[i].Unfinished
+		} else if p.State.Position != nil && !p.AcceptNewOutputs {
+			return nil, fmt.Errorf("%s is new to this state and lacks the earlier rows; add --resnapshot '.*' "+
+				"to read all tables again for every output, or --new-outputs changes to give it only new changes", output.Sink)
+		}
+		w.outputs, w.mayRepeat = append(w.outputs, entry), w.mayRepeat || output.Sink.MayRepeat()
+	}
+	for _, before := range p.State.Outputs {
+		if before.Unfinished != nil && !slices.ContainsFunc(w.outputs, func(o state.Output) bool { return o.ID == before.ID }) {
+			return nil, fmt.Errorf("%s has unfinished files from the last run; run once more with it before you leave it out", before.Name)
+		}
+	}
+	return w, w.restoreSinks()
+}
+
+func (w *writer) restoreSinks() error {
+	for i, output := range w.Outputs {
+		if err := output.Sink.Restore(w.outputs[i].Unfinished); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) run(ordered <-chan *job, room *semaphore.Weighted) error {
+	ticker := time.NewTicker(checkpointEvery)
+	defer ticker.Stop()
+	for {
+		barrier := false
+		select {
+		case j, open := <-ordered:
+			if !open {
+				return nil
+			}
+			if err := w.write(j); err != nil {
+				return err
+			}
+			room.Release(j.weight)
+			barrier = j.Barrier
+		case <-ticker.C:
+		}
+		if barrier || w.due() {
+			if err := w.checkpoint(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (w *writer) due() bool {
+	if w.beyond || time.Since(w.storedAt) < checkpointEvery {
+		return false
+	}
+	// Until this run's first checkpoint, the stored state may not know its outputs.
+	return w.reached != nil || !w.storedAt.IsZero() && slices.ContainsFunc(w.Outputs, func(o Output) bool { return o.Sink.Due() })
+}
+
+func (w *writer) write(j *job) error {
+	if err := <-j.done; err != nil {
+		return err
+	}
+	if j.records != nil {
+		if w.Store != nil && w.mayRepeat && w.Shaper.Decisions.Unsaved() {
+			// A record that cannot be taken back must not rest on a decision that a crash would undo.
+			if err := w.save(w.stored); err != nil {
+				return err
+			}
+		}
+		w.beyond = true
+		for i, output := range w.Outputs {
+			if err := output.Sink.Write(&(*j.records)[i]); err != nil {
+				return err
+			}
+		}
+		releaseRecords(j.records)
+	}
+	w.seq = j.lastSeq
+	if j.Checkpoint != nil {
+		w.reached, w.beyond = j.Checkpoint, false
+	}
+	return nil
+}
+
+func (w *writer) save(next state.State) (err error) {
+	w.uncertain = true
+	if w.Shaper.Decisions.Unsaved() {
+		if next.Decisions, err = w.Shaper.Decisions.Save(); err != nil {
+			return err
+		}
+	}
+	next.Seq = w.seq
+	if err := w.Store.Save(next); err != nil {
+		return err
+	}
+	w.stored, w.uncertain = next, false
+	return nil
+}
+
+func (w *writer) checkpoint() error { return w.commit(true) }
+
+func (w *writer) commit(running bool) (err error) {
+	if w.Store == nil {
+		w.reached, w.storedAt = nil, time.Now()
+		return nil
+	}
+	next := w.stored
+	next.Running, next.Outputs = running, slices.Clone(w.outputs)
+	if w.reached != nil {
+		saved, err := w.reached.Save()
+		if err != nil {
+			return err
+		}
+		next.Position, next.Schemas, w.reached = saved.Position, saved.Schemas, nil
+	}
+	for i, output := range w.Outputs {
+		if next.Outputs[i].Unfinished, err = output.Sink.Prepare(); err != nil {
+			return err
+		}
+	}
+	if err := w.save(next); err != nil {
+		return err
+	}
+	w.outputs, w.storedAt = next.Outputs, time.Now()
+	for _, output := range w.Outputs {
+		if err := output.Sink.Publish(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish stores what can be stored, makes it visible, and returns the run's first error.
+func (w *writer) finish(cause error) error {
+	err := w.settle()
+	for _, output := range w.Outputs {
+		err = errors.Join(err, output.Sink.Close())
+	}
+	if cause != nil {
+		return cause
+	}
+	return err
+}
+
+func (w *writer) settle() error {
+	if w.uncertain || w.storedAt.IsZero() {
+		return nil
+	}
+	if w.reached != nil && !w.beyond {
+		if err := w.checkpoint(); err != nil {
+			return err
+		}
+	}
+	w.reached = nil
+	if err := w.restoreSinks(); err != nil {
+		return err
+	}
+	// The first commit publishes the files, and the second records that none is left.
+	if err := w.checkpoint(); err != nil {
+		return err
+	}
+	return w.commit(false)
+}

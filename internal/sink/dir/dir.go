@@ -1,0 +1,203 @@
+// Package dir writes records to a folder of files per table, exactly once.
+//
+// A file grows under a name that starts with a dot. Each checkpoint stores its
+// length; a restart cuts it back to that length and deletes files that no
+// checkpoint names. It gets its visible name only after a checkpoint has
+// recorded it as complete.
+package dir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/durable"
+	"github.com/plainrow/plainrow/internal/sink"
+)
+
+// Options say where files go and when they are complete.
+type Options struct {
+	Path      string
+	Extension string
+	MaxSize   int64
+	MaxAge    time.Duration
+}
+
+// part is a file that is not yet visible.
+type part struct {
+	Folder   string `json:"folder"`
+	Name     string `json:"name"`
+	Size     int64  `json:"size"`
+	Complete bool   `json:"complete,omitempty"`
+
+	table   *change.Table
+	began   time.Time
+	created bool
+	// file is open from a write until the next checkpoint.
+	file   *os.File
+	queued [][]byte
+}
+
+type tableName struct{ namespace, name string }
+
+// Sink implements sink.Sink.
+type Sink struct {
+	options Options
+	parts   []*part
+	growing map[tableName]*part
+	// renamed holds the folders whose list of names is not yet durable.
+	renamed map[string]bool
+	touched []*part
+	joined  []byte
+}
+
+// New returns a sink that touches nothing until Claim.
+func New(options Options) *Sink {
+	return &Sink{options: options, growing: map[tableName]*part{}, renamed: map[string]bool{}}
+}
+
+func (s *Sink) String() string { return s.options.Path }
+
+// MayRepeat implements sink.Sink.
+func (*Sink) MayRepeat() bool { return false }
+
+func (s *Sink) hiddenPath(p *part) string { return filepath.Join(s.options.Path, p.Folder, "."+p.Name) }
+
+// Write gathers each table's runs, so that interleaved tables cost one write each.
+func (s *Sink) Write(records *sink.Records) error {
+	s.touched = s.touched[:0]
+	start := 0
+	for _, run := range records.Runs {
+		p := s.partFor(run)
+		if len(p.queued) == 0 {
+			s.touched = append(s.touched, p)
+		}
+		p.queued, start = append(p.queued, records.Data[start:run.End]), run.End
+	}
+	for _, p := range s.touched {
+		if err := s.flush(p); err != nil {
+			return fmt.Errorf("cannot write records: %w", err)
+		}
+	}
+	return nil
+}
+
+func (s *Sink) partFor(run sink.Run) *part {
+	name := tableName{run.Table.Namespace(), run.Table.Name}
+	p := s.growing[name]
+	if p != nil && !p.Complete && (p.table == run.Table || reflect.DeepEqual(p.table.Columns, run.Table.Columns)) {
+		p.table = run.Table
+		return p
+	}
+	if p != nil {
+		p.Complete = true
+	}
+	p = &part{
+		Folder: folderName(name.namespace, name.name),
+		Name:   fmt.Sprintf("%s%016d%s", partPrefix, run.FirstSeq, s.options.Extension),
+		table:  run.Table, began: time.Now(),
+	}
+	s.growing[name], s.parts = p, append(s.parts, p)
+	return p
+}
+
+func (s *Sink) flush(p *part) error {
+	data := p.queued[0]
+	if len(p.queued) > 1 {
+		s.joined = s.joined[:0]
+		for _, piece := range p.queued {
+			s.joined = append(s.joined, piece...)
+		}
+		data = s.joined
+	}
+	clear(p.queued)
+	p.queued = p.queued[:0]
+	if err := s.open(p); err != nil {
+		return err
+	}
+	n, err := p.file.Write(data)
+	p.Size += int64(n)
+	p.Complete = p.Complete || p.Size >= s.options.MaxSize
+	return err
+}
+
+func (s *Sink) open(p *part) (err error) {
+	if p.file != nil {
+		return nil
+	}
+	flags := os.O_WRONLY | os.O_APPEND
+	if !p.created {
+		if err := os.MkdirAll(filepath.Join(s.options.Path, p.Folder), 0o777); err != nil {
+			return err
+		}
+		flags |= os.O_CREATE | os.O_EXCL
+		p.created, s.renamed[p.Folder], s.renamed["."] = true, true, true
+	}
+	p.file, err = os.OpenFile(s.hiddenPath(p), flags, 0o666)
+	return err
+}
+
+// Due implements sink.Sink.
+func (s *Sink) Due() bool { return slices.ContainsFunc(s.parts, s.finished) }
+
+func (s *Sink) finished(p *part) bool { return p.Complete || time.Since(p.began) >= s.options.MaxAge }
+
+// Prepare implements sink.Sink.
+func (s *Sink) Prepare() (json.RawMessage, error) {
+	for _, p := range s.parts {
+		p.Complete = s.finished(p)
+		if file := p.file; file != nil {
+			p.file = nil
+			if err := errors.Join(file.Sync(), file.Close()); err != nil {
+				return nil, fmt.Errorf("cannot write records: %w", err)
+			}
+		}
+	}
+	for folder := range s.renamed {
+		// A consumer may remove a folder once it has taken the files.
+		if err := durable.SyncDir(filepath.Join(s.options.Path, folder)); err != nil && !os.IsNotExist(err) {
+			return nil, err
+		}
+	}
+	clear(s.renamed)
+	if len(s.parts) == 0 {
+		return nil, nil
+	}
+	return json.Marshal(s.parts)
+}
+
+// Publish implements sink.Sink.
+func (s *Sink) Publish() error {
+	for _, p := range s.parts {
+		if !p.Complete {
+			continue
+		}
+		if err := os.Rename(s.hiddenPath(p), filepath.Join(s.options.Path, p.Folder, p.Name)); err != nil {
+			return err
+		}
+		s.renamed[p.Folder] = true
+	}
+	s.parts = slices.DeleteFunc(s.parts, func(p *part) bool { return p.Complete })
+	for name, p := range s.growing {
+		if p.Complete {
+			delete(s.growing, name)
+		}
+	}
+	return nil
+}
+
+// Close leaves uncommitted bytes for Restore to remove.
+func (s *Sink) Close() (err error) {
+	for _, p := range s.parts {
+		if p.file != nil {
+			err, p.file = errors.Join(err, p.file.Close()), nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+package dir
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/plainrow/plainrow/internal/durable"
+)
+
+const ownerFile = ".plainrow-owner"
+
+// Claim implements sink.Sink. The id lives in the directory, so that the directory can be moved.
+func (s *Sink) Claim(pipeline string) (string, error) {
+	path := filepath.Join(s.options.Path, ownerFile)
+	content, err := os.ReadFile(path)
+	if err == nil {
+		owner, id, _ := strings.Cut(strings.TrimSpace(string(content)), " ")
+		if owner != pipeline {
+			return "", fmt.Errorf("%s belongs to another pipeline, or its state is lost; give that pipeline's --state, or write to an empty directory", s)
+		}
+		return id, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if err := os.MkdirAll(s.options.Path, 0o777); err != nil {
+		return "", err
+	}
+	if found := s.find(partPrefix); len(found) > 0 {
+		return "", fmt.Errorf("%s already holds records that this pipeline did not write, such as %s; write to an empty directory", s, found[0])
+	}
+	id := rand.Text()
+	return id, durable.WriteFile(path, []byte(pipeline+" "+id+"\n"))
+}
+
+func (s *Sink) find(prefix string) []string {
+	found, _ := fs.Glob(os.DirFS(s.options.Path), "*.*/"+prefix+"[0-9]*")
+	return found
+}
+
+// Restore implements sink.Sink.
+func (s *Sink) Restore(unfinished json.RawMessage) error {
+	_ = s.Close() // what these files hold beyond the checkpoint is about to go
+	s.parts = nil
+	clear(s.growing)
+	var committed []*part
+	if unfinished != nil {
+		if err := json.Unmarshal(unfinished, &committed); err != nil {
+			return err
+		}
+	}
+	kept := map[string]bool{}
+	for _, p := range committed {
+		path := s.hiddenPath(p)
+		info, err := os.Stat(path)
+		switch {
+		case p.Complete && errors.Is(err, fs.ErrNotExist):
+			s.renamed[p.Folder] = true
+			continue
+		case err != nil:
+			return fmt.Errorf("a file of committed records is lost: %w; restore it, or start again with a new state and an empty directory", err)
+		case info.Size() < p.Size:
+			return fmt.Errorf("%s has %d bytes, but %d were committed; restore it, or start again with a new state and an empty directory", path, info.Size(), p.Size)
+		}
+		if err := os.Truncate(path, p.Size); err != nil {
+			return err
+		}
+		// An open file is synced by Prepare, which makes the cut durable.
+		p.Complete, p.created, kept[path], s.parts = true, true, true, append(s.parts, p)
+		if err := s.open(p); err != nil {
+			return err
+		}
+	}
+	for _, name := range s.find("." + partPrefix) {
+		if path := filepath.Join(s.options.Path, name); !kept[path] {
+			if err := os.Remove(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

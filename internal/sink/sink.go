@@ -1,0 +1,43 @@
+// Package sink is the contract between the pipeline and an output.
+package sink
+
+import (
+	"encoding/json"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// Records is encoded records in order. A sink may not keep them after Write.
+type Records struct {
+	Data []byte
+	Runs []Run
+}
+
+// Run is consecutive records of one table.
+type Run struct {
+	Table    *change.Table
+	FirstSeq int64
+	// End is the run's end in Records.Data.
+	End int
+}
+
+// Sink is one output. A checkpoint has two phases: every sink prepares, the
+// pipeline stores what they return with the position, and every sink publishes.
+type Sink interface {
+	// Claim returns the id by which the state knows this output. It fails if the
+	// output belongs to another pipeline.
+	Claim(pipeline string) (string, error)
+	// Restore returns to the checkpoint whose Prepare gave unfinished, and marks
+	// all that is left as ready to publish.
+	Restore(unfinished json.RawMessage) error
+	Write(*Records) error
+	// Prepare makes all that was written durable.
+	Prepare() (unfinished json.RawMessage, err error)
+	Publish() error
+	// Due reports whether the sink wants a checkpoint even if nothing has changed.
+	Due() bool
+	// MayRepeat reports whether records written after the last checkpoint survive a crash.
+	MayRepeat() bool
+	Close() error
+	String() string
+}

@@ -1,0 +1,66 @@
+package binlog
+
+import "github.com/plainrow/plainrow/internal/cursor"
+
+// Action is what a row event does.
+type Action int
+
+// The actions, in the order of their event types.
+const (
+	Insert Action = iota
+	Update
+	Delete
+)
+
+// IsRows reports whether events of this type carry row images.
+func (t Type) IsRows() bool {
+	return t >= writeRowsV1 && t <= deleteRowsV1 || t >= writeRowsV2 && t <= deleteRowsV2 ||
+		t == partialUpdateRows || t >= writeRowsCompressedV1 && t <= deleteRowsCompressedV1
+}
+
+// Action applies to the types for which IsRows holds.
+func (t Type) Action() Action {
+	switch {
+	case t == partialUpdateRows:
+		return Update
+	case t >= writeRowsCompressedV1:
+		return Action(t - writeRowsCompressedV1)
+	case t >= writeRowsV2:
+		return Action(t - writeRowsV2)
+	}
+	return Action(t - writeRowsV1)
+}
+
+// RowsTableID returns the id of the table map that a row event belongs to.
+func RowsTableID(e *Event) uint64 { return cursor.Little(e.Body[:min(tableIDSize, len(e.Body))]) }
+
+// Rows is a row event whose images are still packed.
+type Rows struct {
+	Action  Action
+	Columns int
+	// Before and After say which columns the images hold.
+	Before, After []byte
+	// PartialJSON says that an after image may hold edits instead of documents.
+	PartialJSON bool
+	Images      []byte
+}
+
+// ParseRows reads the body of a row event.
+func ParseRows(t Type, body []byte) (r Rows, err error) {
+	c := cursor.New(body)
+	c.Bytes(tableIDSize + 2)
+	if t >= writeRowsV2 && t <= partialUpdateRows {
+		c.Bytes(int(c.Little(2)) - 2)
+	}
+	r = Rows{Action: t.Action(), Columns: int(c.Packed()), PartialJSON: t == partialUpdateRows}
+	if r.Action != Insert {
+		r.Before = c.Bytes((r.Columns + 7) / 8)
+	}
+	if r.Action != Delete {
+		r.After = c.Bytes((r.Columns + 7) / 8)
+	}
+	if r.Images, err = c.Rest(), c.Err(); err == nil && t >= writeRowsCompressedV1 {
+		r.Images, err = Inflate(r.Images)
+	}
+	return r, err
+}

@@ -1,0 +1,102 @@
+package row
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/cursor"
+)
+
+const (
+	point = iota + 1
+	lineString
+	polygon
+	multiPoint
+	multiLineString
+	multiPolygon
+	collection
+
+	deepestCollection = 100
+)
+
+var shapeNames = [...]string{"", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON", "GEOMETRYCOLLECTION"}
+
+// wkb writes well-known binary as well-known text.
+type wkb struct {
+	cursor.Cursor
+	out       []byte
+	bigEndian bool
+	unknown   bool
+}
+
+// decodeGeometry leaves bytes that are no geometry raw, in hex.
+func decodeGeometry(b *change.Batch, v *change.Value) error {
+	g := wkb{Cursor: cursor.New(v.Bytes), out: b.Scratch}
+	if srid := g.Little(4); srid != 0 {
+		g.out = append(strconv.AppendUint(append(g.out, "SRID="...), srid, 10), ';')
+	}
+	if g.geometry(0, 0); g.failed() || g.Len() > 0 {
+		setHex(b, v)
+	} else {
+		v.Bytes = b.Keep(g.out)
+	}
+	return nil
+}
+
+func (g *wkb) failed() bool { return g.unknown || g.Err() != nil }
+
+func (g *wkb) number(size int) uint64 {
+	if g.bigEndian {
+		return g.Big(size)
+	}
+	return g.Little(size)
+}
+
+// geometry names its shape unless the shape is implied.
+func (g *wkb) geometry(implied uint64, depth int) {
+	g.bigEndian = g.Byte() == 0
+	shape := g.number(4)
+	if shape < point || shape > collection || implied != 0 && shape != implied || depth > deepestCollection {
+		g.unknown = true
+		return
+	}
+	if implied == 0 {
+		g.out = append(g.out, shapeNames[shape]...)
+	}
+	g.body(shape, depth)
+}
+
+func (g *wkb) body(shape uint64, depth int) {
+	count := uint64(1)
+	if shape != point {
+		count = g.number(4)
+	}
+	if count == 0 {
+		g.out = append(g.out, " EMPTY"...)
+		return
+	}
+	for separator := byte('('); count > 0 && !g.failed(); count, separator = count-1, ',' {
+		switch g.out = append(g.out, separator); shape {
+		case point, lineString:
+			g.coordinate()
+			g.out = append(g.out, ' ')
+			g.coordinate()
+		case polygon:
+			g.body(lineString, depth)
+		case collection:
+			g.geometry(0, depth+1)
+		default:
+			g.geometry(shape-multiPoint+point, depth)
+		}
+	}
+	g.out = append(g.out, ')')
+}
+
+func (g *wkb) coordinate() {
+	f, notation := math.Float64frombits(g.number(8)), byte('f')
+	if size := math.Abs(f); size != 0 && (size < 1e-15 || size >= 1e15) {
+		notation = 'e'
+	}
+	g.out = strconv.AppendFloat(g.out, f, notation, -1, 64)
+}

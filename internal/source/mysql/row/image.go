@@ -1,0 +1,183 @@
+package row
+
+import (
+	"bytes"
+	"fmt"
+	"math/bits"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+)
+
+// extent says how long a cell is: a fixed size, or a length of prefix bytes in front.
+type extent struct{ size, prefix int }
+
+// Image reads the row images of one table map.
+type Image struct {
+	Decoders
+	// extents may go on past the layout's columns, to hidden ones.
+	extents []extent
+	json    []int
+}
+
+// editedJSON in a cell's Int marks a document that is text already.
+const editedJSON = 1
+
+// Rows goes through the rows of one event.
+type Rows struct {
+	image *Image
+	event binlog.Rows
+	rest  []byte
+}
+
+// Rows begins to read an event.
+func (m *Image) Rows(t binlog.Type, body []byte) (Rows, error) {
+	event, err := binlog.ParseRows(t, body)
+	if err != nil {
+		return Rows{}, fmt.Errorf("cannot read a row event of %s: %w", m.Name, err)
+	}
+	if event.Columns != len(m.extents) {
+		return Rows{}, fmt.Errorf("a row event of %s has %d columns, and its table map %d", m.Name, event.Columns, len(m.extents))
+	}
+	return Rows{m, event, event.Images}, nil
+}
+
+// More reports whether Next has a row to give.
+func (r *Rows) More() bool { return len(r.rest) > 0 }
+
+// Next splits one row. An insert has no before, and a delete no after. What an
+// update's after image lacks is unchanged, and is taken from before if that has it.
+func (r *Rows) Next(b *change.Batch) (before, after []change.Value, err error) {
+	remaining := len(r.rest)
+	if r.event.Action != binlog.Insert {
+		before = r.split(b, r.event.Before)
+	}
+	var edited []byte
+	if r.event.PartialJSON {
+		const hasEdits = 1
+		c := cursor.New(r.rest)
+		if c.Packed()&hasEdits != 0 {
+			edited = c.Bytes((len(r.image.json) + 7) / 8)
+		}
+		r.rest = c.Rest()
+	}
+	if r.event.Action != binlog.Delete {
+		after = r.split(b, r.event.After)
+	}
+	if r.rest == nil || len(r.rest) == remaining {
+		return nil, nil, fmt.Errorf("a row image of %s is damaged", r.image.Name)
+	}
+	if r.event.Action == binlog.Update {
+		err = r.image.complete(before, after, edited)
+	}
+	return before, after, err
+}
+
+func bit(bitmap []byte, i int) bool { return bitmap[uint(i)/8]>>(uint(i)%8)&1 != 0 }
+
+// split sets rest to nil if the image is cut short.
+func (r *Rows) split(b *change.Batch, present []byte) []change.Value {
+	extents := r.image.extents
+	count := 0
+	for _, flags := range present {
+		count += bits.OnesCount8(flags)
+	}
+	if spare := len(extents) % 8; spare != 0 {
+		count -= bits.OnesCount8(present[len(present)-1] >> spare)
+	}
+	data, at := r.rest, (count+7)/8
+	if r.rest = nil; at > len(data) {
+		return nil
+	}
+	cells, n := b.NewRow(len(extents)), 0
+	for i, e := range extents {
+		if count < len(extents) && !bit(present, i) {
+			cells[i] = change.Value{State: change.Missing}
+			continue
+		}
+		if n++; bit(data, n-1) {
+			cells[i] = change.Value{State: change.Null}
+			continue
+		}
+		size := e.size
+		if e.prefix > 0 {
+			if at += e.prefix; at > len(data) {
+				return nil
+			}
+			size = int(cursor.Little(data[at-e.prefix : at]))
+		}
+		if size > len(data)-at {
+			return nil
+		}
+		cells[i], at = change.Value{Bytes: data[at : at+size]}, at+size
+	}
+	r.rest = data[at:]
+	return cells[:len(r.image.decoders)]
+}
+
+func (m *Image) complete(before, after []change.Value, edited []byte) error {
+	for n := 0; edited != nil && n < len(m.json); n++ {
+		i := m.json[n]
+		if !bit(edited, n) || after[i].State != change.Present {
+			continue
+		}
+		if before[i].State != change.Present {
+			return fmt.Errorf("the log has only an edit of column %s of %s, without the document: a session set both "+
+				"binlog_row_value_options=PARTIAL_JSON and a binlog_row_image other than FULL", m.Definition.Columns[i].Name, m.Name)
+		}
+		text, err := m.server.JSONStyle().Edit(before[i].Bytes, after[i].Bytes)
+		if err != nil {
+			return fmt.Errorf("column %s of %s: %w", m.Definition.Columns[i].Name, m.Name, err)
+		}
+		after[i] = change.Value{Int: editedJSON, Bytes: text}
+	}
+	for i := range after {
+		if after[i].State == change.Missing {
+			after[i] = before[i]
+		}
+	}
+	return nil
+}
+
+// Differ reports whether an update may have changed any of the columns.
+func Differ(before, after []change.Value, columns []int) bool {
+	for _, i := range columns {
+		if before[i].State != after[i].State || !bytes.Equal(before[i].Bytes, after[i].Bytes) {
+			return true
+		}
+	}
+	return false
+}
+
+// Image fails if the table map cannot belong to the layout.
+func (l *Layout) Image(m *binlog.TableMap) (*Image, error) {
+	columns, hidden := l.Definition.Columns, 0
+	for _, index := range l.Definition.Indexes {
+		if index.Hashed {
+			hidden++
+		}
+	}
+	if extra := len(m.Fields) - len(columns); extra < 0 || extra > hidden {
+		return nil, fmt.Errorf("the log has %d columns, not %d", len(m.Fields), len(columns))
+	}
+	image := &Image{Decoders: Decoders{Layout: l}}
+	for i, f := range m.Fields {
+		e, ok := extentOf(f)
+		if image.extents = append(image.extents, e); !ok || i >= len(columns) && f.Type != binlog.TypeLongLong {
+			return nil, fmt.Errorf("the log's column %d has an unknown form", i+1)
+		}
+		if i >= len(columns) {
+			continue
+		}
+		if !fits(columns[i], f) {
+			return nil, fmt.Errorf("the log's column %d does not fit %s %s", i+1, columns[i].Name, columns[i].Type)
+		}
+		if columns[i].Type == schema.JSON {
+			image.json = append(image.json, i)
+		}
+		image.decoders = append(image.decoders, l.imageDecoder(i, f, e.size))
+	}
+	return image, nil
+}

@@ -1,0 +1,318 @@
+package schema
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// alteration is one ALTER TABLE. Its clauses name columns as they were before
+// the statement, so they are gathered first and applied together, as the server does.
+type alteration struct {
+	*parser
+	name  Name
+	old   *Table
+	table *Table
+	// added collects the new indexes and foreign keys.
+	added   Table
+	edits   []columnEdit
+	dropped []string
+	convert string
+
+	renameTo *Name
+	// unlogged names a clause that changes rows without row events, and other the second table in it.
+	unlogged string
+	other    *Name
+	// reshapes says that a clause may change how rows are read.
+	reshapes bool
+}
+
+type columnEdit struct {
+	columnDefinition
+	// replaces is empty for a new column.
+	replaces string
+}
+
+// alter reads the clauses against old. Without a real old, only what needs no definition is of use.
+func alter(p parser, name Name, old *Table) *alteration {
+	a := &alteration{parser: &p, name: name, old: old, table: old.clone()}
+	for !a.done() && !a.at(";") {
+		a.clause()
+		if !a.accept(",") && a.atItemEnd() && !a.done() && !a.at(";") {
+			a.fail("unexpected end of a clause")
+			a.advance()
+		}
+	}
+	return a
+}
+
+func (a *alteration) clause() {
+	if a.partitionClause() {
+		return
+	}
+	switch {
+	case a.accept("add"):
+		a.add()
+	case a.accept("drop"):
+		a.drop()
+	case a.at("modify", "change"):
+		a.change()
+	case a.accept("rename"):
+		a.rename()
+	case a.accept("convert", "to"):
+		a.convert, _ = a.charsetClause()
+		a.table.Charset, a.reshapes = a.convert, true
+	case a.accept("order", "by"):
+		a.skipRest()
+	case a.acceptAny("alter", "union"):
+		a.skipItem() // defaults and visibility, which no row image depends on
+	case a.at("discard", "import"):
+		a.unlogged = strings.ToUpper(a.keyword()) + " TABLESPACE"
+		a.skipRest()
+	case a.accept("engine", "=", "blackhole"), a.accept("engine", "blackhole"):
+		a.unlogged = "ENGINE=BLACKHOLE"
+	case a.atItemEnd():
+	case !a.tableOption(a.table):
+		a.skip() // an option, or its value
+	}
+}
+
+func (a *alteration) skipRest() {
+	for !a.done() {
+		a.advance()
+	}
+}
+
+func (a *alteration) partitionClause() bool {
+	verb, ahead := a.keyword(), *a.parser
+	ahead.advance()
+	switch {
+	case a.atPartitioning():
+	case verb == "convert" && ahead.at("partition", "table"), verb == "exchange" && ahead.at("partition"):
+		for !a.done() && !a.accept("table") {
+			a.advance()
+		}
+		a.unlogged, a.other = strings.ToUpper(verb)+" PARTITION", new(a.tableName())
+	case !ahead.at("partition"):
+		return false
+	case a.at("drop", "truncate", "discard", "import"):
+		a.unlogged = strings.ToUpper(verb) + " PARTITION"
+	case !a.at("add", "coalesce", "reorganize", "analyze", "check", "optimize", "rebuild", "repair"):
+		return false
+	}
+	a.skipRest()
+	return true
+}
+
+func (a *alteration) add() {
+	if a.accept("system", "versioning") {
+		a.table.Versioned, a.reshapes = true, true
+		return
+	}
+	isColumn := a.accept("column")
+	if !isColumn && a.constraint(&a.added, a.name.Database) {
+		return
+	}
+	optional := a.accept("if", "not", "exists")
+	inList := a.accept("(")
+	for more := true; more; more = inList && a.accept(",") {
+		if inList && a.constraint(&a.added, a.name.Database) {
+			continue
+		}
+		d := a.columnDefinition(a.name.Database)
+		isEdited := slices.ContainsFunc(a.edits, func(e columnEdit) bool { return strings.EqualFold(e.Name, d.Name) })
+		if a.reshapes = true; !optional || a.old.Column(d.Name) < 0 && !isEdited {
+			a.edits = append(a.edits, columnEdit{columnDefinition: d})
+		}
+	}
+	if inList && !a.accept(")") {
+		a.fail("expected )")
+	}
+}
+
+func (a *alteration) drop() {
+	switch {
+	case a.accept("primary", "key"):
+		a.dropIndex(primary)
+		a.reshapes = true
+	case a.acceptAny("index", "key"):
+		a.accept("if", "exists")
+		a.dropIndex(a.identifier())
+	case a.accept("foreign", "key"), a.accept("constraint"):
+		a.accept("if", "exists")
+		a.dropConstraint(a.identifier())
+	case a.accept("system", "versioning"):
+		a.reshapes = true
+		a.fail("versioning ends")
+	case a.accept("check"), a.accept("period", "for"):
+		a.skipItem()
+	default:
+		a.accept("column")
+		optional := a.accept("if", "exists")
+		if name := a.columnName(); !optional || a.old.Column(name) >= 0 {
+			a.dropped = append(a.dropped, name)
+		}
+		a.acceptAny("restrict", "cascade")
+		a.reshapes = true
+	}
+}
+
+func (a *alteration) dropIndex(name string) {
+	if i := a.table.index(name); i >= 0 {
+		a.table.Indexes = slices.Delete(a.table.Indexes, i, i+1)
+	}
+}
+
+func (a *alteration) dropConstraint(name string) {
+	keys := a.table.ForeignKeys
+	switch i := slices.IndexFunc(keys, func(k ForeignKey) bool { return strings.EqualFold(k.Name, name) }); {
+	case i >= 0:
+		a.table.ForeignKeys = slices.Delete(keys, i, i+1)
+	case len(keys) == 1 && strings.Contains(name, "_ibfk_"):
+		a.table.ForeignKeys = nil
+	case slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.OnDelete || k.OnUpdate }) && strings.Contains(name, "_ibfk_"):
+		a.fail("the server named this foreign key")
+	default:
+		a.dropIndex(name)
+	}
+}
+
+func (a *alteration) change() {
+	renames := strings.EqualFold(a.advance().text, "change")
+	a.accept("column")
+	optional := a.accept("if", "exists")
+	var replaces string
+	if renames {
+		replaces = a.columnName()
+	}
+	d := a.columnDefinition(a.name.Database)
+	if replaces = cmp.Or(replaces, d.Name); !optional || a.old.Column(replaces) >= 0 {
+		a.edits = append(a.edits, columnEdit{d, replaces})
+	}
+	a.reshapes = true
+}
+
+func (a *alteration) rename() {
+	isColumn := a.accept("column")
+	if !isColumn && !a.acceptAny("index", "key") {
+		a.acceptAny("to", "as", "=")
+		a.renameTo, a.reshapes = new(a.tableName()), true
+		return
+	}
+	optional := a.accept("if", "exists")
+	from := a.identifier()
+	a.accept("to")
+	to := a.identifier()
+	a.reshapes = a.reshapes || isColumn
+	if i := a.table.index(from); !isColumn && i >= 0 {
+		a.table.Indexes[i].Name = to
+	} else if i := a.old.Column(from); isColumn && i >= 0 {
+		renamed := *a.old.Columns[i]
+		renamed.Name, renamed.Labels = to, slices.Clone(renamed.Labels)
+		a.edits = append(a.edits, columnEdit{columnDefinition{Column: &renamed}, from})
+	} else if isColumn && !optional {
+		a.fail("no such column")
+	}
+}
+
+// result is the table after the statement.
+func (a *alteration) result(databaseCharset string) (*Table, error) {
+	if a.err != nil {
+		return nil, a.err
+	}
+	t := a.table
+	if err := a.editColumns(); err != nil {
+		return nil, err
+	}
+	a.followColumns()
+	var defined []*Column
+	for _, edit := range a.edits {
+		defined = append(defined, edit.Column)
+		t.adopt(edit.columnDefinition)
+	}
+	t.adopt(columnDefinition{indexes: a.added.Indexes, foreignKeys: a.added.ForeignKeys})
+	if err := t.settle(defined, databaseCharset); err != nil {
+		return nil, err
+	}
+	if a.convert != "" {
+		return t, t.convertColumns()
+	}
+	return t, nil
+}
+
+func (a *alteration) editColumns() error {
+	t := a.table
+	for _, name := range a.dropped {
+		i := a.old.Column(name)
+		if i < 0 {
+			return fmt.Errorf("no column %s to drop", name)
+		}
+		t.Columns[i] = nil
+	}
+	for _, edit := range a.edits {
+		if i := a.old.Column(edit.replaces); edit.replaces != "" && (i < 0 || t.Columns[i] != a.old.Columns[i]) {
+			return fmt.Errorf("no column %s to change", edit.replaces)
+		} else if edit.replaces != "" {
+			t.Columns[i] = edit.Column
+		}
+	}
+	t.Columns = slices.DeleteFunc(t.Columns, func(c *Column) bool { return c == nil })
+	for _, edit := range a.edits {
+		if edit.replaces != "" && !edit.first && edit.after == "" {
+			continue
+		}
+		t.Columns = slices.DeleteFunc(t.Columns, func(c *Column) bool { return c == edit.Column })
+		at := len(t.Columns)
+		if edit.first {
+			at = 0
+		} else if edit.after != "" {
+			if at = t.Column(edit.after) + 1; at == 0 {
+				return fmt.Errorf("no column %s to follow", edit.after)
+			}
+		}
+		t.Columns = slices.Insert(t.Columns, at, edit.Column)
+	}
+	return nil
+}
+
+// newNames maps names from before the statement to those after it, leaving out dropped columns.
+func (a *alteration) newNames(names []string) (after []string) {
+	for _, name := range names {
+		is := func(other string) bool { return strings.EqualFold(name, other) }
+		if i := slices.IndexFunc(a.edits, func(e columnEdit) bool { return e.replaces != "" && is(e.replaces) }); i >= 0 {
+			after = append(after, a.edits[i].Name)
+		} else if !slices.ContainsFunc(a.dropped, is) ||
+			slices.ContainsFunc(a.edits, func(e columnEdit) bool { return e.replaces == "" && is(e.Name) }) {
+			after = append(after, name) // an index passes to a new column of the same name
+		}
+	}
+	return after
+}
+
+func (a *alteration) followColumns() {
+	t := a.table
+	for i := range t.Indexes {
+		t.Indexes[i].Columns = a.newNames(t.Indexes[i].Columns)
+	}
+	t.Indexes = slices.DeleteFunc(t.Indexes, func(i Index) bool { return len(i.Columns) == 0 })
+	for i := range t.ForeignKeys {
+		t.ForeignKeys[i].Columns = a.newNames(t.ForeignKeys[i].Columns)
+	}
+}
+
+func (t *Table) convertColumns() error {
+	for i, c := range t.Columns {
+		if !c.Type.HasCharset() || c.Charset == Binary {
+			continue
+		}
+		nonASCII := strings.ContainsFunc(strings.Join(c.Labels, ""), func(r rune) bool { return r >= 0x80 })
+		if t.Charset == "" || t.Charset == Binary || nonASCII && c.Charset != t.Charset {
+			return errors.New("servers differ in how they convert this column")
+		}
+		converted := *c
+		converted.Charset, t.Columns[i] = t.Charset, &converted
+	}
+	return nil
+}

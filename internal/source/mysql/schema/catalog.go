@@ -1,0 +1,233 @@
+package schema
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Catalog is what is known of the tables at one point of the log.
+type Catalog struct {
+	// Tables holds nil for a table that exists but whose definition is unknown.
+	Tables map[Name]*Table `json:"tables"`
+	// Charsets holds the default of each database that exists, or nothing if it is unknown.
+	Charsets map[string]string `json:"charsets"`
+	// Triggers marks the tables that are known to have had a trigger.
+	Triggers map[Name]bool `json:"triggers"`
+}
+
+// NewCatalog returns a catalog that knows nothing.
+func NewCatalog() Catalog {
+	return Catalog{map[Name]*Table{}, map[string]string{}, map[Name]bool{}}
+}
+
+// Clone shares the definitions, which never change.
+func (c Catalog) Clone() Catalog {
+	return Catalog{maps.Clone(c.Tables), maps.Clone(c.Charsets), maps.Clone(c.Triggers)}
+}
+
+// Outcome is what a statement did to the rows under one name.
+type Outcome int
+
+// The outcomes.
+const (
+	// Altered keeps the rows.
+	Altered Outcome = iota
+	// Emptied is a new table or a truncated one.
+	Emptied
+	Dropped
+	// Arrived is the rows of the table From, under this name.
+	Arrived
+	// Unlogged is rows changed by the clause Cause, without row events.
+	Unlogged
+)
+
+// Effect is one outcome.
+type Effect struct {
+	Table   Name
+	Outcome Outcome
+	// Before is the definition that the name had, if it was known.
+	Before *Table
+	From   Name
+	Cause  string
+}
+
+// Apply advances the catalog over a statement. It follows the tables that it
+// has, and new ones in the databases for which follows holds.
+func (c Catalog) Apply(s *Statement, follows func(database string) bool) []Effect {
+	switch s.Kind {
+	case CreateTable:
+		return c.create(s, follows)
+	case AlterTable:
+		return c.alter(s, follows)
+	case RenameTables:
+		return c.rename(s.Tables, follows)
+	case DropTables:
+		return c.drop(s.Tables)
+	case Truncate:
+		if before, exists := c.Tables[s.Tables[0]]; exists {
+			return []Effect{{Table: s.Tables[0], Outcome: Emptied, Before: before}}
+		}
+	case CreateTrigger:
+		c.Triggers[s.Tables[0]] = true
+	case CreateDatabase, AlterDatabase, DropDatabase:
+		return c.changeDatabase(s)
+	default:
+	}
+	return nil
+}
+
+func (c Catalog) changeDatabase(s *Statement) []Effect {
+	_, exists := c.Charsets[s.Name]
+	switch {
+	case s.Kind == AlterDatabase:
+		c.Charsets[s.Name] = cmp.Or(s.charset, c.Charsets[s.Name])
+		return nil
+	case s.Kind == DropDatabase:
+		delete(c.Charsets, s.Name)
+	case s.Optional && exists:
+		return nil
+	default:
+		c.Charsets[s.Name] = s.charset
+	}
+	names := slices.SortedFunc(maps.Keys(c.Tables), Name.Compare)
+	return c.drop(slices.DeleteFunc(names, func(n Name) bool { return n.Database != s.Name }))
+}
+
+func (c Catalog) drop(names []Name) (effects []Effect) {
+	for _, name := range names {
+		if before, exists := c.Tables[name]; exists {
+			effects = append(effects, Effect{Table: name, Outcome: Dropped, Before: before})
+		}
+		delete(c.Tables, name)
+		delete(c.Triggers, name)
+	}
+	return effects
+}
+
+func (c Catalog) create(s *Statement, follows func(string) bool) []Effect {
+	name := s.Tables[0]
+	before, exists := c.Tables[name]
+	if exists && s.Optional || !exists && !follows(name.Database) {
+		return nil
+	}
+	var table *Table
+	if s.like == nil {
+		table = known(s.rest.tableBody(name.Database, c.Charsets[name.Database]))
+	} else if model := c.Tables[*s.like]; model != nil {
+		table = model.clone()
+		table.ForeignKeys = nil
+	}
+	c.Tables[name] = table
+	return []Effect{{Table: name, Outcome: Emptied, Before: before}}
+}
+
+// known turns a failure into an unknown definition, which the reader then asks the server for.
+func known(t *Table, err error) *Table {
+	if err != nil {
+		return nil
+	}
+	return t
+}
+
+func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effect) {
+	name := s.Tables[0]
+	before, exists := c.Tables[name]
+	a := alter(s.clauses(), name, cmp.Or(before, &Table{}))
+	if s.index != nil && (s.index.Columns == nil || s.replaces) {
+		a.dropIndex(s.index.Name)
+	}
+	if s.index != nil && s.index.Columns != nil {
+		a.added.Indexes = []Index{*s.index}
+	}
+	if before != nil {
+		c.Tables[name] = known(a.result(c.Charsets[name.Database]))
+		c.editReferences(name, func(key *ForeignKey) { key.ParentColumns = a.newNames(key.ParentColumns) })
+	}
+	if s.ignore {
+		a.unlogged = cmp.Or(a.unlogged, "ALTER IGNORE TABLE")
+	}
+	if exists {
+		effects = append(effects, Effect{Table: name, Outcome: Altered, Before: before})
+	}
+	if exists && a.unlogged != "" {
+		effects = append(effects, Effect{Table: name, Outcome: Unlogged, Cause: a.unlogged})
+	}
+	if a.other != nil {
+		effects = append(effects, c.tradePartition(name, *a.other, a.unlogged, follows)...)
+	}
+	if a.renameTo != nil {
+		effects = append(effects, c.rename([]Name{name, *a.renameTo}, follows)...)
+	}
+	return effects
+}
+
+// clauses is the part of the statement that alter reads, which CREATE INDEX and DROP INDEX lack.
+func (s *Statement) clauses() parser {
+	if s.index != nil {
+		return parser{}
+	}
+	return s.rest
+}
+
+func (c Catalog) tradePartition(name, other Name, clause string, follows func(string) bool) []Effect {
+	_, exists := c.Tables[other]
+	switch {
+	case exists && clause == "EXCHANGE PARTITION":
+		return []Effect{{Table: other, Outcome: Unlogged, Cause: clause}}
+	case exists:
+		return c.drop([]Name{other})
+	case follows(other.Database):
+		c.Tables[other] = nil
+		return []Effect{{Table: other, Outcome: Arrived, From: name}}
+	}
+	return nil
+}
+
+// rename reports only the net outcome, since one statement may pass a table through several names.
+func (c Catalog) rename(pairs []Name, follows func(string) bool) (effects []Effect) {
+	before, origin := map[Name]*Table{}, map[Name]Name{}
+	for _, name := range pairs {
+		if table, exists := c.Tables[name]; exists {
+			before[name] = table
+		}
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		from, to := pair[0], pair[1]
+		table, hasTrigger, source := c.Tables[from], c.Triggers[from], cmp.Or(origin[from], from)
+		c.drop([]Name{from})
+		delete(origin, from)
+		if follows(to.Database) {
+			c.Tables[to], origin[to] = table, source
+		}
+		if hasTrigger {
+			c.Triggers[to] = true
+		}
+		c.editReferences(from, func(key *ForeignKey) { key.Parent = to })
+	}
+	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(pairs), Name.Compare)) {
+		_, existed := before[name]
+		if source, arrived := origin[name]; arrived && source != name {
+			effects = append(effects, Effect{Table: name, Outcome: Arrived, From: source, Before: before[name]})
+		} else if !arrived && existed {
+			effects = append(effects, Effect{Table: name, Outcome: Dropped, Before: before[name]})
+		}
+	}
+	return effects
+}
+
+// editReferences keeps the foreign keys of children in step with their parent.
+func (c Catalog) editReferences(parent Name, edit func(*ForeignKey)) {
+	for name, child := range c.Tables {
+		if child == nil || !slices.ContainsFunc(child.ForeignKeys, func(k ForeignKey) bool { return k.Parent == parent }) {
+			continue
+		}
+		edited := child.clone()
+		for i := range edited.ForeignKeys {
+			if edited.ForeignKeys[i].Parent == parent {
+				edit(&edited.ForeignKeys[i])
+			}
+		}
+		c.Tables[name] = edited
+	}
+}

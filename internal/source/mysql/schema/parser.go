@@ -1,0 +1,174 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// parser reads tokens as it needs them, so a long INSERT costs only its first words.
+// It is small enough to copy for looking ahead.
+type parser struct {
+	lexer
+	token token
+	// err is the first thing that was not understood.
+	err error
+}
+
+func newParser(sql string, d Dialect) *parser {
+	p := &parser{lexer: lexer{d, sql}}
+	p.advance()
+	return p
+}
+
+func (p *parser) advance() token {
+	current := p.token
+	p.token = p.next()
+	return current
+}
+
+func (p *parser) fail(what string) {
+	if p.err == nil {
+		p.err = fmt.Errorf("%s near %q", what, p.token.text)
+	}
+}
+
+func (p *parser) done() bool { return p.token.kind == endToken }
+
+// keyword returns the current token in lower case, or nothing if it is quoted.
+func (p *parser) keyword() string {
+	if p.token.kind != word && p.token.kind != symbol {
+		return ""
+	}
+	return strings.ToLower(p.token.text)
+}
+
+func (p *parser) at(keywords ...string) bool { return slices.Contains(keywords, p.keyword()) }
+
+// accept consumes the whole sequence of keywords, or nothing.
+func (p *parser) accept(sequence ...string) bool {
+	ahead := *p
+	for _, keyword := range sequence {
+		if ahead.keyword() != keyword {
+			return false
+		}
+		ahead.advance()
+	}
+	*p = ahead
+	return true
+}
+
+func (p *parser) acceptAny(keywords ...string) bool {
+	found := p.at(keywords...)
+	if found {
+		p.advance()
+	}
+	return found
+}
+
+func (p *parser) skipAll(keywords ...string) {
+	for p.at(keywords...) {
+		p.advance()
+	}
+}
+
+// skip passes one token, or one group in parentheses.
+func (p *parser) skip() {
+	for depth := 0; !p.done(); {
+		if p.at("(") {
+			depth++
+		} else if p.at(")") {
+			depth--
+		}
+		if p.advance(); depth <= 0 {
+			return
+		}
+	}
+}
+
+func (p *parser) atItemEnd() bool { return p.done() || p.at(",", ")", ";") }
+
+func (p *parser) skipItem() {
+	for !p.atItemEnd() {
+		p.skip()
+	}
+}
+
+func (p *parser) atIdentifier() bool { return p.token.kind == word || p.token.kind == quotedName }
+
+func (p *parser) identifier() string {
+	if !p.atIdentifier() {
+		p.fail("expected a name")
+		return ""
+	}
+	return p.advance().text
+}
+
+// columnName drops the table that old servers allow in front.
+func (p *parser) columnName() string {
+	name := p.identifier()
+	for p.accept(".") {
+		name = p.identifier()
+	}
+	return name
+}
+
+func (p *parser) tableName() Name { return p.tableNameIn(p.Database) }
+
+func (p *parser) tableNameIn(database string) Name {
+	p.accept(".")
+	first := p.identifier()
+	if p.accept(".") {
+		return p.Name(first, p.identifier())
+	}
+	return p.Name(database, first)
+}
+
+func (p *parser) skipWait() {
+	if p.accept("wait") {
+		p.advance()
+	}
+	p.accept("nowait")
+}
+
+// numbers reads an optional (n) or (n, m).
+func (p *parser) numbers() (found []int) {
+	if !p.accept("(") {
+		return nil
+	}
+	for more := true; more; more = p.accept(",") {
+		n, err := strconv.Atoi(p.advance().text)
+		if found = append(found, n); err != nil {
+			p.fail("expected a number")
+		}
+	}
+	if !p.accept(")") {
+		p.fail("expected )")
+	}
+	return found
+}
+
+// charsetClause reads CHARACTER SET or COLLATE if one comes next. DEFAULT gives "default".
+func (p *parser) charsetClause() (charset string, found bool) {
+	isCollation := p.accept("collate")
+	if !isCollation && !p.accept("charset") && !p.accept("character", "set") && !p.accept("char", "set") {
+		return "", false
+	}
+	p.accept("=")
+	charset = strings.ToLower(p.advance().text)
+	if isCollation {
+		if charset, _, _ = strings.Cut(charset, "_"); charset == "uca1400" || charset == "default" {
+			return "", true // these collations serve whatever character set applies
+		}
+	}
+	return CharsetName(charset), true
+}
+
+// CharsetName gives one spelling to a character set that has two.
+func CharsetName(name string) string {
+	if name == "utf8" {
+		return "utf8mb3"
+	}
+	return name
+}

@@ -1,0 +1,211 @@
+package schema
+
+// Kind is what a statement does.
+type Kind int
+
+// The kinds of statement.
+const (
+	Other Kind = iota
+	Begin
+	Commit
+	Rollback
+	Savepoint
+	RollbackToSavepoint
+	XACommit
+	XARollback
+	// Write changes rows that the log does not show.
+	Write
+	CreateTable
+	AlterTable
+	DropTables
+	RenameTables
+	Truncate
+	CreateDatabase
+	AlterDatabase
+	DropDatabase
+	CreateTrigger
+)
+
+// Statement is a logged statement, read as far as is possible without a catalog.
+type Statement struct {
+	Kind Kind
+	// Tables are the tables that it changes. RenameTables has them in pairs, and a
+	// Write has none if they cannot be told.
+	Tables []Name
+	// Name is a database, a savepoint or an XA id.
+	Name string
+	// Optional is IF NOT EXISTS.
+	Optional bool
+	// Reshapes says that rows logged before it may have another layout than rows after it.
+	Reshapes bool
+
+	like     *Name
+	replaces bool
+	// ignore is ALTER IGNORE, which deletes duplicates.
+	ignore  bool
+	index   *Index
+	charset string
+	// rest stands after the table's name.
+	rest parser
+}
+
+// Parse never fails: the server has accepted the statement.
+func Parse(sql string, d Dialect) *Statement {
+	p, s := newParser(sql, d), &Statement{}
+	if p.accept("set", "statement") {
+		for !p.done() && !p.accept("for") {
+			p.skip()
+		}
+	}
+	if !s.parseTransaction(p) && !s.parseWrite(p) {
+		s.parseDDL(p)
+	}
+	s.rest = *p
+	return s
+}
+
+func (s *Statement) parseTransaction(p *parser) bool {
+	switch {
+	case p.accept("begin"), p.accept("xa", "start"):
+		s.Kind = Begin
+	case p.accept("commit"):
+		s.Kind = Commit
+	case p.accept("rollback", "to"):
+		p.accept("savepoint")
+		s.Kind, s.Name = RollbackToSavepoint, p.advance().text
+	case p.accept("rollback"):
+		s.Kind = Rollback
+	case p.accept("savepoint"):
+		s.Kind, s.Name = Savepoint, p.advance().text
+	case p.accept("xa", "commit"):
+		s.Kind, s.Name = XACommit, p.xaID()
+	case p.accept("xa", "rollback"):
+		s.Kind, s.Name = XARollback, p.xaID()
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *Statement) parseDDL(p *parser) {
+	switch {
+	case p.accept("create"):
+		s.parseCreate(p)
+	case p.accept("alter"):
+		s.parseAlter(p)
+	case p.accept("drop"):
+		s.parseDrop(p)
+	case p.accept("truncate"):
+		p.accept("table")
+		s.Kind, s.Tables = Truncate, []Name{p.tableName()}
+	case p.accept("rename") && p.acceptAny("table", "tables"):
+		s.Kind, s.Reshapes = RenameTables, true
+		p.accept("if", "exists")
+		for more := true; more; more = p.accept(",") {
+			from := p.tableName()
+			p.skipWait()
+			p.accept("to")
+			s.Tables = append(s.Tables, from, p.tableName())
+		}
+	}
+}
+
+func (s *Statement) parseCreate(p *parser) {
+	s.replaces = p.accept("or", "replace")
+	switch {
+	case p.accept("table"):
+		s.Kind, s.Optional, s.Reshapes = CreateTable, p.accept("if", "not", "exists"), true
+		s.Tables = []Name{p.tableName()}
+		if p.accept("like") || p.accept("(", "like") {
+			s.like = new(p.tableName())
+		}
+	case p.acceptAny("database", "schema"):
+		s.Kind, s.Optional = CreateDatabase, p.accept("if", "not", "exists")
+		s.Name, s.charset = p.Name(p.identifier(), "").Database, p.ServerCharset
+		s.Reshapes = s.replaces
+		s.parseDatabaseOptions(p)
+	case p.at("unique", "index", "fulltext", "spatial"):
+		index := Index{Unique: p.at("unique")}
+		p.skipAll("unique", "fulltext", "spatial", "index")
+		p.accept("if", "not", "exists")
+		index.Name = p.identifier()
+		s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
+		s.index = new(p.indexColumns(index))
+	default:
+		s.parseTrigger(p)
+	}
+}
+
+func (p *parser) tableAfterOn(database string) Name {
+	for !p.done() && !p.accept("on") {
+		p.advance()
+	}
+	return p.tableNameIn(database)
+}
+
+func (s *Statement) parseTrigger(p *parser) {
+	if p.accept("definer", "=") {
+		if p.advance(); p.accept("@") {
+			p.advance()
+		}
+	}
+	if p.accept("trigger") {
+		p.accept("if", "not", "exists")
+		s.Kind, s.Tables = CreateTrigger, []Name{p.tableAfterOn(p.tableName().Database)}
+	}
+}
+
+func (s *Statement) parseDatabaseOptions(p *parser) {
+	for !p.done() {
+		if charset, found := p.charsetClause(); !found {
+			p.advance()
+		} else if charset == "default" {
+			s.charset = p.ServerCharset
+		} else if charset != "" {
+			s.charset = charset
+		}
+	}
+}
+
+func (s *Statement) parseAlter(p *parser) {
+	p.acceptAny("online", "offline")
+	s.ignore = p.accept("ignore")
+	switch {
+	case p.accept("table"):
+		p.accept("if", "exists")
+		s.Kind, s.Tables = AlterTable, []Name{p.tableName()}
+		p.skipWait()
+		a := alter(*p, s.Tables[0], &Table{})
+		s.Reshapes = a.reshapes || a.table.Versioned
+		for _, name := range []*Name{a.renameTo, a.other} {
+			if name != nil {
+				s.Tables = append(s.Tables, *name)
+			}
+		}
+	case p.acceptAny("database", "schema"):
+		name := p.Database
+		if !p.at("default", "character", "charset", "char", "collate") {
+			name = p.identifier()
+		}
+		s.Kind, s.Name = AlterDatabase, p.Name(name, "").Database
+		s.parseDatabaseOptions(p)
+	}
+}
+
+func (s *Statement) parseDrop(p *parser) {
+	switch {
+	case p.acceptAny("table", "tables"):
+		s.Kind, s.Reshapes = DropTables, true
+		p.accept("if", "exists")
+		for more := true; more; more = p.accept(",") {
+			s.Tables = append(s.Tables, p.tableName())
+		}
+	case p.acceptAny("database", "schema"):
+		p.accept("if", "exists")
+		s.Kind, s.Name, s.Reshapes = DropDatabase, p.Name(p.identifier(), "").Database, true
+	case p.accept("index"):
+		p.accept("if", "exists")
+		s.index = &Index{Name: p.identifier()}
+		s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
+	}
+}

@@ -1,0 +1,170 @@
+// Package schema follows table definitions through the DDL of MySQL and
+// MariaDB. It reads only what decides a row's values and key. What it does not
+// understand makes a definition unknown, never a guess.
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// Name is a table's name. It is stored as a map key.
+type Name struct{ Database, Table string }
+
+func (n Name) String() string { return n.Database + "." + n.Table }
+
+// MarshalText joins the parts with NUL, which no identifier may hold.
+func (n Name) MarshalText() ([]byte, error) { return []byte(n.Database + "\x00" + n.Table), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (n *Name) UnmarshalText(text []byte) error {
+	n.Database, n.Table, _ = strings.Cut(string(text), "\x00")
+	return nil
+}
+
+// Compare orders names by database and then table.
+func (n Name) Compare(other Name) int {
+	if c := strings.Compare(n.Database, other.Database); c != 0 {
+		return c
+	}
+	return strings.Compare(n.Table, other.Table)
+}
+
+// Type is a family of column types that are read the same way.
+type Type string
+
+// The families. BINARY, VARBINARY and BLOB are Char, Varchar and Text in the Binary character set.
+const (
+	TinyInt   Type = "tinyint"
+	SmallInt  Type = "smallint"
+	MediumInt Type = "mediumint"
+	Int       Type = "int"
+	BigInt    Type = "bigint"
+	Decimal   Type = "decimal"
+	Float     Type = "float"
+	Double    Type = "double"
+	Bit       Type = "bit"
+	Year      Type = "year"
+	Date      Type = "date"
+	DateTime  Type = "datetime"
+	Timestamp Type = "timestamp"
+	Time      Type = "time"
+	Char      Type = "char"
+	Varchar   Type = "varchar"
+	Text      Type = "text"
+	Enum      Type = "enum"
+	Set       Type = "set"
+	JSON      Type = "json"
+	Geometry  Type = "geometry"
+	Vector    Type = "vector"
+	UUID      Type = "uuid"
+	Inet4     Type = "inet4"
+	Inet6     Type = "inet6"
+)
+
+// Binary is the character set of byte strings.
+const Binary = "binary"
+
+// HasCharset reports whether columns of this type have a character set.
+func (t Type) HasCharset() bool {
+	return t == Char || t == Varchar || t == Text || t == Enum || t == Set
+}
+
+// Column never changes once it is part of a Table: DDL that touches it makes a new one.
+type Column struct {
+	Name     string `json:"name"`
+	Type     Type   `json:"type"`
+	Unsigned bool   `json:"unsigned,omitempty"`
+	// Length is the digits of a Decimal, the bits of a Bit, or the characters of a Char.
+	Length  int      `json:"length,omitempty"`
+	Scale   int      `json:"scale,omitempty"`
+	Charset string   `json:"charset,omitempty"`
+	Labels  []string `json:"labels,omitempty"`
+	// LossyLabels says that a ? in a label may stand for a character that the server cannot show.
+	LossyLabels bool `json:"lossy_labels,omitempty"`
+	// HoldsJSON marks MariaDB's JSON, which is Text with a check.
+	HoldsJSON bool   `json:"holds_json,omitempty"`
+	NotNull   bool   `json:"not_null,omitempty"`
+	Comment   string `json:"comment,omitempty"`
+}
+
+// Index is any index, since unnamed ones take their names in turn.
+type Index struct {
+	Name    string   `json:"name"`
+	Columns []string `json:"columns"`
+	Unique  bool     `json:"unique,omitempty"`
+	// Unordered says that it cannot deliver rows in the order of its columns.
+	Unordered bool `json:"unordered,omitempty"`
+	// Hashed marks MariaDB's long unique keys, which add a hidden column to the log.
+	Hashed bool `json:"hashed,omitempty"`
+}
+
+const primary = "PRIMARY"
+
+// ForeignKey is a reference to a parent table.
+type ForeignKey struct {
+	Name          string   `json:"name,omitempty"`
+	Columns       []string `json:"columns"`
+	Parent        Name     `json:"parent"`
+	ParentColumns []string `json:"parent_columns"`
+	// These say that a delete or an update of the parent changes the child.
+	OnDelete bool `json:"on_delete,omitempty"`
+	OnUpdate bool `json:"on_update,omitempty"`
+}
+
+// Table is a definition. It never changes once it is in a Catalog.
+type Table struct {
+	Columns     []*Column    `json:"columns"`
+	Indexes     []Index      `json:"indexes,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	Charset     string       `json:"charset,omitempty"`
+	// Versioned marks MariaDB's system versioning, whose log holds history rows.
+	Versioned bool `json:"versioned,omitempty"`
+	// NoSnapshots marks an engine that does not keep old row versions.
+	NoSnapshots bool `json:"no_snapshots,omitempty"`
+}
+
+// Column finds a column by name, or returns -1.
+func (t *Table) Column(name string) int {
+	return slices.IndexFunc(t.Columns, func(c *Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+func (t *Table) index(name string) int {
+	return slices.IndexFunc(t.Indexes, func(i Index) bool { return strings.EqualFold(i.Name, name) })
+}
+
+// Key returns the columns of the primary key, or else of the first unique key
+// without NULLs, and whether its index gives the rows in order.
+func (t *Table) Key() (columns []int, ordered bool) {
+	candidates := t.Indexes
+	if i := t.index(primary); i >= 0 {
+		candidates = candidates[i : i+1]
+	}
+	for _, index := range candidates {
+		columns = nil
+		for _, name := range index.Columns {
+			if i := t.Column(name); i >= 0 && t.Columns[i].NotNull {
+				columns = append(columns, i)
+			}
+		}
+		if index.Unique && len(columns) > 0 && len(columns) == len(index.Columns) {
+			return columns, !index.Unordered && !index.Hashed
+		}
+	}
+	return nil, false
+}
+
+// KeyColumns returns the columns that Key names.
+func (t *Table) KeyColumns() (columns []*Column) {
+	key, _ := t.Key()
+	for _, i := range key {
+		columns = append(columns, t.Columns[i])
+	}
+	return columns
+}
+
+func (t *Table) clone() *Table {
+	c := *t
+	c.Columns, c.Indexes, c.ForeignKeys = slices.Clone(t.Columns), slices.Clone(t.Indexes), slices.Clone(t.ForeignKeys)
+	return &c
+}

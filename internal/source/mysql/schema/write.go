@@ -1,0 +1,67 @@
+package schema
+
+import "fmt"
+
+// xaID reads the X'..',X'..',n in which the log spells an XA id.
+func (p *parser) xaID() string {
+	global := p.advance().text
+	p.accept(",")
+	branch := p.advance().text
+	p.accept(",")
+	return fmt.Sprintf("x'%x',x'%x',%s", global, branch, p.advance().text)
+}
+
+// parseWrite finds the tables that a statement-logged write may change.
+func (s *Statement) parseWrite(p *parser) bool {
+	if p.accept("with") {
+		for !p.done() && !p.at("update", "delete") {
+			p.skip()
+		}
+		s.Kind = Write
+	}
+	switch {
+	case p.acceptAny("insert", "replace"):
+		p.skipAll("low_priority", "delayed", "high_priority", "ignore", "into")
+		s.Tables = []Name{p.tableName()}
+	case p.accept("load") && p.at("data", "xml"):
+		for !p.done() && !p.accept("into", "table") {
+			p.advance()
+		}
+		s.Tables = []Name{p.tableName()}
+	case p.accept("update"):
+		p.skipAll("low_priority", "ignore")
+		s.Tables = p.tableReferences(true)
+	case p.accept("delete"):
+		s.Tables = p.tableReferences(false)
+	case p.at("select", "do", "call"):
+		// The server logs a stored function that writes as a SELECT of it.
+	default:
+		return s.Kind == Write
+	}
+	if s.Kind = Write; p.err != nil {
+		s.Tables = nil
+	}
+	return true
+}
+
+// tableReferences lists every table in a join, since any of them may be the one that is written.
+func (p *parser) tableReferences(expectsTable bool) (tables []Name) {
+	for !p.done() && !p.at("set", "where", "order", "limit") {
+		switch {
+		case p.accept("using", "("):
+			for !p.done() && !p.accept(")") {
+				p.advance()
+			}
+		case p.acceptAny("from", "join", "straight_join", "using"), len(tables) > 0 && p.accept(","):
+			expectsTable = true
+		case expectsTable && p.at("("):
+			p.fail("nested tables")
+			return nil
+		case expectsTable:
+			tables, expectsTable = append(tables, p.tableName()), false
+		default:
+			p.skip()
+		}
+	}
+	return tables
+}

@@ -1,0 +1,98 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Address is how to reach and log in to a server.
+type Address struct {
+	HostPort       string
+	User, Password string
+	// TLS is nil for a connection in clear text.
+	TLS *tls.Config
+	// TLSOptional allows clear text with a server that offers no TLS.
+	TLSOptional bool
+}
+
+var parameters = []string{"ssl-mode", "ssl-ca", "ssl-cert", "ssl-key"}
+
+// ParseURL reads a mysql:// URL. Its errors never quote the URL, which may hold a password.
+func ParseURL(u *url.URL) (Address, error) {
+	password, _ := u.User.Password()
+	a := Address{
+		HostPort: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")),
+		User:     u.User.Username(), Password: password,
+	}
+	if u.Hostname() == "" || a.User == "" {
+		return a, errors.New("the source needs a user and a host, as in mysql://user:password@host:3306/db")
+	}
+	query := u.Query()
+	for name := range query {
+		if !slices.Contains(parameters, name) {
+			return a, fmt.Errorf("the source URL has an unknown parameter; the known ones are %s", strings.Join(parameters, ", "))
+		}
+	}
+	return a, a.configureTLS(u.Hostname(), query)
+}
+
+func (a *Address) configureTLS(host string, query url.Values) error {
+	mode := strings.ReplaceAll(strings.ToLower(query.Get("ssl-mode")), "_", "-")
+	if mode == "" && query.Has("ssl-ca") {
+		mode = "verify-ca"
+	}
+	a.TLS = &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12, InsecureSkipVerify: true}
+	if err := loadCertificates(a.TLS, query); err != nil {
+		return err
+	}
+	switch mode {
+	case "disabled":
+		a.TLS = nil
+	case "", "preferred":
+		a.TLSOptional = true
+	case "required":
+	case "verify-ca":
+		roots := a.TLS.RootCAs
+		a.TLS.VerifyConnection = func(state tls.ConnectionState) error {
+			options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
+			for _, certificate := range state.PeerCertificates[1:] {
+				options.Intermediates.AddCert(certificate)
+			}
+			_, err := state.PeerCertificates[0].Verify(options)
+			return err
+		}
+	case "verify-identity":
+		a.TLS.InsecureSkipVerify = false
+	default:
+		return errors.New("ssl-mode must be disabled, preferred, required, verify-ca or verify-identity")
+	}
+	return nil
+}
+
+func loadCertificates(config *tls.Config, query url.Values) error {
+	if path := query.Get("ssl-ca"); path != "" {
+		pem, err := os.ReadFile(path)
+		if err != nil {
+			return fmt.Errorf("ssl-ca: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return fmt.Errorf("ssl-ca: %s holds no PEM certificate", path)
+		}
+	}
+	if query.Has("ssl-cert") || query.Has("ssl-key") {
+		pair, err := tls.LoadX509KeyPair(query.Get("ssl-cert"), query.Get("ssl-key"))
+		if err != nil {
+			return fmt.Errorf("ssl-cert and ssl-key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package source is the contract between a database reader and the pipeline.
+package source
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/pattern"
+)
+
+// Source reads one database.
+type Source interface {
+	// Run sends units in order until it is done, it fails or ctx ends. It starts
+	// from saved, which is nil on the first run.
+	Run(ctx context.Context, saved *Saved, emit func(Unit) error) error
+	// Details describes the values of change.Origin.Details.
+	Details() []change.Column
+	// HoldsOtherThanFlags reports, for each given column, whether existing rows
+	// hold anything but 0, 1 and NULL. It may be called while Run runs.
+	HoldsOtherThanFlags(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
+}
+
+// Unit is one step of a source's output.
+type Unit struct {
+	// Rows is nil when only the position moves.
+	Rows Rows
+	// Checkpoint, if set, is where a restart begins once this unit is delivered.
+	Checkpoint Checkpoint
+	// Barrier asks that Checkpoint be stored before any later unit is written.
+	Barrier bool
+}
+
+// Rows is undecoded data, so that decoding can run on all cores.
+type Rows interface {
+	Size() int
+	// Decode appends the changes, which borrow memory until Release.
+	Decode(into *change.Batch) error
+	Release()
+}
+
+// Checkpoint is an immutable restart point. Few are stored, so it is only
+// serialised on demand.
+type Checkpoint interface {
+	Save() (Saved, error)
+}
+
+// Saved is a serialised checkpoint.
+type Saved struct {
+	// Position is small JSON that changes all the time.
+	Position []byte
+	// Schemas is large JSON that seldom changes.
+	Schemas []byte
+}
+
+// Unlogged is what to do about a change that the log does not carry.
+type Unlogged string
+
+// The choices of --unlogged-changes.
+const (
+	UnloggedStop       Unlogged = "stop"
+	UnloggedResnapshot Unlogged = "resnapshot"
+	UnloggedIgnore     Unlogged = "ignore"
+)
+
+// Options are the settings that all database sources share.
+type Options struct {
+	Tables        pattern.List
+	ExcludeTables pattern.List
+	Start         Start
+	UntilCaughtUp bool
+	Resnapshot    pattern.List
+	Unlogged      Unlogged
+	Parallelism   int
+	// Timeout is how long a connection may stay silent.
+	Timeout time.Duration
+	// MayRepeat says that an output keeps records from beyond the last checkpoint after a crash.
+	MayRepeat bool
+	// SpillDir takes transactions that are too large for memory.
+	SpillDir string
+	Log      *slog.Logger
+}

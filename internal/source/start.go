@@ -1,0 +1,53 @@
+package source
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// StartMode is where a first run begins.
+type StartMode string
+
+// The choices of --start.
+const (
+	StartInitial   StartMode = "initial"
+	StartSnapshot  StartMode = "snapshot"
+	StartEarliest  StartMode = "earliest"
+	StartLatest    StartMode = "latest"
+	StartTimestamp StartMode = "timestamp"
+	StartPosition  StartMode = "position"
+)
+
+// Start is a mode with its argument.
+type Start struct {
+	Mode     StartMode
+	Time     time.Time
+	Position string
+}
+
+// ReadsRows reports whether existing rows are read first.
+func (s Start) ReadsRows() bool { return s.Mode == StartInitial || s.Mode == StartSnapshot }
+
+// ParseStart reads the value of --start.
+func ParseStart(text string) (Start, error) {
+	name, argument, hasArgument := strings.Cut(text, ":")
+	start := Start{Mode: StartMode(strings.ToLower(name))}
+	switch start.Mode {
+	case StartInitial, StartSnapshot, StartEarliest, StartLatest:
+		if !hasArgument {
+			return start, nil
+		}
+	case StartTimestamp:
+		var err error
+		if start.Time, err = time.Parse(time.RFC3339, argument); err != nil {
+			return start, fmt.Errorf("--start %s: write the time as in timestamp:2024-01-02T03:04:05Z", text)
+		}
+		return start, nil
+	case StartPosition:
+		if start.Position = argument; argument != "" {
+			return start, nil
+		}
+	}
+	return start, fmt.Errorf("--start %s: use initial, snapshot, earliest, latest, timestamp:RFC3339 or position:P", text)
+}
