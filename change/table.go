@@ -48,8 +48,9 @@ type Column struct {
 type Table struct {
 	Database string
 	// Schema is empty where the database has no schemas.
-	Schema  string
-	Name    string
+	Schema string
+	Name   string
+	// Columns is empty in the table of a Truncate.
 	Columns []Column
 	// Key lists the columns that identify a row. It is empty if none do.
 	Key []int

@@ -46,6 +46,9 @@ func (l List) Match(owner, name string) bool {
 	return slices.ContainsFunc(l, func(p Pattern) bool { return p.Match(owner, name) })
 }
 
+// MatchesAll reports whether a pattern such as .* takes even a name that no table can have.
+func (l List) MatchesAll() bool { return l.Match("\x00", "\x00") }
+
 // Name is a table in its database or schema.
 type Name struct{ Owner, Name string }
 

@@ -119,7 +119,7 @@ func (p *Pipeline) read(ctx, failed context.Context, room *semaphore.Weighted, q
 	return p.Source.Run(ctx, saved, func(unit source.Unit) error {
 		j := &job{Unit: unit, seqIn: seq, seqOut: make(chan int64, 1), done: make(chan error, 1)}
 		if unit.Rows != nil {
-			j.weight = min(int64(unit.Rows.Size()), queuedBytes)
+			j.weight = min(int64(unit.Rows.Weight()), queuedBytes)
 		}
 		if err := room.Acquire(failed, j.weight); err != nil {
 			return err

@@ -3,7 +3,6 @@ package shape
 
 import (
 	"encoding/json"
-	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -41,16 +40,20 @@ func (d *Decisions) Save() ([]byte, error) {
 	return json.Marshal(d.made)
 }
 
-// Settle implements flat.Renames.
-func (d *Decisions) Settle(table string, now []string) []string {
+// Renamed implements flat.Renames.
+func (d *Decisions) Renamed(table string) (fields []string, seen bool) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if first, seen := d.made.Renamed[table]; seen {
-		return first
-	}
-	d.made.Renamed[table] = slices.Clone(now)
+	fields, seen = d.made.Renamed[table]
+	return fields, seen
+}
+
+// SetRenamed implements flat.Renames.
+func (d *Decisions) SetRenamed(table string, fields []string) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.made.Renamed[table] = fields
 	d.unsaved.Store(true)
-	return now
 }
 
 func (d *Decisions) flag(table, column string) (isFlag, decided bool) {

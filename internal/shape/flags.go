@@ -21,7 +21,7 @@ type Shaper struct {
 // Shape is how the rows of one table layout are rewritten.
 type Shape struct {
 	// Table is the layout that formats see.
-	Table *change.Table
+	Table           *change.Table
 	flags, unsigned []int
 }
 

@@ -15,11 +15,11 @@ type Source interface {
 	// Run sends units in order until it is done, it fails or ctx ends. It starts
 	// from saved, which is nil on the first run.
 	Run(ctx context.Context, saved *Saved, emit func(Unit) error) error
-	// Details describes the values of change.Origin.Details.
-	Details() []change.Column
 	// HoldsOtherThanFlags reports, for each given column, whether existing rows
 	// hold anything but 0, 1 and NULL. It may be called while Run runs.
 	HoldsOtherThanFlags(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
+	// Close is called once no unit is in use.
+	Close()
 }
 
 // Unit is one step of a source's output.
@@ -34,7 +34,8 @@ type Unit struct {
 
 // Rows is undecoded data, so that decoding can run on all cores.
 type Rows interface {
-	Size() int
+	// Weight is the bytes of memory that it holds.
+	Weight() int
 	// Decode appends the changes, which borrow memory until Release.
 	Decode(into *change.Batch) error
 	Release()
@@ -77,6 +78,8 @@ type Options struct {
 	Timeout time.Duration
 	// MayRepeat says that an output keeps records from beyond the last checkpoint after a crash.
 	MayRepeat bool
+	// Details asks for change.Origin.Details.
+	Details bool
 	// SpillDir takes transactions that are too large for memory.
 	SpillDir string
 	Log      *slog.Logger

@@ -93,7 +93,9 @@ func (f *Format) fixedField(field string, table *change.Table, op change.Op) []b
 func (f *Format) varyingField(field string) func([]byte, *change.Batch, *change.Change) []byte {
 	switch field {
 	case "ts_ms":
-		return func(dst []byte, b *change.Batch, _ *change.Change) []byte { return strconv.AppendInt(dst, b.Millis, 10) }
+		return func(dst []byte, b *change.Batch, _ *change.Change) []byte {
+			return strconv.AppendInt(dst, b.Millis, 10)
+		}
 	case "source_ts_ms":
 		return func(dst []byte, _ *change.Batch, c *change.Change) []byte {
 			return strconv.AppendInt(dst, c.Origin.Millis, 10)

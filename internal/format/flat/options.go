@@ -40,9 +40,8 @@ const (
 
 // Renames remembers, across runs, which metadata fields of a table gave way to a column.
 type Renames interface {
-	// Settle returns the fields that were renamed when the table was first seen,
-	// taking now as the answer if it is new.
-	Settle(table string, now []string) []string
+	Renamed(table string) (fields []string, seen bool)
+	SetRenamed(table string, fields []string)
 }
 
 // Format is the flat format with its options applied.
@@ -86,10 +85,12 @@ func (f *Format) fieldNames(table *change.Table, fields []string) (map[string]st
 			colliding = append(colliding, name)
 		}
 	}
-	renamed := colliding
-	if len(table.Columns) > 0 {
-		// Another choice of fields is another contract with the consumer.
-		renamed = f.renames.Settle(f.options.MetaPrefix+"|"+strings.Join(f.options.Meta, ",")+"|"+table.String(), colliding)
+	// Another choice of fields is another contract with the consumer.
+	contract := f.options.MetaPrefix + "|" + strings.Join(f.options.Meta, ",") + "|" + table.String()
+	renamed, seen := f.renames.Renamed(contract)
+	if !seen && len(table.Columns) > 0 {
+		renamed = colliding
+		f.renames.SetRenamed(contract, renamed)
 	}
 	names := map[string]string{}
 	for _, field := range fields {

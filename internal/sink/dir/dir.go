@@ -91,8 +91,7 @@ func (s *Sink) Write(records *sink.Records) error {
 func (s *Sink) partFor(run sink.Run) *part {
 	name := tableName{run.Table.Namespace(), run.Table.Name}
 	p := s.growing[name]
-	if p != nil && !p.Complete && (p.table == run.Table || reflect.DeepEqual(p.table.Columns, run.Table.Columns)) {
-		p.table = run.Table
+	if p != nil && !p.Complete && p.takes(run.Table) {
 		return p
 	}
 	if p != nil {
@@ -105,6 +104,18 @@ func (s *Sink) partFor(run sink.Run) *part {
 	}
 	s.growing[name], s.parts = p, append(s.parts, p)
 	return p
+}
+
+// takes reports whether records of table have the file's shape. Those of a TRUNCATE, with no columns, fit any.
+func (p *part) takes(table *change.Table) bool {
+	if p.table == table || len(table.Columns) == 0 {
+		return true
+	}
+	if len(p.table.Columns) > 0 && !reflect.DeepEqual(p.table.Columns, table.Columns) {
+		return false
+	}
+	p.table = table
+	return true
 }
 
 func (s *Sink) flush(p *part) error {

@@ -22,6 +22,8 @@ type Begin struct {
 	ServerID uint32
 	// Open says that the events up to a commit follow with no BEGIN.
 	Open bool
+	// XA says that MariaDB will prepare the transaction.
+	XA bool
 	// NoEffect marks the logged start or rollback of MariaDB's two-phase ALTER.
 	NoEffect bool
 }
@@ -122,7 +124,7 @@ func (b *Begin) parseMariaDB(c *cursor.Cursor) {
 	const standalone, groupCommit, xa, startsAlter, rollsBackAlter = 1, 2, 64 | 128, 2, 8
 	b.ID = ID{mariaDB: true, server: b.ServerID, Number: c.Little(8), domain: uint32(c.Little(4))}
 	flags := c.Byte()
-	b.Open = flags&standalone == 0
+	b.Open, b.XA = flags&standalone == 0, flags&xa != 0
 	if flags&groupCommit != 0 {
 		c.Bytes(8)
 	}
@@ -180,8 +182,15 @@ func (s *Set) AddPrevious(e *Event) error {
 	return s.mysql.Update(previous.String())
 }
 
-// Contains compares two MySQL sets.
-func (s *Set) Contains(other *Set) bool { return s.mysql.Contain(other.mysql) }
+// Contains reports whether s has reached all of other.
+func (s *Set) Contains(other *Set) bool {
+	for domain, id := range other.domains {
+		if s.domains[domain].Number < id.Number {
+			return false
+		}
+	}
+	return s.mysql == nil || s.mysql.Contain(other.mysql)
+}
 
 // Encode gives a MySQL set in the form that a request for the log takes.
 func (s *Set) Encode() []byte { return s.mysql.Encode() }

@@ -86,3 +86,18 @@ func utf16In(order binary.ByteOrder) func([]byte) (rune, int) {
 		return first, 2
 	}
 }
+
+// DecodeLossy converts a statement, whose binary literals need not be text. Bytes that are not stay as they are.
+func (c *Charset) DecodeLossy(text []byte) (decoded []byte) {
+	if c.next == nil {
+		return text
+	}
+	for len(text) > 0 {
+		if r, size := c.next(text); size > 0 {
+			decoded, text = utf8.AppendRune(decoded, r), text[size:]
+		} else {
+			decoded, text = append(decoded, text[0]), text[1:]
+		}
+	}
+	return decoded
+}

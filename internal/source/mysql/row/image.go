@@ -41,6 +41,9 @@ func (m *Image) Rows(t binlog.Type, body []byte) (Rows, error) {
 	if event.Columns != len(m.extents) {
 		return Rows{}, fmt.Errorf("a row event of %s has %d columns, and its table map %d", m.Name, event.Columns, len(m.extents))
 	}
+	if len(event.Images) == 0 {
+		return Rows{}, fmt.Errorf("the log has no column of a row of %s; keep binlog_row_image FULL in all sessions", m.Name)
+	}
 	return Rows{m, event, event.Images}, nil
 }
 

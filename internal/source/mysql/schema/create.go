@@ -62,7 +62,11 @@ func (t *Table) adopt(d columnDefinition) {
 	for _, index := range d.indexes {
 		t.addIndex(index)
 	}
-	t.ForeignKeys = append(t.ForeignKeys, d.foreignKeys...)
+	for _, key := range d.foreignKeys {
+		if key.Name == "" || !slices.ContainsFunc(t.ForeignKeys, func(k ForeignKey) bool { return k.Name == key.Name }) {
+			t.ForeignKeys = append(t.ForeignKeys, key)
+		}
+	}
 	t.Versioned = t.Versioned || d.versioned
 }
 
@@ -108,6 +112,8 @@ func (p *parser) tableOption(t *Table) bool {
 	case p.accept("engine"):
 		p.accept("=")
 		t.NoSnapshots = !strings.EqualFold(p.advance().text, "innodb")
+	case p.accept("sequence", "=", "1"):
+		t.Sequence = true
 	case p.accept("with", "system", "versioning"):
 		t.Versioned = true
 	default:

@@ -11,6 +11,7 @@ const (
 	Rollback
 	Savepoint
 	RollbackToSavepoint
+	XAStart
 	XACommit
 	XARollback
 	// Write changes rows that the log does not show.
@@ -64,10 +65,17 @@ func Parse(sql string, d Dialect) *Statement {
 	return s
 }
 
+// Creates reports whether the statement proves that its table or database did not exist before.
+func (s *Statement) Creates() bool {
+	return (s.Kind == CreateTable || s.Kind == CreateDatabase) && !s.Optional && !s.replaces
+}
+
 func (s *Statement) parseTransaction(p *parser) bool {
 	switch {
-	case p.accept("begin"), p.accept("xa", "start"):
+	case p.accept("begin"):
 		s.Kind = Begin
+	case p.accept("xa", "start"):
+		s.Kind = XAStart
 	case p.accept("commit"):
 		s.Kind = Commit
 	case p.accept("rollback", "to"):

@@ -120,6 +120,8 @@ type Table struct {
 	Charset     string       `json:"charset,omitempty"`
 	// Versioned marks MariaDB's system versioning, whose log holds history rows.
 	Versioned bool `json:"versioned,omitempty"`
+	// Sequence marks MariaDB's sequences, which are described and logged like tables.
+	Sequence bool `json:"sequence,omitempty"`
 	// NoSnapshots marks an engine that does not keep old row versions.
 	NoSnapshots bool `json:"no_snapshots,omitempty"`
 }

@@ -14,12 +14,9 @@ const (
 	LoginDenied       = 1045
 	UnknownDatabase   = 1049
 	UnknownColumn     = 1054
-	SyntaxError       = 1064
 	TableDenied       = 1142
 	ColumnDenied      = 1143
 	NoSuchTable       = 1146
-	LockWaitTimeout   = 1205
-	Deadlock          = 1213
 	PrivilegeNeeded   = 1227
 	CannotSendLog     = 1236
 	DefinitionChanged = 1412
@@ -63,9 +60,10 @@ func IsLost(err error) bool {
 	const (
 		tooManyConnections, shuttingDown, tooManyForUser    = 1040, 1053, 1203
 		readFailed, readTimedOut, writeFailed, writeTimeout = 1158, 1159, 1160, 1161
+		lockWaitTimeout, deadlock                           = 1205, 1213
 		interrupted, killed, offline, idleTooLong           = 1317, 1927, 3032, 4031
 	)
 	_, lost := errors.AsType[lostError](err)
-	return lost || HasCode(err, tooManyConnections, shuttingDown, tooManyForUser,
+	return lost || HasCode(err, lockWaitTimeout, deadlock, tooManyConnections, shuttingDown, tooManyForUser,
 		readFailed, readTimedOut, writeFailed, writeTimeout, interrupted, killed, offline, idleTooLong)
 }

@@ -1,0 +1,140 @@
+package plainrow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/source"
+)
+
+// Config describes a pipeline. Each field is the flag of the same name, and
+// its zero value is the flag's default. See docs/configuration.md.
+type Config struct {
+	// Source is a URL, such as mysql://user:password@host:3306/db.
+	Source string
+	// Password is used if the URL has none.
+	Password string
+	Name     string
+
+	Tables, ExcludeTables []string
+	Start                 string
+	Until                 string
+	Resnapshot            []string
+	UnloggedChanges       string
+	Parallelism           int
+	ServerID              uint32
+	Timeout               time.Duration
+	SpillDir              string
+
+	To         []string
+	State      string
+	NewOutputs string
+	FileSize   int64
+	FileAge    time.Duration
+
+	Format              string
+	Decimals            string
+	Binary              string
+	Boolean, NotBoolean []string
+	OmitNulls           bool
+	Meta                []string
+	MetaPrefix          string
+
+	// Stdout takes the records of the output "-". The default is os.Stdout.
+	Stdout io.Writer
+	// Log defaults to slog.Default().
+	Log *slog.Logger
+}
+
+// ConfigError is a mistake in a Config, found before anything was read or written.
+type ConfigError struct{ Err error }
+
+func (e *ConfigError) Error() string { return e.Err.Error() }
+
+func (e *ConfigError) Unwrap() error { return e.Err }
+
+const mostParallelism = 64
+
+// normalize fills in the defaults and checks the choices.
+func (c *Config) normalize() error {
+	c.Start = cmp.Or(c.Start, string(source.StartInitial))
+	c.Parallelism = cmp.Or(c.Parallelism, 4)
+	c.Timeout = cmp.Or(c.Timeout, 30*time.Second)
+	c.FileSize = cmp.Or(c.FileSize, 128<<20)
+	c.FileAge = cmp.Or(c.FileAge, time.Minute)
+	c.Log = cmp.Or(c.Log, slog.Default())
+	if c.Stdout == nil {
+		c.Stdout = os.Stdout
+	}
+	if len(c.To) == 0 {
+		c.To = []string{"-"}
+	}
+	switch {
+	case c.Parallelism < 1 || c.Parallelism > mostParallelism:
+		return fmt.Errorf("--parallelism %d: use 1 to %d", c.Parallelism, mostParallelism)
+	case c.Timeout < 100*time.Millisecond:
+		return fmt.Errorf("--timeout %s: use at least 100ms", c.Timeout)
+	case c.FileSize < 0 || c.FileAge < 0:
+		return errors.New("--file-size and --file-age cannot be negative")
+	}
+	return cmp.Or(
+		choose("--until", &c.Until, "stopped", "caught-up"),
+		choose("--unlogged-changes", &c.UnloggedChanges, "stop", "resnapshot", "ignore"),
+		choose("--new-outputs", &c.NewOutputs, "refuse", "changes"),
+		choose("--format", &c.Format, formats...),
+		choose("--decimals", &c.Decimals, "number", "string", "double", "precise"),
+		choose("--binary", &c.Binary, "base64", "hex"),
+	)
+}
+
+// choose takes the first choice as the default.
+func choose(flag string, value *string, choices ...string) error {
+	given := *value
+	if *value = cmp.Or(strings.ToLower(given), choices[0]); !slices.Contains(choices, *value) {
+		return fmt.Errorf("%s %s: use %s", flag, given, strings.Join(choices, " or "))
+	}
+	return nil
+}
+
+// sourceURL never quotes the URL in an error, since it may hold a password.
+func (c *Config) sourceURL() (*url.URL, error) {
+	if c.Source == "" {
+		return nil, errors.New("no source is given; name one as in mysql://user:password@host:3306/db")
+	}
+	u, err := url.Parse(c.Source)
+	if err != nil || u.Host == "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.Contains(c.Source, "#") {
+		return nil, errors.New("the source is not a URL such as mysql://user:password@host:3306/db; " +
+			"percent-encode a password's / ? # and %, or give it in PLAINROW_PASSWORD")
+	}
+	if password, _ := u.User.Password(); password == "" && c.Password != "" {
+		u.User = url.UserPassword(u.User.Username(), c.Password)
+	}
+	return u, nil
+}
+
+func (c *Config) sourceOptions() (o source.Options, err error) {
+	o = source.Options{
+		UntilCaughtUp: c.Until == "caught-up", Unlogged: source.Unlogged(c.UnloggedChanges), Parallelism: c.Parallelism,
+		Timeout: c.Timeout, Details: len(c.Meta) > 0, SpillDir: c.SpillDir, Log: c.Log,
+	}
+	if o.Start, err = source.ParseStart(c.Start); err != nil {
+		return o, err
+	}
+	if o.Tables, err = pattern.Compile("--tables", c.Tables); err != nil {
+		return o, err
+	}
+	if o.ExcludeTables, err = pattern.Compile("--exclude-tables", c.ExcludeTables); err != nil {
+		return o, err
+	}
+	o.Resnapshot, err = pattern.Compile("--resnapshot", c.Resnapshot)
+	return o, err
+}

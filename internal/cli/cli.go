@@ -1,0 +1,63 @@
+// Package cli is the command line: a client of the plainrow library.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plainrow/plainrow"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// failure is an error of a command that was used correctly.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// Main runs the process's command line and returns its exit status.
+func Main() int {
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	return Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+// urlPassword also covers a URL that is echoed because it stood in the wrong place.
+var urlPassword = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
+
+// Execute runs one command and returns its exit status.
+func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "plainrow",
+		Short:         "plainrow turns database changes into plain rows",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(runCommand())
+	root.SetArgs(arguments)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil || errors.Is(err, syscall.EPIPE) {
+		return 0
+	}
+	_, _ = fmt.Fprintln(stderr, "plainrow:", urlPassword.ReplaceAllString(err.Error(), "$1:***@"))
+	_, failed := errors.AsType[failure](err)
+	if _, misconfigured := errors.AsType[*plainrow.ConfigError](err); failed && !misconfigured {
+		return exitFailed
+	}
+	return exitUsage
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	largestFile = 1 << 20
+	// mostTokens also bounds nesting, on which the parser's time grows faster than the file.
+	mostTokens = 20_000
+)
+
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), largestFile+1))
+	if err == nil && len(text) > largestFile {
+		err = fmt.Errorf("%s is larger than 1 MiB", path)
+	}
+	return string(text), err
+}
+
+// loadYAML sets each flag that the command line left alone from the key of its
+// name. Keys in others have no flag.
+func loadYAML(path string, flags *pflag.FlagSet, others map[string]*string) error {
+	text, err := readText(path)
+	if err != nil {
+		return err
+	}
+	tokens := lexer.Tokenize(text)
+	if len(tokens) > mostTokens {
+		return fmt.Errorf("%s has more than %d tokens", path, mostTokens)
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		// Without the quoted source, which may hold a password.
+		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+	}
+	seen := map[string]bool{}
+	for _, document := range file.Docs {
+		settings, isMapping := document.Body.(*ast.MappingNode)
+		if document.Body == nil {
+			continue
+		} else if !isMapping {
+			return fmt.Errorf("%s: expected lines of the form key: value", path)
+		}
+		for _, setting := range settings.Values {
+			key := setting.Key.GetToken()
+			name := strings.ReplaceAll(strings.ToLower(key.Value), "_", "-")
+			if err = apply(name, setting.Value, flags, others); seen[name] {
+				err = errors.New("given twice")
+			}
+			if seen[name] = true; err != nil {
+				return fmt.Errorf("%s:%d: %s: %w", path, key.Position.Line, key.Value, err)
+			}
+		}
+	}
+	return nil
+}
+
+func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*string) error {
+	flag, other := flags.Lookup(name), others[name]
+	if other == nil && (flag == nil || name == "config" || name == "help") {
+		return errors.New("unknown key; the keys are source, password and the flags that --help lists")
+	}
+	if flag != nil && flag.Changed {
+		return nil
+	}
+	items := []ast.Node{node}
+	if list, isList := node.(*ast.SequenceNode); isList && flag != nil {
+		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
+			items = list.Values
+		}
+	}
+	for _, item := range items {
+		value, err := scalar(item)
+		if err != nil {
+			return err
+		}
+		if other != nil {
+			*other = value
+		} else if err := flag.Value.Set(value); err != nil {
+			return fmt.Errorf("%q is not a valid %s", value, flag.Value.Type())
+		}
+	}
+	return nil
+}
+
+var variable = regexp.MustCompile(`\$\{(\w+)\}`)
+
+// scalar keeps the spelling, so that a password such as 007 is not read as a number.
+func scalar(node ast.Node) (value string, err error) {
+	switch n := node.(type) {
+	case *ast.LiteralNode:
+		value = strings.TrimRight(n.Value.Value, "\n")
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
+		value = n.GetToken().Value
+	default:
+		return "", errors.New("expected one plain value")
+	}
+	return variable.ReplaceAllStringFunc(value, func(reference string) string {
+		content, set := os.LookupEnv(reference[2 : len(reference)-1])
+		if !set {
+			err = fmt.Errorf("%s is not set in the environment", reference)
+		}
+		return content
+	}), err
+}

@@ -1,0 +1,205 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+)
+
+// begin settles where the run starts and what it captures, opens the log, and stores the result.
+func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
+	if saved == nil {
+		err = r.beginAnew(ctx, r.options.Start)
+	} else {
+		err = r.resume(ctx, saved)
+	}
+	if err == nil {
+		err = r.learnParents(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	r.options.Log.Info("started", "server", r.server.variables["version"], "position", r.at.filePosition,
+		"tables", len(r.tables.known.Captured), "to_snapshot", len(r.tables.pending))
+	return r.barrier()
+}
+
+func (r *reader) beginAnew(ctx context.Context, start source.Start) error {
+	at, err := r.locate(ctx, start)
+	if err != nil {
+		return err
+	}
+	r.at, r.gtids, r.tables = position{filePosition: at, Server: r.server.identity}, nil, newTables()
+	if err := r.openLog(ctx); err != nil {
+		return err
+	}
+	present, err := r.listTables()
+	if err != nil {
+		return err
+	}
+	if err := r.loadCatalog(ctx, present); err != nil {
+		return err
+	}
+	// Tables that the log ahead creates count as matches too.
+	if err := r.applySelection(start.ReadsRows(), slices.AppendSeq(present, maps.Keys(r.ahead.touched))); err != nil {
+		return err
+	}
+	return r.refuseUnfit(slices.Collect(maps.Keys(r.tables.known.Captured)))
+}
+
+func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
+	if err := r.restore(saved); err != nil {
+		return err
+	}
+	delivered := slices.SortedFunc(maps.Keys(r.tables.known.Captured), schema.Name.Compare)
+	delivered = slices.DeleteFunc(delivered, func(n schema.Name) bool { return !r.selects(n) })
+	// A pattern that takes any name at all leaves nothing in the log that is still wanted.
+	if !r.options.Resnapshot.MatchesAll() {
+		err := r.openLog(ctx)
+		_, unusable := errors.AsType[unusableError](err)
+		if err == nil {
+			return r.resumeSelection()
+		} else if !unusable || len(r.options.Resnapshot) == 0 || slices.ContainsFunc(delivered, func(n schema.Name) bool { return !r.resnapshots(n) }) {
+			return err
+		}
+	}
+	if err := r.beginAnew(ctx, source.Start{Mode: source.StartInitial}); err != nil {
+		return err
+	}
+	for _, name := range delivered {
+		r.restartSnapshot(name) // one that is gone meanwhile gets only its t
+	}
+	return nil
+}
+
+func (r *reader) resumeSelection() error {
+	present, err := r.listTables()
+	if err != nil {
+		return err
+	}
+	if err := r.applySelection(true, present); err != nil {
+		return err
+	}
+	return r.refuseUnfit(r.tables.delivering())
+}
+
+func (r *reader) resnapshots(name schema.Name) bool {
+	return r.options.Resnapshot.Match(name.Database, name.Table)
+}
+
+// applySelection brings the captured tables in line with the flags. Patterns may also match present tables.
+func (r *reader) applySelection(snapshotNew bool, present []schema.Name) error {
+	var candidates, selected []pattern.Name
+	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(slices.AppendSeq(present, maps.Keys(r.tables.known.Tables))), schema.Name.Compare)) {
+		if r.follows(name.Database) {
+			candidates = append(candidates, pattern.Name{Owner: name.Database, Name: name.Table})
+		}
+		if r.selects(name) {
+			selected = append(selected, pattern.Name{Owner: name.Database, Name: name.Table})
+		}
+	}
+	if err := r.options.Tables.RequireMatches("--tables", candidates); err != nil {
+		return err
+	}
+	if len(selected) == 0 && len(candidates) > 0 && len(r.options.ExcludeTables) > 0 {
+		return errors.New("--exclude-tables leaves no table to capture")
+	}
+	if err := cmp.Or(r.options.ExcludeTables.RequireMatches("--exclude-tables", candidates),
+		r.options.Resnapshot.RequireMatches("--resnapshot", selected)); err != nil {
+		return err
+	}
+	for name := range r.tables.known.Captured {
+		if !r.selects(name) {
+			r.tables.release(name)
+		}
+	}
+	for name := range r.tables.known.Tables {
+		switch {
+		case !r.selects(name):
+		case r.resnapshots(name):
+			r.restartSnapshot(name)
+		case !r.tables.known.Captured[name]:
+			if r.tables.capture(name); snapshotNew {
+				r.tables.setProgress(name, &progress{})
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) locate(ctx context.Context, start source.Start) (filePosition, error) {
+	if start.ReadsRows() || start.Mode == source.StartLatest {
+		return r.logEnd()
+	}
+	files, err := r.logFiles()
+	if err != nil {
+		return filePosition{}, err
+	}
+	switch start.Mode {
+	case source.StartPosition:
+		at, err := parseFilePosition(start.Position)
+		if err == nil && !slices.ContainsFunc(files, func(f filePosition) bool { return f.File == at.File && f.Offset >= at.Offset }) {
+			err = fmt.Errorf("the position %s is purged or not of this server, whose log runs from %s:4 to %s", at, files[0].File, files[len(files)-1])
+		}
+		return at, err
+	case source.StartTimestamp:
+		return r.locateTime(ctx, files, start.Time)
+	default:
+		return filePosition{files[0].File, binlog.FirstOffset}, nil
+	}
+}
+
+// locateTime finds the first transaction that was committed at or after t.
+func (r *reader) locateTime(ctx context.Context, files []filePosition, t time.Time) (filePosition, error) {
+	if t.After(time.Now()) {
+		return filePosition{}, fmt.Errorf("--start timestamp: %s is in the future", t.Format(time.RFC3339))
+	}
+	end := files[len(files)-1]
+	var from filePosition
+	var created time.Time
+	for _, file := range slices.Backward(files) {
+		from = filePosition{file.File, binlog.FirstOffset}
+		err := r.scanLog(ctx, from, file, func(_ *binlog.Event, stream *binlog.Stream, _ filePosition) (bool, error) {
+			created = time.Unix(int64(stream.FileCreated), 0)
+			return stream.FileCreated == 0, nil
+		})
+		if err != nil {
+			return from, err
+		}
+		if created.Before(t.Truncate(time.Second)) {
+			break
+		}
+	}
+	if created.After(t) && !strings.HasSuffix(from.File, ".000001") {
+		return from, fmt.Errorf("the log before %s is purged; use --start earliest or --start initial", created.UTC().Format(time.RFC3339))
+	}
+	err := r.scanLog(ctx, from, end, func(e *binlog.Event, _ *binlog.Stream, at filePosition) (bool, error) {
+		if !e.Type.BeginsTransaction() {
+			return true, nil
+		}
+		begin, err := binlog.ParseBegin(e)
+		// Servers that log whole seconds must not skip the rest of t's second.
+		if begin.Millis >= t.UnixMilli() || begin.Millis == t.Truncate(time.Second).UnixMilli() {
+			end = at
+		}
+		return end != at, err
+	})
+	return end, err
+}
+
+func (r *reader) replicaID() uint32 {
+	const lowest = 1 << 24 // far from the small numbers that people give to replicas
+	r.at.ReplicaID = cmp.Or(r.config.ServerID, r.at.ReplicaID, lowest+rand.Uint32N(1<<31-lowest))
+	return r.at.ReplicaID
+}

@@ -1,0 +1,130 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+)
+
+// applyDDL needs no connection, so it cannot be cut off halfway and then run twice.
+func (r *reader) applyDDL(s *schema.Statement, t *transaction) error {
+	if !r.torn {
+		if err := r.flush(); err != nil {
+			return err
+		}
+	}
+	r.torn = true
+	for _, name := range s.Tables {
+		r.window.spoil(name)
+	}
+	effects := r.tables.known.Apply(s, r.follows)
+	r.tables.changed()
+	var changed []schema.Name
+	for _, effect := range effects {
+		r.window.spoil(effect.Table)
+		if err := r.applyEffect(effect, t); err != nil {
+			return err
+		}
+		if r.tables.delivers(effect.Table) {
+			changed = append(changed, effect.Table)
+		}
+	}
+	return r.refuseUnfit(changed)
+}
+
+func (r *reader) applyEffect(e schema.Effect, t *transaction) error {
+	name := e.Table
+	if !r.selects(name) {
+		return nil
+	}
+	switch e.Outcome {
+	case schema.Unlogged:
+		return r.unlogged(name, e.Cause, t.start)
+	case schema.Emptied, schema.Dropped:
+		if r.tables.hasOutput(name) {
+			r.addTruncate(name, &t.origin)
+		}
+		if r.tables.release(name); e.Outcome == schema.Emptied {
+			r.tables.capture(name)
+		}
+	case schema.Arrived:
+		r.arrived(e)
+	case schema.Altered:
+		r.checkKeyKept(e)
+	}
+	return nil
+}
+
+// arrived trusts only the shadow of an online schema change to hold the rows that were delivered.
+func (r *reader) arrived(e schema.Effect) {
+	shadow := shadowName.FindStringSubmatch(e.From.Table)
+	switch {
+	case !r.tables.hasOutput(e.Table):
+		r.tables.capture(e.Table)
+		r.tables.setProgress(e.Table, &progress{})
+	case shadow != nil && strings.TrimLeft(e.Table.Table, "_") == shadow[1] && (shadow[2] == "gho" || shadow[2] == "new"):
+		r.checkKeyKept(e)
+	default:
+		r.restartSnapshot(e.Table)
+	}
+}
+
+// checkKeyKept starts a snapshot again if its progress no longer means the same rows.
+func (r *reader) checkKeyKept(e schema.Effect) {
+	if p := r.tables.pending[e.Table]; p == nil || !p.delivers() {
+		return
+	}
+	now := r.tables.known.Tables[e.Table]
+	if e.Before == nil || now == nil || !slices.Equal(e.Before.KeyColumns(), now.KeyColumns()) {
+		r.restartSnapshot(e.Table)
+	}
+}
+
+// unlogged acts on a change to rows that the log does not carry.
+func (r *reader) unlogged(name schema.Name, cause string, at filePosition) error {
+	if r.window.spoil(name); !r.tables.delivers(name) {
+		return nil
+	}
+	switch r.options.Unlogged {
+	case source.UnloggedResnapshot:
+		r.restartSnapshot(name)
+	case source.UnloggedIgnore:
+	default:
+		return fmt.Errorf("%s at %s changed rows of %s that the log does not show; run with "+
+			"--unlogged-changes resnapshot to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, at, name)
+	}
+	r.options.Log.Warn("rows changed that the log does not show", "table", name, "cause", cause, "position", at, "action", r.options.Unlogged)
+	return nil
+}
+
+// checkWritten stops at a statement-logged write that may have changed a captured table.
+func (r *reader) checkWritten(t *transaction) error {
+	for _, target := range t.written {
+		victims := []schema.Name{target}
+		if _, isTable := r.tables.known.Tables[target]; !r.tables.known.Captured[target] {
+			// A view, a trigger or a function may write anywhere.
+			indirect := target.Table == "" || r.follows(target.Database) && !isTable ||
+				r.tables.known.Triggers[target] || r.tables.known.Triggers[schema.Name{Database: target.Database}]
+			if !indirect {
+				continue
+			}
+			r.window.spoilAll()
+			victims = r.tables.delivering()
+		}
+		for _, name := range victims {
+			if r.window.spoil(name); !r.tables.delivers(name) {
+				continue
+			}
+			if r.options.Unlogged != source.UnloggedResnapshot {
+				return fmt.Errorf("a write at %s that may touch %s was logged as a statement, without its rows; keep binlog_format ROW "+
+					"in every session, and run with --unlogged-changes resnapshot to read what it may have touched again", t.start, name)
+			}
+			r.options.Log.Warn("a write was logged as a statement", "table", name, "position", t.start, "action", r.options.Unlogged)
+			r.restartSnapshot(name)
+		}
+	}
+	return nil
+}

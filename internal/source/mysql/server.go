@@ -1,0 +1,157 @@
+package mysql
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/plainrow/plainrow/internal/source/mysql/binjson"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/mysql/wire"
+)
+
+// server is what was learnt of a server on connecting.
+type server struct {
+	schema.Dialect
+	identity string
+	// account is the user as GRANT spells it.
+	account   string
+	variables map[string]string
+	// charsets maps collation ids.
+	charsets  map[int]string
+	jsonStyle binjson.Style
+}
+
+func isMariaDB(conn *wire.Conn) bool { return strings.Contains(conn.Version, "MariaDB") }
+
+func identify(conn *wire.Conn) (string, error) {
+	if isMariaDB(conn) {
+		return conn.Value("SELECT CONCAT('server_id ', @@GLOBAL.server_id)")
+	}
+	return conn.Value("SELECT @@GLOBAL.server_uuid")
+}
+
+func inspect(conn *wire.Conn) (s *server, err error) {
+	s = &server{variables: map[string]string{}, charsets: map[int]string{}}
+	if s.identity, err = identify(conn); err != nil {
+		return nil, err
+	}
+	rows, err := conn.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin', 'binlog_format',
+		'binlog_row_image', 'gtid_mode', 'log_slave_updates', 'log_replica_updates', 'binlog_order_commits',
+		'lower_case_table_names', 'innodb_native_foreign_keys')`)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		s.variables[row[0]] = row[1]
+	}
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(s.variables["version"], "%d.%d.%d", &major, &minor, &patch); err != nil {
+		return nil, fmt.Errorf("cannot read the server's version %q", s.variables["version"])
+	}
+	s.Dialect = schema.Dialect{
+		MariaDB: isMariaDB(conn), Version: major*10000 + minor*100 + patch, FoldNames: s.variables["lower_case_table_names"] != "0",
+	}
+	if rows, err = conn.Query("SELECT CURRENT_USER(), JSON_ARRAY(1e0)"); err != nil {
+		return nil, err
+	}
+	at := strings.LastIndex(rows[0][0], "@")
+	s.account = wire.Identifier(rows[0][0][:max(at, 0)]) + "@" + wire.Identifier(rows[0][0][at+1:])
+	s.jsonStyle.BareDoubles = rows[0][1] == "[1]"
+	return s, s.loadCollations(conn)
+}
+
+func (s *server) loadCollations(conn *wire.Conn) error {
+	table := "collations"
+	if s.MariaDB && s.Version >= 101001 {
+		table = "collation_character_set_applicability"
+	}
+	rows, err := conn.Query("SELECT id, character_set_name FROM information_schema." + table)
+	for _, row := range rows {
+		if id, err := strconv.Atoi(row[0]); err == nil {
+			s.charsets[id] = schema.CharsetName(row[1])
+		}
+	}
+	return err
+}
+
+func (s *server) hasGTIDs() bool { return s.MariaDB || s.variables["gtid_mode"] == "ON" }
+
+func (s *server) logsCascades() bool { return s.variables["innodb_native_foreign_keys"] == "OFF" }
+
+func (s *server) statusQuery() string {
+	if !s.MariaDB && s.Version >= 80200 {
+		return "SHOW BINARY LOG STATUS"
+	}
+	return "SHOW MASTER STATUS"
+}
+
+func (s *server) lacks(privilege, object string, cause error) error {
+	return fmt.Errorf("%w; run: GRANT %s ON %s TO %s;", cause, privilege, object, s.account) //nolint:revive,staticcheck // it ends in SQL
+}
+
+// check names every setting that would make the log incomplete.
+func (s *server) check(conn *wire.Conn, database string) error {
+	if s.variables["log_bin"] != "ON" || s.variables["server_id"] == "0" {
+		return errors.New("the server keeps no binary log that can be read; put log_bin=binlog, binlog_format=ROW and server_id=1 under [mysqld] in its configuration, and restart it")
+	}
+	var problems []error
+	for _, setting := range [][2]string{{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}} {
+		if name, want := setting[0], setting[1]; s.variables[name] != want {
+			problems = append(problems, fmt.Errorf("%s is %s; run: %s and let the application reconnect", name, s.variables[name], s.fix(name, want)))
+		}
+	}
+	status, err := conn.Query(s.statusQuery())
+	if wire.HasCode(err, wire.PrivilegeNeeded) {
+		err = s.lacks("REPLICATION SLAVE, REPLICATION CLIENT", "*.*", errors.New("the user may not see the log's position"))
+	} else if err == nil && len(status) > 0 {
+		problems = append(problems, checkFilters(status[0][2], status[0][3], database), s.checkReplica(conn))
+	}
+	return errors.Join(append(problems, err)...)
+}
+
+func (s *server) fix(variable, value string) string {
+	if !s.MariaDB && s.Version >= 80000 {
+		return fmt.Sprintf("SET PERSIST %s = '%s';", variable, value)
+	}
+	return fmt.Sprintf("SET GLOBAL %s = '%s'; put the same in the server's configuration,", variable, value)
+}
+
+func checkFilters(only, ignored, database string) error {
+	leavesOut := only != "" && !slices.Contains(strings.Split(only, ","), database) ||
+		only == "" && slices.ContainsFunc(strings.Split(ignored, ","), func(name string) bool {
+			return name != "" && (name == database || database == "" && !isSystemDatabase(name))
+		})
+	if leavesOut {
+		return errors.New("the server's binlog_do_db or binlog_ignore_db keeps captured changes out of the log; " +
+			"remove it from the configuration and restart, or name a logged database in the URL")
+	}
+	return nil
+}
+
+func (s *server) checkReplica(conn *wire.Conn) error {
+	if s.variables["log_slave_updates"] == "ON" || s.variables["log_replica_updates"] == "ON" {
+		return nil
+	}
+	query := "SHOW SLAVE STATUS"
+	if !s.MariaDB && s.Version >= 80022 {
+		query = "SHOW REPLICA STATUS"
+	}
+	rows, err := conn.Query(query)
+	isReplica := len(rows) > 0
+	if wire.HasCode(err, wire.PrivilegeNeeded) {
+		// MariaDB hides that from our privileges, but not whether it is replicating now.
+		rows, err = conn.Query("SHOW GLOBAL STATUS LIKE 'Slaves_running'")
+		isReplica = len(rows) > 0 && rows[0][1] != "0"
+	}
+	if isReplica {
+		return errors.New("this replica does not log what it replicates; put log_slave_updates=ON in its configuration and restart it, or read from its source")
+	}
+	return err
+}
+
+func isSystemDatabase(name string) bool {
+	return slices.Contains([]string{"mysql", "sys", "information_schema", "performance_schema"}, name)
+}

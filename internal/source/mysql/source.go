@@ -1,0 +1,243 @@
+// Package mysql reads MySQL and MariaDB: existing rows without locks, and then the binary log.
+//
+// One goroutine, the reader, owns the position. It follows the log, and between
+// transactions it runs rounds of the snapshot. All that it hands on is still
+// undecoded, so that the pipeline can decode on every core.
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/mysql/wire"
+)
+
+// Config is what only MySQL needs.
+type Config struct {
+	Address wire.Address
+	// Database is empty for all user databases.
+	Database string
+	// ServerID is 0 to pick one.
+	ServerID uint32
+}
+
+// Source implements source.Source.
+type Source struct {
+	config  Config
+	options source.Options
+	*lookups
+}
+
+// New connects to nothing yet. Once ctx ends, a lost connection is no longer retried.
+func New(ctx context.Context, config Config, options source.Options) *Source {
+	s := &Source{config: config, options: options}
+	s.lookups = newLookups(ctx, s)
+	return s
+}
+
+// Details are the source's own metadata fields.
+var Details = []change.Column{
+	{Name: "source_server_id", Type: change.Type{Kind: change.Uint, Precision: 32}},
+	{Name: "source_gtid", Type: change.Type{Kind: change.Text}},
+	{Name: "source_transaction_id", Type: change.Type{Kind: change.Uint, Precision: 64}},
+}
+
+type reader struct {
+	*Source
+	emit func(source.Unit) error
+
+	// at is the end of the last whole transaction.
+	at    position
+	gtids *binlog.Set
+	// transactions counts those that were read.
+	transactions int
+	tables       tables
+	prepared     map[string]*transaction
+	layouts      layouts
+
+	// block gathers rows until flush, and moved says that a flush has news.
+	block *logBlock
+	moved bool
+	// torn says that tables or the output is ahead of at, so that no checkpoint may be made.
+	torn bool
+	// window is set while the log is watched for what a snapshot read may or may not see.
+	window *window
+	scans  map[schema.Name]*scan
+
+	// goal is the log's end when the run first reached this server.
+	goal      filePosition
+	goalOn    string
+	connected bool
+	lostSince time.Time
+	session
+}
+
+// session is all that belongs to one set of connections.
+type session struct {
+	server    *server
+	control   *wire.Conn
+	dump      *wire.Conn
+	stream    *binlog.Stream
+	assembler assembler
+	readers   []*wire.Conn
+	ahead     lookahead
+	// byGTIDUntil is where the log holds no more transactions that were already delivered.
+	byGTIDUntil filePosition
+}
+
+func (s *session) close() {
+	s.control.Close()
+	s.dump.Close()
+	s.stream.Close()
+	s.assembler.discard()
+	s.closeReaders()
+	*s = session{}
+}
+
+func (s *session) closeReaders() {
+	for _, conn := range s.readers {
+		conn.Close()
+	}
+	s.readers = nil
+}
+
+// Run implements source.Source. A failure before the first checkpoint is never retried.
+func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
+	r := &reader{Source: s, emit: emit, prepared: map[string]*transaction{}, scans: map[schema.Name]*scan{}}
+	defer r.discardPrepared()
+	for attempt := 0; ; attempt++ {
+		err := r.runSession(ctx, saved)
+		r.close()
+		r.window = nil
+		if r.connected && !r.torn {
+			err = errors.Join(err, r.flush())
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !r.connected || !wire.IsLost(err) {
+			return err
+		}
+		if r.lostSince.IsZero() {
+			r.lostSince, attempt = time.Now(), 0
+		}
+		if err := s.pause(ctx, attempt, err); err != nil {
+			return err
+		}
+	}
+}
+
+// pause backs off after a lost connection.
+func (s *Source) pause(ctx context.Context, attempt int, cause error) error {
+	delay := min(100*time.Millisecond<<min(attempt, 10), s.options.Timeout/2)
+	s.options.Log.Warn("connection lost", "cause", cause, "retry_in", delay)
+	return sleep(ctx, delay)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+func (r *reader) runSession(ctx context.Context, saved *source.Saved) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	open := r.openLog
+	if !r.connected {
+		open = func(ctx context.Context) error { return r.begin(ctx, saved) }
+	}
+	if err := open(ctx); err != nil {
+		return err
+	}
+	if !r.lostSince.IsZero() {
+		r.options.Log.Info("connected again", "position", r.at.filePosition)
+	}
+	r.connected, r.lostSince = true, time.Time{}
+	for {
+		var err error
+		switch {
+		case len(r.tables.pending) > 0:
+			err = r.snapshotRound(ctx)
+		case r.options.Start.Mode == source.StartSnapshot, r.options.UntilCaughtUp && r.at.reached(r.goal):
+			return nil
+		default:
+			r.closeReaders()
+			err = r.step(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *reader) connect(ctx context.Context) (err error) {
+	if r.control, err = r.dial(ctx); err != nil {
+		return err
+	}
+	if r.server, err = inspect(r.control); err != nil {
+		return err
+	}
+	r.setStyle(r.server.jsonStyle)
+	if err := r.server.check(r.control, r.config.Database); err != nil {
+		return err
+	}
+	if r.goalOn != r.server.identity {
+		if r.goal, err = r.logEnd(); err != nil {
+			return err
+		}
+		r.goalOn = r.server.identity
+	}
+	return nil
+}
+
+// dial opens a connection that reads values as they are stored.
+func (s *Source) dial(ctx context.Context) (*wire.Conn, error) {
+	conn, err := wire.Dial(ctx, s.config.Address, s.options.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	noTimeLimit := "max_execution_time = 0"
+	if isMariaDB(conn) {
+		noTimeLimit = "max_statement_time = 0"
+	}
+	for _, sql := range []string{
+		`SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES',
+			autocommit = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_quote_show_create = 1,
+			lock_wait_timeout = 5, net_write_timeout = 86400, wait_timeout = 86400, ` + noTimeLimit,
+		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+	} {
+		if _, err := conn.Query(sql); err != nil {
+			conn.Close()
+			return nil, fmt.Errorf("cannot set up a session on %s (plainrow needs MySQL 5.7 or MariaDB 10.5, or later): %w", conn.Version, err)
+		}
+	}
+	return conn, nil
+}
+
+// dialSame makes sure that a further connection reached the same server, which a proxy need not do.
+func (r *reader) dialSame(ctx context.Context) (*wire.Conn, error) {
+	conn, err := r.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	identity, err := identify(conn)
+	if err == nil && identity != r.server.identity {
+		err = wire.Lost(fmt.Errorf("%s leads to more than one server", r.config.Address.HostPort))
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
