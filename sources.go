@@ -37,6 +37,8 @@ func (c *Config) mysql(u *url.URL, start source.Start) (database, error) {
 	config := mysql.Config{Address: address, Database: databaseName(u), ServerID: c.ServerID}
 	return database{
 		identity: "mysql:/" + config.Database, details: mysql.Details,
-		open: func(ctx context.Context, options source.Options) source.Source { return mysql.New(ctx, config, options) },
+		open: func(ctx context.Context, options source.Options) source.Source {
+			return mysql.New(ctx, config, options)
+		},
 	}, err
 }

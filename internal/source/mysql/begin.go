@@ -62,7 +62,9 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	if err := r.restore(saved); err != nil {
 		return err
 	}
-	delivered := slices.SortedFunc(maps.Keys(r.tables.known.Captured), schema.Name.Compare)
+	r.tables.dropUnselected(r.selects)
+	left := r.tables.known.Left
+	delivered := slices.AppendSeq(slices.Collect(maps.Keys(r.tables.known.Captured)), maps.Keys(left))
 	delivered = slices.DeleteFunc(delivered, func(n schema.Name) bool { return !r.selects(n) })
 	// A pattern that takes any name at all leaves nothing in the log that is still wanted.
 	if !r.options.Resnapshot.MatchesAll() {
@@ -77,6 +79,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	if err := r.beginAnew(ctx, source.Start{Mode: source.StartInitial}); err != nil {
 		return err
 	}
+	r.tables.known.Left = left
 	for _, name := range delivered {
 		r.restartSnapshot(name) // one that is gone meanwhile gets only its t
 	}
@@ -119,9 +122,9 @@ func (r *reader) applySelection(snapshotNew bool, present []schema.Name) error {
 		r.options.Resnapshot.RequireMatches("--resnapshot", selected)); err != nil {
 		return err
 	}
-	for name := range r.tables.known.Captured {
-		if !r.selects(name) {
-			r.tables.release(name)
+	for name := range r.tables.known.Left {
+		if r.selects(name) {
+			r.restartSnapshot(name)
 		}
 	}
 	for name := range r.tables.known.Tables {

@@ -14,6 +14,8 @@ import (
 type knownTables struct {
 	schema.Catalog
 	Captured map[schema.Name]bool `json:"captured"`
+	// Left holds the tables that left the selection, whose old rows the output may still have.
+	Left map[schema.Name]bool `json:"left"`
 }
 
 // progress is how far a table's snapshot has come. It never changes once it is set.
@@ -43,14 +45,14 @@ type tables struct {
 }
 
 func newTables() tables {
-	return tables{known: knownTables{schema.NewCatalog(), map[schema.Name]bool{}}, pending: map[schema.Name]*progress{}}
+	return tables{known: knownTables{schema.NewCatalog(), map[schema.Name]bool{}, map[schema.Name]bool{}}, pending: map[schema.Name]*progress{}}
 }
 
 func (t *tables) changed() { t.frozenKnown, t.watched = nil, nil }
 
 func (t *tables) freeze() (map[schema.Name]*progress, func() ([]byte, error)) {
 	if t.frozenKnown == nil {
-		known := knownTables{t.known.Clone(), maps.Clone(t.known.Captured)}
+		known := knownTables{t.known.Clone(), maps.Clone(t.known.Captured), maps.Clone(t.known.Left)}
 		t.frozenKnown = sync.OnceValues(func() ([]byte, error) { return json.Marshal(known) })
 	}
 	if t.frozenPending == nil {
@@ -66,6 +68,7 @@ func (t *tables) define(name schema.Name, definition *schema.Table) {
 
 func (t *tables) capture(name schema.Name) {
 	t.known.Captured[name] = true
+	delete(t.known.Left, name)
 	t.changed()
 }
 
@@ -73,6 +76,17 @@ func (t *tables) release(name schema.Name) {
 	delete(t.known.Captured, name)
 	t.setProgress(name, nil)
 	t.changed()
+}
+
+func (t *tables) dropUnselected(selects func(schema.Name) bool) {
+	for name := range t.known.Captured {
+		if !selects(name) {
+			if t.hasOutput(name) {
+				t.known.Left[name] = true
+			}
+			t.release(name)
+		}
+	}
 }
 
 // setProgress ends the table's snapshot if p is nil.

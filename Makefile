@@ -1,0 +1,30 @@
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb
+FUZZ_TIME ?= 30s
+
+.PHONY: build demo test test-all test-scale fuzz lint
+
+build:
+	CGO_ENABLED=0 go build -o bin/plainrow ./cmd/plainrow
+
+demo: build
+	@go run ./internal/demo bin/plainrow
+
+test:
+	go test -count=1 -timeout 18m -v ./...
+
+test-all:
+	go test -count=1 -timeout 2h -v ./cmd/... ./change/... ./internal/... .
+	go test -count=1 -timeout 2h -v ./test -servers $(ALL_SERVERS)
+
+test-scale:
+	go test -count=1 -timeout 2h -v -tags scale -run Scale ./test
+
+fuzz:
+	@set -e; grep -rEo --include='*_test.go' '^func Fuzz\w+' . | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) "$$(dirname $$file)"; \
+	done
+
+lint:
+	go vet -tags scale ./...
+	go run $(LINTER) run

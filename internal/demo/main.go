@@ -1,0 +1,118 @@
+// Command demo shows plainrow on a throwaway server: demo BINARY.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+const shop = `CREATE TABLE products (
+  id INT PRIMARY KEY, name VARCHAR(40), price DECIMAL(10,2), is_active TINYINT(1),
+  attrs JSON, added DATETIME(3));
+INSERT INTO products VALUES
+  (1, 'Teapot', 12.30, 1, '{"litres": 1.5}', '2024-01-02 03:04:05.120'),
+  (2, '茶杯', 4.00, 0, NULL, '2024-01-03 10:00:00');`
+
+var changes = []string{
+	`INSERT INTO products VALUES (3, 'Kettle', 29.99, 1, '{"colours": ["red", "steel"]}', '2024-02-01 09:30:00');`,
+	`UPDATE products SET price = price * 0.9, is_active = 0 WHERE id = 1;`,
+	`DELETE FROM products WHERE id = 2;`,
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "run this with: make demo")
+		os.Exit(2)
+	}
+	if err := demo(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func findServer() (testenv.Installation, error) {
+	if found, ok := testenv.Installed(testenv.MariaDB, testenv.MySQL); ok {
+		return found, nil
+	}
+	found, condaErr := testenv.Install(testenv.MySQL)
+	if condaErr == nil {
+		return found, nil
+	}
+	found, err := testenv.Install(testenv.MariaDB)
+	if err != nil {
+		return found, errors.Join(errors.New("it needs MySQL or MariaDB; either of these will do"), condaErr, err)
+	}
+	return found, nil
+}
+
+func demo(binary string) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	defer stop()
+	installation, err := findServer()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Starting a throwaway %s server on loopback, with a small shop:\n\n%s\n\n", installation.Kind, shop)
+	server, err := installation.Start()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		err = errors.Join(err, server.Close())
+		fmt.Println("\nThe server and its data are gone again.")
+	}()
+	if err := errors.Join(server.CreateDatabase("shop"), server.Exec("shop", shop)); err != nil {
+		return err
+	}
+	return show(ctx, binary, server)
+}
+
+func show(ctx context.Context, binary string, server *testenv.Server) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	fmt.Printf("$ plainrow run %s\n\n", strings.Replace(server.URL("shop"), testenv.Password, "***", 1))
+	var log strings.Builder
+	command := exec.CommandContext(ctx, binary, "run", server.URL("shop"))
+	command.Stderr = &log
+	stdout, err := command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	defer func() {
+		if stopErr := errors.Join(command.Process.Signal(os.Interrupt), command.Wait()); stopErr != nil && ctx.Err() == nil {
+			err = fmt.Errorf("plainrow: %w\n%s", stopErr, log.String())
+		}
+	}()
+	records := bufio.NewScanner(stdout)
+	printRecords := func(n int) error {
+		for range n {
+			if !records.Scan() {
+				return errors.New("plainrow ended early")
+			}
+			fmt.Println(records.Text())
+		}
+		return nil
+	}
+	fmt.Println("-- the rows that were there")
+	err = printRecords(2)
+	for i := 0; i < len(changes) && err == nil; i++ {
+		fmt.Printf("\n-- %s\n", changes[i])
+		if err = server.Exec("shop", changes[i]); err == nil {
+			err = printRecords(1)
+		}
+	}
+	return err
+}

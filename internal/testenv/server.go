@@ -1,0 +1,133 @@
+package testenv
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// The account with which plainrow reads. It has the documented privileges and no others.
+const (
+	User     = "cdc"
+	Password = "s3cret-pw"
+)
+
+// Server is a running server with its own data.
+type Server struct {
+	Installation
+	Address string
+	Folder  string
+	// Admin is a pool of connections with all privileges.
+	Admin *sql.DB
+
+	options []string
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+// FreeAddress returns a loopback address that nothing listens on.
+func FreeAddress() (string, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// Start makes a new server, with the given options added to its command line.
+func (i Installation) Start(options ...string) (s *Server, err error) {
+	s = &Server{Installation: i, options: options}
+	if s.Address, err = FreeAddress(); err != nil {
+		return nil, err
+	}
+	if s.Folder, err = os.MkdirTemp("", "plainrow-"); err != nil {
+		return nil, err
+	}
+	if err := s.create(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Restart starts the server again after Kill.
+func (s *Server) Restart() error {
+	logPath := filepath.Join(s.Folder, "server.log")
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	process, exited := s.daemon(), make(chan struct{})
+	process.Stdout, process.Stderr = log, log
+	endWithParent(process)
+	if err := errors.Join(process.Start(), log.Close()); err != nil {
+		return err
+	}
+	s.process, s.exited = process, exited
+	go func() {
+		_ = process.Wait() // it is killed, so its status means nothing
+		close(exited)
+	}()
+	for deadline := time.After(2 * time.Minute); s.Admin.PingContext(context.Background()) != nil; {
+		select {
+		case <-time.After(50 * time.Millisecond):
+			continue
+		case <-exited:
+		case <-deadline:
+		}
+		said, _ := os.ReadFile(logPath)
+		return fmt.Errorf("%s did not start:\n%s", s.Kind, said)
+	}
+	return nil
+}
+
+// Kill ends the server as a crash would.
+func (s *Server) Kill() {
+	if s.process != nil {
+		_ = s.process.Process.Kill() // it may have ended by itself
+		<-s.exited
+		s.process = nil
+	}
+}
+
+// Close ends the server and removes its data.
+func (s *Server) Close() (err error) {
+	if s.Admin != nil {
+		err = s.Admin.Close()
+	}
+	s.Kill()
+	return errors.Join(err, os.RemoveAll(s.Folder))
+}
+
+// Exec runs statements as the administrator, on a connection of their own.
+func (s *Server) Exec(database, statements string) error {
+	db, err := s.Open(database)
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(context.Background(), statements)
+	return errors.Join(err, db.Close())
+}
+
+// Rows returns a query's result as text, with nil for NULL.
+func Rows(db *sql.DB, query string) (all [][]*string, err error) {
+	rows, err := db.QueryContext(context.Background(), query)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	columns, err := rows.Columns()
+	for err == nil && rows.Next() {
+		row, targets := make([]*string, len(columns)), make([]any, len(columns))
+		for i := range row {
+			targets[i] = &row[i]
+		}
+		all, err = append(all, row), rows.Scan(targets...)
+	}
+	return all, errors.Join(err, rows.Err())
+}

@@ -1,0 +1,332 @@
+// Package test runs plainrow against real servers, which are the judge of every value.
+package test
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+var (
+	serverList = flag.String("servers", "mysql,mariadb", "the servers to test against")
+	seed       = flag.Uint64("seed", 1, "the seed of property and fault tests")
+	rounds     = flag.Int("rounds", 40, "the cases of each property test")
+
+	binary    string
+	shared    = map[testenv.Kind]*testenv.Server{}
+	databases int
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	folder, err := os.MkdirTemp("", "plainrow-test-")
+	if err != nil {
+		panic(err)
+	}
+	binary = filepath.Join(folder, "plainrow")
+	status := 1
+	if output, err := exec.Command("go", "build", "-o", binary, "../cmd/plainrow").CombinedOutput(); err != nil {
+		fmt.Println(string(output), err)
+	} else {
+		status = m.Run()
+	}
+	for _, server := range shared {
+		err = errors.Join(err, server.Close())
+	}
+	if err := errors.Join(err, os.RemoveAll(folder)); err != nil {
+		panic(err)
+	}
+	os.Exit(status)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, stream)) }
+
+func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
+
+func isMySQL(kind testenv.Kind) bool { return strings.HasPrefix(string(kind), "m") }
+
+func anyKind(testenv.Kind) bool { return true }
+
+// eachKind runs a subtest for each chosen server that the test is for.
+func eachKind(t *testing.T, applies func(testenv.Kind) bool, test func(*testing.T, testenv.Kind)) {
+	for name := range strings.SplitSeq(*serverList, ",") {
+		if kind := testenv.Kind(name); applies(kind) {
+			t.Run(name, func(t *testing.T) { test(t, kind) })
+		}
+	}
+}
+
+// eachServer is eachKind on servers with default settings, which all tests share.
+func eachServer(t *testing.T, applies func(testenv.Kind) bool, test func(*testing.T, *testenv.Server)) {
+	eachKind(t, applies, func(t *testing.T, kind testenv.Kind) {
+		if shared[kind] == nil {
+			shared[kind] = launch(t, kind)
+		}
+		test(t, shared[kind])
+	})
+}
+
+func launch(t *testing.T, kind testenv.Kind, options ...string) *testenv.Server {
+	installation, err := testenv.Install(kind)
+	must(t, err)
+	server, err := installation.Start(options...)
+	must(t, err)
+	return server
+}
+
+func ownServer(t *testing.T, kind testenv.Kind, options ...string) *testenv.Server {
+	server := launch(t, kind, options...)
+	t.Cleanup(func() { must(t, server.Close()) })
+	return server
+}
+
+// database is a new database with a state of its own.
+type database struct {
+	t      *testing.T
+	server *testenv.Server
+	name   string
+	state  string
+}
+
+func newDatabase(t *testing.T, server *testenv.Server) *database {
+	databases++
+	d := &database{t, server, fmt.Sprint("db", databases), t.TempDir()}
+	must(t, server.CreateDatabase(d.name))
+	return d
+}
+
+func (d *database) url() string { return d.server.URL(d.name) }
+
+func (d *database) exec(statements string) {
+	d.t.Helper()
+	if err := d.server.Exec(d.name, statements); err != nil {
+		d.t.Fatalf("%.2000s: %v", statements, err)
+	}
+}
+
+func (d *database) rows(query string) [][]*string {
+	d.t.Helper()
+	db, err := d.server.Open(d.name)
+	must(d.t, err)
+	rows, err := testenv.Rows(db, query)
+	if err := errors.Join(err, db.Close()); err != nil {
+		d.t.Fatalf("%.2000s: %v", query, err)
+	}
+	return rows
+}
+
+func (d *database) position() string {
+	position, err := d.server.Position()
+	must(d.t, err)
+	return position
+}
+
+// catchUp runs with the database's state until all that was committed is delivered.
+func (d *database) catchUp(flags ...string) result {
+	return run(d.t, append([]string{"run", d.url(), "--state", d.state, "--until", "caught-up"}, flags...)...)
+}
+
+type result struct {
+	t              *testing.T
+	stdout, stderr string
+	status         int
+}
+
+// process is a running plainrow.
+type process struct {
+	*exec.Cmd
+	t              *testing.T
+	stdout, stderr lockedBuffer
+	exited         chan struct{}
+}
+
+type lockedBuffer struct {
+	mutex sync.Mutex
+	data  bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.data.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.data.String()
+}
+
+func prepare(t *testing.T, arguments ...string) *process {
+	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
+	t.Cleanup(cancel)
+	p := &process{Cmd: exec.CommandContext(ctx, binary, arguments...), t: t, exited: make(chan struct{})}
+	p.Env, p.Stdout, p.Stderr = append(os.Environ(), "TZ=America/New_York"), &p.stdout, &p.stderr
+	return p
+}
+
+func (p *process) start() *process {
+	must(p.t, p.Start())
+	go func() {
+		_ = p.Wait() // the status is in ProcessState
+		close(p.exited)
+	}()
+	return p
+}
+
+func start(t *testing.T, arguments ...string) *process { return prepare(t, arguments...).start() }
+
+func run(t *testing.T, arguments ...string) result {
+	t.Helper()
+	return start(t, arguments...).wait()
+}
+
+func (p *process) running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+func (p *process) wait() result {
+	p.t.Helper()
+	<-p.exited
+	r := result{p.t, p.stdout.String(), p.stderr.String(), p.ProcessState.ExitCode()}
+	if strings.Contains(r.stdout+r.stderr, testenv.Password) || strings.Contains(r.stderr, "goroutine ") {
+		p.t.Fatalf("the output has the password or a stack trace:\n%s", r.stderr)
+	}
+	return r
+}
+
+func (p *process) signal(signal os.Signal) result {
+	p.t.Helper()
+	if err := p.Process.Signal(signal); err != nil {
+		p.t.Fatalf("plainrow ended by itself: %s", p.wait().stderr)
+	}
+	return p.wait()
+}
+
+// await polls for a condition, and fails if the process ends first.
+func (p *process) await(condition func() bool) {
+	p.t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+		if !p.running() && !condition() || time.Now().After(deadline) {
+			p.t.Fatalf("waited in vain; plainrow said:\n%s", p.stderr.String())
+		}
+	}
+}
+
+func (p *process) awaitRecords(n int) {
+	p.t.Helper()
+	p.await(func() bool { return strings.Count(p.stdout.String(), "\n") >= n })
+}
+
+func (p *process) awaitLog(text string) {
+	p.t.Helper()
+	p.await(func() bool { return strings.Contains(p.stderr.String(), text) })
+}
+
+// record keeps each field's spelling.
+type record map[string]json.RawMessage
+
+func (r record) field(name string) string { return cmp.Or(string(r[name]), `"<absent>"`) }
+
+func (r record) text(name string) string { return strings.Trim(string(r[name]), `"`) }
+
+func parseRecords(t *testing.T, text string) (records []record) {
+	t.Helper()
+	for line := range strings.Lines(text) {
+		var r record
+		if err := json.Unmarshal([]byte(line), &r); err != nil {
+			t.Fatalf("%.500q: %v", line, err)
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+func (r result) records() []record {
+	r.t.Helper()
+	if r.status != 0 {
+		r.t.Fatalf("exit status %d: %s", r.status, r.stderr)
+	}
+	return parseRecords(r.t, r.stdout)
+}
+
+// difference names the first field of want that r spells otherwise. Side fields must be absent unless wanted.
+func (r record) difference(want record) string {
+	names := []string{"raw_values", "missing_columns", "reread_columns"}
+	for name := range want {
+		names = append(names, name)
+	}
+	for _, name := range names {
+		if r.field(name) != want.field(name) {
+			return fmt.Sprintf("%s is %.300s, want %.300s", name, r.field(name), want.field(name))
+		}
+	}
+	return ""
+}
+
+// expect compares the records with lines that give the fields that matter.
+func (r result) expect(lines ...string) {
+	r.t.Helper()
+	got, want := r.records(), parseRecords(r.t, strings.Join(lines, "\n"))
+	if len(got) != len(want) {
+		r.t.Fatalf("got %d records, want %d:\n%.3000s\n%s", len(got), len(want), r.stdout, r.stderr)
+	}
+	for i := range got {
+		if difference := got[i].difference(want[i]); difference != "" {
+			r.t.Fatalf("record %d: %s", i+1, difference)
+		}
+	}
+}
+
+// fails checks the exit status, that no record was written, and that the message has the words.
+func (r result) fails(status int, words ...string) {
+	r.t.Helper()
+	_, message, _ := strings.Cut(r.stderr, "plainrow: ")
+	for _, word := range words {
+		if !strings.Contains(strings.ToLower(message), strings.ToLower(word)) {
+			r.t.Fatalf("the message lacks %q; status %d: %s", word, r.status, r.stderr)
+		}
+	}
+	if r.status != status || r.stdout != "" {
+		r.t.Fatalf("status %d, want %d; wrote %.300q; said %s", r.status, status, r.stdout, r.stderr)
+	}
+}
+
+// readDirectory joins the visible files of an output, in order.
+func readDirectory(t *testing.T, folder string) string {
+	names, err := filepath.Glob(filepath.Join(folder, "*", "part-*"))
+	must(t, err)
+	var all strings.Builder
+	for _, name := range names {
+		content, err := os.ReadFile(name)
+		must(t, err)
+		all.Write(content)
+	}
+	return all.String()
+}

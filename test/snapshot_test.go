@@ -1,0 +1,125 @@
+package test
+
+import (
+	"bufio"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+func snapshotUnderWrites(t *testing.T, server *testenv.Server, gap time.Duration) {
+	const rows = 20_000
+	d, tables := newDatabase(t, server), ledgers(server.Kind)
+	for _, l := range tables {
+		l.create(d, rows)
+	}
+	writers := startWriters(d, tables, rows, gap)
+	var records []record
+	for _, flags := range [][]string{{"--parallelism", "1"}, {"--resnapshot", ".*"}, {"--resnapshot", "texts|keyless", "--parallelism", "9"}} {
+		records = append(records, d.catchUp(flags...).records()...)
+	}
+	writers.stop()
+	replayed, _ := replay(t, append(records, d.catchUp().records()...), true)
+	replayed.mustEqual(d, tables)
+}
+
+func TestSnapshotUnderWrites(t *testing.T) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) { snapshotUnderWrites(t, server, 0) })
+}
+
+// TestSnapshotWhileCommitsLag has every transaction logged some time before it becomes visible.
+func TestSnapshotWhileCommitsLag(t *testing.T) {
+	eachKind(t, func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
+		snapshotUnderWrites(t, ownServer(t, kind, "--binlog-group-commit-sync-delay=20000", "--gtid-mode=OFF"), 5*time.Millisecond)
+	})
+}
+
+// killAfter reads so many records through a pipe, which keeps the process from running far ahead, and kills it.
+func killAfter(d *database, records int) string {
+	p := prepare(d.t, "run", d.url(), "--state", d.state)
+	reader, writer, err := os.Pipe()
+	must(d.t, err)
+	p.Stdout = writer
+	p.start()
+	must(d.t, writer.Close())
+	var printed strings.Builder
+	for lines := bufio.NewReader(reader); records > 0; records-- {
+		line, err := lines.ReadString('\n')
+		must(d.t, err)
+		printed.WriteString(line)
+	}
+	p.signal(os.Kill)
+	must(d.t, reader.Close())
+	return printed.String()
+}
+
+func TestKilledSnapshotReadsOnlyTheRest(t *testing.T) {
+	const rows, before = 300_000, 280_000
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		d, tables := newDatabase(t, server), ledgers(server.Kind)[1:2]
+		tables[0].create(d, rows)
+		printed := parseRecords(t, killAfter(d, before))
+		// This row was printed after the last checkpoint, and no later read will find it.
+		d.exec("DELETE FROM texts WHERE n = " + printed[before-1].field("n"))
+		rest := d.catchUp().records()
+		if len(rest) > rows/4 {
+			t.Errorf("read %d rows after %d of %d", len(rest), before, rows)
+		}
+		replayed, truncates := replay(t, append(printed, rest...), false)
+		if replayed.mustEqual(d, tables); len(truncates) > 0 {
+			t.Error("the snapshot began again")
+		}
+	})
+}
+
+func TestKeyChangesInMidSnapshot(t *testing.T) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		d, tables := newDatabase(t, server), ledgers(server.Kind)[:1]
+		tables[0].create(d, 100_000)
+		printed := killAfter(d, 50_000)
+		d.exec("UPDATE sparse SET k = -k WHERE n % 1000 < 2")
+		printed += killAfter(d, 10_000)
+		if isMySQL(server.Kind) {
+			d.exec("ALTER TABLE sparse MODIFY k VARCHAR(20)")
+		} else {
+			d.exec("ALTER TABLE sparse ALTER k TYPE VARCHAR(20)")
+		}
+		byKey := map[string]string{}
+		for _, r := range append(parseRecords(t, printed), d.catchUp().records()...) {
+			switch r.text("op") {
+			case "t":
+				clear(byKey)
+			case "d":
+				delete(byKey, r.text("k"))
+			default:
+				byKey[r.text("k")] = r.field("n")
+			}
+		}
+		rows := d.rows("SELECT k, n FROM sparse")
+		for _, row := range rows {
+			if byKey[*row[0]] != *row[1] || len(byKey) != len(rows) {
+				t.Fatalf("key %s has n %q, want %s; %d rows, want %d", *row[0], byKey[*row[0]], *row[1], len(byKey), len(rows))
+			}
+		}
+	})
+}
+
+// TestRowsOfVeryDifferentSizes makes a key range far larger than the ones before it foretold.
+func TestRowsOfVeryDifferentSizes(t *testing.T) {
+	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+		d, l := newDatabase(t, server), ledgers(server.Kind)[0]
+		l.create(d, 5000)
+		d.exec("ALTER TABLE sparse MODIFY pad LONGTEXT; UPDATE sparse SET pad = REPEAT('y', 1000000) WHERE n > 4940 AND k > 0;" +
+			"UPDATE sparse SET pad = REPEAT('z', 20000000) WHERE n = 4001")
+		records := d.catchUp().records()
+		d.exec("UPDATE sparse SET version = 1 WHERE n = 4001")
+		records = append(records, d.catchUp().records()...)
+		replayed, _ := replay(t, records, true)
+		if replayed.mustEqual(d, []ledger{l}); records[len(records)-1].text("pad") != strings.Repeat("z", 20_000_000) {
+			t.Error("the large value has changed")
+		}
+	})
+}
