@@ -10,30 +10,54 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-func snapshotUnderWrites(t *testing.T, server *testenv.Server, gap time.Duration) {
-	const rows = 20_000
-	d, tables := newDatabase(t, server), ledgers(server.Kind)
-	for _, l := range tables {
-		l.create(d, rows)
+const ledgerRows = 20_000
+
+func newLedgers(t *testing.T, server *testenv.Server) *database {
+	d := newDatabase(t, server)
+	for _, l := range ledgers(server.Kind) {
+		l.create(d, ledgerRows)
 	}
-	writers := startWriters(d, tables, rows, gap)
+	return d
+}
+
+func snapshotUnderWrites(d *database, written []ledger, gap time.Duration) {
+	writers := startWriters(d, written, ledgerRows, gap)
 	var records []record
 	for _, flags := range [][]string{{"--parallelism", "1"}, {"--resnapshot", ".*"}, {"--resnapshot", "texts|keyless", "--parallelism", "9"}} {
 		records = append(records, d.catchUp(flags...).records()...)
 	}
 	writers.stop()
-	replayed, _ := replay(t, append(records, d.catchUp().records()...), true)
-	replayed.mustEqual(d, tables)
+	replayed, _ := replay(d.t, append(records, d.catchUp().records()...), true)
+	replayed.mustEqual(d, ledgers(d.server.Kind))
 }
 
 func TestSnapshotUnderWrites(t *testing.T) {
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) { snapshotUnderWrites(t, server, 0) })
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		all := ledgers(server.Kind)
+		snapshotUnderWrites(newLedgers(t, server), all, 0)
+		snapshotUnderWrites(newLedgers(t, server), all[len(all)-1:], 0)
+	})
 }
 
-// TestSnapshotWhileCommitsLag has every transaction logged some time before it becomes visible.
+// TestSnapshotWhileCommitsLag starts when a transaction is in the log but not yet visible.
 func TestSnapshotWhileCommitsLag(t *testing.T) {
 	eachKind(t, func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
-		snapshotUnderWrites(t, ownServer(t, kind, "--binlog-group-commit-sync-delay=20000", "--gtid-mode=OFF"), 5*time.Millisecond)
+		for _, gtids := range []string{"OFF", "ON"} {
+			d := oneRow(t, ownServer(t, kind, "--sync-binlog=0", "--enforce-gtid-consistency=ON", "--gtid-mode="+gtids))
+			d.exec("SET GLOBAL binlog_group_commit_sync_delay = 1000000")
+			before, committed := d.position(), make(chan error)
+			go func() { committed <- d.server.Exec(d.name, "INSERT INTO t VALUES (2)") }()
+			for d.position() == before {
+				time.Sleep(time.Millisecond)
+			}
+			d.catchUp().expect(`{"id":1,"op":"r"}`, `{"id":2,"op":"r"}`)
+			must(t, <-committed)
+
+			d.exec("SET GLOBAL binlog_group_commit_sync_delay = 0")
+			busy := newLedgers(t, d.server)
+			d.exec("SET GLOBAL binlog_group_commit_sync_delay = 20000")
+			snapshotUnderWrites(busy, ledgers(kind), 5*time.Millisecond)
+		}
 	})
 }
 
