@@ -34,6 +34,8 @@ type Config struct {
 	ServerID              uint32
 	Timeout               time.Duration
 	SpillDir              string
+	Slot, Publication     string
+	NoReread              bool
 
 	To         []string
 	State      string
@@ -124,7 +126,7 @@ func (c *Config) sourceURL() (*url.URL, error) {
 func (c *Config) sourceOptions() (o source.Options, err error) {
 	o = source.Options{
 		UntilCaughtUp: c.Until == "caught-up", Unlogged: source.Unlogged(c.UnloggedChanges), Parallelism: c.Parallelism,
-		Timeout: c.Timeout, Details: len(c.Meta) > 0, SpillDir: c.SpillDir, Log: c.Log,
+		Name: c.Name, Timeout: c.Timeout, Details: len(c.Meta) > 0, SpillDir: c.SpillDir, Log: c.Log,
 	}
 	if o.Start, err = source.ParseStart(c.Start); err != nil {
 		return o, err

@@ -37,6 +37,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := p.Shaper.Decisions.Load(p.State.Decisions); err != nil {
 		return err
 	}
+	r.options.Pipeline, r.options.Stateless = p.State.Pipeline, p.Store == nil
 	p.Source = r.database.open(ctx, r.options)
 	defer p.Source.Close()
 	p.Shaper.HoldsOtherThanFlags = p.Source.HoldsOtherThanFlags

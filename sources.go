@@ -2,14 +2,18 @@ package plainrow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
+	"github.com/plainrow/plainrow/internal/source/postgres"
 )
 
 // database is a kind of source, configured but not connected.
@@ -23,13 +27,19 @@ type database struct {
 func databaseName(u *url.URL) string { return strings.Trim(u.Path, "/") }
 
 func (c *Config) database(u *url.URL, start source.Start) (database, error) {
-	if u.Scheme == "mysql" || u.Scheme == "mariadb" {
+	switch u.Scheme {
+	case "mysql", "mariadb":
 		return c.mysql(u, start)
+	case "postgres", "postgresql":
+		return c.postgres(u, start)
 	}
-	return database{}, fmt.Errorf("the source must begin with mysql://, not %s://", u.Scheme)
+	return database{}, fmt.Errorf("the source must begin with mysql:// or postgres://, not %s://", u.Scheme)
 }
 
 func (c *Config) mysql(u *url.URL, start source.Start) (database, error) {
+	if c.Slot != "" || c.Publication != "" || c.NoReread {
+		return database{}, errors.New("--slot, --publication and --no-reread are for PostgreSQL")
+	}
 	address, err := wire.ParseURL(u)
 	if err == nil && start.Mode == source.StartPosition {
 		err = mysql.CheckPosition(start.Position)
@@ -41,4 +51,35 @@ func (c *Config) mysql(u *url.URL, start source.Start) (database, error) {
 			return mysql.New(ctx, config, options)
 		},
 	}, err
+}
+
+func (c *Config) postgres(u *url.URL, start source.Start) (d database, err error) {
+	switch {
+	case databaseName(u) == "":
+		err = errors.New("the source needs a database, as in postgres://user:password@host:5432/db")
+	case c.ServerID != 0:
+		err = errors.New("--server-id is for MySQL")
+	case c.Slot != "" && c.Publication == "":
+		err = errors.New("--slot needs a --publication that was made before the slot")
+	case start.Mode == source.StartTimestamp:
+		err = errors.New("PostgreSQL cannot start at a time; use --start initial, snapshot or latest")
+	case c.Slot == "" && (start.Mode == source.StartEarliest || start.Mode == source.StartPosition):
+		err = fmt.Errorf("PostgreSQL keeps earlier changes only in a slot, so --start %s needs --slot; otherwise use initial, snapshot or latest", start.Mode)
+	case start.Mode == source.StartPosition:
+		err = postgres.CheckPosition(start.Position)
+	}
+	if err != nil {
+		return d, err
+	}
+	config := postgres.Config{Slot: c.Slot, Publication: c.Publication, NoReread: c.NoReread}
+	if config.Connection, err = pgconn.ParseConfig(u.String()); err != nil {
+		// Its message quotes the URL between backticks, which a URL cannot hold.
+		return d, fmt.Errorf("the source URL%s", err.Error()[strings.LastIndex(err.Error(), "`")+1:])
+	}
+	return database{
+		identity: "postgres:/" + config.Connection.Database, details: postgres.Details,
+		open: func(ctx context.Context, options source.Options) source.Source {
+			return postgres.New(ctx, config, options)
+		},
+	}, nil
 }

@@ -26,7 +26,8 @@ const (
 // Type is a logical type with its parameters.
 type Type struct {
 	Kind Kind
-	// Precision is the digits of a Decimal, or the bits of an Int or Uint.
+	// Precision is the digits of a Decimal, or the bits of an Int or Uint. A
+	// Decimal with none has a scale for each value.
 	Precision int
 	// Scale is the digits after the point of a Decimal or of a time's seconds.
 	Scale int

@@ -21,9 +21,11 @@ const (
 // borrowed from the Batch and is valid only as long as the Batch is.
 type Value struct {
 	State State
-	Nanos int32
-	Int   int64
-	Bytes []byte
+	// Reread says that the log left the value out, and that it is the row's present one.
+	Reread bool
+	Nanos  int32
+	Int    int64
+	Bytes  []byte
 }
 
 // FloatValue returns the Value of a Float32 or Float64 column.

@@ -145,19 +145,34 @@ func (w *writer) save(next state.State) (err error) {
 
 func (w *writer) checkpoint() error { return w.commit(true) }
 
-func (w *writer) commit(running bool) (err error) {
-	if w.Store == nil {
-		w.reached, w.storedAt = nil, time.Now()
-		return nil
+func (w *writer) commit(running bool) error {
+	reached := w.reached
+	w.reached = nil
+	if w.Store != nil {
+		if err := w.store(reached, running); err != nil {
+			return err
+		}
 	}
+	if w.storedAt = time.Now(); reached != nil {
+		reached.Stored()
+	}
+	for _, output := range w.Outputs {
+		if err := output.Sink.Publish(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) store(reached source.Checkpoint, running bool) (err error) {
 	next := w.stored
 	next.Running, next.Outputs = running, slices.Clone(w.outputs)
-	if w.reached != nil {
-		saved, err := w.reached.Save()
+	if reached != nil {
+		saved, err := reached.Save()
 		if err != nil {
 			return err
 		}
-		next.Position, next.Schemas, w.reached = saved.Position, saved.Schemas, nil
+		next.Position, next.Schemas = saved.Position, saved.Schemas
 	}
 	for i, output := range w.Outputs {
 		if next.Outputs[i].Unfinished, err = output.Sink.Prepare(); err != nil {
@@ -167,12 +182,7 @@ func (w *writer) commit(running bool) (err error) {
 	if err := w.save(next); err != nil {
 		return err
 	}
-	w.outputs, w.storedAt = next.Outputs, time.Now()
-	for _, output := range w.Outputs {
-		if err := output.Sink.Publish(); err != nil {
-			return err
-		}
-	}
+	w.outputs = next.Outputs
 	return nil
 }
 

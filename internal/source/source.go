@@ -45,6 +45,8 @@ type Rows interface {
 // serialised on demand.
 type Checkpoint interface {
 	Save() (Saved, error)
+	// Stored says that no restart will need the log before this point.
+	Stored()
 }
 
 // Saved is a serialised checkpoint.
@@ -54,16 +56,6 @@ type Saved struct {
 	// Schemas is large JSON that seldom changes.
 	Schemas []byte
 }
-
-// Unlogged is what to do about a change that the log does not carry.
-type Unlogged string
-
-// The choices of --unlogged-changes.
-const (
-	UnloggedStop       Unlogged = "stop"
-	UnloggedResnapshot Unlogged = "resnapshot"
-	UnloggedIgnore     Unlogged = "ignore"
-)
 
 // Options are the settings that all database sources share.
 type Options struct {
@@ -78,6 +70,10 @@ type Options struct {
 	Timeout time.Duration
 	// MayRepeat says that an output keeps records from beyond the last checkpoint after a crash.
 	MayRepeat bool
+	// Name and Pipeline, its random id, name what a source makes on the server.
+	Name, Pipeline string
+	// Stateless says that no later run will go on from this one.
+	Stateless bool
 	// Details asks for change.Origin.Details.
 	Details bool
 	// SpillDir takes transactions that are too large for memory.

@@ -91,6 +91,14 @@ func Open(dir, source string) (*Store, State, error) {
 	return s, s.saved.State, nil
 }
 
+// OpenExisting is Open for a state that must be there.
+func OpenExisting(dir, source string) (*Store, State, error) {
+	if _, err := os.Stat(filepath.Join(dir, stateFile)); err != nil {
+		return nil, State{}, fmt.Errorf("there is no state in %s: %w", dir, err)
+	}
+	return Open(dir, source)
+}
+
 // Close releases the lock.
 func (s *Store) Close() error { return s.lock.Unlock() }
 

@@ -22,10 +22,10 @@ type step struct {
 }
 
 type encoder struct {
-	columns            []column
-	metadata           map[change.Op][]step
-	omitNulls          bool
-	rawKey, missingKey []byte
+	columns                       []column
+	metadata                      map[change.Op][]step
+	omitNulls                     bool
+	rawKey, missingKey, rereadKey []byte
 }
 
 var operationTypes = map[change.Op]string{
@@ -39,13 +39,13 @@ func key(name string) []byte { return slices.Concat([]byte{','}, quote(name), []
 // Encoder implements format.Format.
 func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
 	fields := slices.DeleteFunc(slices.Clone(f.fields), func(name string) bool { return name == "source_schema" && table.Schema == "" })
-	names, err := f.fieldNames(table, append(slices.Clone(fields), rawValuesField, missingColumnsField))
+	names, err := f.fieldNames(table, append(slices.Clone(fields), rawValuesField, missingColumnsField, rereadColumnsField))
 	if err != nil {
 		return nil, err
 	}
 	e := &encoder{
 		metadata: map[change.Op][]step{}, omitNulls: f.options.OmitNulls,
-		rawKey: key(names[rawValuesField]), missingKey: key(names[missingColumnsField]),
+		rawKey: key(names[rawValuesField]), missingKey: key(names[missingColumnsField]), rereadKey: key(names[rereadColumnsField]),
 	}
 	for _, c := range table.Columns {
 		e.columns = append(e.columns, column{key(c.Name), f.options.appender(c.Type)})
@@ -120,10 +120,10 @@ func (f *Format) varyingField(field string) func([]byte, *change.Batch, *change.
 // Append writes every field with a leading comma, and then turns the first comma into the brace.
 func (e *encoder) Append(dst []byte, batch *change.Batch, c *change.Change) []byte {
 	start := len(dst)
-	var anyRaw, anyMissing bool
+	var anyRaw, anyMissing, anyReread bool
 	for i := range c.Row {
 		v, column := &c.Row[i], &e.columns[i]
-		switch v.State {
+		switch anyReread = anyReread || v.Reread; v.State {
 		case change.Present, change.List:
 			dst = column.append(append(dst, column.key...), batch, v)
 		case change.Missing:
@@ -144,7 +144,10 @@ func (e *encoder) Append(dst []byte, batch *change.Batch, c *change.Change) []by
 		dst = e.appendRawValues(dst, c.Row)
 	}
 	if anyMissing {
-		dst = e.appendMissingColumns(dst, c.Row)
+		dst = e.appendNames(append(dst, e.missingKey...), c.Row, func(v *change.Value) bool { return v.State == change.Missing })
+	}
+	if anyReread {
+		dst = e.appendNames(append(dst, e.rereadKey...), c.Row, func(v *change.Value) bool { return v.Reread })
 	}
 	if len(dst) == start {
 		dst = append(dst, ',')
@@ -165,11 +168,10 @@ func (e *encoder) appendRawValues(dst []byte, row []change.Value) []byte {
 	return append(dst, '}')
 }
 
-func (e *encoder) appendMissingColumns(dst []byte, row []change.Value) []byte {
-	dst = append(dst, e.missingKey...)
+func (e *encoder) appendNames(dst []byte, row []change.Value, listed func(*change.Value) bool) []byte {
 	start := len(dst)
 	for i := range row {
-		if key := e.columns[i].key; row[i].State == change.Missing {
+		if key := e.columns[i].key; listed(&row[i]) {
 			dst = append(dst, key[:len(key)-1]...)
 		}
 	}

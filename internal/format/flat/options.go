@@ -36,6 +36,7 @@ var standardFields = []string{
 const (
 	rawValuesField      = "raw_values"
 	missingColumnsField = "missing_columns"
+	rereadColumnsField  = "reread_columns"
 )
 
 // Renames remembers, across runs, which metadata fields of a table gave way to a column.

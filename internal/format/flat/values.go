@@ -32,7 +32,7 @@ func (o *Options) appender(t change.Type) appendValue {
 	case change.Float64:
 		return func(dst []byte, _ *change.Batch, v *change.Value) []byte { return appendFloat(dst, v.Float(), 64) }
 	case change.Decimal:
-		return o.decimalAppender()
+		return o.decimalAppender(t)
 	case change.Text:
 		return appendText
 	case change.Binary:
@@ -93,7 +93,7 @@ func (o *Options) binaryAppender() appendValue {
 	}
 }
 
-func (o *Options) decimalAppender() appendValue {
+func (o *Options) decimalAppender(t change.Type) appendValue {
 	switch o.Decimals {
 	case "string":
 		return appendText
@@ -103,11 +103,22 @@ func (o *Options) decimalAppender() appendValue {
 			return appendFloat(dst, f, 64)
 		}
 	case "precise":
-		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
-			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), unscaledBytes(v.Bytes)), '"')
+		if t.Precision == 0 {
+			return appendScaleAndUnscaled
 		}
+		return appendUnscaled
 	}
 	return appendVerbatim
+}
+
+func appendUnscaled(dst []byte, _ *change.Batch, v *change.Value) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), unscaledBytes(v.Bytes)), '"')
+}
+
+func appendScaleAndUnscaled(dst []byte, batch *change.Batch, v *change.Value) []byte {
+	_, fraction, _ := bytes.Cut(v.Bytes, []byte("."))
+	dst = strconv.AppendInt(append(dst, `{"scale":`...), int64(len(fraction)), 10)
+	return append(appendUnscaled(append(dst, `,"value":`...), batch, v), '}')
 }
 
 // unscaledBytes is a decimal's digits as the shortest big-endian two's complement number.

@@ -69,7 +69,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	// A pattern that takes any name at all leaves nothing in the log that is still wanted.
 	if !r.options.Resnapshot.MatchesAll() {
 		err := r.openLog(ctx)
-		_, unusable := errors.AsType[unusableError](err)
+		_, unusable := errors.AsType[source.UnusableError](err)
 		if err == nil {
 			return r.resumeSelection()
 		} else if !unusable || len(r.options.Resnapshot) == 0 || slices.ContainsFunc(delivered, func(n schema.Name) bool { return !r.resnapshots(n) }) {
@@ -112,14 +112,7 @@ func (r *reader) applySelection(snapshotNew bool, present []schema.Name) error {
 			selected = append(selected, pattern.Name{Owner: name.Database, Name: name.Table})
 		}
 	}
-	if err := r.options.Tables.RequireMatches("--tables", candidates); err != nil {
-		return err
-	}
-	if len(selected) == 0 && len(candidates) > 0 && len(r.options.ExcludeTables) > 0 {
-		return errors.New("--exclude-tables leaves no table to capture")
-	}
-	if err := cmp.Or(r.options.ExcludeTables.RequireMatches("--exclude-tables", candidates),
-		r.options.Resnapshot.RequireMatches("--resnapshot", selected)); err != nil {
+	if err := r.options.CheckPatterns(candidates, selected); err != nil {
 		return err
 	}
 	for name := range r.tables.known.Left {

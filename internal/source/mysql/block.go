@@ -6,12 +6,10 @@ import (
 	"sync"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 )
-
-// blockSize is small enough for a block's values and records to stay in a core's cache.
-const blockSize = 64 << 10
 
 // logBlock is committed row events. It implements source.Rows.
 type logBlock struct {
@@ -33,7 +31,7 @@ type blockEvent struct {
 	origin    int
 }
 
-var logBlocks = sync.Pool{New: func() any { return &logBlock{data: make([]byte, 0, 2*blockSize+blockSize/4)} }}
+var logBlocks = sync.Pool{New: func() any { return &logBlock{data: make([]byte, 0, 2*source.BlockSize+source.BlockSize/4)} }}
 
 func newLogBlock(s *Source) *logBlock {
 	b := logBlocks.Get().(*logBlock)
@@ -56,7 +54,7 @@ func (b *logBlock) size() int { return len(b.data) }
 func (b *logBlock) Weight() int { return cap(b.data) }
 
 func (b *logBlock) Release() {
-	if cap(b.data) <= 4*blockSize {
+	if cap(b.data) <= 4*source.BlockSize {
 		clear(b.events)
 		*b = logBlock{data: b.data[:0], events: b.events[:0], origins: b.origins[:0]}
 		logBlocks.Put(b)

@@ -88,16 +88,11 @@ func (r *reader) unlogged(name schema.Name, cause string, at filePosition) error
 	if r.window.spoil(name); !r.tables.delivers(name) {
 		return nil
 	}
-	switch r.options.Unlogged {
-	case source.UnloggedResnapshot:
+	resnapshot, err := r.options.OnUnlogged(name, cause+" at "+at.String())
+	if resnapshot {
 		r.restartSnapshot(name)
-	case source.UnloggedIgnore:
-	default:
-		return fmt.Errorf("%s at %s changed rows of %s that the log does not show; run with "+
-			"--unlogged-changes resnapshot to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, at, name)
 	}
-	r.options.Log.Warn("rows changed that the log does not show", "table", name, "cause", cause, "position", at, "action", r.options.Unlogged)
-	return nil
+	return err
 }
 
 // checkWritten stops at a statement-logged write that may have changed a captured table.

@@ -10,20 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
-
-// unusableError says that the log cannot be continued from the position.
-type unusableError struct{ cause string }
-
-func (e unusableError) Error() string {
-	return e.cause + "; run with --resnapshot '.*' to read all tables again and go on from there"
-}
-
-func unusable(format string, arguments ...any) error {
-	return unusableError{fmt.Sprintf(format, arguments...)}
-}
 
 func (r *reader) dialLog(ctx context.Context) (*wire.Conn, error) {
 	conn, err := r.dialSame(ctx)
@@ -86,13 +77,13 @@ func (r *reader) scanLog(ctx context.Context, from, until filePosition, visit fu
 func (r *reader) explainLogError(err error) error {
 	switch {
 	case errors.Is(err, io.EOF):
-		return wire.Lost(errors.New("the server ended the log stream"))
+		return socket.Lost(errors.New("the server ended the log stream"))
 	case wire.HasCode(err, wire.PrivilegeNeeded, wire.LoginDenied):
 		return r.server.lacks("REPLICATION SLAVE", "*.*", errors.New("the user may not read the log"))
 	case wire.HasCode(err, wire.ServerIDInUse), wire.HasCode(err, wire.CannotSendLog) && strings.Contains(err.Error(), "same server_"):
 		return fmt.Errorf("another reader of the log has taken over the server id %d; give each its own --server-id, and never copy a state", r.at.ReplicaID)
 	case wire.HasCode(err, wire.CannotSendLog):
-		return unusable("the server cannot send its log from %s, which may be purged or not the start of a transaction: %v", r.at.filePosition, err)
+		return source.Unusable("the server cannot send its log from %s, which may be purged or not the start of a transaction: %v", r.at.filePosition, err)
 	}
 	return err
 }
@@ -121,7 +112,7 @@ func (r *reader) openLog(ctx context.Context) error {
 		return r.explainLogError(err)
 	}
 	if r.at.FileCreated != 0 && r.at.FileCreated != r.stream.FileCreated {
-		return unusable("%s is not the file that was read before: the log was reset, or this is another server", r.at.File)
+		return source.Unusable("%s is not the file that was read before: the log was reset, or this is another server", r.at.File)
 	}
 	r.at.filePosition, r.at.FileCreated = streamPosition(r.stream), r.stream.FileCreated
 	return nil
@@ -137,14 +128,14 @@ func (r *reader) chooseResume() (byGTID bool, err error) {
 	i := slices.IndexFunc(files, func(f filePosition) bool { return f.File == r.at.File })
 	switch {
 	case !sameServer && !canUseGTIDs:
-		return false, unusable("the position %s is from another server (%s; this is %s), and there are no GTIDs to carry it over",
+		return false, source.Unusable("the position %s is from another server (%s; this is %s), and there are no GTIDs to carry it over",
 			r.at.filePosition, r.at.Server, r.server.identity)
 	case !sameServer, r.at.ByGTID && canUseGTIDs:
 		return true, r.checkGTIDs()
 	case i >= 0 && files[i].Offset >= r.at.Offset && !r.at.ByGTID:
 		return false, nil
 	case r.at.reached(filePosition{files[0].File, 0}):
-		return false, unusable("the server's log ends before the position %s: it was reset, or lost its end in a crash", r.at.filePosition)
+		return false, source.Unusable("the server's log ends before the position %s: it was reset, or lost its end in a crash", r.at.filePosition)
 	case canUseGTIDs:
 		return true, r.checkGTIDs()
 	}
@@ -152,7 +143,7 @@ func (r *reader) chooseResume() (byGTID bool, err error) {
 }
 
 func (r *reader) purged() error {
-	return unusable("the log from %s on is purged, so changes are missing", r.at.filePosition)
+	return source.Unusable("the log from %s on is purged, so changes are missing", r.at.filePosition)
 }
 
 func (r *reader) gtidVariable(name string) (*binlog.Set, error) {
@@ -173,9 +164,9 @@ func (r *reader) checkGTIDs() error {
 		return err
 	}
 	if !executed.Contains(r.gtids) {
-		err := unusable("this server (%s) lacks transactions that were already delivered (%s): it is another server, or a replica that is behind", r.server.identity, r.gtids)
+		err := source.Unusable("this server (%s) lacks transactions that were already delivered (%s): it is another server, or a replica that is behind", r.server.identity, r.gtids)
 		if r.connected && time.Since(r.lostSince) < 2*r.options.Timeout {
-			return wire.Lost(err) // a replica that was just promoted may still catch up
+			return socket.Lost(err) // a replica that was just promoted may still catch up
 		}
 		return err
 	}

@@ -25,7 +25,7 @@ func (r *reader) step(ctx context.Context) error {
 			return r.explainLogError(err)
 		}
 		if e.Type == binlog.Incident && len(r.tables.delivering()) > 0 {
-			return unusable("the server reports at %s that changes are missing from its log", at)
+			return source.Unusable("the server reports at %s that changes are missing from its log", at)
 		}
 		if ended, err := r.assembler.add(e, at); err != nil {
 			return err
@@ -87,7 +87,7 @@ func (r *reader) finish(ctx context.Context, t *transaction) (err error) {
 	r.transactions++
 	r.moveOn()
 	r.torn = false
-	if r.block != nil && (r.block.continues || r.block.size() >= blockSize) {
+	if r.block != nil && (r.block.continues || r.block.size() >= source.BlockSize) {
 		return r.flush()
 	}
 	return nil
@@ -133,7 +133,7 @@ func (r *reader) commit(ctx context.Context, t *transaction) error {
 func (r *reader) addRows(t *transaction, image *row.Image, p *progress, kind binlog.Type, body []byte) error {
 	b := r.openBlock()
 	b.add(blockEvent{image: image, progress: p, kind: kind}, &t.origin, body)
-	if b.size() < 2*blockSize {
+	if b.size() < 2*source.BlockSize {
 		return nil
 	}
 	r.block = nil

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binjson"
 	"github.com/plainrow/plainrow/internal/source/mysql/charset"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
@@ -16,51 +17,29 @@ import (
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
 
-// slowQuery multiplies the timeout for queries that may read many rows before they answer.
-const slowQuery = 4
-
-// lookups answers the questions of decoders, from any goroutine, over a
-// connection that outlives the reader's and is retried by itself.
+// lookups answers the questions of decoders, from any goroutine.
 type lookups struct {
-	source   *Source
-	stopping context.Context
+	source.Side[*wire.Conn]
 	style    atomic.Pointer[binjson.Style]
 	charsets sync.Map
 	labels   sync.Map
-
-	mutex sync.Mutex
-	conn  *wire.Conn
 }
 
-func newLookups(ctx context.Context, s *Source) *lookups { return &lookups{source: s, stopping: ctx} }
-
-// Close ends the connection once the pipeline has no more questions.
-func (l *lookups) Close() { l.conn.Close() }
-
-func (l *lookups) withConn(use func(*wire.Conn) error) (err error) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for attempt := 0; ; attempt++ {
-		if l.conn == nil {
-			// Rows that are on their way are still delivered after a stop was asked for.
-			l.conn, err = l.source.dial(context.WithoutCancel(l.stopping))
-		}
-		if l.conn != nil {
-			l.conn.Timeout = slowQuery * l.source.options.Timeout
-			err = use(l.conn)
-		}
-		if !wire.IsLost(err) {
-			return err
-		}
-		l.conn.Close()
-		if l.conn = nil; attempt > 0 && l.source.pause(l.stopping, attempt, err) != nil {
-			return err
-		}
-	}
+func newLookups(ctx context.Context, s *Source) *lookups {
+	return &lookups{Side: source.Side[*wire.Conn]{
+		Options: &s.options, IsLost: wire.IsLost, Stopping: ctx,
+		Dial: func(ctx context.Context) (*wire.Conn, error) {
+			conn, err := s.dial(ctx)
+			if err == nil {
+				conn.Timeout = s.options.QueryTimeout()
+			}
+			return conn, err
+		},
+	}}
 }
 
 func (l *lookups) query(sql string) (rows [][]string, err error) {
-	err = l.withConn(func(conn *wire.Conn) (err error) {
+	err = l.Use(func(conn *wire.Conn) (err error) {
 		rows, err = conn.Query(sql)
 		return err
 	})
@@ -79,7 +58,7 @@ func (l *lookups) Charset(name string) (*charset.Charset, error) {
 	}
 	learnt := charset.Unicode(name)
 	if learnt == nil {
-		err := l.withConn(func(conn *wire.Conn) error {
+		err := l.Use(func(conn *wire.Conn) error {
 			text, err := conn.Value("SELECT maxlen FROM information_schema.character_sets WHERE character_set_name = " + wire.Text(name))
 			longest, _ := strconv.Atoi(text)
 			if err == nil && longest == 0 {

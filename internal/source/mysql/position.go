@@ -72,6 +72,9 @@ func (c *checkpoint) Save() (saved source.Saved, err error) {
 	return saved, err
 }
 
+// Stored has nothing to do: the server keeps its log by age.
+func (*checkpoint) Stored() {}
+
 func (r *reader) checkpoint() *checkpoint {
 	c := &checkpoint{position: r.at}
 	c.Pending, c.schemas = r.tables.freeze()

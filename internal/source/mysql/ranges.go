@@ -7,26 +7,21 @@ import (
 	"sync"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
-
-// roundBytes is what one round aims to read. It waits in memory until the log has caught up with it.
-const roundBytes = 8 << 20
 
 // keyRange is one reader's share of a round: the keys above low and up to high.
 type keyRange struct {
 	name      schema.Name
 	low, high string
 
-	blocks      []*snapshotBlock
-	rows, bytes int
-	// overflowed says that the rows were far larger than expected, and were given up.
-	overflowed bool
-	err        error
+	source.Fetched
+	result *row.Result
+	err    error
 }
-
-func (r *reader) rangeBytes() int { return max(roundBytes/r.options.Parallelism, 4*blockSize) }
 
 // readRanges reads the next key ranges in parallel inside one window.
 func (r *reader) readRanges(ctx context.Context, names []schema.Name) error {
@@ -74,7 +69,7 @@ func (r *reader) fetchRanges(ctx context.Context, names []schema.Name) (ranges [
 				break
 			}
 			running.Go(func() {
-				if k.err = k.fetch(conn, r.scans[name], 4*r.rangeBytes()); k.err != nil || k.overflowed {
+				if k.err = k.fetch(conn, r.scans[name], r.options.RangeBytes()); k.err != nil || k.Overflowed {
 					r.dropRowReader(reader)
 				}
 			})
@@ -107,25 +102,12 @@ func (s *scan) rangeEnd(conn *wire.Conn, low string) (string, error) {
 	return string(key), err
 }
 
-func (k *keyRange) fetch(conn *wire.Conn, s *scan, mostBytes int) error {
+func (k *keyRange) fetch(conn *wire.Conn, s *scan, target int) error {
 	rows, result, err := selectRows(conn, s.layout, s.order.between(k.low, k.high))
-	if err != nil {
+	if k.result = result; err != nil {
 		return err
 	}
-	for {
-		packet, err := rows.Next()
-		if packet == nil {
-			return err
-		}
-		if k.overflowed = k.bytes > mostBytes; k.overflowed {
-			return nil
-		}
-		if len(k.blocks) == 0 || !k.blocks[len(k.blocks)-1].hasRoom(packet) {
-			k.blocks = append(k.blocks, newSnapshotBlock(result))
-		}
-		k.blocks[len(k.blocks)-1].add(packet)
-		k.rows, k.bytes = k.rows+1, k.bytes+4+len(packet)
-	}
+	return k.Fetch(rows.Next, target)
 }
 
 // rangeRead is the ranges of one table that a round can deliver.
@@ -141,8 +123,12 @@ type rangeRead struct {
 // settleRanges returns nil if nothing of the table can be delivered in this round.
 func (r *reader) settleRanges(ctx context.Context, name schema.Name, ranges []*keyRange) (*rangeRead, error) {
 	s := r.scans[name]
-	s.resize(ranges, r.rangeBytes())
-	if bad := slices.IndexFunc(ranges, func(k *keyRange) bool { return k.err != nil || k.overflowed }); bad == 0 {
+	var fetched []*source.Fetched
+	for _, k := range ranges {
+		fetched = append(fetched, &k.Fetched)
+	}
+	s.step = source.NextStep(s.step, r.options.RangeBytes(), fetched...)
+	if bad := slices.IndexFunc(ranges, func(k *keyRange) bool { return k.err != nil || k.Overflowed }); bad == 0 {
 		return nil, r.setBack(ctx, name, ranges[0].err)
 	} else if bad > 0 {
 		ranges = ranges[:bad]
@@ -171,18 +157,6 @@ func (r *reader) settleRanges(ctx context.Context, name schema.Name, ranges []*k
 	return read, err
 }
 
-// resize fits the next ranges to the size of the rows just seen.
-func (s *scan) resize(ranges []*keyRange, target int) {
-	const mostGrowth = 8
-	next := s.step * mostGrowth
-	for _, k := range ranges {
-		if k.rows > 0 {
-			next = min(next, int(int64(target)*int64(k.rows)/int64(k.bytes)))
-		}
-	}
-	s.step = min(max(1, next), target)
-}
-
 func (r *reader) emitRanges(reads []*rangeRead) error {
 	if r.options.MayRepeat && len(reads) > 0 {
 		// Should we crash, changes to these keys must reach an output that already holds their rows.
@@ -197,8 +171,8 @@ func (r *reader) emitRanges(reads []*rangeRead) error {
 		r.torn = true
 		shared, err := r.beginRead(read.name, read.overlay)
 		for _, k := range read.ranges {
-			for i := 0; i < len(k.blocks) && err == nil; i++ {
-				err, k.blocks[i] = r.emitRead(shared, k.blocks[i]), nil
+			for i := 0; i < len(k.Blocks) && err == nil; i++ {
+				err, k.Blocks[i] = r.emitRead(shared, k.result, k.Blocks[i]), nil
 			}
 		}
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -84,7 +85,11 @@ func (r *reader) prepareScan(name schema.Name, definition *schema.Table, order k
 		r.moved = true
 		return nil
 	}
-	r.tables.define(name, definition)
+	if known := r.tables.known.Tables[name]; reflect.DeepEqual(known, definition) {
+		definition = known // which spares storing all definitions again
+	} else {
+		r.tables.define(name, definition)
+	}
 	if p := r.tables.pending[name]; p.delivers() && !slices.Equal(p.Order, order) {
 		r.restartSnapshot(name)
 	}
@@ -92,9 +97,8 @@ func (r *reader) prepareScan(name schema.Name, definition *schema.Table, order k
 	if err != nil {
 		return err
 	}
-	const firstStep = 1000
 	if r.scans[name] == nil {
-		r.scans[name] = &scan{step: firstStep}
+		r.scans[name] = &scan{step: source.FirstStep}
 	}
 	r.scans[name].layout, r.scans[name].order, r.scans[name].stale = layout, order, false
 	return r.refuseUnfit([]schema.Name{name})
@@ -130,7 +134,7 @@ func (r *reader) setBack(ctx context.Context, name schema.Name, cause error) err
 	if s.setbacks++; s.setbacks%100 == 0 {
 		r.options.Log.Warn("the snapshot waits: the table changes too much at once, or through rows that the log has only in part", "table", name)
 	}
-	return sleep(ctx, time.Duration(min(s.setbacks-1, 100))*time.Millisecond)
+	return source.Sleep(ctx, time.Duration(min(s.setbacks-1, 100))*time.Millisecond)
 }
 
 // beginRead hands on all that must precede a read, and returns what its blocks share.
@@ -150,9 +154,8 @@ func (r *reader) beginRead(name schema.Name, o overlay) (*snapshotRead, error) {
 	return read, r.emit(source.Unit{Rows: block})
 }
 
-func (r *reader) emitRead(read *snapshotRead, block *snapshotBlock) error {
-	block.snapshotRead = read
-	return r.emit(source.Unit{Rows: block})
+func (r *reader) emitRead(read *snapshotRead, result *row.Result, rows *source.RowBlock) error {
+	return r.emit(source.Unit{Rows: &snapshotBlock{RowBlock: rows, snapshotRead: read, result: result}})
 }
 
 // rowsFromLog returns the rows of an overlay within a range, or false if the log has one of them only in part.
@@ -178,9 +181,7 @@ func (r *reader) rowsFromLog(o overlay, order keyOrder, low, high string) (rows 
 func (r *reader) endRead(name schema.Name, read *snapshotRead, fromLog []*folded, next *progress) error {
 	const rowsPerBlock = 256
 	for some := range slices.Chunk(fromLog, rowsPerBlock) {
-		block := newSnapshotBlock(nil)
-		block.fromLog = some
-		if err := r.emitRead(read, block); err != nil {
+		if err := r.emit(source.Unit{Rows: &snapshotBlock{RowBlock: source.NewRowBlock(), snapshotRead: read, fromLog: some}}); err != nil {
 			return err
 		}
 	}
@@ -201,7 +202,7 @@ func (r *reader) rowReader(ctx context.Context, i int) (conn *wire.Conn, err err
 		if r.readers[i], err = r.dialSame(ctx); err != nil {
 			return nil, err
 		}
-		r.readers[i].Timeout *= slowQuery
+		r.readers[i].Timeout = r.options.QueryTimeout()
 	}
 	return r.readers[i], nil
 }

@@ -1,19 +1,16 @@
 package mysql
 
 import (
-	"encoding/binary"
-	"sync"
-
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 )
 
 // snapshotBlock is rows of a table as they stood at one position. It implements source.Rows.
 type snapshotBlock struct {
+	*source.RowBlock
 	*snapshotRead
 	result *row.Result
-	// data is rows of a result, each with its length in front.
-	data []byte
 	// fromLog is rows that the window has replaced or added.
 	fromLog []*folded
 }
@@ -25,39 +22,13 @@ type snapshotRead struct {
 	overlay overlay
 }
 
-var snapshotBlocks = sync.Pool{New: func() any { return &snapshotBlock{data: make([]byte, 0, blockSize)} }}
-
-func newSnapshotBlock(result *row.Result) *snapshotBlock {
-	b := snapshotBlocks.Get().(*snapshotBlock)
-	b.result = result
-	return b
-}
-
-func (b *snapshotBlock) hasRoom(packet []byte) bool {
-	return len(b.data) == 0 || len(b.data)+4+len(packet) <= blockSize
-}
-
-func (b *snapshotBlock) add(packet []byte) {
-	b.data = append(binary.LittleEndian.AppendUint32(b.data, uint32(len(packet))), packet...)
-}
-
-func (b *snapshotBlock) Weight() int { return cap(b.data) }
-
-func (b *snapshotBlock) Release() {
-	if cap(b.data) <= 4*blockSize {
-		*b = snapshotBlock{data: b.data[:0]}
-		snapshotBlocks.Put(b)
-	}
-}
-
 func (b *snapshotBlock) Decode(into *change.Batch) error {
 	origin := b.source.newOrigin(into, &b.origin)
 	var key []byte
-	for rest := b.data; len(rest) > 0; {
-		size := 4 + int(binary.LittleEndian.Uint32(rest))
+	for packet := range b.All() {
 		cells := into.NewRow(len(b.result.Table.Columns))
-		err := b.result.Split(rest[4:size], cells)
-		if rest = rest[size:]; err == nil && len(b.overlay) > 0 {
+		err := b.result.Split(packet, cells)
+		if err == nil && len(b.overlay) > 0 {
 			key, err = b.result.AppendKey(key[:0], into, cells)
 		}
 		changed := b.overlay[string(key)]

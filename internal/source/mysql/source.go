@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/socket"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
@@ -127,25 +128,9 @@ func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.
 		if r.lostSince.IsZero() {
 			r.lostSince, attempt = time.Now(), 0
 		}
-		if err := s.pause(ctx, attempt, err); err != nil {
+		if err := s.options.BackOff(ctx, attempt, err); err != nil {
 			return err
 		}
-	}
-}
-
-// pause backs off after a lost connection.
-func (s *Source) pause(ctx context.Context, attempt int, cause error) error {
-	delay := min(100*time.Millisecond<<min(attempt, 10), s.options.Timeout/2)
-	s.options.Log.Warn("connection lost", "cause", cause, "retry_in", delay)
-	return sleep(ctx, delay)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }
 
@@ -233,7 +218,7 @@ func (r *reader) dialSame(ctx context.Context) (*wire.Conn, error) {
 	}
 	identity, err := identify(conn)
 	if err == nil && identity != r.server.identity {
-		err = wire.Lost(fmt.Errorf("%s leads to more than one server", r.config.Address.HostPort))
+		err = socket.Lost(fmt.Errorf("%s leads to more than one server", r.config.Address.HostPort))
 	}
 	if err != nil {
 		conn.Close()

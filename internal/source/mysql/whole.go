@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
@@ -163,7 +164,7 @@ func (r *reader) emitWhole(w *wholeRead) (done bool, err error) {
 	r.torn = true
 	read, err := r.beginRead(w.name, o)
 	if err == nil {
-		err = r.streamRows(w, read)
+		err = source.StreamRows(w.rows.Next, func(rows *source.RowBlock) error { return r.emitRead(read, w.result, rows) })
 	}
 	if err != nil {
 		r.restartSnapshot(w.name)
@@ -174,24 +175,4 @@ func (r *reader) emitWhole(w *wholeRead) (done bool, err error) {
 		return false, err
 	}
 	return true, r.flush()
-}
-
-func (r *reader) streamRows(w *wholeRead, read *snapshotRead) error {
-	block := newSnapshotBlock(w.result)
-	for {
-		packet, err := w.rows.Next()
-		if err != nil {
-			return err
-		}
-		if packet == nil {
-			return r.emitRead(read, block)
-		}
-		if !block.hasRoom(packet) {
-			if err := r.emitRead(read, block); err != nil {
-				return err
-			}
-			block = newSnapshotBlock(w.result)
-		}
-		block.add(packet)
-	}
 }

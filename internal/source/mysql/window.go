@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
@@ -157,7 +158,7 @@ func (r *reader) openWindow(ctx context.Context, names []schema.Name) error {
 		if attempt == 200 {
 			r.options.Log.Warn("the snapshot waits for the server to finish commits that it has logged")
 		}
-		if err := sleep(ctx, time.Duration(min(attempt, 100))*time.Millisecond); err != nil {
+		if err := source.Sleep(ctx, time.Duration(min(attempt, 100))*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 )
 
@@ -73,7 +74,7 @@ func (r *reader) findPrepared(ctx context.Context, end *transaction) error {
 			return err
 		}
 	}
-	return unusable("the XA transaction %s, committed at %s, was prepared in a log that is purged", end.xaID, end.start)
+	return source.Unusable("the XA transaction %s, committed at %s, was prepared in a log that is purged", end.xaID, end.start)
 }
 
 // collectPrepared keeps all transactions that are still prepared at until, so that one pass serves them all.

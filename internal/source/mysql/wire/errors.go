@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/socket"
 )
 
 // The server's error codes that callers tell apart.
@@ -48,13 +49,6 @@ func HasCode(err error, codes ...int) bool {
 	return ok && slices.Contains(codes, e.Code)
 }
 
-type lostError struct{ error }
-
-func (e lostError) Unwrap() error { return e.error }
-
-// Lost marks an error as one that a new connection may cure.
-func Lost(err error) error { return lostError{err} }
-
 // IsLost reports whether a new connection may cure err.
 func IsLost(err error) bool {
 	const (
@@ -63,7 +57,6 @@ func IsLost(err error) bool {
 		lockWaitTimeout, deadlock                           = 1205, 1213
 		interrupted, killed, offline, idleTooLong           = 1317, 1927, 3032, 4031
 	)
-	_, lost := errors.AsType[lostError](err)
-	return lost || HasCode(err, lockWaitTimeout, deadlock, tooManyConnections, shuttingDown, tooManyForUser,
+	return socket.IsLost(err) || HasCode(err, lockWaitTimeout, deadlock, tooManyConnections, shuttingDown, tooManyForUser,
 		readFailed, readTimedOut, writeFailed, writeTimeout, interrupted, killed, offline, idleTooLong)
 }

@@ -1,0 +1,36 @@
+package plainrow
+
+import (
+	"context"
+	"errors"
+
+	"github.com/plainrow/plainrow/internal/source/postgres"
+	"github.com/plainrow/plainrow/internal/state"
+)
+
+// Drop removes what one pipeline made on its server, and returns what that was.
+// The pipeline is given by its state, through State or To, or else by Slot.
+// The state and the outputs stay.
+func Drop(ctx context.Context, config Config) (removed []string, err error) {
+	slot := config.Slot
+	config.Slot, config.Start = "", ""
+	r, err := prepare(config)
+	if err == nil && r.stateDir == "" && slot == "" {
+		err = errors.New("name the pipeline by its --state or --to directory, or by its --slot")
+	}
+	if err != nil {
+		return nil, &ConfigError{err}
+	}
+	if r.stateDir != "" {
+		store, stored, err := state.OpenExisting(r.stateDir, r.database.identity)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = store.Close() }() // nothing was written
+		r.options.Pipeline = stored.Pipeline
+	}
+	if source, leavesTraces := r.database.open(ctx, r.options).(*postgres.Source); leavesTraces {
+		return source.Drop(ctx, slot)
+	}
+	return nil, nil
+}

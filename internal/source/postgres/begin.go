@@ -1,0 +1,200 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/wire"
+)
+
+// begin settles where the run starts and what it captures, opens the stream, and stores the result.
+func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
+	if err := r.sweep(); err != nil {
+		return err
+	}
+	if saved == nil {
+		r.tables = newTables()
+		err = r.beginAnew(ctx, r.options.Start)
+	} else {
+		err = r.resume(ctx, saved)
+	}
+	if err == nil && r.options.UntilCaughtUp {
+		r.goal, err = r.logEnd()
+	}
+	if err != nil {
+		return err
+	}
+	// A survey now would only repeat the listing of a first run.
+	if saved == nil {
+		r.nextSurvey = time.Now().Add(surveyEvery)
+	}
+	r.options.Log.Info("started", "server", r.control.Parameters["server_version"], "slot", r.at.Slot, "position", r.at.LSN,
+		"tables", len(r.tables.known.Captured), "to_snapshot", len(r.tables.pending))
+	return r.send(true)
+}
+
+func (r *reader) beginAnew(ctx context.Context, start source.Start) error {
+	r.at = position{Slot: cmp.Or(r.config.Slot, r.objectName()), Publication: cmp.Or(r.config.Publication, r.objectName())}
+	r.at.Temporary = r.options.Stateless && r.config.Slot == ""
+	conn, system, err := r.dialReplication(ctx)
+	if err != nil {
+		return err
+	}
+	r.at.System = system
+	all, err := r.publishSelection()
+	if err == nil {
+		r.at.LSN, err = r.locate(conn, start)
+	}
+	if err != nil {
+		conn.Close()
+		return err
+	}
+	if err := r.startStream(ctx, conn); err != nil {
+		return err
+	}
+	for _, t := range all {
+		if r.captures(t) {
+			r.capture(t, start.ReadsRows())
+		}
+	}
+	r.restartMatching()
+	return nil
+}
+
+// publishSelection refuses unfit tables before it makes anything.
+func (r *reader) publishSelection() ([]*listed, error) {
+	owned := r.owns(r.at.Publication)
+	if r.publication = (publication{generated: r.version >= sendsGeneratedFrom}); !owned {
+		if err := r.inspectPublication(); err != nil {
+			return nil, err
+		}
+	}
+	all, err := r.list()
+	if err == nil {
+		err = r.checkPatterns(all)
+	}
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(t *listed) bool { return !r.selects(t) })
+	var problems []error
+	for _, t := range all {
+		if flaw := r.flaw(t); flaw != "" {
+			problems = append(problems, fmt.Errorf("%s %s", t.name, flaw))
+		}
+	}
+	if problems != nil || !owned {
+		return all, errors.Join(problems...)
+	}
+	if err := r.makePublication(); err != nil {
+		return nil, err
+	}
+	if err := r.alterPublication("ADD", all); err != nil {
+		return nil, err
+	}
+	return r.list()
+}
+
+func (r *reader) checkPatterns(all []*listed) error {
+	var candidates, selected []pattern.Name
+	for _, t := range all {
+		if candidates = append(candidates, pattern.Name{Owner: t.Schema, Name: t.Table}); r.selects(t) {
+			selected = append(selected, candidates[len(candidates)-1])
+		}
+	}
+	// A table that was dropped while plainrow was stopped still has its t to come.
+	for _, t := range r.tables.known.Captured {
+		candidates = append(candidates, pattern.Name{Owner: t.Schema, Name: t.Table})
+	}
+	return r.options.CheckPatterns(candidates, selected)
+}
+
+func (r *reader) locate(conn *wire.Conn, start source.Start) (wire.LSN, error) {
+	if r.config.Slot == "" {
+		return r.makeSlot(conn)
+	}
+	confirmed, err := r.slotPosition(r.at.Slot)
+	if _, gone := errors.AsType[source.UnusableError](err); gone {
+		return 0, fmt.Errorf("there is no usable slot %s; leave out --slot, or run: SELECT pg_create_logical_replication_slot(%s, 'pgoutput'); after making the publication",
+			r.at.Slot, wire.Text(r.at.Slot))
+	}
+	if err != nil || start.Mode == source.StartEarliest {
+		return confirmed, err
+	}
+	end, err := r.logEnd()
+	if err != nil || start.Mode != source.StartPosition {
+		return end, err
+	}
+	at, err := wire.ParseLSN(start.Position)
+	if err == nil && (at < confirmed || at > end) {
+		err = fmt.Errorf("the slot %s holds the log from %s to %s, which lacks the position %s", r.at.Slot, confirmed, end, at)
+	}
+	return at, err
+}
+
+func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
+	if err := r.restore(saved); err != nil {
+		return err
+	}
+	for _, t := range r.tables.known.Captured {
+		if !r.matches(t.name) {
+			r.release(t)
+		}
+	}
+	err := r.checkNames()
+	if err == nil {
+		err = r.reopen(ctx)
+	}
+	if _, unusable := errors.AsType[source.UnusableError](err); unusable && r.resnapshotsAll() {
+		for _, t := range r.tables.known.Captured {
+			r.release(t)
+		}
+		if r.owns(r.at.Slot) && r.at.Slot != cmp.Or(r.config.Slot, r.objectName()) {
+			if _, err := r.Drop(ctx, ""); err != nil {
+				return err
+			}
+		}
+		return r.beginAnew(ctx, source.Start{Mode: source.StartInitial})
+	} else if err != nil {
+		return err
+	}
+	all, err := r.list()
+	if err != nil {
+		return err
+	}
+	r.restartMatching()
+	return r.checkPatterns(all)
+}
+
+// checkNames keeps a state from being carried over to another slot or publication.
+func (r *reader) checkNames() error {
+	for _, pair := range [][2]string{{r.at.Slot, r.config.Slot}, {r.at.Publication, r.config.Publication}} {
+		if stored, given := pair[0], pair[1]; given != stored && (given != "" || !r.owns(stored)) {
+			return source.Unusable("the state was made with the slot %s and the publication %s, and --slot and --publication say otherwise", r.at.Slot, r.at.Publication)
+		}
+	}
+	return nil
+}
+
+func (r *reader) resnapshotsAll() bool {
+	for _, t := range r.tables.known.Captured {
+		if !r.options.Resnapshot.Match(t.Schema, t.Table) {
+			return false
+		}
+	}
+	return len(r.options.Resnapshot) > 0
+}
+
+func (r *reader) restartMatching() {
+	for _, t := range r.tables.known.Captured {
+		if r.options.Resnapshot.Match(t.Schema, t.Table) {
+			r.restartSnapshot(t.OID)
+		}
+	}
+}

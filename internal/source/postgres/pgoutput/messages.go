@@ -1,0 +1,129 @@
+// Package pgoutput reads the messages of PostgreSQL's logical replication, version 1.
+package pgoutput
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/plainrow/plainrow/internal/cursor"
+)
+
+// The first bytes of the messages.
+const (
+	BeginMessage    = 'B'
+	CommitMessage   = 'C'
+	OriginMessage   = 'O'
+	CustomMessage   = 'M'
+	RelationMessage = 'R'
+	TypeMessage     = 'Y'
+	InsertMessage   = 'I'
+	UpdateMessage   = 'U'
+	DeleteMessage   = 'D'
+	TruncateMessage = 'T'
+)
+
+// The kinds of a tuple's cell.
+const (
+	NullCell      = 'n'
+	UnchangedCell = 'u'
+	TextCell      = 't'
+)
+
+// ErrDamaged is a message that the server cannot have sent.
+var ErrDamaged = errors.New("a message of the stream is damaged")
+
+func check(c *cursor.Cursor) error {
+	if c.Err() != nil {
+		return ErrDamaged
+	}
+	return nil
+}
+
+func readString(c *cursor.Cursor) string {
+	text := string(c.Bytes(bytes.IndexByte(c.Rest(), 0)))
+	c.Byte()
+	return text
+}
+
+// Begin opens a transaction that is already committed.
+type Begin struct {
+	// Commit is where its commit record starts.
+	Commit uint64
+	// Clock is in microseconds from 2000.
+	Clock int64
+	XID   uint32
+}
+
+// ParseBegin takes, like all parsers here, a message without its first byte.
+func ParseBegin(body []byte) (Begin, error) {
+	c := cursor.New(body)
+	b := Begin{c.Big(8), int64(c.Big(8)), uint32(c.Big(4))}
+	return b, check(&c)
+}
+
+// ParseCommit returns the position after the transaction.
+func ParseCommit(body []byte) (uint64, error) {
+	c := cursor.New(body)
+	c.Bytes(9)
+	end := c.Big(8)
+	return end, check(&c)
+}
+
+// Column is a column with its type.
+type Column struct {
+	Name     string
+	Type     uint32
+	Modifier int32
+}
+
+// Relation describes a table as it stood for the changes that follow.
+type Relation struct {
+	OID     uint32
+	Columns []Column
+	// Full says that old rows come whole. Otherwise they hold the Identity columns.
+	Full     bool
+	Identity []string
+}
+
+// ParseRelation reads a table's description.
+func ParseRelation(body []byte) (Relation, error) {
+	c := cursor.New(body)
+	r := Relation{OID: uint32(c.Big(4))}
+	readString(&c)
+	readString(&c)
+	r.Full = c.Byte() == 'f'
+	for n := c.Big(2); n > 0 && c.Err() == nil; n-- {
+		flags, column := c.Byte(), Column{readString(&c), uint32(c.Big(4)), int32(c.Big(4))}
+		if r.Columns = append(r.Columns, column); flags&1 != 0 {
+			r.Identity = append(r.Identity, column.Name)
+		}
+	}
+	return r, check(&c)
+}
+
+// ParseType returns a type's id, and the name of its base type if that is built in.
+func ParseType(body []byte) (oid uint32, builtIn string, err error) {
+	c := cursor.New(body)
+	oid = uint32(c.Big(4))
+	if schema, name := readString(&c), readString(&c); schema == "" {
+		builtIn = name
+	}
+	return oid, builtIn, check(&c)
+}
+
+// ParseTruncate returns the tables that were emptied.
+func ParseTruncate(body []byte) (oids []uint32, err error) {
+	c := cursor.New(body)
+	n := c.Big(4)
+	for c.Byte(); n > 0 && c.Err() == nil; n-- {
+		oids = append(oids, uint32(c.Big(4)))
+	}
+	return oids, check(&c)
+}
+
+// RelationOf returns the table of an insert, update or delete, and the tuples that follow.
+func RelationOf(body []byte) (oid uint32, tuples []byte, err error) {
+	c := cursor.New(body)
+	oid = uint32(c.Big(4))
+	return oid, c.Rest(), check(&c)
+}

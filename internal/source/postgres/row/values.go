@@ -1,0 +1,101 @@
+package row
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/jsontext"
+)
+
+// decodeText meets bad bytes only in a database whose encoding is SQL_ASCII.
+func decodeText(b *change.Batch, v *change.Value) bool {
+	if !utf8.Valid(v.Bytes) {
+		v.State, v.Bytes = change.Raw, b.Keep(hex.AppendEncode(b.Scratch, v.Bytes))
+	}
+	return true
+}
+
+func setRaw(b *change.Batch, v *change.Value) bool {
+	v.State = change.Raw
+	return decodeText(b, v)
+}
+
+func decodeBool(_ *change.Batch, v *change.Value) bool {
+	if v.Int = 0; string(v.Bytes) == "t" {
+		v.Int = 1
+	}
+	return len(v.Bytes) == 1
+}
+
+func decodeInteger(_ *change.Batch, v *change.Value) bool {
+	var err error
+	v.Int, err = strconv.ParseInt(string(v.Bytes), 10, 64)
+	return err == nil
+}
+
+func floatDecoder(bits int) decoder {
+	return func(_ *change.Batch, v *change.Value) bool {
+		f, err := strconv.ParseFloat(string(v.Bytes), bits)
+		v.Int = change.FloatValue(f).Int
+		return err == nil
+	}
+}
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+func decodeNumeric(b *change.Batch, v *change.Value) bool {
+	if len(v.Bytes) > 0 && isDigit(v.Bytes[len(v.Bytes)-1]) {
+		return true
+	}
+	return setRaw(b, v)
+}
+
+func decodeBytea(b *change.Batch, v *change.Value) bool {
+	digits, isHex := bytes.CutPrefix(v.Bytes, []byte(`\x`))
+	grown, err := hex.AppendDecode(b.Scratch, digits)
+	v.Bytes = b.Keep(grown)
+	return isHex && err == nil
+}
+
+func decodeJSON(b *change.Batch, v *change.Value) bool {
+	if !utf8.Valid(v.Bytes) {
+		return setRaw(b, v)
+	}
+	if v.Bytes = b.Keep(jsontext.AppendCompact(b.Scratch, v.Bytes)); string(v.Bytes) == "null" {
+		v.State = change.Raw
+	}
+	return true
+}
+
+// Money is how a database's monetary locale prints amounts.
+type Money struct {
+	Scale int
+	// Negative holds the characters that only a negative amount has.
+	Negative string
+}
+
+// decode rests on the server's printing every digit of the fraction, whatever else surrounds them.
+func (m Money) decode(b *change.Batch, v *change.Value) bool {
+	var buffer [32]byte
+	digits := buffer[:0]
+	for _, c := range v.Bytes {
+		if isDigit(c) {
+			digits = append(digits, c)
+		}
+	}
+	whole, out := len(digits)-m.Scale, b.Scratch
+	if whole < 1 {
+		return false
+	}
+	if bytes.ContainsAny(v.Bytes, m.Negative) {
+		out = append(out, '-')
+	}
+	if out = append(out, digits[:whole]...); m.Scale > 0 {
+		out = append(append(out, '.'), digits[whole:]...)
+	}
+	v.Bytes = b.Keep(out)
+	return true
+}

@@ -1,0 +1,212 @@
+// Package postgres reads PostgreSQL: existing rows, and then changes through pgoutput.
+//
+// One goroutine, the reader, owns the position. It follows the stream, and
+// between transactions it surveys the catalog and runs rounds of the snapshot.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/wire"
+)
+
+// Config is what only PostgreSQL needs.
+type Config struct {
+	Connection *pgconn.Config
+	// Slot and Publication are empty unless an administrator made them.
+	Slot, Publication string
+	NoReread          bool
+}
+
+// Source implements source.Source.
+type Source struct {
+	config  Config
+	options source.Options
+	*lookups
+	// rereads is apart from lookups, which decoders need while the reader waits for them.
+	rereads source.Side[*wire.Conn]
+
+	// passesBytes says that the database's encoding is SQL_ASCII, so that the server must not check text.
+	passesBytes atomic.Bool
+	// confirmed is the newest stored position. The stream stays open after Run, to report the last one.
+	confirmed atomic.Uint64
+	stream    *stream
+	// temporary is the publication to remove at the end.
+	temporary string
+}
+
+// New connects to nothing yet. Once ctx ends, a lost connection is no longer retried.
+func New(ctx context.Context, config Config, options source.Options) *Source {
+	s := &Source{config: config, options: options}
+	s.lookups = newLookups(ctx, s)
+	s.rereads = source.Side[*wire.Conn]{Options: &s.options, Dial: s.dial, IsLost: wire.IsLost, Stopping: ctx}
+	return s
+}
+
+// Details are the source's own metadata fields.
+var Details = []change.Column{{Name: "source_transaction_id", Type: change.Type{Kind: change.Uint, Precision: 64}}}
+
+// HoldsOtherThanFlags implements source.Source. No column is marked as a possible flag, since there is a boolean type.
+func (*Source) HoldsOtherThanFlags(context.Context, *change.Table, []int) ([]bool, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// Close implements source.Source.
+func (s *Source) Close() {
+	s.stream.finish()
+	if s.temporary != "" {
+		if err := s.dropTemporary(); err != nil {
+			s.options.Log.Warn("a publication is left for the next run to remove", "publication", s.temporary, "cause", err)
+		}
+	}
+	s.Side.Close()
+	s.rereads.Close()
+}
+
+type reader struct {
+	*Source
+	emit func(source.Unit) error
+
+	at     position
+	tables tables
+	scans  map[uint32]*scan
+	// alerts holds what was last said about each table, so that it is said once.
+	alerts map[uint32]string
+
+	// current is the transaction that is partly handed on, if any.
+	current *transaction
+	begun   transaction
+	block   *logBlock
+	scratch change.Batch
+	moved   bool
+	// torn says that the output is ahead of at outside a transaction.
+	torn bool
+
+	goal       wire.LSN
+	nextSurvey time.Time
+	// patience is how long the stream may be silent.
+	patience  time.Duration
+	connected bool
+	lostSince time.Time
+	session
+}
+
+// session is all that belongs to one set of connections.
+type session struct {
+	control     *wire.Conn
+	version     int
+	publication publication
+	relations   map[uint32]*relation
+	readers     []*wire.Conn
+}
+
+func (s *session) closeReaders() {
+	for _, conn := range s.readers {
+		conn.Close()
+	}
+	s.readers = nil
+}
+
+// Run implements source.Source. A failure before the first checkpoint is not retried, but for a slot that is still in use.
+func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
+	r := &reader{Source: s, emit: emit, scans: map[uint32]*scan{}, alerts: map[uint32]string{}, patience: s.options.Timeout}
+	began := time.Now()
+	for attempt := 0; ; attempt++ {
+		err := r.runSession(ctx, saved)
+		r.control.Close()
+		r.closeReaders()
+		r.session = session{}
+		if r.connected && r.current == nil && !r.torn {
+			err = errors.Join(err, r.flush())
+		}
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !wire.IsLost(err), !r.connected && (!wire.HasCode(err, wire.InUse) || time.Since(began) > 2*s.options.Timeout):
+			return err
+		case r.connected && r.at.Temporary:
+			return fmt.Errorf("%w, and its temporary slot went with it; give --state to go on after a lost connection", err)
+		}
+		s.stream.close()
+		if s.stream = nil; r.lostSince.IsZero() {
+			r.lostSince, attempt = time.Now(), 0
+		}
+		if errors.Is(err, socket.ErrSilent) && r.patience < 16*s.options.Timeout {
+			r.patience *= 2 // the server may be busy with one huge transaction, and would be so again
+		}
+		if err := s.options.BackOff(ctx, attempt, err); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *reader) runSession(ctx context.Context, saved *source.Saved) (err error) {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	if r.connected {
+		err = r.reopen(ctx)
+	} else {
+		err = r.begin(ctx, saved)
+	}
+	if err != nil {
+		return err
+	}
+	if !r.lostSince.IsZero() {
+		r.options.Log.Info("connected again", "position", r.at.LSN)
+	}
+	r.connected, r.lostSince = true, time.Time{}
+	for err == nil {
+		switch {
+		case r.current != nil:
+			err = r.step(ctx)
+		case time.Now().After(r.nextSurvey):
+			err = r.survey(ctx)
+		case len(r.tables.pending) > 0:
+			err = r.snapshotRound(ctx)
+		case r.options.Start.Mode == source.StartSnapshot, r.options.UntilCaughtUp && r.at.LSN >= r.goal:
+			return nil
+		default:
+			r.closeReaders()
+			err = r.step(ctx)
+		}
+	}
+	return err
+}
+
+// settings make every value's text the same, whatever the database's and the role's defaults are.
+func (s *Source) settings() map[string]string {
+	encoding := "UTF8"
+	if s.passesBytes.Load() {
+		encoding = "SQL_ASCII"
+	}
+	return map[string]string{
+		"application_name": "plainrow", "client_encoding": encoding, "DateStyle": "ISO", "IntervalStyle": "iso_8601", "TimeZone": "UTC",
+		"extra_float_digits": "3", "bytea_output": "hex", "row_security": "off", "jit": "off", "synchronous_commit": "local",
+		"statement_timeout": "0", "lock_timeout": "2s", "idle_in_transaction_session_timeout": "0", "idle_session_timeout": "0",
+		"default_transaction_read_only": "off", "default_transaction_isolation": "read committed",
+	}
+}
+
+func (s *Source) dial(ctx context.Context) (*wire.Conn, error) {
+	conn, err := wire.Dial(ctx, s.config.Connection, s.settings(), s.options.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	if conn.Parameters["server_encoding"] == "SQL_ASCII" && conn.Parameters["client_encoding"] != "SQL_ASCII" {
+		s.passesBytes.Store(true)
+		conn.Close()
+		return s.dial(ctx)
+	}
+	conn.Timeout = s.options.QueryTimeout()
+	return conn, nil
+}

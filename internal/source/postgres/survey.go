@@ -1,0 +1,245 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/source/postgres/wire"
+)
+
+const surveyEvery = 2 * time.Second
+
+// survey looks for what the stream does not report: tables that are new,
+// dropped, renamed or unfit, and partitions that came or went.
+func (r *reader) survey(ctx context.Context) error {
+	began := time.Now()
+	all, err := r.list()
+	// A large catalog is surveyed less often.
+	pause := max(surveyEvery, 50*time.Since(began))
+	if err == nil && r.owns(r.at.Publication) {
+		all, err = r.maintainPublication(all)
+	}
+	if err != nil {
+		return err
+	}
+	if r.differs(all) {
+		// All that happened before the listing is read under what was known then.
+		if err := r.catchUp(ctx); err != nil {
+			return err
+		}
+		if err := r.adopt(all); err != nil {
+			return err
+		}
+	}
+	for _, t := range all {
+		if r.selects(t) {
+			r.alert(t, r.flaw(t))
+		}
+	}
+	r.nextSurvey = time.Now().Add(pause)
+	return nil
+}
+
+func (r *reader) alert(t *listed, flaw string) {
+	if flaw != "" && flaw != r.alerts[t.OID] {
+		r.options.Log.Error("a table is held back until it is fixed", "table", t.String(), "problem", flaw)
+	}
+	if r.alerts[t.OID] = flaw; flaw == "" {
+		delete(r.alerts, t.OID)
+	}
+}
+
+// maintainPublication makes it hold exactly the selected tables that are fit. One that is locked waits for the next survey.
+func (r *reader) maintainPublication(all []*listed) ([]*listed, error) {
+	changes := map[string][]*listed{}
+	for _, t := range all {
+		if wanted := r.selects(t) && r.flaw(t) == ""; wanted && !t.Published {
+			changes["ADD"] = append(changes["ADD"], t)
+		} else if !wanted && t.Published {
+			changes["DROP"] = append(changes["DROP"], t)
+		}
+	}
+	for verb, tables := range changes {
+		for i := range tables {
+			err := r.alterPublication(verb, tables[i:i+1])
+			if wire.HasCode(err, wire.Locked, wire.NoSuchTable, wire.NoSuchSchema) {
+				r.options.Log.Warn("the publication will be changed later", "cause", err)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(changes) == 0 {
+		return all, nil
+	}
+	return r.list()
+}
+
+func (r *reader) tableOf(t *listed) *table {
+	found := &table{OID: t.OID, name: t.name, Key: t.Key, Membership: t.Membership, Columns: t.Columns}
+	for _, p := range t.parts {
+		if found.Parts == nil {
+			found.Parts = map[uint32]part{}
+		}
+		if found.Parts[p.OID] = (part{Leaf: !p.partitioned()}); r.publication.viaRoot {
+			found.Parts[p.OID] = part{Leaf: !p.partitioned(), File: p.File}
+		}
+	}
+	return found
+}
+
+func (r *reader) differs(all []*listed) bool {
+	captured := 0
+	for _, t := range all {
+		if r.captures(t) {
+			if captured++; !reflect.DeepEqual(r.tables.known.Captured[t.OID], r.tableOf(t)) {
+				return true
+			}
+		}
+	}
+	return captured != len(r.tables.known.Captured) || len(r.vanished(all)) > 0
+}
+
+// vanished lists the selected names whose old rows are in the output, but which no table has any more.
+func (r *reader) vanished(all []*listed) []name {
+	return slices.DeleteFunc(slices.Clone(r.tables.known.Left), func(n name) bool {
+		return !r.matches(n) || slices.ContainsFunc(all, func(t *listed) bool { return t.name == n })
+	})
+}
+
+// adopt brings what is known in line with a listing. It asks all its questions before it changes anything.
+func (r *reader) adopt(all []*listed) error {
+	byOID := map[uint32]*listed{}
+	var restarts []uint32
+	for _, t := range all {
+		byOID[t.OID] = t
+		known := r.tables.known.Captured[t.OID]
+		if known == nil || known.name != t.name || !r.captures(t) || !r.tables.pending[t.OID].delivers() {
+			continue
+		}
+		cause, err := r.unloggedChange(known, t)
+		if resnapshot := false; err == nil && cause != "" {
+			if resnapshot, err = r.options.OnUnlogged(t.name, cause); resnapshot {
+				restarts = append(restarts, t.OID)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, oid := range restarts {
+		r.restartSnapshot(oid)
+	}
+	for _, oid := range slices.Sorted(maps.Keys(r.tables.known.Captured)) {
+		if known, now := r.tables.known.Captured[oid], byOID[oid]; now == nil || now.name != known.name || !r.captures(now) {
+			r.release(known)
+		}
+	}
+	for _, gone := range r.vanished(all) {
+		r.addTruncate(gone, r.now())
+		r.forgetLeft(gone)
+	}
+	for _, t := range all {
+		if r.captures(t) {
+			r.capture(t, true)
+		}
+	}
+	r.moved = true
+	return nil
+}
+
+// unloggedChange names what has changed a table's rows without a message, if anything has.
+func (r *reader) unloggedChange(known *table, now *listed) (cause string, err error) {
+	if known.Membership != now.Membership {
+		return "leaving the publication for a time may have", nil
+	}
+	found := r.tableOf(now).Parts
+	for oid, before := range known.Parts {
+		after, remains := found[oid]
+		if !remains && !before.Unsurveyed {
+			return "a partition that was dropped or detached", nil
+		}
+		if remains && before.File != 0 && before.File != after.File {
+			return "a partition that was truncated, or perhaps only rewritten,", nil
+		}
+	}
+	for _, p := range now.parts {
+		if before, seen := known.Parts[p.OID]; seen && !before.Unsurveyed {
+			continue
+		}
+		if brought, err := r.broughtRows(now, p); brought || err != nil {
+			return "attaching the partition " + p.String(), err
+		}
+	}
+	return "", nil
+}
+
+// broughtRows reports whether a new partition may have had rows before it became one.
+func (r *reader) broughtRows(root, p *listed) (bool, error) {
+	if p.partitioned() {
+		return !p.BornAttached, nil
+	}
+	condition := "true"
+	if p.BornAttached {
+		// Only the transaction that made it can have filled it first.
+		condition = "t.xmin = h.xmin AND t.cmin::text::int8 < h.cmin::text::int8"
+	}
+	// Through the root, since that is what the role is sure to be allowed to read.
+	answer, err := r.control.Value(fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t, pg_inherits h WHERE t.tableoid = %d AND h.inhrelid = %[2]d AND %s)",
+		root.quoted(), p.OID, condition))
+	return answer == "t", err
+}
+
+func (r *reader) forgetLeft(n name) (wasLeft bool) {
+	known := &r.tables.known
+	before := len(known.Left)
+	known.Left, r.tables.frozenKnown = slices.DeleteFunc(known.Left, func(other name) bool { return other == n }), nil
+	return len(known.Left) < before
+}
+
+// capture starts to follow a table, or updates what is known of it.
+func (r *reader) capture(t *listed, snapshot bool) {
+	known, found := r.tables.known.Captured[t.OID], r.tableOf(t)
+	if known != nil {
+		// Partitions that the stream showed after the listing stay for the next survey.
+		for oid, p := range known.Parts {
+			if _, listed := found.Parts[oid]; p.Unsurveyed && !listed && found.Parts != nil {
+				found.Parts[oid] = p
+			}
+		}
+		if !reflect.DeepEqual(known, found) {
+			r.tables.set(found)
+		}
+		return
+	}
+	if r.tables.set(found); r.forgetLeft(t.name) {
+		r.restartSnapshot(t.OID)
+	} else if snapshot {
+		r.tables.setProgress(t.OID, &progress{})
+	}
+	r.forgetRoutes()
+	if unsent := r.unsentColumns(t); unsent != nil {
+		r.options.Log.Warn("the server does not send these generated columns, so the records lack them", "table", t.String(), "columns", unsent)
+	}
+}
+
+func (r *reader) release(t *table) {
+	if r.tables.hasOutput(t.OID) {
+		r.tables.known.Left = append(r.tables.known.Left, t.name)
+	}
+	delete(r.tables.known.Captured, t.OID)
+	delete(r.scans, t.OID)
+	r.tables.setProgress(t.OID, nil)
+	r.tables.frozenKnown = nil
+	r.forgetRoutes()
+}
+
+// restartSnapshot has a table read from its first row, after a t.
+func (r *reader) restartSnapshot(oid uint32) {
+	r.tables.setProgress(oid, &progress{OwesTruncate: true})
+	delete(r.scans, oid)
+}

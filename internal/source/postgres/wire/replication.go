@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/socket"
+)
+
+// LSN is a position in the write-ahead log.
+type LSN uint64
+
+// ParseLSN reads a position as the server prints it.
+func ParseLSN(text string) (LSN, error) {
+	first, second, _ := strings.Cut(text, "/")
+	high, highErr := strconv.ParseUint(first, 16, 32)
+	low, lowErr := strconv.ParseUint(second, 16, 32)
+	if highErr != nil || lowErr != nil {
+		return 0, fmt.Errorf("the position %q is not an LSN, such as 0/16B3748", text)
+	}
+	return LSN(high<<32 | low), nil
+}
+
+// Append appends the position as the server prints it.
+func (l LSN) Append(dst []byte) []byte {
+	start := len(dst)
+	dst = strconv.AppendUint(append(strconv.AppendUint(dst, uint64(l>>32), 16), '/'), uint64(uint32(l)), 16)
+	for i := start; i < len(dst); i++ {
+		if dst[i] >= 'a' {
+			dst[i] -= 'a' - 'A'
+		}
+	}
+	return dst
+}
+
+func (l LSN) String() string { return string(l.Append(nil)) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (l LSN) MarshalText() ([]byte, error) { return l.Append(nil), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (l *LSN) UnmarshalText(text []byte) (err error) {
+	*l, err = ParseLSN(string(text))
+	return err
+}
+
+// StartReplication asks for a publication's changes that were committed from a position on.
+func (c *Conn) StartReplication(slot, publication string, from LSN) error {
+	// The replication grammar knows no E'' literals.
+	names := strings.ReplaceAll(Identifier(publication), "'", "''")
+	err := c.Start(fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s', messages 'true')", Identifier(slot), from, names))
+	for kind, body := byte(0), []byte(nil); err == nil && kind != 'W'; {
+		if kind, body, err = c.read(); kind == 'E' {
+			return parseError(body)
+		}
+	}
+	return err
+}
+
+// Frame is one message of the stream.
+type Frame struct {
+	// Data is lent until the next read. It is nil for a keepalive.
+	Data []byte
+	// Sent is how far a keepalive says that the server has decoded.
+	Sent LSN
+	// Clock is the server's, in microseconds from 2000.
+	Clock int64
+}
+
+// NextFrame waits for the next message of the stream.
+func (c *Conn) NextFrame() (f Frame, err error) {
+	for {
+		kind, body, err := c.read()
+		switch {
+		case err != nil:
+			return f, err
+		case kind == 'E':
+			return f, parseError(body)
+		case kind == 'c', kind == 'C':
+			return f, socket.Lost(errors.New("the server ended the stream"))
+		case kind != 'd':
+			continue
+		}
+		frame := cursor.New(body)
+		if frame.Byte() == 'w' {
+			frame.Bytes(16)
+			f.Clock, f.Data = int64(frame.Big(8)), frame.Rest()
+		} else {
+			f.Sent = LSN(frame.Big(8))
+		}
+		return f, frame.Err()
+	}
+}
+
+// SendStatus tells the server what was received and what it may forget, and asks for an answer.
+func (c *Conn) SendStatus(received, confirmed LSN, timeout time.Duration) error {
+	const epoch = 946684800e6
+	status := []byte{'r'}
+	for _, n := range []uint64{uint64(received), uint64(confirmed), uint64(confirmed), uint64(time.Now().UnixMicro() - epoch)} {
+		status = binary.BigEndian.AppendUint64(status, n)
+	}
+	return c.send('d', append(status, 1), timeout)
+}
+
+// Finish ends the stream and waits a moment for the server to let go of the slot.
+func (c *Conn) Finish() {
+	const patience = 2 * time.Second
+	c.Timeout, c.Unhurried = patience, false
+	err := c.send('X', nil, patience)
+	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); {
+		_, _, err = c.read()
+	}
+	c.Close()
+}

@@ -1,0 +1,52 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/plainrow/plainrow/internal/pattern"
+)
+
+// Unlogged is what to do about a change that the log does not carry.
+type Unlogged string
+
+// The choices of --unlogged-changes.
+const (
+	UnloggedStop       Unlogged = "stop"
+	UnloggedResnapshot Unlogged = "resnapshot"
+	UnloggedIgnore     Unlogged = "ignore"
+)
+
+// OnUnlogged reports whether a table is to be read again after such a change, or stops the run.
+func (o *Options) OnUnlogged(table fmt.Stringer, cause string) (resnapshot bool, err error) {
+	if o.Unlogged == UnloggedStop {
+		return false, fmt.Errorf("%s changed rows of %s that the log does not show; run with "+
+			"--unlogged-changes resnapshot to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, table)
+	}
+	o.Log.Warn("rows changed that the log does not show", "table", table.String(), "cause", cause, "action", o.Unlogged)
+	return o.Unlogged == UnloggedResnapshot, nil
+}
+
+// UnusableError says that the log cannot be continued from the position.
+type UnusableError struct{ cause string }
+
+func (e UnusableError) Error() string {
+	return e.cause + "; run with --resnapshot '.*' to read all tables again and go on from there"
+}
+
+// Unusable makes an UnusableError.
+func Unusable(format string, arguments ...any) error {
+	return UnusableError{fmt.Sprintf(format, arguments...)}
+}
+
+// CheckPatterns fails on a pattern that matches none of the tables.
+func (o *Options) CheckPatterns(candidates, selected []pattern.Name) error {
+	if err := o.Tables.RequireMatches("--tables", candidates); err != nil {
+		return err
+	}
+	if len(selected) == 0 && len(candidates) > 0 && len(o.ExcludeTables) > 0 {
+		return errors.New("--exclude-tables leaves no table to capture")
+	}
+	return cmp.Or(o.ExcludeTables.RequireMatches("--exclude-tables", candidates), o.Resnapshot.RequireMatches("--resnapshot", selected))
+}
