@@ -1,5 +1,6 @@
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb
+ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb,postgres,postgres14
+DB ?= mysql
 FUZZ_TIME ?= 30s
 
 .PHONY: build demo test test-all test-scale fuzz lint
@@ -8,7 +9,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/plainrow ./cmd/plainrow
 
 demo: build
-	@go run ./internal/demo bin/plainrow
+	@go run ./internal/demo bin/plainrow $(DB)
 
 test:
 	go test -count=1 -timeout 18m -v ./...

@@ -115,7 +115,7 @@ func (c *Config) sourceURL() (*url.URL, error) {
 	u, err := url.Parse(c.Source)
 	if err != nil || u.Host == "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.Contains(c.Source, "#") {
 		return nil, errors.New("the source is not a URL such as mysql://user:password@host:3306/db; " +
-			"percent-encode a password's / ? # and %, or give it in PLAINROW_PASSWORD")
+			"percent-encode a password's spaces and punctuation, or give it in PLAINROW_PASSWORD")
 	}
 	if password, _ := u.User.Password(); password == "" && c.Password != "" {
 		u.User = url.UserPassword(u.User.Username(), c.Password)
@@ -128,15 +128,13 @@ func (c *Config) sourceOptions() (o source.Options, err error) {
 		UntilCaughtUp: c.Until == "caught-up", Unlogged: source.Unlogged(c.UnloggedChanges), Parallelism: c.Parallelism,
 		Name: c.Name, Timeout: c.Timeout, Details: len(c.Meta) > 0, SpillDir: c.SpillDir, Log: c.Log,
 	}
-	if o.Start, err = source.ParseStart(c.Start); err != nil {
-		return o, err
+	compile := func(flag string, texts []string) pattern.List {
+		list, problem := pattern.Compile(flag, texts)
+		err = cmp.Or(err, problem)
+		return list
 	}
-	if o.Tables, err = pattern.Compile("--tables", c.Tables); err != nil {
-		return o, err
-	}
-	if o.ExcludeTables, err = pattern.Compile("--exclude-tables", c.ExcludeTables); err != nil {
-		return o, err
-	}
-	o.Resnapshot, err = pattern.Compile("--resnapshot", c.Resnapshot)
+	o.Start, err = source.ParseStart(c.Start)
+	o.Tables, o.ExcludeTables, o.Resnapshot = compile("--tables", c.Tables), compile("--exclude-tables", c.ExcludeTables), compile("--resnapshot", c.Resnapshot)
+	o.Boolean, o.NotBoolean = compile("--boolean", c.Boolean), compile("--not-boolean", c.NotBoolean)
 	return o, err
 }

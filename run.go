@@ -6,9 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 
-	"github.com/plainrow/plainrow/internal/pattern"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/source"
@@ -22,6 +23,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	r, err := prepare(config)
 	if err != nil {
 		return &ConfigError{err}
+	}
+	if config.SpillDir != "" {
+		if err := os.MkdirAll(config.SpillDir, 0o700); err != nil {
+			return fmt.Errorf("--spill-dir: %w", err)
+		}
 	}
 	p := r.pipeline
 	if p.State = state.New(r.database.identity); r.stateDir != "" {
@@ -67,13 +73,7 @@ func prepare(c Config) (r run, err error) {
 	if r.database, err = c.database(u, r.options.Start); err != nil {
 		return r, err
 	}
-	shaper := &shape.Shaper{Decisions: &shape.Decisions{}}
-	if shaper.Boolean, err = pattern.Compile("--boolean", c.Boolean); err != nil {
-		return r, err
-	}
-	if shaper.NotBoolean, err = pattern.Compile("--not-boolean", c.NotBoolean); err != nil {
-		return r, err
-	}
+	shaper := &shape.Shaper{Boolean: r.options.Boolean, NotBoolean: r.options.NotBoolean, Decisions: &shape.Decisions{}}
 	r.pipeline = pipeline.Pipeline{Shaper: shaper, AcceptNewOutputs: c.NewOutputs == "changes" || r.options.Resnapshot.MatchesAll()}
 	r.pipeline.Outputs, r.stateDir, err = c.outputs(r.database.details, shaper.Decisions)
 	return r, err

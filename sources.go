@@ -1,6 +1,7 @@
 package plainrow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (c *Config) mysql(u *url.URL, start source.Start) (database, error) {
 	}
 	config := mysql.Config{Address: address, Database: databaseName(u), ServerID: c.ServerID}
 	return database{
-		identity: "mysql:/" + config.Database, details: mysql.Details,
+		identity: "MySQL's " + cmp.Or(config.Database, "*"), details: mysql.Details,
 		open: func(ctx context.Context, options source.Options) source.Source {
 			return mysql.New(ctx, config, options)
 		},
@@ -77,7 +78,7 @@ func (c *Config) postgres(u *url.URL, start source.Start) (d database, err error
 		return d, fmt.Errorf("the source URL%s", err.Error()[strings.LastIndex(err.Error(), "`")+1:])
 	}
 	return database{
-		identity: "postgres:/" + config.Connection.Database, details: postgres.Details,
+		identity: "PostgreSQL's " + config.Connection.Database, details: postgres.Details,
 		open: func(ctx context.Context, options source.Options) source.Source {
 			return postgres.New(ctx, config, options)
 		},

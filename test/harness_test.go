@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	serverList = flag.String("servers", "mysql,mariadb", "the servers to test against")
+	serverList = flag.String("servers", "mysql,mariadb,postgres", "the servers to test against")
 	seed       = flag.Uint64("seed", 1, "the seed of property and fault tests")
 	rounds     = flag.Int("rounds", 40, "the cases of each property test")
 
@@ -64,7 +64,7 @@ func random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, strea
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
-func isMySQL(kind testenv.Kind) bool { return strings.HasPrefix(string(kind), "m") }
+func isMySQL(kind testenv.Kind) bool { return !kind.IsPostgres() }
 
 func anyKind(testenv.Kind) bool { return true }
 
@@ -113,6 +113,12 @@ func newDatabase(t *testing.T, server *testenv.Server) *database {
 	databases++
 	d := &database{t, server, fmt.Sprint("db", databases), t.TempDir()}
 	must(t, server.CreateDatabase(d.name))
+	if server.Kind.IsPostgres() {
+		// A slot that is left would hold the shared server's log. One that is still in use may stay.
+		t.Cleanup(func() {
+			_ = server.Exec("", "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active AND database = '"+d.name+"'")
+		})
+	}
 	return d
 }
 

@@ -15,20 +15,26 @@ import (
 )
 
 func (r *randomTable) randomType() columnType {
+	if r.server.Kind.IsPostgres() {
+		return postgresType(r.rng)
+	}
 	return pick(r.rng, mysqlInteger, mysqlDecimal, mysqlFloat, mysqlBit, mysqlTemporal, mysqlTemporal,
 		mysqlText, mysqlText, mysqlBytes, mysqlLabels, mysqlJSON, mysqlJSON)(r.rng)
 }
 
 // write lets the server cut and adjust values as it likes, since it is the judge of what it stored.
 func (r *randomTable) write(statement string) {
-	r.exec("SET sql_mode = 'ALLOW_INVALID_DATES'; " + statement)
+	if isMySQL(r.server.Kind) {
+		statement = "SET sql_mode = 'ALLOW_INVALID_DATES'; " + statement
+	}
+	r.exec(statement)
 }
 
 // varyLogging picks settings that must not change any record.
 func (r *randomTable) varyLogging() (restore func()) {
 	settings := map[string]string{"binlog_row_metadata": pick(r.rng, "MINIMAL", "FULL", "DEFAULT")}
 	switch r.server.Kind {
-	case testenv.MySQL57:
+	case testenv.MySQL57, testenv.Postgres, testenv.Postgres14:
 		return func() {}
 	case testenv.MariaDB:
 		settings["log_bin_compress"] = pick(r.rng, "ON", "OFF")

@@ -65,6 +65,7 @@ func TestOutputsBelongToOneState(t *testing.T) {
 		d.catchUp("--to", first).expect()
 		d.catchUp("--to", first, "--to", first+"/.").fails(1, "twice")
 		d.catchUp("--to", first, "--to", second).fails(1, second, "--resnapshot", "--new-outputs")
+		run(t, "run", d.url(), "--to", second, "--to", first).fails(1, "another pipeline")
 		d.exec("INSERT INTO t VALUES (2)")
 		d.catchUp("--to", first, "--to", second, "--new-outputs", "changes").expect()
 		expectDirectory(t, second, `{"id":2,"op":"c"}`)

@@ -127,7 +127,7 @@ func TestRandomValues(t *testing.T) {
 			rng := random(uint64(round))
 			table, create := newRandomTable(newDatabase(t, server), rng, 1+rng.IntN(16))
 			// A table from before the run is described by the server, and a later one by its DDL.
-			if rng.IntN(2) == 0 {
+			if rng.IntN(2) == 0 && isMySQL(server.Kind) {
 				table.catchUp().expect()
 				table.exec(create)
 			} else {

@@ -50,7 +50,7 @@ func loadYAML(path string, flags *pflag.FlagSet, others map[string]*string) erro
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		// Without the quoted source, which may hold a password.
-		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+		return fmt.Errorf("%s: %s (a value such as - or one with punctuation may need quotes)", path, yaml.FormatError(err, false, false))
 	}
 	seen := map[string]bool{}
 	for _, document := range file.Docs {
@@ -87,6 +87,9 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
 			items = list.Values
 		}
+	}
+	if len(items) == 0 {
+		return errors.New("the list is empty; leave the key out for its default")
 	}
 	for _, item := range items {
 		value, err := scalar(item)

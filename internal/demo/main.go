@@ -1,4 +1,4 @@
-// Command demo shows plainrow on a throwaway server: demo BINARY.
+// Command demo shows plainrow on a throwaway server: demo BINARY mysql|postgres.
 package main
 
 import (
@@ -20,27 +20,34 @@ const shop = `CREATE TABLE products (
   id INT PRIMARY KEY, name VARCHAR(40), price DECIMAL(10,2), is_active TINYINT(1),
   attrs JSON, added DATETIME(3));
 INSERT INTO products VALUES
-  (1, 'Teapot', 12.30, 1, '{"litres": 1.5}', '2024-01-02 03:04:05.120'),
-  (2, '茶杯', 4.00, 0, NULL, '2024-01-03 10:00:00');`
+  (1, 'Teapot', 12.30, TRUE, '{"litres": 1.5}', '2024-01-02 03:04:05.120'),
+  (2, '茶杯', 4.00, FALSE, NULL, '2024-01-03 10:00:00');`
 
 var changes = []string{
-	`INSERT INTO products VALUES (3, 'Kettle', 29.99, 1, '{"colours": ["red", "steel"]}', '2024-02-01 09:30:00');`,
-	`UPDATE products SET price = price * 0.9, is_active = 0 WHERE id = 1;`,
+	`INSERT INTO products VALUES (3, 'Kettle', 29.99, TRUE, '{"colours": ["red", "steel"]}', '2024-02-01 09:30:00');`,
+	`UPDATE products SET price = price * 0.9, is_active = FALSE WHERE id = 1;`,
 	`DELETE FROM products WHERE id = 2;`,
 }
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "run this with: make demo")
+	if len(os.Args) != 3 || os.Args[2] != "mysql" && os.Args[2] != "postgres" {
+		fmt.Fprintln(os.Stderr, "run this with: make demo, or make demo DB=postgres")
 		os.Exit(2)
 	}
-	if err := demo(os.Args[1]); err != nil {
+	if err := demo(os.Args[1], os.Args[2] == "postgres"); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func findServer() (testenv.Installation, error) {
+var inPostgres = strings.NewReplacer("TINYINT(1)", "BOOLEAN", "JSON,", "JSONB,", "DATETIME", "TIMESTAMP", "DECIMAL(10,2)", "MONEY")
+
+func findServer(postgres bool) (testenv.Installation, error) {
+	if found, ok := testenv.Installed(testenv.Postgres); ok && postgres {
+		return found, nil
+	} else if postgres {
+		return testenv.Install(testenv.Postgres)
+	}
 	if found, ok := testenv.Installed(testenv.MariaDB, testenv.MySQL); ok {
 		return found, nil
 	}
@@ -55,12 +62,16 @@ func findServer() (testenv.Installation, error) {
 	return found, nil
 }
 
-func demo(binary string) (err error) {
+func demo(binary string, postgres bool) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
-	installation, err := findServer()
+	installation, err := findServer(postgres)
 	if err != nil {
 		return err
+	}
+	shop := shop
+	if postgres {
+		shop = inPostgres.Replace(shop)
 	}
 	fmt.Printf("Starting a throwaway %s server on loopback, with a small shop:\n\n%s\n\n", installation.Kind, shop)
 	server, err := installation.Start()

@@ -49,19 +49,19 @@ func (l List) Match(owner, name string) bool {
 // MatchesAll reports whether a pattern such as .* takes even a name that no table can have.
 func (l List) MatchesAll() bool { return l.Match("\x00", "\x00") }
 
-// Name is a table in its database or schema.
+// Name is a table in its database or schema, or a column in its table.
 type Name struct{ Owner, Name string }
 
-// RequireMatches fails on the first pattern that matches none of the tables, and lists near names.
-func (l List) RequireMatches(flag string, tables []Name) error {
+// RequireMatches fails on the first pattern that matches none of the names, and lists near ones.
+func (l List) RequireMatches(flag, noun string, names []Name) error {
 	for _, p := range l {
-		if slices.ContainsFunc(tables, func(t Name) bool { return p.Match(t.Owner, t.Name) }) {
+		if slices.ContainsFunc(names, func(n Name) bool { return p.Match(n.Owner, n.Name) }) {
 			continue
 		}
-		if len(tables) == 0 {
-			return fmt.Errorf("%s %s matches no table: the user sees none", flag, p.Text)
+		if len(names) == 0 {
+			return fmt.Errorf("%s %s matches no %s: the user sees none", flag, p.Text, noun)
 		}
-		return fmt.Errorf("%s %s matches no table (it must match a whole name); near names: %s", flag, p.Text, nearest(p.Text, tables))
+		return fmt.Errorf("%s %s matches no %s (it must match a whole name); near names: %s", flag, p.Text, noun, nearest(p.Text, names))
 	}
 	return nil
 }

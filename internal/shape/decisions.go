@@ -3,6 +3,7 @@ package shape
 
 import (
 	"encoding/json"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -15,14 +16,14 @@ type Decisions struct {
 	made    struct {
 		// Flags maps a table and a column to whether it is a boolean.
 		Flags map[string]map[string]bool `json:"flags"`
-		// Renamed lists the metadata fields of a table that gave way to a column.
-		Renamed map[string][]string `json:"renamed"`
+		// Metadata holds the names of a table's metadata fields, one to a line.
+		Metadata map[string]string `json:"metadata"`
 	}
 }
 
 // Load adopts what Save gave, which is nil on a first run.
 func (d *Decisions) Load(saved []byte) error {
-	d.made.Flags, d.made.Renamed = map[string]map[string]bool{}, map[string][]string{}
+	d.made.Flags, d.made.Metadata = map[string]map[string]bool{}, map[string]string{}
 	if saved == nil {
 		return nil
 	}
@@ -40,19 +41,18 @@ func (d *Decisions) Save() ([]byte, error) {
 	return json.Marshal(d.made)
 }
 
-// Renamed implements flat.Renames.
-func (d *Decisions) Renamed(table string) (fields []string, seen bool) {
+// MetadataNames implements flat.Names.
+func (d *Decisions) MetadataNames(table string) []string {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	fields, seen = d.made.Renamed[table]
-	return fields, seen
+	return strings.Split(d.made.Metadata[table], "\n")
 }
 
-// SetRenamed implements flat.Renames.
-func (d *Decisions) SetRenamed(table string, fields []string) {
+// AddMetadataName implements flat.Names.
+func (d *Decisions) AddMetadataName(table, name string) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	d.made.Renamed[table] = fields
+	d.made.Metadata[table] += name + "\n"
 	d.unsaved.Store(true)
 }
 

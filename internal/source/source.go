@@ -61,11 +61,13 @@ type Saved struct {
 type Options struct {
 	Tables        pattern.List
 	ExcludeTables pattern.List
-	Start         Start
-	UntilCaughtUp bool
-	Resnapshot    pattern.List
-	Unlogged      Unlogged
-	Parallelism   int
+	// Boolean and NotBoolean are only checked here.
+	Boolean, NotBoolean pattern.List
+	Start               Start
+	UntilCaughtUp       bool
+	Resnapshot          pattern.List
+	Unlogged            Unlogged
+	Parallelism         int
 	// Timeout is how long a connection may stay silent.
 	Timeout time.Duration
 	// MayRepeat says that an output keeps records from beyond the last checkpoint after a crash.

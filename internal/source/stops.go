@@ -41,12 +41,28 @@ func Unusable(format string, arguments ...any) error {
 }
 
 // CheckPatterns fails on a pattern that matches none of the tables.
-func (o *Options) CheckPatterns(candidates, selected []pattern.Name) error {
-	if err := o.Tables.RequireMatches("--tables", candidates); err != nil {
+func (o *Options) CheckPatterns(candidates, selected []pattern.Name, resumed bool) error {
+	if err := o.Tables.RequireMatches("--tables", "table", candidates); err != nil {
 		return err
 	}
 	if len(selected) == 0 && len(candidates) > 0 && len(o.ExcludeTables) > 0 {
 		return errors.New("--exclude-tables leaves no table to capture")
 	}
-	return cmp.Or(o.ExcludeTables.RequireMatches("--exclude-tables", candidates), o.Resnapshot.RequireMatches("--resnapshot", selected))
+	return cmp.Or(o.forgiveIf(resumed, o.ExcludeTables.RequireMatches("--exclude-tables", "table", candidates)),
+		o.Resnapshot.RequireMatches("--resnapshot", "table", selected))
+}
+
+// CheckColumns fails on a pattern for flags that matches none of the integer columns.
+func (o *Options) CheckColumns(columns []pattern.Name, resumed bool) error {
+	return o.forgiveIf(resumed, cmp.Or(
+		o.Boolean.RequireMatches("--boolean", "integer column", columns), o.NotBoolean.RequireMatches("--not-boolean", "integer column", columns)))
+}
+
+// forgiveIf lets a pipeline restart after what a pattern matched is dropped.
+func (o *Options) forgiveIf(resumed bool, err error) error {
+	if err != nil && resumed {
+		o.Log.Warn(err.Error())
+		return nil
+	}
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -19,18 +20,22 @@ type Kind string
 
 // The servers that can be installed.
 const (
-	MySQL   Kind = "mysql"
-	MySQL57 Kind = "mysql57"
-	MySQL80 Kind = "mysql80"
-	MySQL9  Kind = "mysql9"
-	MariaDB Kind = "mariadb"
+	MySQL      Kind = "mysql"
+	MySQL57    Kind = "mysql57"
+	MySQL80    Kind = "mysql80"
+	MySQL9     Kind = "mysql9"
+	MariaDB    Kind = "mariadb"
+	Postgres   Kind = "postgres"
+	Postgres14 Kind = "postgres14"
 )
 
 var condaPackages = map[Kind][]string{
-	MySQL:   {"mysql-server=8.4", "mysql-client=8.4"},
-	MySQL57: {"mysql=5.7"},
-	MySQL80: {"mysql-server=8.0", "mysql-client=8.0"},
-	MySQL9:  {"mysql-server=9", "mysql-client=9"},
+	MySQL:      {"mysql-server=8.4", "mysql-client=8.4"},
+	MySQL57:    {"mysql=5.7"},
+	MySQL80:    {"mysql-server=8.0", "mysql-client=8.0"},
+	MySQL9:     {"mysql-server=9", "mysql-client=9"},
+	Postgres:   {"postgresql=18"},
+	Postgres14: {"postgresql=14"},
 }
 
 // Installation is a prefix under which a server's programs lie.
@@ -63,7 +68,8 @@ func (i Installation) Command(name string, arguments ...string) *exec.Cmd {
 // Installed finds a server that this machine has of its own.
 func Installed(kinds ...Kind) (Installation, bool) {
 	for _, kind := range kinds {
-		prefixes := []string{"/usr", "/usr/local"}
+		prefixes, _ := filepath.Glob("/usr/lib/postgresql/*")
+		prefixes = append(prefixes, "/usr", "/usr/local")
 		if path, err := exec.LookPath(kind.daemon()); err == nil {
 			prefixes = slices.Insert(prefixes, 0, filepath.Dir(filepath.Dir(path)))
 		}
@@ -76,7 +82,13 @@ func Installed(kinds ...Kind) (Installation, bool) {
 	return Installation{}, false
 }
 
+// IsPostgres tells the two families apart.
+func (k Kind) IsPostgres() bool { return strings.HasPrefix(string(k), string(Postgres)) }
+
 func (k Kind) daemon() string {
+	if k.IsPostgres() {
+		return "postgres"
+	}
 	if k == MariaDB {
 		return "mariadbd"
 	}
@@ -92,39 +104,46 @@ func Install(kind Kind) (Installation, error) {
 	} else if condaPackages[kind] == nil {
 		return Installation{}, fmt.Errorf("there is no server called %q", kind)
 	}
-	cache := os.Getenv("PLAINROW_SERVERS")
-	if cache == "" {
-		home, err := os.UserCacheDir()
-		if err != nil {
-			home = os.TempDir()
-		}
-		cache = filepath.Join(home, "plainrow", "servers")
+	installation, install := Installation{kind, filepath.Join(cacheFolder(), string(kind))}, func(folder string) error { return fromConda(kind, folder) }
+	if kind == MariaDB {
+		installation.Prefix = filepath.Join(installation.Prefix, "usr")
+		install = func(folder string) error { return fromDebian(folder, "mariadb-server-core", "mariadb-client-core") }
 	}
-	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return Installation{}, err
-	}
-	folder := filepath.Join(cache, string(kind))
-	lock := flock.New(folder + ".lock")
-	if err := lock.Lock(); err != nil {
-		return Installation{}, err
-	}
-	installation, err := installInto(kind, folder)
-	return installation, errors.Join(err, lock.Unlock())
+	return installation, Cache(string(kind), func() bool { return installation.Program(kind.daemon()) != "" }, install)
 }
 
-func installInto(kind Kind, folder string) (Installation, error) {
-	installation, install := Installation{kind, folder}, fromConda
-	if kind == MariaDB {
-		installation.Prefix, install = filepath.Join(folder, "usr"), fromDebian
+func cacheFolder() string {
+	if chosen := os.Getenv("PLAINROW_SERVERS"); chosen != "" {
+		return chosen
 	}
-	if installation.Program(kind.daemon()) != "" {
-		return installation, nil
+	home, err := os.UserCacheDir()
+	if os.Geteuid() == 0 {
+		home = "/var/cache" // PostgreSQL runs as another user, who cannot enter root's home
+	} else if err != nil {
+		home = os.TempDir()
 	}
-	fmt.Fprintf(os.Stderr, "Installing %s into %s\n", kind, folder)
-	if err := install(kind, folder); err != nil {
-		return installation, errors.Join(fmt.Errorf("cannot install %s: %w", kind, err), os.RemoveAll(folder))
+	return filepath.Join(home, "plainrow", "servers")
+}
+
+// Cache fills a folder of the cache unless its content is present, one process at a time.
+func Cache(name string, present func() bool, install func(folder string) error) (err error) {
+	if err := os.MkdirAll(cacheFolder(), 0o755); err != nil {
+		return err
 	}
-	return installation, nil
+	folder := filepath.Join(cacheFolder(), name)
+	lock := flock.New(folder + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+	if present() {
+		return nil
+	}
+	fmt.Fprintf(os.Stderr, "Installing %s into %s\n", name, folder)
+	if err := install(folder); err != nil {
+		return errors.Join(fmt.Errorf("cannot install %s: %w", name, err), os.RemoveAll(folder))
+	}
+	return nil
 }
 
 func run(command *exec.Cmd) error {
@@ -146,9 +165,9 @@ func fromConda(kind Kind, folder string) error {
 }
 
 // fromDebian unpacks the packages that the machine lacks, and leaves the machine as it is.
-func fromDebian(_ Kind, folder string) error {
+func fromDebian(folder string, wanted ...string) error {
 	if _, err := exec.LookPath("apt-get"); err != nil {
-		return errors.New("install your system's MariaDB server package")
+		return fmt.Errorf("install what Debian calls %s", strings.Join(wanted, " and "))
 	}
 	apt := filepath.Join(folder, "apt")
 	for _, path := range []string{"lists/partial", "archives/partial"} {
@@ -159,7 +178,7 @@ func fromDebian(_ Kind, folder string) error {
 	options := []string{"-qq", "-oDebug::NoLocking=1", "-oDir::State::Lists=" + apt + "/lists", "-oDir::Cache=" + apt}
 	for _, action := range [][]string{
 		{"update"},
-		{"install", "-y", "--download-only", "--reinstall", "--no-install-recommends", "mariadb-server-core", "mariadb-client-core"},
+		append([]string{"install", "-y", "--download-only", "--reinstall", "--no-install-recommends"}, wanted...),
 	} {
 		if err := runProgram("apt-get", slices.Concat(options, action)...); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
-func (s *Server) baseOptions() []string {
+func (s mysqlFamily) baseOptions() []string {
 	options := []string{"--no-defaults", "--basedir=" + s.Prefix, "--datadir=" + filepath.Join(s.Folder, "data")}
 	if os.Geteuid() == 0 {
 		options = append(options, "--user=root")
@@ -20,7 +20,9 @@ func (s *Server) baseOptions() []string {
 	return options
 }
 
-func (s *Server) daemon() *exec.Cmd {
+type mysqlFamily struct{ *Server }
+
+func (s mysqlFamily) daemon() *exec.Cmd {
 	_, port, _ := net.SplitHostPort(s.Address)
 	// The zone is not UTC, so that a value which is shifted by mistake shows.
 	return s.Command(s.Kind.daemon(), slices.Concat(s.baseOptions(), []string{
@@ -29,7 +31,9 @@ func (s *Server) daemon() *exec.Cmd {
 	}, s.options)...)
 }
 
-func (s *Server) create() (err error) {
+func (mysqlFamily) crashSignal() os.Signal { return os.Kill }
+
+func (s mysqlFamily) create() (err error) {
 	initialize := s.Command("mysqld", append(s.baseOptions(), "--initialize-insecure")...)
 	if s.Kind == MariaDB {
 		initialize = s.Command("mariadb-install-db", append(s.baseOptions(), "--auth-root-authentication-method=normal", "--skip-test-db", "--force")...)
@@ -47,8 +51,7 @@ func (s *Server) create() (err error) {
 		"GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[1]s@'%%'", User, Password))
 }
 
-// Open returns connections with all privileges to a database.
-func (s *Server) Open(database string) (*sql.DB, error) {
+func (s mysqlFamily) Open(database string) (*sql.DB, error) {
 	config := mysql.NewConfig()
 	config.User, config.Net, config.Addr, config.DBName = "root", "unix", filepath.Join(s.Folder, "sock"), database
 	config.MultiStatements, config.MaxAllowedPacket, config.Logger = true, 1<<30, &mysql.NopLogger{}
@@ -59,18 +62,15 @@ func (s *Server) Open(database string) (*sql.DB, error) {
 	return sql.OpenDB(connector), nil
 }
 
-// CreateDatabase makes a database that holds any text.
-func (s *Server) CreateDatabase(name string) error {
+func (s mysqlFamily) CreateDatabase(name string) error {
 	return s.Exec("", "CREATE DATABASE "+name+" CHARACTER SET utf8mb4")
 }
 
-// URL is the source that plainrow reads.
-func (s *Server) URL(database string) string {
+func (s mysqlFamily) URL(database string) string {
 	return fmt.Sprintf("mysql://%s:%s@%s/%s", User, Password, s.Address, database)
 }
 
-// Position returns the end of the log.
-func (s *Server) Position() (string, error) {
+func (s mysqlFamily) Position() (string, error) {
 	rows, err := Rows(s.Admin, "SHOW BINARY LOGS")
 	if err != nil {
 		return "", err
@@ -120,6 +120,9 @@ func (s *Server) Promote(primary *Server) error {
 
 // ReplicationOptions are the options of one member of a pair that can fail over.
 func (k Kind) ReplicationOptions(serverID int) []string {
+	if k.IsPostgres() {
+		return nil
+	}
 	options := []string{fmt.Sprint("--server-id=", serverID), "--log-slave-updates", "--sync-binlog=1"}
 	if k == MariaDB {
 		return options

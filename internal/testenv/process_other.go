@@ -5,3 +5,5 @@ package testenv
 import "os/exec"
 
 func endWithParent(*exec.Cmd) {}
+
+func asOrdinaryUser(command *exec.Cmd, _ string) *exec.Cmd { return command }

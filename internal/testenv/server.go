@@ -18,9 +18,25 @@ const (
 	Password = "s3cret-pw"
 )
 
+// family is what MySQL and PostgreSQL do differently.
+type family interface {
+	create() error
+	daemon() *exec.Cmd
+	crashSignal() os.Signal
+	// Open returns connections to a database as its owner, or with no database as the administrator.
+	Open(database string) (*sql.DB, error)
+	// CreateDatabase makes a database that holds any text.
+	CreateDatabase(name string) error
+	// URL is the source that plainrow reads.
+	URL(database string) string
+	// Position returns the end of the log.
+	Position() (string, error)
+}
+
 // Server is a running server with its own data.
 type Server struct {
 	Installation
+	family
 	Address string
 	Folder  string
 	// Admin is a pool of connections with all privileges.
@@ -43,6 +59,9 @@ func FreeAddress() (string, error) {
 // Start makes a new server, with the given options added to its command line.
 func (i Installation) Start(options ...string) (s *Server, err error) {
 	s = &Server{Installation: i, options: options}
+	if s.family = (mysqlFamily{s}); i.Kind.IsPostgres() {
+		s.family = postgresFamily{s}
+	}
 	if s.Address, err = FreeAddress(); err != nil {
 		return nil, err
 	}
@@ -89,7 +108,7 @@ func (s *Server) Restart() error {
 // Kill ends the server as a crash would.
 func (s *Server) Kill() {
 	if s.process != nil {
-		_ = s.process.Process.Kill() // it may have ended by itself
+		_ = s.process.Process.Signal(s.crashSignal()) // it may have ended by itself
 		<-s.exited
 		s.process = nil
 	}
@@ -104,7 +123,7 @@ func (s *Server) Close() (err error) {
 	return errors.Join(err, os.RemoveAll(s.Folder))
 }
 
-// Exec runs statements as the administrator, on a connection of their own.
+// Exec runs statements on a connection of their own.
 func (s *Server) Exec(database, statements string) error {
 	db, err := s.Open(database)
 	if err != nil {

@@ -39,21 +39,21 @@ const (
 	rereadColumnsField  = "reread_columns"
 )
 
-// Renames remembers, across runs, which metadata fields of a table gave way to a column.
-type Renames interface {
-	Renamed(table string) (fields []string, seen bool)
-	SetRenamed(table string, fields []string)
+// Names remembers, across runs, what a table's metadata fields have been called.
+type Names interface {
+	MetadataNames(table string) []string
+	AddMetadataName(table, name string)
 }
 
 // Format is the flat format with its options applied.
 type Format struct {
 	options Options
 	fields  []string
-	renames Renames
+	names   Names
 }
 
 // New checks the options.
-func New(options Options, renames Renames) (*Format, error) {
+func New(options Options, names Names) (*Format, error) {
 	known := slices.Clone(standardFields)
 	for _, detail := range options.Details {
 		known = append(known, detail.Name)
@@ -70,7 +70,7 @@ func New(options Options, renames Renames) (*Format, error) {
 	if len(chosen) > 0 {
 		fields = slices.DeleteFunc(known, func(name string) bool { return !chosen[name] && !chosen["all"] })
 	}
-	return &Format{options: options, fields: fields, renames: renames}, nil
+	return &Format{options: options, fields: fields, names: names}, nil
 }
 
 // fieldNames gives each metadata field of a table a name that no column has.
@@ -80,25 +80,17 @@ func (f *Format) fieldNames(table *change.Table, fields []string) (map[string]st
 	for _, column := range table.Columns {
 		taken[strings.ToLower(column.Name)] = true
 	}
-	var colliding []string
-	for _, field := range fields {
-		if name := f.options.MetaPrefix + field; taken[strings.ToLower(name)] {
-			colliding = append(colliding, name)
-		}
-	}
-	// Another choice of fields is another contract with the consumer.
-	contract := f.options.MetaPrefix + "|" + strings.Join(f.options.Meta, ",") + "|" + table.String()
-	renamed, seen := f.renames.Renamed(contract)
-	if !seen && len(table.Columns) > 0 {
-		renamed = colliding
-		f.renames.SetRenamed(contract, renamed)
-	}
-	names := map[string]string{}
+	names, used := map[string]string{}, f.names.MetadataNames(table.String())
 	for _, field := range fields {
 		name := f.options.MetaPrefix + field
-		if slices.Contains(renamed, name) {
-			f.options.Log.Warn("a column has the name of a metadata field", "table", table.String(), "column", name, "metadata_field", "__"+name)
+		if slices.Contains(used, "__"+name) {
 			name = "__" + name
+		} else if !slices.Contains(used, name) && len(table.Columns) > 0 {
+			if taken[strings.ToLower(name)] {
+				name = "__" + name
+				f.options.Log.Warn("a column has the name of a metadata field, which is renamed", "table", table.String(), "field", name)
+			}
+			f.names.AddMetadataName(table.String(), name)
 		}
 		if taken[strings.ToLower(name)] {
 			return nil, fmt.Errorf("column %s of %s would take over the metadata field of that name; "+

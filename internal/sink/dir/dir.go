@@ -49,6 +49,8 @@ type tableName struct{ namespace, name string }
 // Sink implements sink.Sink.
 type Sink struct {
 	options Options
+	// owner is the content of the ownerFile, until that is written.
+	owner   []byte
 	parts   []*part
 	growing map[tableName]*part
 	// renamed holds the folders whose list of names is not yet durable.
@@ -161,6 +163,9 @@ func (s *Sink) finished(p *part) bool { return p.Complete || time.Since(p.began)
 
 // Prepare implements sink.Sink.
 func (s *Sink) Prepare() (json.RawMessage, error) {
+	if err := s.mark(); err != nil {
+		return nil, err
+	}
 	for _, p := range s.parts {
 		p.Complete = s.finished(p)
 		if file := p.file; file != nil {

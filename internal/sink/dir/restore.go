@@ -2,6 +2,7 @@ package dir
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (s *Sink) Claim(pipeline string) (string, error) {
 	if err == nil {
 		owner, id, _ := strings.Cut(strings.TrimSpace(string(content)), " ")
 		if owner != pipeline {
-			return "", fmt.Errorf("%s belongs to another pipeline, or its state is lost; give that pipeline's --state, or write to an empty directory", s)
+			return "", fmt.Errorf("%s belongs to another pipeline, or its state is lost; give that pipeline's --state (by default it is in the first --to), or write to an empty directory", s)
 		}
 		return id, nil
 	}
@@ -35,8 +36,25 @@ func (s *Sink) Claim(pipeline string) (string, error) {
 	if found := s.find(partPrefix); len(found) > 0 {
 		return "", fmt.Errorf("%s already holds records that this pipeline did not write, such as %s; write to an empty directory", s, found[0])
 	}
-	id := rand.Text()
-	return id, durable.WriteFile(path, []byte(pipeline+" "+id+"\n"))
+	absolute, err := filepath.Abs(s.options.Path)
+	// The same path gives the same id, so that a directory which is given twice shows.
+	id := fmt.Sprintf("%.8x", sha256.Sum256([]byte(absolute+runSalt)))
+	s.owner = []byte(pipeline + " " + id + "\n")
+	return id, err
+}
+
+var runSalt = rand.Text()
+
+// mark waits for the first checkpoint, so that a run which is refused claims nothing.
+func (s *Sink) mark() error {
+	if s.owner == nil {
+		return nil
+	}
+	if err := durable.WriteFile(filepath.Join(s.options.Path, ownerFile), s.owner); err != nil {
+		return err
+	}
+	s.owner = nil
+	return nil
 }
 
 func (s *Sink) find(prefix string) []string {

@@ -20,12 +20,12 @@ import (
 // begin settles where the run starts and what it captures, opens the log, and stores the result.
 func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
 	if saved == nil {
-		err = r.beginAnew(ctx, r.options.Start)
+		err = r.beginAnew(ctx, r.options.Start, false)
 	} else {
 		err = r.resume(ctx, saved)
 	}
 	if err == nil {
-		err = r.learnParents(ctx)
+		err = cmp.Or(r.checkColumns(saved != nil), r.learnParents(ctx))
 	}
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
 	return r.barrier()
 }
 
-func (r *reader) beginAnew(ctx context.Context, start source.Start) error {
+func (r *reader) beginAnew(ctx context.Context, start source.Start, resumed bool) error {
 	at, err := r.locate(ctx, start)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (r *reader) beginAnew(ctx context.Context, start source.Start) error {
 		return err
 	}
 	// Tables that the log ahead creates count as matches too.
-	if err := r.applySelection(start.ReadsRows(), slices.AppendSeq(present, maps.Keys(r.ahead.touched))); err != nil {
+	if err := r.applySelection(start.ReadsRows(), slices.AppendSeq(present, maps.Keys(r.ahead.touched)), resumed); err != nil {
 		return err
 	}
 	return r.refuseUnfit(slices.Collect(maps.Keys(r.tables.known.Captured)))
@@ -76,7 +76,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 			return err
 		}
 	}
-	if err := r.beginAnew(ctx, source.Start{Mode: source.StartInitial}); err != nil {
+	if err := r.beginAnew(ctx, source.Start{Mode: source.StartInitial}, true); err != nil {
 		return err
 	}
 	r.tables.known.Left = left
@@ -91,10 +91,44 @@ func (r *reader) resumeSelection() error {
 	if err != nil {
 		return err
 	}
-	if err := r.applySelection(true, present); err != nil {
+	if err := r.applySelection(true, slices.Clone(present), true); err != nil {
 		return err
 	}
+	r.unlisted = slices.DeleteFunc(present, func(n schema.Name) bool { return !r.selects(n) || r.tables.known.Captured[n] })
 	return r.refuseUnfit(r.tables.delivering())
+}
+
+// adoptUnlisted takes up the tables that the log has not made by now, such as one that the user was just granted.
+func (r *reader) adoptUnlisted(ctx context.Context) error {
+	if err := r.catchUp(ctx); err != nil {
+		return err
+	}
+	for _, name := range r.unlisted {
+		if !r.tables.known.Captured[name] {
+			r.tables.define(name, nil)
+			r.tables.capture(name)
+			r.tables.setProgress(name, &progress{})
+		}
+	}
+	r.unlisted = nil
+	return nil
+}
+
+// checkColumns finds a pattern for flags that matches nothing, if all definitions are known.
+func (r *reader) checkColumns(resumed bool) error {
+	var columns []pattern.Name
+	for name := range r.tables.known.Captured {
+		definition := r.tables.known.Tables[name]
+		if definition == nil {
+			return nil
+		}
+		for _, c := range definition.Columns {
+			if c.Type.IsInteger() {
+				columns = append(columns, pattern.Name{Owner: name.Table, Name: c.Name}, pattern.Name{Owner: name.String(), Name: c.Name})
+			}
+		}
+	}
+	return r.options.CheckColumns(columns, resumed)
 }
 
 func (r *reader) resnapshots(name schema.Name) bool {
@@ -102,7 +136,7 @@ func (r *reader) resnapshots(name schema.Name) bool {
 }
 
 // applySelection brings the captured tables in line with the flags. Patterns may also match present tables.
-func (r *reader) applySelection(snapshotNew bool, present []schema.Name) error {
+func (r *reader) applySelection(snapshotNew bool, present []schema.Name, resumed bool) error {
 	var candidates, selected []pattern.Name
 	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(slices.AppendSeq(present, maps.Keys(r.tables.known.Tables))), schema.Name.Compare)) {
 		if r.follows(name.Database) {
@@ -112,7 +146,7 @@ func (r *reader) applySelection(snapshotNew bool, present []schema.Name) error {
 			selected = append(selected, pattern.Name{Owner: name.Database, Name: name.Table})
 		}
 	}
-	if err := r.options.CheckPatterns(candidates, selected); err != nil {
+	if err := r.options.CheckPatterns(candidates, selected, resumed); err != nil {
 		return err
 	}
 	for name := range r.tables.known.Left {

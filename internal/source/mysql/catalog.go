@@ -104,7 +104,7 @@ func (r *reader) describe(name schema.Name) (*schema.Table, error) {
 	case wire.HasCode(err, wire.NoSuchTable, wire.UnknownDatabase):
 		return nil, nil
 	case wire.HasCode(err, wire.TableDenied, wire.DatabaseDenied):
-		return nil, r.server.lacks("SELECT", row.Quote(name), fmt.Errorf("the user may not read all of %s", name))
+		return nil, fmt.Errorf("%w or leave it out with --exclude-tables", r.server.lacks("SELECT", row.Quote(name), fmt.Errorf("the user may not read all of %s", name)))
 	case err != nil:
 		return nil, err
 	case len(rows[0]) > 2:

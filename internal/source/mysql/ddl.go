@@ -72,13 +72,19 @@ func (r *reader) arrived(e schema.Effect) {
 	}
 }
 
-// checkKeyKept starts a snapshot again if its progress no longer means the same rows.
+// checkKeyKept reads a table again if the keys in the output, or its snapshot's progress, may no longer mean the same rows.
 func (r *reader) checkKeyKept(e schema.Effect) {
-	if p := r.tables.pending[e.Table]; p == nil || !p.delivers() {
+	if !r.tables.delivers(e.Table) {
 		return
 	}
-	now := r.tables.known.Tables[e.Table]
-	if e.Before == nil || now == nil || !slices.Equal(e.Before.KeyColumns(), now.KeyColumns()) {
+	now, inSnapshot := r.tables.known.Tables[e.Table], r.tables.pending[e.Table] != nil
+	kept := !inSnapshot
+	if e.Before != nil && now != nil {
+		before, after := e.Before.KeyColumns(), now.KeyColumns()
+		kept = slices.Equal(before, after) || !inSnapshot && slices.EqualFunc(before, after, (*schema.Column).KeepsValues)
+	}
+	if !kept {
+		r.options.Log.Warn("the key has changed, so the table is read again", "table", e.Table)
 		r.restartSnapshot(e.Table)
 	}
 }

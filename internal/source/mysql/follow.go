@@ -8,6 +8,7 @@ import (
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
 
 // step reads the log to the next point between transactions.
@@ -21,8 +22,10 @@ func (r *reader) step(ctx context.Context) error {
 		}
 		at := streamPosition(r.stream)
 		e, err := r.stream.Next()
-		if err != nil {
-			return r.explainLogError(err)
+		if err = r.explainLogError(err); err != nil && r.transactions == 0 && r.options.Start.Mode == source.StartPosition && !wire.IsLost(err) {
+			return fmt.Errorf("%w; is the position the source_position of a record?", err)
+		} else if err != nil {
+			return err
 		}
 		if e.Type == binlog.Incident && len(r.tables.delivering()) > 0 {
 			return source.Unusable("the server reports at %s that changes are missing from its log", at)

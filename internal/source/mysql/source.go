@@ -69,7 +69,9 @@ type reader struct {
 	torn bool
 	// window is set while the log is watched for what a snapshot read may or may not see.
 	window *window
-	scans  map[schema.Name]*scan
+	// unlisted are tables that the server had at the start, but the state did not.
+	unlisted []schema.Name
+	scans    map[schema.Name]*scan
 
 	// goal is the log's end when the run first reached this server.
 	goal      filePosition
@@ -152,6 +154,8 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) error {
 	for {
 		var err error
 		switch {
+		case len(r.unlisted) > 0:
+			err = r.adoptUnlisted(ctx)
 		case len(r.tables.pending) > 0:
 			err = r.snapshotRound(ctx)
 		case r.options.Start.Mode == source.StartSnapshot, r.options.UntilCaughtUp && r.at.reached(r.goal):

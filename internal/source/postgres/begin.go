@@ -18,7 +18,7 @@ func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
 	if err := r.sweep(); err != nil {
 		return err
 	}
-	if saved == nil {
+	if r.resumed = saved != nil; !r.resumed {
 		r.tables = newTables()
 		err = r.beginAnew(ctx, r.options.Start)
 	} else {
@@ -112,7 +112,22 @@ func (r *reader) checkPatterns(all []*listed) error {
 	for _, t := range r.tables.known.Captured {
 		candidates = append(candidates, pattern.Name{Owner: t.Schema, Name: t.Table})
 	}
-	return r.options.CheckPatterns(candidates, selected)
+	if err := r.options.CheckPatterns(candidates, selected, r.resumed); err != nil || len(r.options.Boolean)+len(r.options.NotBoolean) == 0 {
+		return err
+	}
+	rows, err := r.control.Query(`SELECT nspname, relname, attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+		JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_type t ON t.oid = atttypid
+		WHERE relkind IN ('r', 'p') AND nspname NOT IN ('pg_catalog', 'information_schema') AND ARRAY[t.oid, typbasetype] && '{20,21,23}'`)
+	var columns []pattern.Name
+	for _, row := range rows {
+		if n := (name{row[0], row[1]}); r.matches(n) {
+			columns = append(columns, pattern.Name{Owner: n.Table, Name: row[2]}, pattern.Name{Owner: n.String(), Name: row[2]})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.options.CheckColumns(columns, r.resumed)
 }
 
 func (r *reader) locate(conn *wire.Conn, start source.Start) (wire.LSN, error) {

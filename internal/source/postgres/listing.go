@@ -18,7 +18,7 @@ type listed struct {
 	RowSecurity, OfExtension    bool
 	// Published and Filtered tell of an administrator's publication.
 	Published, Filtered bool
-	Key                 []string
+	Key, KeyForms       []string
 	KeyDeferrable       bool
 	// Stored and Virtual are the generated columns.
 	Columns, Stored, Virtual []string
@@ -35,12 +35,14 @@ SELECT row_to_json(t) FROM (SELECT n.nspname AS "Schema", c.relname AS "Table", 
 	has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') AS "Readable", row_security_active(c.oid) AS "RowSecurity",
 	EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "OfExtension",
 	c.oid IN (SELECT relid FROM published) AS "Published", coalesce(to_jsonb(m) ->> 'prqual', to_jsonb(m) ->> 'prattrs') IS NOT NULL AS "Filtered",
-	(SELECT array_agg(attname ORDER BY k.n) FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (number, n)
-		JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts) AS "Key", NOT i.indimmediate AS "KeyDeferrable",
-	a.*, EXISTS (SELECT FROM pg_inherits h, pg_type y WHERE h.inhrelid = c.oid AND y.oid = c.reltype AND h.xmin = y.xmin) AS "BornAttached"
+	NOT i.indimmediate AS "KeyDeferrable", k.*, a.*,
+	 EXISTS (SELECT FROM pg_inherits h, pg_type y WHERE h.inhrelid = c.oid AND y.oid = c.reltype AND h.xmin = y.xmin) AS "BornAttached"
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_index i ON i.indrelid = c.oid AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END
 LEFT JOIN pg_publication_rel m ON m.prrelid = c.oid AND m.prpubid = (SELECT oid FROM pg_publication WHERE pubname = %[1]s),
+LATERAL (SELECT array_agg(attname ORDER BY k.n) AS "Key", array_agg(CASE WHEN atttypid IN (20, 21, 23) THEN 'integer'
+	WHEN atttypid IN (25, 1043) THEN 'text' ELSE atttypid || ' ' || atttypmod END ORDER BY k.n) AS "KeyForms"
+	FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (number, n) JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts) k,
 LATERAL (SELECT array_agg(attname ORDER BY attnum) FILTER (WHERE c.relkind = 'p') AS "Columns",
 	array_agg(attname) FILTER (WHERE attgenerated = 's') AS "Stored", array_agg(attname) FILTER (WHERE attgenerated = 'v') AS "Virtual"
 	FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a

@@ -39,6 +39,8 @@ type table struct {
 	OID uint32 `json:"oid"`
 	name
 	Key []string `json:"key,omitempty"`
+	// KeyForms differ if a key's values may read differently.
+	KeyForms []string `json:"key_forms,omitempty"`
 	// Membership changes if the table leaves the publication and joins it again.
 	Membership uint32 `json:"membership"`
 	// Columns and Parts are set for a partitioned table.

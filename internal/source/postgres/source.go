@@ -94,9 +94,9 @@ type reader struct {
 	goal       wire.LSN
 	nextSurvey time.Time
 	// patience is how long the stream may be silent.
-	patience  time.Duration
-	connected bool
-	lostSince time.Time
+	patience           time.Duration
+	resumed, connected bool
+	lostSince          time.Time
 	session
 }
 

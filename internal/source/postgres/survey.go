@@ -16,7 +16,7 @@ const surveyEvery = 2 * time.Second
 // survey looks for what the stream does not report: tables that are new,
 // dropped, renamed or unfit, and partitions that came or went.
 func (r *reader) survey(ctx context.Context) error {
-	began := time.Now()
+	began, earlier := time.Now(), maps.Clone(r.tables.known.Captured)
 	all, err := r.list()
 	// A large catalog is surveyed less often.
 	pause := max(surveyEvery, 50*time.Since(began))
@@ -31,7 +31,7 @@ func (r *reader) survey(ctx context.Context) error {
 		if err := r.catchUp(ctx); err != nil {
 			return err
 		}
-		if err := r.adopt(all); err != nil {
+		if err := r.adopt(all, earlier); err != nil {
 			return err
 		}
 	}
@@ -80,7 +80,7 @@ func (r *reader) maintainPublication(all []*listed) ([]*listed, error) {
 }
 
 func (r *reader) tableOf(t *listed) *table {
-	found := &table{OID: t.OID, name: t.name, Key: t.Key, Membership: t.Membership, Columns: t.Columns}
+	found := &table{OID: t.OID, name: t.name, Key: t.Key, KeyForms: t.KeyForms, Membership: t.Membership, Columns: t.Columns}
 	for _, p := range t.parts {
 		if found.Parts == nil {
 			found.Parts = map[uint32]part{}
@@ -111,8 +111,9 @@ func (r *reader) vanished(all []*listed) []name {
 	})
 }
 
-// adopt brings what is known in line with a listing. It asks all its questions before it changes anything.
-func (r *reader) adopt(all []*listed) error {
+// adopt brings what is known in line with a listing, before which earlier was known.
+// It asks all its questions before it changes anything.
+func (r *reader) adopt(all []*listed, earlier map[uint32]*table) error {
 	byOID := map[uint32]*listed{}
 	var restarts []uint32
 	for _, t := range all {
@@ -121,7 +122,12 @@ func (r *reader) adopt(all []*listed) error {
 		if known == nil || known.name != t.name || !r.captures(t) || !r.tables.pending[t.OID].delivers() {
 			continue
 		}
-		cause, err := r.unloggedChange(known, t)
+		if !slices.Equal(known.Key, t.Key) || !slices.Equal(known.KeyForms, t.KeyForms) {
+			r.options.Log.Warn("the key has changed, so the table is read again", "table", t.String())
+			restarts = append(restarts, t.OID)
+			continue
+		}
+		cause, err := r.unloggedChange(earlier[t.OID], known, t)
 		if resnapshot := false; err == nil && cause != "" {
 			if resnapshot, err = r.options.OnUnlogged(t.name, cause); resnapshot {
 				restarts = append(restarts, t.OID)
@@ -144,7 +150,9 @@ func (r *reader) adopt(all []*listed) error {
 		r.forgetLeft(gone)
 	}
 	for _, t := range all {
-		if r.captures(t) {
+		if known := r.tables.known.Captured[t.OID]; known != nil {
+			r.update(earlier[t.OID], known, r.tableOf(t))
+		} else if r.captures(t) {
 			r.capture(t, true)
 		}
 	}
@@ -153,14 +161,14 @@ func (r *reader) adopt(all []*listed) error {
 }
 
 // unloggedChange names what has changed a table's rows without a message, if anything has.
-func (r *reader) unloggedChange(known *table, now *listed) (cause string, err error) {
+func (r *reader) unloggedChange(earlier, known *table, now *listed) (cause string, err error) {
 	if known.Membership != now.Membership {
 		return "leaving the publication for a time may have", nil
 	}
 	found := r.tableOf(now).Parts
 	for oid, before := range known.Parts {
 		after, remains := found[oid]
-		if !remains && !before.Unsurveyed {
+		if _, existed := earlier.Parts[oid]; existed && !remains {
 			return "a partition that was dropped or detached", nil
 		}
 		if remains && before.File != 0 && before.File != after.File {
@@ -201,22 +209,22 @@ func (r *reader) forgetLeft(n name) (wasLeft bool) {
 	return len(known.Left) < before
 }
 
-// capture starts to follow a table, or updates what is known of it.
-func (r *reader) capture(t *listed, snapshot bool) {
-	known, found := r.tables.known.Captured[t.OID], r.tableOf(t)
-	if known != nil {
-		// Partitions that the stream showed after the listing stay for the next survey.
-		for oid, p := range known.Parts {
-			if _, listed := found.Parts[oid]; p.Unsurveyed && !listed && found.Parts != nil {
-				found.Parts[oid] = p
-			}
-		}
-		if !reflect.DeepEqual(known, found) {
-			r.tables.set(found)
-		}
-		return
+// update keeps for the next survey the partitions that the stream showed after the listing.
+func (r *reader) update(earlier, known, found *table) {
+	if !reflect.DeepEqual(known, found) {
+		r.tables.set(found)
 	}
-	if r.tables.set(found); r.forgetLeft(t.name) {
+	for oid, p := range known.Parts {
+		_, listed := found.Parts[oid]
+		if _, existed := earlier.Parts[oid]; !listed && !existed {
+			r.editParts(r.tables.known.Captured[found.OID], func(parts map[uint32]part) { parts[oid] = p })
+		}
+	}
+}
+
+// capture starts to follow a table.
+func (r *reader) capture(t *listed, snapshot bool) {
+	if r.tables.set(r.tableOf(t)); r.forgetLeft(t.name) {
 		r.restartSnapshot(t.OID)
 	} else if snapshot {
 		r.tables.setProgress(t.OID, &progress{})

@@ -100,16 +100,14 @@ func (l *Layout) labelDecoder(i int, f binlog.Field) decoder {
 }
 
 func setDecoder(labels [][]byte, doubtful []bool, ask decoder) decoder {
-	var doubtfulBits, emptyBits uint64
-	for n, label := range labels {
+	var doubtfulBits uint64
+	for n := range labels {
 		if doubtful[n] {
 			doubtfulBits |= 1 << n
-		} else if len(label) == 0 {
-			emptyBits |= 1 << n // a query cannot show it either
 		}
 	}
 	return func(b *change.Batch, v *change.Value) error {
-		members := cursor.Little(v.Bytes) &^ emptyBits
+		members := cursor.Little(v.Bytes)
 		if bits.Len64(members) > len(labels) {
 			return fmt.Errorf("the log has label number %d, but the definition has %d", bits.Len64(members), len(labels))
 		}

@@ -3,6 +3,7 @@ package row
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
@@ -40,9 +41,16 @@ var resultTypes = map[schema.Type]byte{
 func (l *Layout) Query() string {
 	var names []string
 	for _, c := range l.Definition.Columns {
-		names = append(names, wire.Identifier(c.Name))
+		if names = append(names, wire.Identifier(c.Name)); readAsNumber(c) {
+			names[len(names)-1] = "CAST(" + wire.Identifier(c.Name) + " AS UNSIGNED)"
+		}
 	}
 	return "SELECT " + strings.Join(names, ", ") + " FROM " + Quote(l.Name)
+}
+
+// readAsNumber is for a SET whose text would not show an empty label.
+func readAsNumber(c *schema.Column) bool {
+	return c.Type == schema.Set && slices.Contains(c.Labels, "")
 }
 
 // Quote writes a table's name for SQL.
@@ -69,7 +77,7 @@ func (l *Layout) Result(types []byte) (*Result, error) {
 	r := &Result{Decoders: Decoders{Layout: l}}
 	for i, c := range l.Definition.Columns {
 		width := resultWidths[types[i]]
-		if want, special := resultTypes[c.Type]; special && types[i] != want || !special && width != 0 {
+		if want, special := resultTypes[c.Type]; special && types[i] != want || !special && (width != 0) != readAsNumber(c) {
 			return nil, fmt.Errorf("column %s of %s is no longer %s", c.Name, l.Name, c.Type)
 		}
 		r.widths, r.decoders = append(r.widths, width), append(r.decoders, l.resultDecoder(i, width))
@@ -99,6 +107,9 @@ func (r *Result) Split(row []byte, cells []change.Value) error {
 
 func (l *Layout) resultDecoder(i, width int) decoder {
 	c := l.Definition.Columns[i]
+	if readAsNumber(c) {
+		return l.labelDecoder(i, binlog.Field{})
+	}
 	switch c.Type {
 	case schema.Year:
 		return decodeUnsigned

@@ -4,6 +4,7 @@
 package schema
 
 import (
+	"log/slog"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,9 @@ import (
 type Name struct{ Database, Table string }
 
 func (n Name) String() string { return n.Database + "." + n.Table }
+
+// LogValue keeps logs from using MarshalText.
+func (n Name) LogValue() slog.Value { return slog.StringValue(n.String()) }
 
 // MarshalText joins the parts with NUL, which no identifier may hold.
 func (n Name) MarshalText() ([]byte, error) { return []byte(n.Database + "\x00" + n.Table), nil }
@@ -70,6 +74,9 @@ func (t Type) HasCharset() bool {
 	return t == Char || t == Varchar || t == Text || t == Enum || t == Set
 }
 
+// IsInteger reports whether t is one of TINYINT to BIGINT.
+func (t Type) IsInteger() bool { return strings.HasSuffix(string(t), "int") }
+
 // Column never changes once it is part of a Table: DDL that touches it makes a new one.
 type Column struct {
 	Name     string `json:"name"`
@@ -86,6 +93,21 @@ type Column struct {
 	HoldsJSON bool   `json:"holds_json,omitempty"`
 	NotNull   bool   `json:"not_null,omitempty"`
 	Comment   string `json:"comment,omitempty"`
+}
+
+// KeepsValues reports whether every value of c reads the same once the column has become next.
+func (c *Column) KeepsValues(next *Column) bool {
+	isString := func(c *Column) bool { return (c.Type == Varchar || c.Type == Char) && c.Charset != Binary }
+	switch {
+	case !strings.EqualFold(c.Name, next.Name):
+		return false
+	case c.Type.IsInteger():
+		return next.Type.IsInteger()
+	case isString(c):
+		return isString(next) && (c.Type == next.Type || next.Type == Varchar)
+	}
+	return c.Type == next.Type && c.Scale == next.Scale && (c.Charset == Binary) == (next.Charset == Binary) &&
+		(c.Type == Decimal || c.Length == next.Length)
 }
 
 // Index is any index, since unnamed ones take their names in turn.

@@ -1,0 +1,92 @@
+package testenv
+
+import (
+	"database/sql"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+type postgresFamily struct{ *Server }
+
+func (s postgresFamily) daemon() *exec.Cmd {
+	_, port, _ := net.SplitHostPort(s.Address)
+	// The zone is not UTC, so that a value which is shifted by mistake shows.
+	command := s.Command("postgres", slices.Concat([]string{
+		"-D", filepath.Join(s.Folder, "data"), "-p", port, "-k", s.Folder, "--listen_addresses=127.0.0.1", "--wal_level=logical",
+		"--max_replication_slots=100", "--max_prepared_transactions=10", "--timezone=Asia/Shanghai", "--fsync=off",
+	}, s.options)...)
+	command.Env = append(os.Environ(), "LOCPATH="+s.Folder)
+	return asOrdinaryUser(command, s.Folder)
+}
+
+// crashSignal ends all of the server's processes with no checkpoint.
+func (postgresFamily) crashSignal() os.Signal { return syscall.SIGQUIT }
+
+func (s postgresFamily) create() (err error) {
+	initialize := s.Command("initdb", "-D", filepath.Join(s.Folder, "data"), "-U", "postgres",
+		"--auth-local=trust", "--auth-host=scram-sha-256", "-E", "UTF8", "--locale=C", "-N")
+	if err := run(asOrdinaryUser(initialize, s.Folder)); err != nil {
+		return err
+	}
+	if s.Admin, err = s.Open(""); err != nil {
+		return err
+	}
+	if err := s.Restart(); err != nil {
+		return err
+	}
+	return s.Exec("", fmt.Sprintf("CREATE ROLE %s LOGIN REPLICATION PASSWORD '%s'", User, Password))
+}
+
+func (s postgresFamily) Open(database string) (*sql.DB, error) {
+	if database == "" {
+		return s.OpenAs("postgres", "postgres")
+	}
+	return s.OpenAs(User, database)
+}
+
+// OpenAs returns connections to PostgreSQL as any role.
+func (s *Server) OpenAs(role, database string) (*sql.DB, error) {
+	_, port, _ := net.SplitHostPort(s.Address)
+	config, err := pgx.ParseConfig(fmt.Sprintf("host=%s port=%s user=%s dbname=%s client_encoding=UTF8 default_query_exec_mode=simple_protocol", s.Folder, port, role, database))
+	if err != nil {
+		return nil, err
+	}
+	return stdlib.OpenDB(*config), nil
+}
+
+func (s postgresFamily) CreateDatabase(name string) error {
+	return s.Exec("", "CREATE DATABASE "+name+" OWNER "+User)
+}
+
+func (s postgresFamily) URL(database string) string {
+	return fmt.Sprintf("postgres://%s:%s@%s/%s", User, Password, s.Address, database)
+}
+
+func (s postgresFamily) Position() (string, error) {
+	rows, err := Rows(s.Admin, "SELECT pg_current_wal_lsn()::text")
+	if err != nil {
+		return "", err
+	}
+	return *rows[0][0], nil
+}
+
+// AddLocale compiles a locale, such as ja_JP, for PostgreSQL to use as ja_JP.UTF-8.
+func (s *Server) AddLocale(name string) error {
+	sources := filepath.Join(cacheFolder(), "locales", "usr", "share", "i18n")
+	present := func() bool {
+		_, err := os.Stat(sources)
+		return err == nil
+	}
+	if err := Cache("locales", present, func(folder string) error { return fromDebian(folder, "locales") }); err != nil {
+		return err
+	}
+	return runProgram("env", "I18NPATH="+sources, "localedef", "-i", name, "-f", "UTF-8", filepath.Join(s.Folder, name+".UTF-8"))
+}
