@@ -188,3 +188,27 @@ func TestPartitionThatLivesBetweenTwoSurveys(t *testing.T) {
 		}
 	})
 }
+
+func TestPostgresTLS(t *testing.T) {
+	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
+		d := oneRow(t, ownServer(t, kind))
+		certificate, key := selfSigned(t)
+		stranger, _ := selfSigned(t)
+		for name, path := range map[string]string{"server.crt": certificate, "server.key": key} {
+			content, err := os.ReadFile(path)
+			must(t, err)
+			// Written by the server itself, which insists on owning its key.
+			must(t, d.server.Exec("", fmt.Sprintf("COPY (SELECT unnest(string_to_array('%s', E'\\n'))) TO PROGRAM 'umask 077; cat > %s'", content, name)))
+		}
+		must(t, d.server.Exec("", "ALTER SYSTEM SET ssl = on"))
+		d.server.Kill()
+		must(t, d.server.Restart())
+		run(t, "run", d.url()+"?sslmode=verify-full&sslrootcert="+stranger).fails(1, "TLS")
+		read := []string{"run", d.url() + "?sslmode=verify-full&sslrootcert=" + certificate, "--state", d.state, "--until", "caught-up"}
+		run(t, read...).expect(`{"id":1}`)
+		d.exec("INSERT INTO t SELECT generate_series(2, 200001)")
+		if records := run(t, read...).records(); len(records) != 200_000 {
+			t.Errorf("got %d records", len(records))
+		}
+	})
+}

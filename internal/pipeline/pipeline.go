@@ -99,7 +99,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	}
 	err = writer.run(ordered, room)
 	fail()
-	for range ordered { //nolint:revive // draining lets the other goroutines end
+	for range ordered { // draining lets the other goroutines end
 	}
 	running.Wait()
 	if err == nil && (ctx.Err() == nil || !errors.Is(sourceErr, ctx.Err())) {

@@ -17,12 +17,9 @@ type Socket struct {
 	net.Conn
 	// Timeout is how long a read may wait.
 	Timeout time.Duration
-	// Unhurried lets data gather after a short read, since waking for each message slows the sender.
-	Unhurried bool
 
 	buffer     []byte
 	start, end int
-	lastRead   int
 }
 
 // Unread lends what has arrived.
@@ -47,13 +44,10 @@ func (s *Socket) fill(n int) error {
 		s.buffer = make([]byte, size)
 	}
 	s.start, s.end = 0, copy(s.buffer, unread)
-	if s.Unhurried && s.lastRead < bufferSize/16 {
-		time.Sleep(time.Millisecond)
-	}
 	for s.end < n {
 		_ = s.SetReadDeadline(time.Now().Add(s.Timeout)) // a closed socket fails the read anyway
 		read, err := s.Read(s.buffer[s.end:])
-		if s.end, s.lastRead = s.end+read, read; err != nil && s.end < n {
+		if s.end += read; err != nil && s.end < n {
 			return describe(err, s.Timeout)
 		}
 	}
@@ -106,7 +100,7 @@ func Unreachable(address string, err error) error {
 // Innermost drops the layers of context that libraries put around a cause.
 func Innermost(err error) error {
 	for {
-		if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // it unwraps by hand
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			err = joined.Unwrap()[len(joined.Unwrap())-1]
 		} else if inner := errors.Unwrap(err); inner != nil {
 			err = inner

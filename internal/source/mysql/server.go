@@ -89,7 +89,7 @@ func (s *server) statusQuery() string {
 }
 
 func (s *server) lacks(privilege, object string, cause error) error {
-	return fmt.Errorf("%w; run: GRANT %s ON %s TO %s;", cause, privilege, object, s.account) //nolint:staticcheck // it ends in SQL
+	return fmt.Errorf("%w; run: GRANT %s ON %s TO %s;", cause, privilege, object, s.account)
 }
 
 // check names every setting that would make the log incomplete.

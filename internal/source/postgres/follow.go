@@ -46,7 +46,7 @@ func (r *reader) step(ctx context.Context) error {
 		case len(frame.Data) > 0:
 			err = r.handle(frame)
 		case r.current == nil:
-			r.stream.Unhurried = false
+			r.stream.SetBehind(false)
 			r.moveTo(frame.Sent)
 		}
 		if err != nil || r.current == nil {
@@ -112,7 +112,7 @@ func (r *reader) beginTransaction(body []byte, serverClock int64) error {
 	if err != nil {
 		return err
 	}
-	r.stream.Unhurried = serverClock-begin.Clock > behind
+	r.stream.SetBehind(serverClock-begin.Clock > behind)
 	if r.current != nil {
 		if r.current.seen = 0; r.current.at != wire.LSN(begin.Commit) {
 			return fmt.Errorf("the server did not go on with the transaction at %s", r.current.at)

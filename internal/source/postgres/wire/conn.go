@@ -25,6 +25,7 @@ type Conn struct {
 	socket.Socket
 	// Parameters are what the server announced.
 	Parameters map[string]string
+	pace       *pace
 	unwatch    func() bool
 }
 
@@ -33,6 +34,14 @@ func Dial(ctx context.Context, config *pgconn.Config, settings map[string]string
 	config = config.Copy()
 	maps.Copy(config.RuntimeParams, settings)
 	config.ConnectTimeout = timeout
+	pace, dial := new(pace), config.DialFunc
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return pace.wrap(conn), nil
+	}
 	session, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, loginError(net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), err)
@@ -42,7 +51,7 @@ func Dial(ctx context.Context, config *pgconn.Config, settings map[string]string
 		return nil, errors.Join(err, session.Close(ctx))
 	}
 	return &Conn{
-		Socket: socket.Socket{Conn: taken.Conn, Timeout: timeout}, Parameters: taken.ParameterStatuses,
+		Socket: socket.Socket{Conn: taken.Conn, Timeout: timeout}, Parameters: taken.ParameterStatuses, pace: pace,
 		unwatch: context.AfterFunc(ctx, func() { _ = taken.Conn.Close() }),
 	}, nil
 }

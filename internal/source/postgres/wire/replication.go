@@ -110,7 +110,7 @@ func (c *Conn) SendStatus(received, confirmed LSN, timeout time.Duration) error 
 // Finish ends the stream and waits a moment for the server to let go of the slot.
 func (c *Conn) Finish() {
 	const patience = 2 * time.Second
-	c.Timeout, c.Unhurried = patience, false
+	c.Timeout = patience
 	err := c.send('X', nil, patience)
 	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); {
 		_, _, err = c.read()
