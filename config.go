@@ -51,6 +51,9 @@ type Config struct {
 	Meta                []string
 	MetaPrefix          string
 
+	IncludeSchema, IncludeKeys, IncludeSchemaChanges bool
+	Truncates                                        string
+
 	// Stdout takes the records of the output "-". The default is os.Stdout.
 	Stdout io.Writer
 	// Log defaults to slog.Default().
@@ -94,6 +97,7 @@ func (c *Config) normalize() error {
 		choose("--new-outputs", &c.NewOutputs, "refuse", "changes"),
 		choose("--format", &c.Format, formats...),
 		choose("--decimals", &c.Decimals, "number", "string", "double", "precise"),
+		choose("--truncates", &c.Truncates, "stop", "emit", "skip"),
 		choose("--binary", &c.Binary, "base64", "hex"),
 	)
 }
@@ -126,7 +130,7 @@ func (c *Config) sourceURL() (*url.URL, error) {
 func (c *Config) sourceOptions() (o source.Options, err error) {
 	o = source.Options{
 		UntilCaughtUp: c.Until == "caught-up", Unlogged: source.Unlogged(c.UnloggedChanges), Parallelism: c.Parallelism,
-		Name: c.Name, Timeout: c.Timeout, Details: len(c.Meta) > 0, SpillDir: c.SpillDir, Log: c.Log,
+		Timeout: c.Timeout, Details: len(c.Meta) > 0, SpillDir: c.SpillDir, Log: c.Log,
 	}
 	compile := func(flag string, texts []string) pattern.List {
 		list, problem := pattern.Compile(flag, texts)

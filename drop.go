@@ -14,7 +14,7 @@ import (
 func Drop(ctx context.Context, config Config) (removed []string, err error) {
 	slot := config.Slot
 	config.Slot, config.Start = "", ""
-	r, err := prepare(config)
+	r, err := prepare(config, (*Config).database)
 	if err == nil && r.stateDir == "" && slot == "" {
 		err = errors.New("name the pipeline by its --state or --to directory, or by its --slot")
 	}
@@ -22,14 +22,14 @@ func Drop(ctx context.Context, config Config) (removed []string, err error) {
 		return nil, &ConfigError{err}
 	}
 	if r.stateDir != "" {
-		store, stored, err := state.OpenExisting(r.stateDir, r.database.identity)
+		store, stored, err := state.OpenExisting(r.stateDir, r.kind.identity)
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = store.Close() }() // nothing was written
 		r.options.Pipeline = stored.Pipeline
 	}
-	if source, leavesTraces := r.database.open(ctx, r.options).(*postgres.Source); leavesTraces {
+	if source, leavesTraces := r.kind.open(ctx, r.options).(*postgres.Source); leavesTraces {
 		return source.Drop(ctx, slot)
 	}
 	return nil, nil

@@ -17,8 +17,8 @@ import (
 	"github.com/plainrow/plainrow/internal/source/postgres"
 )
 
-// database is a kind of source, configured but not connected.
-type database struct {
+// sourceKind is a source, configured but not connected.
+type sourceKind struct {
 	// identity is what a state remembers of its source.
 	identity string
 	details  []change.Column
@@ -27,26 +27,32 @@ type database struct {
 
 func databaseName(u *url.URL) string { return strings.Trim(u.Path, "/") }
 
-func (c *Config) database(u *url.URL, start source.Start) (database, error) {
+// database also gives the pipeline its default name.
+func (c *Config) database(options source.Options) (sourceKind, error) {
+	u, err := c.sourceURL()
+	if err != nil {
+		return sourceKind{}, err
+	}
+	c.Name = cmp.Or(c.Name, databaseName(u), u.Hostname())
 	switch u.Scheme {
 	case "mysql", "mariadb":
-		return c.mysql(u, start)
+		return c.mysql(u, options.Start)
 	case "postgres", "postgresql":
-		return c.postgres(u, start)
+		return c.postgres(u, options.Start)
 	}
-	return database{}, fmt.Errorf("the source must begin with mysql:// or postgres://, not %s://", u.Scheme)
+	return sourceKind{}, fmt.Errorf("the source must begin with mysql:// or postgres://, not %s://", u.Scheme)
 }
 
-func (c *Config) mysql(u *url.URL, start source.Start) (database, error) {
+func (c *Config) mysql(u *url.URL, start source.Start) (sourceKind, error) {
 	if c.Slot != "" || c.Publication != "" || c.NoReread {
-		return database{}, errors.New("--slot, --publication and --no-reread are for PostgreSQL")
+		return sourceKind{}, errors.New("--slot, --publication and --no-reread are for PostgreSQL")
 	}
 	address, err := wire.ParseURL(u)
 	if err == nil && start.Mode == source.StartPosition {
 		err = mysql.CheckPosition(start.Position)
 	}
 	config := mysql.Config{Address: address, Database: databaseName(u), ServerID: c.ServerID}
-	return database{
+	return sourceKind{
 		identity: "MySQL's " + cmp.Or(config.Database, "*"), details: mysql.Details,
 		open: func(ctx context.Context, options source.Options) source.Source {
 			return mysql.New(ctx, config, options)
@@ -54,7 +60,7 @@ func (c *Config) mysql(u *url.URL, start source.Start) (database, error) {
 	}, err
 }
 
-func (c *Config) postgres(u *url.URL, start source.Start) (d database, err error) {
+func (c *Config) postgres(u *url.URL, start source.Start) (d sourceKind, err error) {
 	switch {
 	case databaseName(u) == "":
 		err = errors.New("the source needs a database, as in postgres://user:password@host:5432/db")
@@ -77,7 +83,7 @@ func (c *Config) postgres(u *url.URL, start source.Start) (d database, err error
 		// Its message quotes the URL between backticks, which a URL cannot hold.
 		return d, fmt.Errorf("the source URL%s", err.Error()[strings.LastIndex(err.Error(), "`")+1:])
 	}
-	return database{
+	return sourceKind{
 		identity: "PostgreSQL's " + config.Connection.Database, details: postgres.Details,
 		open: func(ctx context.Context, options source.Options) source.Source {
 			return postgres.New(ctx, config, options)

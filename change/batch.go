@@ -1,5 +1,10 @@
 package change
 
+import (
+	"cmp"
+	"math"
+)
+
 // Op is the kind of a change.
 type Op byte
 
@@ -10,13 +15,32 @@ const (
 	Delete   Op = 'd'
 	Read     Op = 'r'
 	Truncate Op = 't'
+	// Define announces DDL, and only to formats that ask for it.
+	Define Op = 's'
 )
+
+// UnknownTime is the time of a change that states none.
+const UnknownTime = math.MinInt64
+
+// Definition is the content of a Define.
+type Definition struct {
+	Statement string
+	// Action is CREATE, ALTER or DROP. Table has no columns if it is dropped or its layout is unknown.
+	Action string
+	Table  *Table
+	// Event replaces the rest if the input was a Debezium event.
+	Event []byte
+}
 
 // Origin is where and when the source made a change.
 type Origin struct {
+	// Position is nil if it is not known.
 	Position []byte
-	// Millis is Unix time.
+	// Millis is Unix time, or UnknownTime.
 	Millis int64
+	// HandledMillis is set if another tool has handled the change before.
+	HandledMillis int64
+	Definition    *Definition
 	// Details holds a value for each of the source's own metadata fields.
 	Details []Value
 }
@@ -29,7 +53,9 @@ type Change struct {
 	Tentative bool
 	Table     *Table
 	// Row is the new row, or the old row of a Delete. A Truncate has none.
-	Row    []Value
+	Row []Value
+	// Before is the old row of an Update, if a format has asked for it and the log has it.
+	Before []Value
 	Origin *Origin
 	// Seq rises along each key's history.
 	Seq int64
@@ -93,3 +119,6 @@ func (b *Batch) Keep(grown []byte) []byte {
 	b.Scratch = grown
 	return grown[start:len(grown):len(grown)]
 }
+
+// Handled is when a change was first handled, in Unix time.
+func (b *Batch) Handled(c *Change) int64 { return cmp.Or(c.Origin.HandledMillis, b.Millis) }

@@ -23,9 +23,33 @@ const (
 	Array                    // Batch.Items
 )
 
+// Form refines a Kind, for formats that have a type of their own for it.
+type Form uint8
+
+// The forms, with the Kinds that they refine.
+const (
+	Plain     Form = iota
+	Enum           // Text
+	Set            // Array of Text
+	UUID           // Text
+	XML            // Text
+	Year           // Int
+	Bits           // Uint, or Text of 0 and 1, with Precision bits
+	Money          // Decimal
+	Point          // Text, as Geometry
+	Geometry       // Text: well-known text, with SRID=n; in front unless n is 0
+	ZonedTime      // Text: HH:MM:SS and an offset
+	Interval       // Text: an ISO 8601 duration
+	Vector         // Array of floats
+	Untyped        // JSON: a value of unknown type, as it came
+)
+
 // Type is a logical type with its parameters.
 type Type struct {
 	Kind Kind
+	Form Form
+	// Labels are those of an Enum or a Set.
+	Labels []string
 	// Precision is the digits of a Decimal, or the bits of an Int or Uint. A
 	// Decimal with none has a scale for each value.
 	Precision int
@@ -47,7 +71,11 @@ type Column struct {
 // Table is a table's layout at one point of its history. It never changes: a
 // schema change makes a new Table, so the pointer identifies the layout.
 type Table struct {
-	Database string
+	// System is the kind of database, as Debezium spells it: mysql, mariadb, postgresql and so on.
+	System string
+	// SourceName is set where the input itself names its pipeline.
+	SourceName string
+	Database   string
 	// Schema is empty where the database has no schemas.
 	Schema string
 	Name   string
@@ -67,3 +95,14 @@ func (t *Table) Namespace() string {
 
 // String returns the qualified name.
 func (t *Table) String() string { return t.Namespace() + "." + t.Name }
+
+// definitionsName is that of the table under which Define changes travel.
+const definitionsName = "schema changes"
+
+// Definitions returns the table for a database's Define changes.
+func Definitions(system, database string) *Table {
+	return &Table{System: system, Database: database, Name: definitionsName}
+}
+
+// HoldsDefinitions reports whether Definitions made t.
+func (t *Table) HoldsDefinitions() bool { return t.Name == definitionsName && t.Columns == nil }

@@ -37,30 +37,38 @@ func readCases(t *testing.T, kind testenv.Kind, pattern string) (text string) {
 	return text
 }
 
+// valueCases turns each line of types.txt into a table: SQL that makes a row, and SQL that inserts, updates and deletes another.
+func valueCases(d *database, leftOut ...string) (cases [][]string, before, after string) {
+	kind := d.server.Kind
+	if isMySQL(kind) {
+		before = "SET sql_mode = 'ALLOW_INVALID_DATES';"
+		after = before
+	}
+	for line := range strings.Lines(readCases(d.t, kind, "types.txt")) {
+		line, applies := untag(strings.TrimSpace(line), kind)
+		if setup, isSetup := strings.CutPrefix(line, "setup "); isSetup && applies {
+			d.exec(setup)
+		} else if applies && line != "" && line[0] != '#' {
+			parts := strings.Split(line, " | ")
+			if slices.Contains(leftOut, parts[0]+" | "+parts[1]) {
+				continue
+			}
+			before += fmt.Sprintf("CREATE TABLE t%d (id INT PRIMARY KEY, v %s, n INT); INSERT INTO t%[1]d VALUES (1, %[3]s, 0);", len(cases), parts[0], parts[1])
+			if kind.IsPostgres() {
+				before += fmt.Sprintf("ALTER TABLE t%d REPLICA IDENTITY FULL;", len(cases))
+			}
+			after += fmt.Sprintf("INSERT INTO t%d VALUES (2, %s, 0); UPDATE t%[1]d SET n = 1 WHERE id = 2; DELETE FROM t%[1]d WHERE id = 2;", len(cases), parts[1])
+			cases = append(cases, parts)
+		}
+	}
+	return cases, before, after
+}
+
 // TestValues sends each line of types.txt through snapshot, insert, update and delete.
 func TestValues(t *testing.T) {
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
-		var cases [][]string
-		var before, after string
-		if isMySQL(server.Kind) {
-			before = "SET sql_mode = 'ALLOW_INVALID_DATES';"
-			after = before
-		}
-		for line := range strings.Lines(readCases(t, server.Kind, "types.txt")) {
-			line, applies := untag(strings.TrimSpace(line), server.Kind)
-			if setup, isSetup := strings.CutPrefix(line, "setup "); isSetup && applies {
-				d.exec(setup)
-			} else if applies && line != "" && line[0] != '#' {
-				parts := strings.Split(line, " | ")
-				before += fmt.Sprintf("CREATE TABLE t%d (id INT PRIMARY KEY, v %s, n INT); INSERT INTO t%[1]d VALUES (1, %[3]s, 0);", len(cases), parts[0], parts[1])
-				if !isMySQL(server.Kind) {
-					before += fmt.Sprintf("ALTER TABLE t%d REPLICA IDENTITY FULL;", len(cases))
-				}
-				after += fmt.Sprintf("INSERT INTO t%d VALUES (2, %s, 0); UPDATE t%[1]d SET n = 1 WHERE id = 2; DELETE FROM t%[1]d WHERE id = 2;", len(cases), parts[1])
-				cases = append(cases, parts)
-			}
-		}
+		cases, before, after := valueCases(d)
 		d.exec(before)
 		records := d.catchUp().records()
 		d.exec(after)

@@ -238,7 +238,7 @@ func (p *process) signal(signal os.Signal) result {
 // await polls for a condition, and fails if the process ends first.
 func (p *process) await(condition func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
 		if !p.running() && !condition() || time.Now().After(deadline) {
 			p.t.Fatalf("waited in vain; plainrow said:\n%s", p.stderr.String())
 		}

@@ -26,6 +26,13 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
 // Main runs the process's command line and returns its exit status.
 func Main() int {
 	signal.Ignore(syscall.SIGPIPE)
@@ -46,7 +53,7 @@ func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), dropCommand())
+	root.AddCommand(runCommand(), convertCommand(), dropCommand())
 	root.SetArgs(arguments)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -55,8 +62,8 @@ func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 		return 0
 	}
 	_, _ = fmt.Fprintln(stderr, "plainrow:", urlPassword.ReplaceAllString(err.Error(), "$1:***@"))
-	_, failed := errors.AsType[failure](err)
-	if _, misconfigured := errors.AsType[*plainrow.ConfigError](err); failed && !misconfigured {
+	_, wasUsedRight := errors.AsType[failure](err)
+	if _, misconfigured := errors.AsType[*plainrow.ConfigError](err); wasUsedRight && !misconfigured {
 		return exitFailed
 	}
 	return exitUsage

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -82,6 +83,9 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 	if flag != nil && flag.Changed {
 		return nil
 	}
+	if pairs, isMapping := node.(*ast.MappingNode); isMapping && (name == "types" || name == "key") {
+		return applyPairs(pairs, flag)
+	}
 	items := []ast.Node{node}
 	if list, isList := node.(*ast.SequenceNode); isList && flag != nil {
 		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
@@ -100,6 +104,18 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 			*other = value
 		} else if err := flag.Value.Set(value); err != nil {
 			return fmt.Errorf("%q is not a valid %s", value, flag.Value.Type())
+		}
+	}
+	return nil
+}
+
+// applyPairs gives each key: value of a mapping to a flag that takes key=value.
+func applyPairs(pairs *ast.MappingNode, flag *pflag.Flag) error {
+	for _, pair := range pairs.Values {
+		key, keyErr := scalar(pair.Key)
+		value, valueErr := scalar(pair.Value)
+		if err := cmp.Or(keyErr, valueErr, flag.Value.Set(key+"="+value)); err != nil {
+			return err
 		}
 	}
 	return nil

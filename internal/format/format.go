@@ -7,6 +7,8 @@ import "github.com/plainrow/plainrow/change"
 type Format interface {
 	// Encoder is called once for each layout of a table. An error stops the run.
 	Encoder(table *change.Table) (Encoder, error)
+	// InfersFlags says whether columns become booleans without the user's naming them.
+	InfersFlags() bool
 }
 
 // Encoder writes the records of one table layout. It is safe for concurrent use.
@@ -14,3 +16,9 @@ type Encoder interface {
 	// Append appends one framed record.
 	Append(dst []byte, batch *change.Batch, c *change.Change) []byte
 }
+
+// Skip is the Encoder of changes that a format leaves out.
+type Skip struct{}
+
+// Append implements Encoder.
+func (Skip) Append(dst []byte, _ *change.Batch, _ *change.Change) []byte { return dst }

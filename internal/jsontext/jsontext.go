@@ -60,6 +60,12 @@ func AppendString(dst, s []byte) []byte {
 	}
 }
 
+// Quote returns s as a JSON string.
+func Quote(s string) []byte { return AppendString(nil, []byte(s)) }
+
+// Key returns `,"name":`.
+func Key(name string) []byte { return append(AppendString([]byte{','}, []byte(name)), ':') }
+
 // AppendCompact appends a document that a server has already validated, without
 // the space between its tokens. It escapes the control characters that some
 // servers leave bare inside strings.

@@ -54,6 +54,8 @@ type job struct {
 	lastSeq       int64
 	records       *[]sink.Records
 	done          chan error
+	// stop ends the run once the records are written.
+	stop error
 }
 
 // Run ends when the source does. When ctx ends, all that the source has handed

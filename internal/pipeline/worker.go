@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"time"
@@ -11,13 +12,15 @@ import (
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/source"
 )
 
 // plan is all that is chosen once for a table's layout.
 type plan struct {
-	once     sync.Once
-	err      error
-	shape    *shape.Shape
+	once sync.Once
+	err  error
+	// shapes holds that of the columns which the user chose, and that of all flags. Each is nil if no output has it.
+	shapes   [2]*shape.Shape
 	encoders []format.Encoder
 }
 
@@ -47,17 +50,28 @@ func (ps *plans) of(ctx context.Context, table *change.Table) (*plan, error) {
 func (ps *plans) build(ctx context.Context, p *plan, table *change.Table) (err error) {
 	ps.deciding.Lock()
 	defer ps.deciding.Unlock()
-	if p.shape, err = ps.shaper.Shape(ctx, table); err != nil {
-		return err
-	}
 	for _, output := range ps.outputs {
-		encoder, err := output.Format.Encoder(p.shape.Table)
+		stage := output.stage()
+		if p.shapes[stage] == nil {
+			if p.shapes[stage], err = ps.shaper.Shape(ctx, table, output.Format.InfersFlags()); err != nil {
+				return err
+			}
+		}
+		encoder, err := output.Format.Encoder(p.shapes[stage].Table)
 		if err != nil {
 			return err
 		}
 		p.encoders = append(p.encoders, encoder)
 	}
 	return nil
+}
+
+// stage orders outputs, since shapes rewrite rows in place.
+func (o Output) stage() int {
+	if o.Format.InfersFlags() {
+		return 1
+	}
+	return 0
 }
 
 var recordsPool sync.Pool
@@ -94,6 +108,9 @@ func (w *worker) process(ctx context.Context, j *job) (err error) {
 		if err = ctx.Err(); err == nil {
 			err = j.Rows.Decode(&w.batch)
 		}
+	}
+	if stop, ok := errors.AsType[*source.StopError](err); ok {
+		j.stop, j.Checkpoint, err = stop.Err, stop.Checkpoint, nil
 	}
 	j.lastSeq = w.number(<-j.seqIn)
 	j.seqOut <- j.lastSeq
@@ -134,11 +151,16 @@ func (w *worker) encode(ctx context.Context, all []sink.Records) error {
 		if err != nil {
 			return err
 		}
-		for i := range n {
-			plan.shape.Apply(&w.batch, changes[i].Row)
-		}
-		for o := range all {
-			w.encodeRun(&all[o], plan, o, changes[:n])
+		for stage, shape := range plan.shapes {
+			for i := 0; i < n && shape != nil; i++ {
+				shape.Apply(&w.batch, changes[i].Row)
+				shape.Apply(&w.batch, changes[i].Before)
+			}
+			for o, output := range w.plans.outputs {
+				if output.stage() == stage {
+					w.encodeRun(&all[o], plan, o, changes[:n])
+				}
+			}
 		}
 		changes = changes[n:]
 	}
@@ -154,7 +176,7 @@ func (w *worker) encodeRun(records *sink.Records, plan *plan, output int, change
 		}
 	}
 	if len(data) > len(records.Data) {
-		records.Runs = append(records.Runs, sink.Run{Table: plan.shape.Table, FirstSeq: changes[0].Seq, End: len(data)})
+		records.Runs = append(records.Runs, sink.Run{Table: plan.shapes[w.plans.outputs[output].stage()].Table, FirstSeq: changes[0].Seq, End: len(data)})
 	}
 	records.Data = data
 }

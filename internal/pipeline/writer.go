@@ -122,10 +122,15 @@ func (w *writer) write(j *job) error {
 		releaseRecords(j.records)
 	}
 	w.seq = j.lastSeq
+	if j.Written != nil {
+		if err := j.Written(); err != nil {
+			return err
+		}
+	}
 	if j.Checkpoint != nil {
 		w.reached, w.beyond = j.Checkpoint, false
 	}
-	return nil
+	return j.stop
 }
 
 func (w *writer) save(next state.State) (err error) {

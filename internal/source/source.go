@@ -22,6 +22,22 @@ type Source interface {
 	Close()
 }
 
+// Catalog describes a database's tables as they are now. It is not safe for concurrent use.
+type Catalog interface {
+	// Describe returns nil if there is no such table.
+	Describe(ctx context.Context, database, schema, table string) (*change.Table, error)
+	Close()
+}
+
+// StopError from Decode ends the run, but only once the changes that were appended are delivered.
+type StopError struct {
+	Err error
+	// Checkpoint is the point after those changes.
+	Checkpoint Checkpoint
+}
+
+func (e *StopError) Error() string { return e.Err.Error() }
+
 // Unit is one step of a source's output.
 type Unit struct {
 	// Rows is nil when only the position moves.
@@ -30,6 +46,8 @@ type Unit struct {
 	Checkpoint Checkpoint
 	// Barrier asks that Checkpoint be stored before any later unit is written.
 	Barrier bool
+	// Written, if set, is called in order, once the rows are written and before Checkpoint counts.
+	Written func() error
 }
 
 // Rows is undecoded data, so that decoding can run on all cores.
@@ -76,8 +94,8 @@ type Options struct {
 	Name, Pipeline string
 	// Stateless says that no later run will go on from this one.
 	Stateless bool
-	// Details asks for change.Origin.Details.
-	Details bool
+	// These ask for change.Origin.Details, change.Change.Before and change.Define.
+	Details, Before, Definitions bool
 	// SpillDir takes transactions that are too large for memory.
 	SpillDir string
 	Log      *slog.Logger

@@ -1,25 +1,29 @@
 package flat
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
 type column struct {
 	// key is `,"name":`.
 	key    []byte
-	append appendValue
+	append jsonvalue.Appender
 }
 
 // step is fixed text and the one varying field that follows it, if any.
 type step struct {
 	text   []byte
-	append func(dst []byte, batch *change.Batch, c *change.Change) []byte
+	append appendField
 }
+
+type appendField func(dst []byte, batch *change.Batch, c *change.Change) []byte
 
 type encoder struct {
 	columns                       []column
@@ -32,12 +36,11 @@ var operationTypes = map[change.Op]string{
 	change.Create: "CREATE", change.Update: "UPDATE", change.Delete: "DELETE", change.Read: "READ", change.Truncate: "TRUNCATE",
 }
 
-func quote(s string) []byte { return jsontext.AppendString(nil, []byte(s)) }
-
-func key(name string) []byte { return slices.Concat([]byte{','}, quote(name), []byte{':'}) }
-
 // Encoder implements format.Format.
 func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
+	if table.HoldsDefinitions() {
+		return format.Skip{}, nil
+	}
 	fields := slices.DeleteFunc(slices.Clone(f.fields), func(name string) bool { return name == "source_schema" && table.Schema == "" })
 	names, err := f.fieldNames(table, append(slices.Clone(fields), rawValuesField, missingColumnsField, rereadColumnsField))
 	if err != nil {
@@ -45,20 +48,21 @@ func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
 	}
 	e := &encoder{
 		metadata: map[change.Op][]step{}, omitNulls: f.options.OmitNulls,
-		rawKey: key(names[rawValuesField]), missingKey: key(names[missingColumnsField]), rereadKey: key(names[rereadColumnsField]),
+		rawKey: jsontext.Key(names[rawValuesField]), missingKey: jsontext.Key(names[missingColumnsField]), rereadKey: jsontext.Key(names[rereadColumnsField]),
 	}
 	for _, c := range table.Columns {
-		e.columns = append(e.columns, column{key(c.Name), f.options.appender(c.Type)})
+		e.columns = append(e.columns, column{jsontext.Key(c.Name), f.options.Appender(c.Type)})
 	}
 	for op := range operationTypes {
 		var steps []step
 		var text []byte
 		for _, field := range fields {
-			text = append(text, key(names[field])...)
 			if fixed := f.fixedField(field, table, op); fixed != nil {
-				text = append(text, fixed...)
+				text = slices.Concat(text, jsontext.Key(names[field]), fixed)
+			} else if varying := varyingFields[field]; varying != nil {
+				steps, text = append(steps, step{append(text, jsontext.Key(names[field])...), varying}), nil
 			} else {
-				steps, text = append(steps, step{text, f.varyingField(field)}), nil
+				steps, text = append(steps, step{text, f.detailField(field, jsontext.Key(names[field]))}), nil
 			}
 		}
 		e.metadata[op] = append(steps, step{text: text})
@@ -69,9 +73,9 @@ func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
 func (f *Format) fixedField(field string, table *change.Table, op change.Op) []byte {
 	switch field {
 	case "op":
-		return quote(string(op))
+		return jsontext.Quote(string(op))
 	case "operation_type":
-		return quote(operationTypes[op])
+		return jsontext.Quote(operationTypes[op])
 	case "is_insert":
 		return strconv.AppendBool(nil, op == change.Create)
 	case "is_update":
@@ -79,41 +83,49 @@ func (f *Format) fixedField(field string, table *change.Table, op change.Op) []b
 	case "is_delete":
 		return strconv.AppendBool(nil, op == change.Delete)
 	case "source_name":
-		return quote(f.options.SourceName)
+		return jsontext.Quote(cmp.Or(f.options.SourceName, table.SourceName))
 	case "source_db":
-		return quote(table.Database)
+		return jsontext.Quote(table.Database)
 	case "source_schema":
-		return quote(table.Schema)
+		return jsontext.Quote(table.Schema)
 	case "source_table":
-		return quote(table.Name)
+		return jsontext.Quote(table.Name)
 	}
 	return nil
 }
 
-func (f *Format) varyingField(field string) func([]byte, *change.Batch, *change.Change) []byte {
-	switch field {
-	case "ts_ms":
-		return func(dst []byte, b *change.Batch, _ *change.Change) []byte {
-			return strconv.AppendInt(dst, b.Millis, 10)
+var varyingFields = map[string]appendField{
+	"ts_ms": func(dst []byte, b *change.Batch, c *change.Change) []byte {
+		return strconv.AppendInt(dst, b.Handled(c), 10)
+	},
+	"source_ts_ms": func(dst []byte, _ *change.Batch, c *change.Change) []byte {
+		if c.Origin.Millis == change.UnknownTime {
+			return append(dst, "null"...)
 		}
-	case "source_ts_ms":
-		return func(dst []byte, _ *change.Batch, c *change.Change) []byte {
-			return strconv.AppendInt(dst, c.Origin.Millis, 10)
+		return strconv.AppendInt(dst, c.Origin.Millis, 10)
+	},
+	"source_position": func(dst []byte, _ *change.Batch, c *change.Change) []byte {
+		if c.Origin.Position == nil {
+			return append(dst, "null"...)
 		}
-	case "source_position":
-		return func(dst []byte, _ *change.Batch, c *change.Change) []byte {
-			return jsontext.AppendString(dst, c.Origin.Position)
-		}
-	case "source_seq":
-		return func(dst []byte, _ *change.Batch, c *change.Change) []byte { return strconv.AppendInt(dst, c.Seq, 10) }
-	}
+		return jsontext.AppendString(dst, c.Origin.Position)
+	},
+	"source_seq": func(dst []byte, _ *change.Batch, c *change.Change) []byte { return strconv.AppendInt(dst, c.Seq, 10) },
+}
+
+// detailField writes its own key, since it leaves out a field that the change's source does not have.
+func (f *Format) detailField(field string, key []byte) appendField {
 	i := slices.IndexFunc(f.options.Details, func(c change.Column) bool { return c.Name == field })
-	appendDetail := f.options.appender(f.options.Details[i].Type)
+	appendDetail := f.options.Appender(f.options.Details[i].Type)
 	return func(dst []byte, b *change.Batch, c *change.Change) []byte {
-		if v := &c.Origin.Details[i]; v.State == change.Present {
-			return appendDetail(dst, b, v)
+		switch v := &c.Origin.Details[i]; v.State {
+		case change.Missing:
+			return dst
+		case change.Present:
+			return appendDetail(append(dst, key...), b, v)
+		default:
+			return append(append(dst, key...), "null"...)
 		}
-		return append(dst, "null"...)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 )
 
 // Extension ends the names of files in this format.
@@ -15,10 +16,9 @@ const Extension = ".jsonl"
 
 // Options are the user's choices.
 type Options struct {
+	// SourceName is empty to keep that of the input.
 	SourceName string
-	// Decimals is number, string, double or precise.
-	Decimals  string
-	HexBinary bool
+	jsonvalue.Style
 	OmitNulls bool
 	// Meta lists metadata fields, or is "all" or "none". Empty means the standard ones.
 	Meta       []string
@@ -72,6 +72,9 @@ func New(options Options, names Names) (*Format, error) {
 	}
 	return &Format{options: options, fields: fields, names: names}, nil
 }
+
+// InfersFlags implements format.Format.
+func (*Format) InfersFlags() bool { return true }
 
 // fieldNames gives each metadata field of a table a name that no column has.
 // Letter case is ignored, as many readers of JSON ignore it.

@@ -25,6 +25,9 @@ func folderName(namespace, table string) string {
 }
 
 func escape(name string) string {
+	if name == "" {
+		return "%00"
+	}
 	var out strings.Builder
 	for _, r := range name {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-$", r) {

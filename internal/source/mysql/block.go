@@ -26,6 +26,7 @@ type blockEvent struct {
 	// progress is set while only some of the table's keys are delivered.
 	progress  *progress
 	truncated *change.Table
+	defined   *change.Definition
 	kind      binlog.Type
 	end       int
 	origin    int
@@ -76,7 +77,7 @@ func (s *Source) newOrigin(into *change.Batch, from *origin) *change.Origin {
 }
 
 func (b *logBlock) Decode(into *change.Batch) error {
-	d := blockDecoder{Batch: into}
+	d := blockDecoder{Batch: into, wantsBefore: b.source.options.Before}
 	start, origin := 0, -1
 	for i := range b.events {
 		e := &b.events[i]
@@ -93,7 +94,8 @@ func (b *logBlock) Decode(into *change.Batch) error {
 
 type blockDecoder struct {
 	*change.Batch
-	origin *change.Origin
+	origin      *change.Origin
+	wantsBefore bool
 	// unplaced holds the changes to tables in mid-snapshot, whose keys must be compared with its progress.
 	unplaced map[*progress]*keyedChanges
 }
@@ -108,6 +110,12 @@ func (d *blockDecoder) decodeEvent(e *blockEvent, body []byte) error {
 		d.Changes = append(d.Changes, change.Change{Op: change.Truncate, Table: e.truncated, Origin: d.origin})
 		return nil
 	}
+	if e.defined != nil {
+		origin := d.NewOrigin(*d.origin)
+		origin.Definition = e.defined
+		d.Changes = append(d.Changes, change.Change{Op: change.Define, Table: change.Definitions(e.defined.Table.System, e.defined.Table.Database), Origin: origin})
+		return nil
+	}
 	rows, err := e.image.Rows(e.kind, body)
 	for err == nil && rows.More() {
 		var before, after []change.Value
@@ -116,7 +124,9 @@ func (d *blockDecoder) decodeEvent(e *blockEvent, body []byte) error {
 		}
 		// Without a key, only the old row tells a consumer which row has changed.
 		if key := e.image.Table.Key; before != nil && after != nil && len(key) > 0 && !row.Differ(before, after, key) {
-			err = d.add(e, change.Update, after)
+			if err = d.add(e, change.Update, after); err == nil && d.wantsBefore {
+				d.Changes[len(d.Changes)-1].Before, err = before, e.image.Decode(d.Batch, before)
+			}
 			continue
 		}
 		if before != nil {

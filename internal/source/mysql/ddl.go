@@ -1,11 +1,14 @@
 package mysql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
 
@@ -25,6 +28,9 @@ func (r *reader) applyDDL(s *schema.Statement, t *transaction) error {
 	var changed []schema.Name
 	for _, effect := range effects {
 		r.window.spoil(effect.Table)
+		if r.options.Definitions && r.selects(effect.Table) && effect.Outcome != schema.Unlogged && s.Kind != schema.Truncate {
+			r.announce(s, effect, t)
+		}
 		if err := r.applyEffect(effect, t); err != nil {
 			return err
 		}
@@ -33,6 +39,13 @@ func (r *reader) applyDDL(s *schema.Statement, t *transaction) error {
 		}
 	}
 	return r.refuseUnfit(changed)
+}
+
+func (r *reader) announce(s *schema.Statement, e schema.Effect, t *transaction) {
+	action := cmp.Or(map[schema.Outcome]string{schema.Emptied: "CREATE", schema.Dropped: "DROP"}[e.Outcome], "ALTER")
+	r.openBlock().add(blockEvent{defined: &change.Definition{
+		Statement: strings.ToValidUTF8(s.Text, "?"), Action: action, Table: row.TableOf(r.System(), e.Table, r.tables.known.Tables[e.Table]),
+	}}, &t.origin, nil)
 }
 
 func (r *reader) applyEffect(e schema.Effect, t *transaction) error {

@@ -145,7 +145,7 @@ func (r *reader) addRows(t *transaction, image *row.Image, p *progress, kind bin
 }
 
 func (r *reader) addTruncate(name schema.Name, at *origin) {
-	r.openBlock().add(blockEvent{truncated: r.layouts.truncated(name)}, at, nil)
+	r.openBlock().add(blockEvent{truncated: r.layouts.truncated(r.System(), name)}, at, nil)
 	r.moved = true
 }
 

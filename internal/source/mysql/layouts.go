@@ -46,9 +46,9 @@ func (l *layouts) trim() {
 	}
 }
 
-func (l *layouts) truncated(name schema.Name) *change.Table {
+func (l *layouts) truncated(system string, name schema.Name) *change.Table {
 	if l.trim(); l.columnless[name] == nil {
-		l.columnless[name] = &change.Table{Database: name.Database, Name: name.Table}
+		l.columnless[name] = row.TableOf(system, name, nil)
 	}
 	return l.columnless[name]
 }

@@ -20,9 +20,9 @@ import (
 // lookups answers the questions of decoders, from any goroutine.
 type lookups struct {
 	source.Side[*wire.Conn]
-	style    atomic.Pointer[binjson.Style]
-	charsets sync.Map
-	labels   sync.Map
+	inspected atomic.Pointer[server]
+	charsets  sync.Map
+	labels    sync.Map
 }
 
 func newLookups(ctx context.Context, s *Source) *lookups {
@@ -46,10 +46,16 @@ func (l *lookups) query(sql string) (rows [][]string, err error) {
 	return rows, err
 }
 
-func (l *lookups) setStyle(style binjson.Style) { l.style.Store(&style) }
-
 // JSONStyle implements row.Server.
-func (l *lookups) JSONStyle() binjson.Style { return *l.style.Load() }
+func (l *lookups) JSONStyle() binjson.Style { return l.inspected.Load().jsonStyle }
+
+// System implements row.Server.
+func (l *lookups) System() string {
+	if l.inspected.Load().MariaDB {
+		return "mariadb"
+	}
+	return "mysql"
+}
 
 // Charset implements row.Server.
 func (l *lookups) Charset(name string) (*charset.Charset, error) {

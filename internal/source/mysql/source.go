@@ -177,7 +177,7 @@ func (r *reader) connect(ctx context.Context) (err error) {
 	if r.server, err = inspect(r.control); err != nil {
 		return err
 	}
-	r.setStyle(r.server.jsonStyle)
+	r.inspected.Store(r.server)
 	if err := r.server.check(r.control, r.config.Database); err != nil {
 		return err
 	}

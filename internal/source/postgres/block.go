@@ -69,7 +69,7 @@ func (s *Source) newOrigin(into *change.Batch, from origin) *change.Origin {
 }
 
 func (b *logBlock) Decode(into *change.Batch) error {
-	d := blockDecoder{Batch: into}
+	d := blockDecoder{Batch: into, wantsBefore: b.source.options.Before}
 	for i := range b.events {
 		e := &b.events[i]
 		if i == 0 || e.origin != b.events[i-1].origin {
@@ -94,7 +94,8 @@ func (b *logBlock) Decode(into *change.Batch) error {
 
 type blockDecoder struct {
 	*change.Batch
-	origin *change.Origin
+	origin      *change.Origin
+	wantsBefore bool
 	// unplaced holds the changes to tables in mid-snapshot.
 	unplaced map[*progress][]keyedChange
 }
@@ -108,7 +109,10 @@ func (d *blockDecoder) decodeEvent(e *blockEvent, tuples, reread []byte) error {
 		return err
 	}
 	if e.kind == pgoutput.UpdateMessage && (before == nil || keepsKey(e.layout.Table.Key, before, after)) {
-		return d.add(e, change.Update, after)
+		if err = d.add(e, change.Update, after); err == nil && d.wantsBefore && before != nil && !e.mayLack {
+			d.Changes[len(d.Changes)-1].Before, err = before, e.layout.Decode(d.Batch, before)
+		}
+		return err
 	}
 	if before != nil {
 		err = d.add(e, change.Delete, before)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
@@ -191,7 +190,7 @@ func (r *reader) addChange(kind byte, body []byte) error {
 }
 
 func (r *reader) addTruncate(n name, from origin) {
-	r.openBlock().add(blockEvent{truncated: &change.Table{Database: r.config.Connection.Database, Schema: n.Schema, Name: n.Table}}, from, nil)
+	r.openBlock().add(blockEvent{truncated: new(r.columnless(n))}, from, nil)
 	r.moved = true
 }
 

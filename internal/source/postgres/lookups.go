@@ -1,13 +1,17 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
@@ -47,19 +51,23 @@ func (l *lookups) Type(oid uint32) (t row.Type, err error) {
 	if known, ok := l.types[oid]; ok {
 		return known, nil
 	}
-	rows, err := l.query(fmt.Sprintf(`SELECT t.typbasetype, t.typtypmod, e.oid, e.typdelim, p.proname = 'hstore_out'
+	rows, err := l.query(fmt.Sprintf(`SELECT t.typbasetype, t.typtypmod, e.oid, e.typdelim, p.proname = 'hstore_out',
+		(SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid)
 		FROM pg_type t JOIN pg_proc p ON p.oid = t.typoutput LEFT JOIN pg_type e ON e.typarray = t.oid WHERE t.oid = %d`, oid))
 	if err == nil && len(rows) == 0 {
-		rows, err = l.query("SELECT oid, -1, 0, '', false FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typname = " + wire.Text(l.announced[oid]))
+		rows, err = l.query("SELECT oid, -1, 0, '', false, '' FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typname = " + wire.Text(l.announced[oid]))
 	}
 	if err != nil {
 		return t, err
 	}
 	for _, r := range rows {
 		t = row.Type{Base: parseOID(r[0]), BaseModifier: int32(parseOID(r[1])), Element: parseOID(r[2]), Delimiter: (r[3] + ",")[0], Hstore: r[4] == "t"}
+		if r[5] != "" {
+			err = json.Unmarshal([]byte(r[5]), &t.Labels)
+		}
 	}
 	l.types[oid] = t
-	return t, nil
+	return t, err
 }
 
 // Money implements row.Server.
@@ -80,4 +88,34 @@ func (l *lookups) Money() (row.Money, error) {
 		return row.Money{}, errors.New("the database's lc_monetary has an unknown form of negative amounts")
 	}
 	return *l.money, nil
+}
+
+// Describe implements source.Catalog.
+func (s *Source) Describe(ctx context.Context, _, schema, table string) (*change.Table, error) {
+	// A connection of its own, since one that fails at first is not worth retrying.
+	conn, err := s.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	n := name{cmp.Or(schema, "public"), table}
+	rows, err := conn.Query(fmt.Sprintf(`SELECT attname, atttypid, atttypmod, attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])
+		FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
+		LEFT JOIN pg_index ON indrelid = c.oid AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
+		WHERE nspname = %s AND relname = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, wire.Text(n.Schema), wire.Text(n.Table)))
+	if len(rows) == 0 {
+		return nil, err
+	}
+	var columns []pgoutput.Column
+	var key []string
+	for _, r := range rows {
+		if columns = append(columns, pgoutput.Column{Name: r[0], Type: parseOID(r[1]), Modifier: int32(parseOID(r[2]))}); r[3] == "t" {
+			key = append(key, r[0])
+		}
+	}
+	layout, err := row.NewLayout(s.columnless(n), columns, nil, key, s.lookups)
+	if err != nil {
+		return nil, err
+	}
+	return layout.Table, nil
 }

@@ -110,8 +110,12 @@ func (r *reader) unlogged(t *table, cause string) error {
 	return err
 }
 
+func (s *Source) columnless(n name) change.Table {
+	return change.Table{System: "postgresql", Database: s.config.Connection.Database, Schema: n.Schema, Name: n.Table}
+}
+
 func (r *reader) newLayout(t *table, columns []pgoutput.Column, order, key []string) (*row.Layout, error) {
-	return row.NewLayout(change.Table{Database: r.config.Connection.Database, Schema: t.Schema, Name: t.Table}, columns, order, key, r.lookups)
+	return row.NewLayout(r.columnless(t.name), columns, order, key, r.lookups)
 }
 
 func (r *reader) layoutOf(rel *relation, t *table) (_ *row.Layout, err error) {

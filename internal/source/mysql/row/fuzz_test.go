@@ -21,6 +21,8 @@ type offline struct{}
 
 func (offline) Charset(name string) (*charset.Charset, error) { return charset.Unicode(name), nil }
 
+func (offline) System() string { return "mysql" }
+
 func (offline) JSONStyle() binjson.Style { return binjson.Style{} }
 
 func (offline) Labels(schema.Name, *schema.Column, uint64) ([]byte, error) {

@@ -19,6 +19,8 @@ type Server interface {
 	// Labels returns the stored text of an ENUM index or of SET bits.
 	Labels(table schema.Name, column *schema.Column, number uint64) ([]byte, error)
 	JSONStyle() binjson.Style
+	// System is mysql or mariadb.
+	System() string
 }
 
 // Layout is a table's definition with all that the log and the snapshot share.
@@ -34,12 +36,9 @@ type Layout struct {
 func NewLayout(name schema.Name, definition *schema.Table, server Server) (*Layout, error) {
 	l := &Layout{
 		Name: name, Definition: definition, server: server, charsets: make([]*charset.Charset, len(definition.Columns)),
-		Table: &change.Table{Database: name.Database, Name: name.Table},
+		Table: TableOf(server.System(), name, definition),
 	}
-	l.Table.Key, _ = definition.Key()
 	for i, c := range definition.Columns {
-		l.Table.Columns = append(l.Table.Columns,
-			change.Column{Name: c.Name, Type: logicalType(c), Comment: c.Comment, MaybeFlag: c.Type == schema.TinyInt})
 		if c.Type.HasCharset() {
 			var err error
 			if l.charsets[i], err = server.Charset(c.Charset); err != nil {
@@ -48,6 +47,28 @@ func NewLayout(name schema.Name, definition *schema.Table, server Server) (*Layo
 		}
 	}
 	return l, nil
+}
+
+// TableOf gives a table with no columns for no definition.
+func TableOf(system string, name schema.Name, definition *schema.Table) *change.Table {
+	t := &change.Table{System: system, Database: name.Database, Name: name.Table}
+	if definition == nil {
+		return t
+	}
+	t.Key, _ = definition.Key()
+	for _, c := range definition.Columns {
+		logical := logicalType(c)
+		if logical.Form, logical.Labels = forms[c.Type], c.Labels; c.Point {
+			logical.Form = change.Point
+		}
+		t.Columns = append(t.Columns, change.Column{Name: c.Name, Type: logical, Comment: c.Comment, MaybeFlag: c.Type == schema.TinyInt})
+	}
+	return t
+}
+
+var forms = map[schema.Type]change.Form{
+	schema.Enum: change.Enum, schema.Set: change.Set, schema.UUID: change.UUID, schema.Year: change.Year,
+	schema.Bit: change.Bits, schema.Geometry: change.Geometry, schema.Vector: change.Vector,
 }
 
 var integerBytes = map[schema.Type]int{schema.TinyInt: 1, schema.SmallInt: 2, schema.MediumInt: 3, schema.Int: 4, schema.BigInt: 8}

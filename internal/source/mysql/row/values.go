@@ -12,6 +12,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/calendar"
 	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/geometry"
 	"github.com/plainrow/plainrow/internal/jsontext"
 	"github.com/plainrow/plainrow/internal/source/mysql/charset"
 	"github.com/plainrow/plainrow/internal/source/mysql/packed"
@@ -85,6 +86,17 @@ func decodeVector(b *change.Batch, v *change.Value) error {
 		_ = decodeFloat(b, &items[i]) // it cannot fail
 	}
 	*v = list
+	return nil
+}
+
+// decodeGeometry leaves bytes that are no geometry raw, in hex.
+func decodeGeometry(b *change.Batch, v *change.Value) error {
+	c := cursor.New(v.Bytes)
+	if grown, ok := geometry.AppendText(b.Scratch, uint32(c.Little(4)), c.Rest()); ok {
+		v.Bytes = b.Keep(grown)
+	} else {
+		setHex(b, v)
+	}
 	return nil
 }
 

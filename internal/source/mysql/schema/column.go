@@ -40,7 +40,8 @@ var typeNames = func() map[string]Column {
 		"uuid":                              {Type: UUID},
 		"inet4":                             {Type: Inet4},
 		"inet6":                             {Type: Inet6},
-		"geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection": {Type: Geometry},
+		"point":                             {Type: Geometry, Point: true},
+		"geometry linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection": {Type: Geometry},
 	} {
 		for spelling := range strings.FieldsSeq(spellings) {
 			names[spelling] = *column

@@ -30,6 +30,7 @@ const (
 // Statement is a logged statement, read as far as is possible without a catalog.
 type Statement struct {
 	Kind Kind
+	Text string
 	// Tables are the tables that it changes. RenameTables has them in pairs, and a
 	// Write has none if they cannot be told.
 	Tables []Name
@@ -52,7 +53,7 @@ type Statement struct {
 
 // Parse never fails: the server has accepted the statement.
 func Parse(sql string, d Dialect) *Statement {
-	p, s := newParser(sql, d), &Statement{}
+	p, s := newParser(sql, d), &Statement{Text: sql}
 	if p.accept("set", "statement") {
 		for !p.done() && !p.accept("for") {
 			p.skip()

@@ -90,9 +90,11 @@ type Column struct {
 	// LossyLabels says that a ? in a label may stand for a character that the server cannot show.
 	LossyLabels bool `json:"lossy_labels,omitempty"`
 	// HoldsJSON marks MariaDB's JSON, which is Text with a check.
-	HoldsJSON bool   `json:"holds_json,omitempty"`
-	NotNull   bool   `json:"not_null,omitempty"`
-	Comment   string `json:"comment,omitempty"`
+	HoldsJSON bool `json:"holds_json,omitempty"`
+	// Point marks a Geometry that holds only points.
+	Point   bool   `json:"point,omitempty"`
+	NotNull bool   `json:"not_null,omitempty"`
+	Comment string `json:"comment,omitempty"`
 }
 
 // KeepsValues reports whether every value of c reads the same once the column has become next.

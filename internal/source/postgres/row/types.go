@@ -2,6 +2,7 @@ package row
 
 import (
 	"errors"
+	"math"
 
 	"github.com/plainrow/plainrow/change"
 )
@@ -15,6 +16,8 @@ type Type struct {
 	Element   uint32
 	Delimiter byte
 	Hstore    bool
+	// Labels is set for an enum.
+	Labels []string
 }
 
 // Server answers what a column's type id leaves open.
@@ -35,6 +38,7 @@ const (
 	int4Type        = 23
 	oidType         = 26
 	jsonType        = 114
+	xmlType         = 142
 	float4Type      = 700
 	float8Type      = 701
 	moneyType       = 790
@@ -42,8 +46,12 @@ const (
 	timeType        = 1083
 	timestampType   = 1114
 	timestampTZType = 1184
+	intervalType    = 1186
 	timeTZType      = 1266
+	bitType         = 1560
+	varbitType      = 1562
 	numericType     = 1700
+	uuidType        = 2950
 	jsonbType       = 3802
 )
 
@@ -59,7 +67,7 @@ func resolve(oid uint32, modifier int32, server Server, depth int) (change.Type,
 	}
 	if oid == moneyType {
 		money, err := server.Money()
-		return change.Type{Kind: change.Decimal, Precision: 19, Scale: money.Scale}, money.decode, err
+		return change.Type{Kind: change.Decimal, Form: change.Money, Precision: 19, Scale: money.Scale}, money.decode, err
 	}
 	t, err := server.Type(oid)
 	switch {
@@ -75,6 +83,8 @@ func resolve(oid uint32, modifier int32, server Server, depth int) (change.Type,
 			element = *element.Element // an array of arrays is only nested more deeply
 		}
 		return change.Type{Kind: change.Array, Element: &element}, arrayDecoder(decode, t.Delimiter), err
+	case t.Labels != nil:
+		return change.Type{Kind: change.Text, Form: change.Enum, Labels: t.Labels}, decodeText, nil
 	case t.Hstore:
 		return change.Type{Kind: change.JSON}, decodeHstore, nil
 	}
@@ -108,7 +118,11 @@ func builtIn(oid uint32, modifier int32) (change.Type, decoder) {
 	case timeType:
 		return change.Type{Kind: change.Time, Scale: digits}, decodeTime
 	case timeTZType:
-		return change.Type{Kind: change.Text}, zonedTimeDecoder(digits)
+		return change.Type{Kind: change.Text, Form: change.ZonedTime, Scale: digits}, zonedTimeDecoder(digits)
+	case bitType, varbitType:
+		return change.Type{Kind: change.Text, Form: change.Bits, Precision: int(uint32(modifier) & math.MaxInt32)}, decodeText
+	case xmlType, intervalType, uuidType:
+		return change.Type{Kind: change.Text, Form: map[uint32]change.Form{xmlType: change.XML, intervalType: change.Interval, uuidType: change.UUID}[oid]}, decodeText
 	case timestampType:
 		return change.Type{Kind: change.DateTime, Scale: digits}, timestampDecoder("")
 	case timestampTZType:

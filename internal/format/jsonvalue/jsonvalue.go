@@ -1,4 +1,5 @@
-package flat
+// Package jsonvalue spells plain values as JSON.
+package jsonvalue
 
 import (
 	"bytes"
@@ -6,17 +7,26 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/calendar"
+	"github.com/plainrow/plainrow/internal/decimal"
 	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
-type appendValue func(dst []byte, batch *change.Batch, v *change.Value) []byte
+// Style is the user's choices.
+type Style struct {
+	// Decimals is number, string, double or precise.
+	Decimals  string
+	HexBinary bool
+}
 
-func (o *Options) appender(t change.Type) appendValue {
+// Appender appends a value that is present.
+type Appender func(dst []byte, batch *change.Batch, v *change.Value) []byte
+
+// Appender chooses the function for a type.
+func (o Style) Appender(t change.Type) Appender {
 	scale := t.Scale
 	switch t.Kind {
 	case change.Bool:
@@ -56,9 +66,9 @@ func (o *Options) appender(t change.Type) appendValue {
 			return append(calendar.AppendTime(append(dst, '"'), v.Int, scale), '"')
 		}
 	case change.Array:
-		return arrayAppender(o.appender(*t.Element))
+		return arrayAppender(o.Appender(*t.Element))
 	}
-	panic(fmt.Sprintf("flat: unknown kind %d", t.Kind))
+	panic(fmt.Sprintf("jsonvalue: unknown kind %d", t.Kind))
 }
 
 func appendVerbatim(dst []byte, _ *change.Batch, v *change.Value) []byte {
@@ -83,7 +93,7 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, bits)
 }
 
-func (o *Options) binaryAppender() appendValue {
+func (o Style) binaryAppender() Appender {
 	encode := base64.StdEncoding.AppendEncode
 	if o.HexBinary {
 		encode = hex.AppendEncode
@@ -93,7 +103,7 @@ func (o *Options) binaryAppender() appendValue {
 	}
 }
 
-func (o *Options) decimalAppender(t change.Type) appendValue {
+func (o Style) decimalAppender(t change.Type) Appender {
 	switch o.Decimals {
 	case "string":
 		return appendText
@@ -112,7 +122,7 @@ func (o *Options) decimalAppender(t change.Type) appendValue {
 }
 
 func appendUnscaled(dst []byte, _ *change.Batch, v *change.Value) []byte {
-	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), unscaledBytes(v.Bytes)), '"')
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), decimal.Unscaled(v.Bytes)), '"')
 }
 
 func appendScaleAndUnscaled(dst []byte, batch *change.Batch, v *change.Value) []byte {
@@ -121,22 +131,8 @@ func appendScaleAndUnscaled(dst []byte, batch *change.Batch, v *change.Value) []
 	return append(appendUnscaled(append(dst, `,"value":`...), batch, v), '}')
 }
 
-// unscaledBytes is a decimal's digits as the shortest big-endian two's complement number.
-func unscaledBytes(decimal []byte) []byte {
-	n, _ := new(big.Int).SetString(string(bytes.Replace(decimal, []byte("."), nil, 1)), 10)
-	if n.Sign() >= 0 {
-		return n.FillBytes(make([]byte, n.BitLen()/8+1))
-	}
-	n.Not(n)
-	out := n.FillBytes(make([]byte, n.BitLen()/8+1))
-	for i := range out {
-		out[i] = ^out[i]
-	}
-	return out
-}
-
-func arrayAppender(element appendValue) appendValue {
-	var appendArray appendValue
+func arrayAppender(element Appender) Appender {
+	var appendArray Appender
 	appendArray = func(dst []byte, batch *change.Batch, v *change.Value) []byte {
 		dst = append(dst, '[')
 		items := batch.Items(v)

@@ -1,10 +1,10 @@
-package row
+// Package geometry converts between well-known binary and well-known text.
+package geometry
 
 import (
 	"math"
 	"strconv"
 
-	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/cursor"
 )
 
@@ -26,22 +26,18 @@ var shapeNames = [...]string{"", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT",
 type wkb struct {
 	cursor.Cursor
 	out       []byte
+	srid      uint64
 	bigEndian bool
 	unknown   bool
 }
 
-// decodeGeometry leaves bytes that are no geometry raw, in hex.
-func decodeGeometry(b *change.Batch, v *change.Value) error {
-	g := wkb{Cursor: cursor.New(v.Bytes), out: b.Scratch}
-	if srid := g.Little(4); srid != 0 {
-		g.out = append(strconv.AppendUint(append(g.out, "SRID="...), srid, 10), ';')
-	}
+// AppendText appends a geometry with SRID=n; in front unless n is 0, and reports whether data was one.
+func AppendText(dst []byte, srid uint32, data []byte) ([]byte, bool) {
+	g := wkb{Cursor: cursor.New(data), out: dst, srid: uint64(srid)}
 	if g.geometry(0, 0); g.failed() || g.Len() > 0 {
-		setHex(b, v)
-	} else {
-		v.Bytes = b.Keep(g.out)
+		return dst, false
 	}
-	return nil
+	return g.out, true
 }
 
 func (g *wkb) failed() bool { return g.unknown || g.Err() != nil }
@@ -56,7 +52,14 @@ func (g *wkb) number(size int) uint64 {
 // geometry names its shape unless the shape is implied.
 func (g *wkb) geometry(implied uint64, depth int) {
 	g.bigEndian = g.Byte() == 0
+	const hasSRID = 0x20000000 // in PostGIS's extended form
 	shape := g.number(4)
+	if shape&hasSRID != 0 && depth == 0 && implied == 0 {
+		shape, g.srid = shape&^hasSRID, g.number(4)
+	}
+	if g.srid != 0 {
+		g.out, g.srid = append(strconv.AppendUint(append(g.out, "SRID="...), g.srid, 10), ';'), 0
+	}
 	if shape < point || shape > collection || implied != 0 && shape != implied || depth > deepestCollection {
 		g.unknown = true
 		return

@@ -1,0 +1,89 @@
+package plainrow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/debezium"
+)
+
+// Input describes Debezium's events for Convert. Each field is the flag of the
+// same name. See docs/debezium.md.
+type Input struct {
+	// Files are read in order. None, or "-", means Stdin.
+	Files []string
+	// Stdin defaults to os.Stdin.
+	Stdin io.Reader
+	// Catalog is a source URL. Config.Password applies to it.
+	Catalog          string
+	Types, JSON, Key []string
+	DeadLetter       string
+
+	DecimalHandlingMode, TimePrecisionMode, BinaryHandlingMode string
+}
+
+// Convert writes Debezium's JSON events to the outputs of config, whose Source must be empty.
+func Convert(ctx context.Context, input Input, config Config) error {
+	r, err := prepare(config, func(c *Config, options source.Options) (sourceKind, error) { return input.kind(c, options) })
+	if err != nil {
+		return &ConfigError{err}
+	}
+	return r.run(ctx)
+}
+
+var timeDigits = map[string]int{"connect": 3, "microseconds": 6, "nanoseconds": 9}
+
+func (in Input) kind(c *Config, options source.Options) (sourceKind, error) {
+	config, err := in.config()
+	if config.QuoteDecimals = c.Decimals == "string"; err == nil && c.Source != "" {
+		err = errors.New("convert takes files, and a database only as its catalog")
+	}
+	var catalog sourceKind
+	if withSource := *c; err == nil && in.Catalog != "" {
+		withSource.Source = in.Catalog
+		catalog, err = withSource.database(options)
+	}
+	return sourceKind{
+		identity: "Debezium's events", details: debezium.Details,
+		open: func(ctx context.Context, options source.Options) source.Source {
+			if catalog.open != nil {
+				config.Catalog = catalog.open(ctx, options).(source.Catalog)
+			}
+			return debezium.New(ctx, config, options)
+		},
+	}, err
+}
+
+func (in Input) config() (config debezium.Config, err error) {
+	config = debezium.Config{Files: in.Files, Stdin: in.Stdin, DeadLetter: in.DeadLetter}
+	if len(in.Files) == 0 {
+		config.Files = []string{"-"}
+	}
+	if in.Stdin == nil {
+		config.Stdin = os.Stdin
+	}
+	config.JSON, err = pattern.Compile("--json", in.JSON)
+	for _, text := range in.Types {
+		rule, problem := debezium.ParseTypeRule(text)
+		config.Types, err = append(config.Types, rule), cmp.Or(err, problem)
+	}
+	for _, text := range in.Key {
+		rule, problem := debezium.ParseKeyRule(text)
+		config.Keys, err = append(config.Keys, rule), cmp.Or(err, problem)
+	}
+	if config.DecimalMode = in.DecimalHandlingMode; config.DecimalMode != "" {
+		err = cmp.Or(err, choose("--decimal-handling-mode", &config.DecimalMode, "precise", "string", "double"))
+	}
+	if config.BinaryMode = in.BinaryHandlingMode; config.BinaryMode != "" {
+		err = cmp.Or(err, choose("--binary-handling-mode", &config.BinaryMode, "bytes", "base64", "base64-url-safe", "hex"))
+	}
+	err = cmp.Or(err, choose("--time-precision-mode", &in.TimePrecisionMode,
+		"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds", "structured"))
+	config.TimeDigits = timeDigits[in.TimePrecisionMode]
+	return config, err
+}

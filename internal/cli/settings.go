@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/plainrow/plainrow"
+)
+
+// settings is a pipeline's configuration on its way from flags, the YAML file and the environment.
+type settings struct {
+	plainrow.Config
+	file, passwordFile string
+}
+
+func (s *settings) addFlags(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.StringVarP(&s.file, "config", "c", "", "read settings from this YAML `FILE`; flags win over it")
+	flags.StringVar(&s.passwordFile, "password-file", "", "read the password from this `FILE`")
+	flags.StringVar(&s.Name, "name", "", "the pipeline's `NAME` (default: the database's, else the host's; on convert, the event's)")
+	flags.StringArrayVar(&s.Tables, "tables", nil, "capture tables whose whole name or db.table matches `REGEX` (default: all)")
+	flags.StringArrayVar(&s.ExcludeTables, "exclude-tables", nil, "leave out tables that match `REGEX`")
+}
+
+func (s *settings) complete(command *cobra.Command) (err error) {
+	if s.file != "" {
+		if err := loadYAML(s.file, command.Flags(), map[string]*string{"source": &s.Source, "password": &s.Password}); err != nil {
+			return err
+		}
+	}
+	if s.passwordFile != "" {
+		if s.Password, err = readText(s.passwordFile); err != nil {
+			return fmt.Errorf("--password-file: %w", err)
+		}
+		s.Password = strings.Trim(s.Password, "\r\n")
+	}
+	s.Password = cmp.Or(s.Password, os.Getenv("PLAINROW_PASSWORD"))
+	s.Stdout, s.Log = command.OutOrStdout(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	return nil
+}
+
+// pipelineCommand completes a command that takes a database's URL and a pipeline's settings.
+func pipelineCommand(command *cobra.Command, act func(context.Context, plainrow.Config) error) *cobra.Command {
+	var s settings
+	s.addFlags(command.Flags())
+	sourceFlags(command.Flags(), &s.Config)
+	outputFlags(command.Flags(), &s.Config)
+	command.Args = cobra.MaximumNArgs(1)
+	command.RunE = func(command *cobra.Command, arguments []string) error {
+		if err := s.complete(command); err != nil {
+			return err
+		}
+		if len(arguments) > 0 {
+			s.Source = arguments[0]
+		}
+		return failed(act(command.Context(), s.Config))
+	}
+	return command
+}
+
+func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
+	flags.StringVar(&c.Start, "start", "", "`MODE` of a first run: initial (default), snapshot, earliest, latest, timestamp:RFC3339, position:P")
+	flags.StringVar(&c.Until, "until", "", "`WHEN` to exit: stopped (default), or caught-up with all that was committed before the run")
+	flags.StringArrayVar(&c.Resnapshot, "resnapshot", nil, "read tables that match `REGEX` again, each after a t record")
+	flags.StringVar(&c.UnloggedChanges, "unlogged-changes", "", "`ACTION` on a change that the log lacks: stop (default), resnapshot, ignore")
+	flags.IntVar(&c.Parallelism, "parallelism", 0, "`N` snapshot readers (default 4)")
+	flags.Uint32Var(&c.ServerID, "server-id", 0, "read MySQL's log under server id `N` (default: a random one, kept in the state)")
+	flags.DurationVar(&c.Timeout, "timeout", 0, "reconnect after the server has been silent this long (default 30s)")
+	flags.StringVar(&c.SpillDir, "spill-dir", "", "hold large transactions in `DIR` (default: the state's, else the temporary directory)")
+	flags.StringVar(&c.Slot, "slot", "", "read PostgreSQL through this existing slot `NAME` (default: make one)")
+	flags.StringVar(&c.Publication, "publication", "", "read this existing publication `NAME` (default: make one)")
+	flags.BoolVar(&c.NoReread, "no-reread", false, "list unchanged TOAST values in missing_columns instead of reading them back")
+}
+
+func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
+	flags.StringArrayVar(&c.To, "to", nil, "write to `[FORMAT=]DEST`: - (default) or a directory")
+	flags.StringVar(&c.State, "state", "", "keep the position in `DIR` (default: .plainrow in the first directory)")
+	flags.StringVar(&c.NewOutputs, "new-outputs", "", "`ACTION` on an output that the state does not know: refuse (default), changes")
+	flags.Var((*byteSize)(&c.FileSize), "file-size", "complete a file at this size (default 128MiB)")
+	flags.DurationVar(&c.FileAge, "file-age", 0, "complete a file at this age (default 1m)")
+	flags.StringVar(&c.Format, "format", "", "the records' `FORMAT`: flat (default), debezium")
+	flags.StringVar(&c.Decimals, "decimals", "", "`FORM` of decimals: number (default), string, double, precise")
+	flags.StringVar(&c.Binary, "binary", "", "`FORM` of bytes: base64 (default), hex")
+	flags.StringArrayVar(&c.Boolean, "boolean", nil, "make integer columns whose name or table.column matches `REGEX` booleans")
+	flags.StringArrayVar(&c.NotBoolean, "not-boolean", nil, "keep columns that match `REGEX` integers")
+	flags.BoolVar(&c.OmitNulls, "omit-nulls", false, "leave out columns that are null")
+	flags.StringSliceVar(&c.Meta, "meta", nil, "metadata `FIELDS`, separated by commas, or all, or none")
+	flags.StringVar(&c.MetaPrefix, "meta-prefix", "", "put `TEXT` before the names of metadata fields")
+	flags.BoolVar(&c.IncludeSchema, "include-schema", false, "debezium: wrap each event with its schema")
+	flags.BoolVar(&c.IncludeKeys, "include-keys", false, "debezium: write key, tab and value, and tombstones")
+	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false, "debezium: write an event for each DDL statement")
+	flags.StringVar(&c.Truncates, "truncates", "", "debezium: `ACTION` on a t record: stop (default), emit, skip")
+}
+
+type byteSize int64
+
+func (s *byteSize) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	*s = byteSize(n)
+	return err
+}
+
+func (s *byteSize) String() string { return fmt.Sprint(int64(*s)) }
+
+func (*byteSize) Type() string { return "size" }

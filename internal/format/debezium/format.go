@@ -1,0 +1,100 @@
+// Package debezium writes the events of Debezium 3, as Kafka's JSON converter spells them.
+package debezium
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/jsonvalue"
+	"github.com/plainrow/plainrow/internal/jsontext"
+)
+
+// Extension ends the names of files in this format.
+const Extension = ".jsonl"
+
+// Format implements format.Format.
+type Format struct {
+	// SourceName is empty to keep that of the input.
+	SourceName string
+	jsonvalue.Style
+	IncludeSchema bool
+	// IncludeKeys writes key, tab and value, and so also tombstones.
+	IncludeKeys bool
+	// Truncates is stop, emit or skip.
+	Truncates string
+	Details   []change.Column
+}
+
+// InfersFlags implements format.Format. Debezium's consumers expect integers.
+func (*Format) InfersFlags() bool { return false }
+
+// Encoder implements format.Format.
+func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
+	switch isTruncate := table.Columns == nil; {
+	case table.HoldsDefinitions():
+		return definitionEncoder{f}, nil
+	case isTruncate && f.Truncates == "skip":
+		return format.Skip{}, nil
+	case isTruncate && f.Truncates != "emit":
+		return nil, fmt.Errorf("the rows of %s are void from here, and many readers of Debezium's format fail on the t event that says so; "+
+			"choose --truncates emit or --truncates skip", table)
+	}
+	e := &encoder{format: f, key: table.Key, source: f.sourceBlock(table), transaction: f.detail("source_transaction")}
+	for _, c := range table.Columns {
+		if f.IncludeSchema && c.Type.Form == change.Untyped {
+			return nil, fmt.Errorf("--include-schema needs the type of column %s of %s; give it with --catalog or --types", c.Name, table)
+		}
+		e.columns = append(e.columns, f.column(c, table.System))
+	}
+	if f.IncludeSchema {
+		key, value := f.schemas(table)
+		e.keySchema, e.valueSchema = wrapper(key), wrapper(value)
+	}
+	return e, nil
+}
+
+func (f *Format) sourceName(table *change.Table) string {
+	return cmp.Or(f.SourceName, table.SourceName)
+}
+
+func (f *Format) modes() connect.Modes {
+	return connect.Modes{Decimals: f.Decimals, HexBinary: f.HexBinary}
+}
+
+func (f *Format) detail(name string) int {
+	return slices.IndexFunc(f.Details, func(c change.Column) bool { return c.Name == name })
+}
+
+// wrapper is all that precedes a payload.
+func wrapper(schema connect.Node) []byte {
+	text, _ := json.Marshal(schema) // it has nothing that cannot be marshalled
+	return slices.Concat([]byte(`{"schema":`), text, jsontext.Key("payload"))
+}
+
+// schemas makes all but key columns optional and gives none a default, so that no reader refuses or replaces a null.
+func (f *Format) schemas(table *change.Table) (key, value connect.Node) {
+	topic := connect.Topic(f.sourceName(table), table.System, table.Database, table.Schema, table.Name)
+	before := connect.Node{Type: "struct", Optional: true, Name: topic + ".Value", Field: "before", Fields: []connect.Node{}}
+	for i, c := range table.Columns {
+		field := f.modes().Node(c.Type, table.System)
+		field.Field, field.Optional = c.Name, !slices.Contains(table.Key, i)
+		before.Fields = append(before.Fields, field)
+	}
+	key = connect.Node{Type: "struct", Name: topic + ".Key"}
+	for _, i := range table.Key {
+		key.Fields = append(key.Fields, before.Fields[i])
+	}
+	after := before
+	after.Field = "after"
+	transaction := connect.Node{
+		Type: "struct", Fields: connect.Fields("id:string total_order:int64 data_collection_order:int64"),
+		Optional: true, Name: "event.block", Version: 1, Field: "transaction",
+	}
+	fields := append([]connect.Node{before, after, connect.Source(table.System), transaction}, connect.Fields("op:string ts_ms:int64? ts_us:int64? ts_ns:int64?")...)
+	return key, connect.Node{Type: "struct", Fields: fields, Name: topic + ".Envelope", Version: 2}
+}

@@ -1,0 +1,226 @@
+package debezium
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/jsontext"
+)
+
+// place is the fields of a source block that name a table, as JSON.
+type place struct{ name, connector, db, schema, table []byte }
+
+// content returns a JSON string's text, and nothing for any other value.
+func content(b *change.Batch, value []byte) []byte {
+	if len(value) == 0 || value[0] != '"' {
+		return nil
+	}
+	text, _ := jsontext.Unescape(&b.Scratch, value[1:len(value)-1])
+	return text
+}
+
+func (v *converter) readSource() (p place, origin *change.Origin) {
+	o := change.Origin{Millis: change.UnknownTime}
+	o.HandledMillis, _ = strconv.ParseInt(string(v.value.top.find("ts_ms")), 10, 64) // with none, it is now
+	var file, offset, lsn []byte
+	for _, m := range v.value.source.members {
+		switch string(m.Name) {
+		case "name":
+			p.name = m.Value
+		case "connector":
+			p.connector = m.Value
+		case "db":
+			p.db = m.Value
+		case "schema":
+			p.schema = m.Value
+		case "table":
+			p.table = m.Value
+		case "ts_ms":
+			if millis, err := strconv.ParseInt(string(m.Value), 10, 64); err == nil {
+				o.Millis = millis
+			}
+		case "file":
+			file = content(v.Batch, m.Value)
+		case "pos":
+			offset = m.Value
+		case "lsn":
+			lsn = m.Value
+		case "scn", "commit_lsn":
+			o.Position = content(v.Batch, m.Value)
+		}
+	}
+	if len(file) > 0 && offset != nil {
+		o.Position = v.Keep(append(append(append(v.Scratch, file...), ':'), offset...))
+	} else if n, err := strconv.ParseUint(string(lsn), 10, 64); lsn != nil && err == nil {
+		o.Position = v.Keep(fmt.Appendf(v.Scratch, "%X/%X", n>>32, uint32(n)))
+	}
+	if v.options.Details {
+		o.Details = v.readDetails()
+	}
+	return p, v.NewOrigin(o)
+}
+
+func (v *converter) readDetails() []change.Value {
+	details := v.NewRow(len(Details))
+	for i := range details {
+		details[i] = change.Value{State: change.Missing}
+	}
+	for _, m := range v.value.source.members {
+		if i, known := detailIndex[string(m.Name)]; known {
+			details[i] = jsonValue(v.Batch, m.Value)
+		}
+	}
+	if block := v.value.top.find("transaction"); block != nil {
+		details[detailIndex[transactionDetail]] = jsonValue(v.Batch, block)
+	}
+	return details
+}
+
+// jsonValue leaves compact JSON in a value.
+func jsonValue(b *change.Batch, text []byte) change.Value {
+	switch text[0] {
+	case 'n':
+		return change.Value{State: change.Null}
+	case '{', '[':
+		text = b.Keep(jsontext.AppendCompact(b.Scratch, text))
+	}
+	return change.Value{Bytes: text}
+}
+
+func (v *converter) addDefinition() {
+	p, origin := v.readSource()
+	origin.Definition = &change.Definition{Event: v.value.text}
+	table := change.Definitions(string(content(v.Batch, p.connector)), string(content(v.Batch, p.db)))
+	v.Changes = append(v.Changes, change.Change{Op: change.Define, Table: table, Origin: origin})
+}
+
+func (v *converter) addChange() (sort int, err error) {
+	e := &v.value
+	p, origin := v.readSource()
+	c, members := change.Change{Op: change.Op(e.op[1]), Origin: origin}, e.after.members
+	switch c.Op {
+	case change.Delete:
+		members = e.before.members
+	case change.Truncate:
+		members = nil
+	default:
+	}
+	l, err := v.layoutOf(p, members, c.Op == change.Truncate)
+	if err != nil || !l.selected {
+		return notSelected, err
+	}
+	if c.Table = l.table; c.Op != change.Truncate {
+		if c.Row, err = v.decodeRow(l, members, c.Op == change.Delete); err != nil {
+			return 0, err
+		}
+		v.applyNotes(l, c.Row)
+	}
+	if c.Op == change.Update && e.before.present && slices.EqualFunc(e.before.members, members, sameName) {
+		if err := v.addBefore(l, &c); err != nil {
+			return 0, err
+		}
+	}
+	v.Changes = append(v.Changes, c)
+	return rowEvent, nil
+}
+
+func sameName(a, b jsontext.Member) bool { return bytes.Equal(a.Name, b.Name) }
+
+// addBefore turns an update of the key into a delete and a create, or else adds the old row if it is wanted.
+func (v *converter) addBefore(l *layout, c *change.Change) (err error) {
+	old := v.value.before.members
+	movesKey := slices.ContainsFunc(l.table.Key, func(i int) bool {
+		return i < len(old) && old[i].Value[0] != 'n' && c.Row[i].State != change.Missing && !bytes.Equal(old[i].Value, v.value.after.members[i].Value)
+	})
+	if !movesKey && !v.options.Before {
+		return nil
+	}
+	if c.Before, err = v.decodeRow(l, old, movesKey); movesKey {
+		v.Changes = append(v.Changes, change.Change{Op: change.Delete, Table: c.Table, Row: c.Before, Origin: c.Origin})
+		c.Op, c.Before = change.Create, nil
+	}
+	return err
+}
+
+func (v *converter) decodeRow(l *layout, members []jsontext.Member, deleted bool) ([]change.Value, error) {
+	row := v.NewRow(len(l.decoders))
+	madeUp := deleted && l.table.System == "postgresql" && v.isMadeUp(l, members)
+	for i := range row {
+		if i >= len(members) || madeUp && !slices.Contains(l.table.Key, i) {
+			row[i] = change.Value{State: change.Missing}
+		} else if row[i] = jsonValue(v.Batch, members[i].Value); row[i].State == change.Null {
+			continue
+		} else if isPlaceholder(row[i].Bytes) {
+			row[i] = change.Value{State: change.Missing}
+		} else if err := l.decoders[i](v.Batch, &row[i]); err != nil {
+			return nil, fmt.Errorf("column %s: %w", l.table.Columns[i].Name, err)
+		}
+	}
+	return row, nil
+}
+
+var madeUpValues = setOf("null", "0", "0.0", "false", `""`, "[]", "{}", `"{}"`, `"AA=="`, `"0"`, `{"scale":0,"value":"AA=="}`, `"00:00:00Z"`, `"1970-01-01Z"`,
+	`"1970-01-01T00:00:00Z"`, `"1970-01-01T00:00:00.000Z"`, `"1970-01-01T00:00:00.000000Z"`, `"00000000-0000-0000-0000-000000000000"`, `"P0Y0M0DT0H0M0S"`)
+
+func setOf(texts ...string) map[string]bool {
+	set := map[string]bool{}
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
+}
+
+// isMadeUp reports whether a deleted row has nothing but its key and what Debezium puts where PostgreSQL sends no value.
+func (v *converter) isMadeUp(l *layout, members []jsontext.Member) bool {
+	if l.table.Key == nil {
+		v.sayOnce("a PostgreSQL delete may hold zeros and nulls that Debezium made up; with message keys, --catalog or --key, they become missing_columns")
+		return false
+	}
+	for i, m := range members {
+		text := jsonValue(v.Batch, m.Value).Bytes
+		if text != nil && !madeUpValues[string(text)] && !bytes.Equal(text, l.defaults[i]) && !slices.Contains(l.table.Key, i) {
+			return false
+		}
+	}
+	return true
+}
+
+var placeholders = func() map[string]bool {
+	text, encoded := `"`+connect.Placeholder+`"`, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`
+	hstore := "{" + text + ":" + text + "}"
+	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), fmt.Sprintf(`"%x"`, connect.Placeholder),
+		string(bytes.ReplaceAll(fmt.Append(nil, []byte(connect.Placeholder)), []byte(" "), []byte(","))), `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`)
+}()
+
+func isPlaceholder(text []byte) bool {
+	const shortest, longest = len(connect.Placeholder) + 2, 120
+	return len(text) >= shortest && len(text) <= longest && placeholders[string(text)]
+}
+
+// applyNotes reads the members that plainrow's own Debezium output adds.
+func (v *converter) applyNotes(l *layout, row []change.Value) {
+	for _, m := range v.value.top.members {
+		s := jsontext.Scanner{Data: m.Value}
+		switch name := string(m.Name); {
+		case name == "raw_values" && m.Value[0] == '{':
+			for _, raw := range s.Members(nil, 0) {
+				column, _ := jsontext.Unescape(&v.Scratch, raw.Name)
+				if i := l.column(string(column)); i >= 0 && row[i].State == change.Null {
+					row[i] = change.Value{State: change.Raw, Bytes: content(v.Batch, raw.Value)}
+				}
+			}
+		case (name == "missing_columns" || name == "reread_columns") && m.Value[0] == '[':
+			for more := s.Item(true); more; more = s.Item(false) {
+				if i := l.column(string(content(v.Batch, s.Value(0)))); i >= 0 && name == "reread_columns" {
+					row[i].Reread = true
+				} else if i >= 0 {
+					row[i] = change.Value{State: change.Missing}
+				}
+			}
+		}
+	}
+}

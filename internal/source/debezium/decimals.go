@@ -1,0 +1,123 @@
+package debezium
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/decimal"
+)
+
+var notNumbers = map[string]string{
+	`"NAN"`: "NaN", `"NaN"`: "NaN", `"POSITIVE_INFINITY"`: "Infinity", `"Infinity"`: "Infinity", `"NEGATIVE_INFINITY"`: "-Infinity", `"-Infinity"`: "-Infinity",
+}
+
+// decimalDecoder reads every mode. A string is unscaled bytes only if mayBeBytes.
+func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
+	isBytes := mayBeBytes && (!r.assumed || r.DecimalMode == "precise")
+	isOpen := mayBeBytes && r.assumed && r.DecimalMode == ""
+	return func(b *change.Batch, v *change.Value) error {
+		text := v.Bytes
+		if text[0] == '{' {
+			return decodeScaleAndValue(b, v)
+		}
+		if text[0] == '"' {
+			if raw, special := notNumbers[string(text)]; special && !isBytes {
+				v.State, v.Bytes = change.Raw, []byte(raw)
+				return nil
+			}
+			text = text[1 : len(text)-1]
+			// The string mode prints a point whenever there is a scale, and base64 comes in fours.
+			fitsBase64 := len(text)%4 == 0 && !bytes.ContainsAny(text, ".-")
+			if isOpen && fitsBase64 && scale <= 0 && consistsOf(text, "0123456789") {
+				return errors.New("its value may be digits or base64; name the connector's --decimal-handling-mode")
+			}
+			if isBytes || isOpen && (fitsBase64 || !consistsOf(text, "0123456789.-")) {
+				return decodeUnscaled(b, v, v.Bytes, scale)
+			}
+		}
+		grown, ok := decimal.AppendPlain(b.Scratch, text, scale)
+		if v.Bytes = b.Keep(grown); !ok {
+			return isNot("a decimal")
+		}
+		return nil
+	}
+}
+
+func decodeUnscaled(b *change.Batch, v *change.Value, value []byte, scale int) error {
+	unscaled, err := fromBase64(b, value)
+	if err != nil {
+		return err
+	}
+	grown, ok := decimal.AppendUnscaled(b.Scratch, unscaled, scale)
+	if v.Bytes = b.Keep(grown); !ok {
+		return isNot("a decimal of at most 150,000 digits")
+	}
+	return nil
+}
+
+func decodeScaleAndValue(b *change.Batch, v *change.Value) error {
+	scale, err := strconv.ParseInt(string(field(v.Bytes, "scale")), 10, 32)
+	if err != nil {
+		return isNot("a decimal's scale and value")
+	}
+	return decodeUnscaled(b, v, field(v.Bytes, "value"), int(scale))
+}
+
+// unsignedDecoder undoes the wrap of a BIGINT UNSIGNED in an int64, and reads its precise mode too.
+func (r resolver) unsignedDecoder(n *connect.Node) decoder {
+	asDecimal := r.decimalDecoder(0, n.Type != "string")
+	return func(b *change.Batch, v *change.Value) error {
+		if v.Bytes[0] == '-' {
+			return decodeInteger(b, v)
+		}
+		if err := asDecimal(b, v); err != nil {
+			return err
+		}
+		unsigned, err := strconv.ParseUint(string(v.Bytes), 10, 64)
+		if v.Int = int64(unsigned); err != nil {
+			return isNot("an unsigned integer")
+		}
+		return nil
+	}
+}
+
+// untypedDecoder passes a value as it came, but for a scale and value pair, which describes itself.
+func (r resolver) untypedDecoder() decoder {
+	return func(b *change.Batch, v *change.Value) error {
+		text := v.Bytes
+		switch {
+		case text[0] == '{' && isScaleAndValue(text):
+			err := decodeScaleAndValue(b, v)
+			if r.QuoteDecimals {
+				v.Bytes = b.Keep(append(append(append(b.Scratch, '"'), v.Bytes...), '"'))
+			}
+			return err
+		case text[0] == '[' && bytes.Contains(text, []byte(`"scale":`)):
+			return r.decodeUntypedArray(b, v)
+		}
+		return nil
+	}
+}
+
+func isScaleAndValue(object []byte) bool {
+	scale, value := field(object, "scale"), field(object, "value")
+	return scale != nil && consistsOf(scale, "-0123456789") && len(value) > 2 && value[0] == '"' && len(object) == len(`{"scale":,"value":}`)+len(scale)+len(value)
+}
+
+func (r resolver) decodeUntypedArray(b *change.Batch, v *change.Value) error {
+	if err := arrayDecoder(r.untypedDecoder())(b, v); err != nil {
+		return err
+	}
+	out := b.Scratch
+	for i, item := range b.Items(v) {
+		if out = append(out, "[,"[min(i, 1)]); item.State == change.Null {
+			item.Bytes = []byte("null")
+		}
+		out = append(out, item.Bytes...)
+	}
+	*v = change.Value{Bytes: b.Keep(append(out, ']'))}
+	return nil
+}

@@ -1,0 +1,139 @@
+package debezium
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/plainrow/plainrow/internal/jsontext"
+)
+
+// image is the members of an object, or no object.
+type image struct {
+	members []jsontext.Member
+	present bool
+}
+
+func (i *image) find(name string) []byte {
+	for _, m := range i.members {
+		if string(m.Name) == name {
+			return m.Value
+		}
+	}
+	return nil
+}
+
+// event is where the parts of a key or a value lie.
+type event struct {
+	isNull bool
+	// text is the payload, and schema its schema if it has one.
+	text, schema               []byte
+	top, before, after, source image
+	op                         []byte
+}
+
+func (e *event) reset() {
+	*e = event{top: image{members: e.top.members[:0]}, before: image{members: e.before.members[:0]},
+		after: image{members: e.after.members[:0]}, source: image{members: e.source.members[:0]}}
+}
+
+func (v *converter) parse(e *event) {
+	e.reset()
+	v.parseObject(e, true)
+}
+
+func (v *converter) parseObject(e *event, mayWrap bool) {
+	s := &v.scanner
+	if s.Peek() != '{' {
+		e.isNull = string(s.Value(0)) == "null"
+		return
+	}
+	start := s.At
+	for name, more := s.Name(true); more; name, more = s.Name(false) {
+		first, inner := s.Peek(), (*image)(nil)
+		switch string(name) {
+		case "schema", "payload":
+			if mayWrap && (first == '{' || first == 'n') {
+				v.parseWrapper(e, string(name) == "schema")
+				continue
+			}
+		case "before":
+			inner = &e.before
+		case "after":
+			inner = &e.after
+		case "source":
+			inner = &e.source
+		}
+		valueStart := s.At
+		if inner != nil && first == '{' {
+			inner.members, inner.present = s.Members(inner.members[:0], 1), true
+		} else if value := s.Value(1); string(name) == "op" {
+			e.op = value
+		}
+		e.top.members = append(e.top.members, jsontext.Member{Name: name, Value: s.Data[valueStart:s.At]})
+	}
+	if e.text == nil {
+		e.text = s.Data[start:s.At]
+	}
+}
+
+func (v *converter) parseWrapper(e *event, isSchema bool) {
+	s := &v.scanner
+	if !isSchema {
+		v.parseObject(e, false)
+		return
+	}
+	// A schema is most of an event, and is usually one that was just seen.
+	for _, recent := range v.schemas {
+		if recent != nil && bytes.HasPrefix(s.Data[s.At:], recent.text) {
+			e.schema, s.At = recent.text, s.At+len(recent.text)
+			return
+		}
+	}
+	if text := s.Value(1); len(text) > 0 && text[0] == '{' {
+		e.schema = text
+	}
+}
+
+func (e *event) isChange() bool {
+	return e.op != nil && (e.before.present || e.after.present || e.source.present)
+}
+
+func (e *event) classify() (sort int, err error) {
+	has := func(name string) bool { return e.top.find(name) != nil }
+	switch {
+	case e.isChange():
+		return e.classifyChange()
+	case e.isNull:
+		return tombstone, nil
+	case has("source") && (has("ddl") || has("historyRecord") || has("tableChanges")):
+		return schemaChange, nil
+	case has("status") && has("id") && has("event_count"):
+		return transactionMarker, nil
+	case has("ts_ms") && !slices.ContainsFunc(e.top.members, func(m jsontext.Member) bool { return !bytes.HasPrefix(m.Name, []byte("ts_")) }):
+		return heartbeat, nil
+	case bytes.Contains(e.schema, []byte(`.Key"`)):
+		return 0, errors.New("this is the key of a Debezium message, with no tab and value after it")
+	}
+	return 0, errors.New("this is not a Debezium event, which has op and before or after at its top or in its payload")
+}
+
+func (e *event) classifyChange() (sort int, err error) {
+	switch string(e.op) {
+	case `"c"`, `"u"`, `"r"`:
+		if !e.after.present {
+			err = fmt.Errorf("the Debezium event has the op %s but no object in after", e.op)
+		}
+	case `"d"`:
+		if !e.before.present {
+			err = errors.New("the Debezium event is a delete with no object in before")
+		}
+	case `"t"`:
+	case `"m"`:
+		return message, nil
+	default:
+		err = fmt.Errorf("the Debezium event has the unknown op %.20s", e.op)
+	}
+	return rowEvent, err
+}

@@ -1,0 +1,111 @@
+package debezium
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+)
+
+const (
+	chunkSize    = 256 << 10
+	largestEvent = 256 << 20
+)
+
+var (
+	errTooLarge = errors.New("an event is larger than 256 MiB, or its JSON never closes")
+	buffers     = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+)
+
+func releaseBuffer(data []byte) {
+	if cap(data) == chunkSize {
+		buffers.Put((*[chunkSize]byte)(data[:chunkSize]))
+	}
+}
+
+// split sends pieces of whole events, as soon as it has any.
+func split(ctx context.Context, input io.Reader, pieces chan<- []byte) error {
+	var ends eventEnds
+	data := buffers.Get().(*[chunkSize]byte)[:0]
+	for {
+		if len(data) > largestEvent {
+			return errTooLarge
+		} else if len(data) == cap(data) {
+			data = slices.Grow(data, min(len(data), largestEvent+1-len(data)))
+		}
+		n, err := input.Read(data[len(data):min(cap(data), len(data)+chunkSize)])
+		data = data[:len(data)+n]
+		end := ends.last(data)
+		if errors.Is(err, io.EOF) {
+			end = len(data)
+		}
+		if end > 0 {
+			rest := append(buffers.Get().(*[chunkSize]byte)[:0], data[end:]...)
+			select {
+			case pieces <- data[:end]:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			data, ends.at, ends.end = rest, ends.at-end, 0
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// eventEnds follows the nesting of input that grows.
+type eventEnds struct {
+	at, end, depth    int
+	inString, escaped bool
+	// closed says that the last byte ended a value, which may be a key that a tab follows.
+	closed bool
+}
+
+// last returns where the last whole event ends, or 0.
+func (e *eventEnds) last(data []byte) int {
+	// A closing and an opening brace with only a line break between them cannot lie inside one document.
+	for rest := data; ; {
+		lineEnd := bytes.LastIndexByte(rest[e.at:], '\n')
+		if lineEnd < 0 {
+			break
+		}
+		rest = rest[:e.at+lineEnd]
+		if start := len(rest) + 1; start < len(data) && data[start] == '{' && bytes.HasSuffix(bytes.TrimSuffix(rest, []byte("\r")), []byte("}")) {
+			*e = eventEnds{at: start, end: start}
+			break
+		}
+	}
+	for ; e.at < len(data); e.at++ {
+		e.pass(data[e.at])
+	}
+	return e.end
+}
+
+func (e *eventEnds) pass(c byte) {
+	if e.closed && c != '\t' {
+		e.end = e.at
+	}
+	switch e.closed = false; {
+	case c == '\n':
+		// No string holds a line break, so one that seems to was cut short.
+		if e.inString, e.escaped = false, false; e.depth == 0 {
+			e.end = e.at + 1
+		}
+	case e.escaped:
+		e.escaped = false
+	case e.inString:
+		e.inString, e.escaped = c != '"', c == '\\'
+	case c == '"':
+		e.inString = true
+	case c == '{', c == '[' && e.depth > 0: // an array of events is only their frame
+		e.depth++
+	case (c == '}' || c == ']') && e.depth > 0:
+		e.depth--
+		e.closed = e.depth == 0
+	}
+}

@@ -1,0 +1,267 @@
+package debezium
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/calendar"
+	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/decimal"
+)
+
+// The seconds from 1970 to the years 1 and 10000.
+const firstSecond, endSecond = -62135596800, 253402300800
+
+// temporal resolves the last part of a logical type's name. Each decoder takes a count, ISO text or a struct, as the mode has it.
+func (r resolver) temporal(name string) (change.Type, decoder) {
+	digits, scale := 3, 6
+	for prefix, n := range map[string]int{"Micro": 6, "Nano": 9, "Iso": 0, "Structured": 0} {
+		if rest, has := strings.CutPrefix(name, prefix); has {
+			name, digits = rest, n
+		}
+	}
+	switch isTemporal := r.hint.Kind >= change.DateTime && r.hint.Kind <= change.Time || r.hint.Form == change.ZonedTime; {
+	case isTemporal:
+		scale = r.hint.Scale
+	case digits > 0 && !strings.HasPrefix(name, "Zoned"):
+		scale = digits
+	case r.system == "oracle" || r.system == "sqlserver":
+		scale = 9
+	}
+	switch unit := int64(math.Pow10(9 - cmp.Or(digits, 6))); {
+	case name == "Date":
+		return change.Type{Kind: change.Date}, decodeDate
+	case name == "Time", name == "Duration" && digits == 0 && connect.IsMySQL(r.system):
+		return change.Type{Kind: change.Time, Scale: scale}, timeDecoder(unit, scale)
+	case name == "Timestamp":
+		return change.Type{Kind: change.DateTime, Scale: scale}, timestampDecoder(unit, scale, "")
+	case name == "ZonedTimestamp":
+		return change.Type{Kind: change.Instant, Scale: scale}, timestampDecoder(0, scale, "+00")
+	case name == "ZonedTime":
+		return change.Type{Kind: change.Text, Form: change.ZonedTime, Scale: scale}, zonedTimeDecoder(scale)
+	case name == "Duration", name == "Interval":
+		return change.Type{Kind: change.Text, Form: change.Interval}, intervalDecoder(unit)
+	}
+	return change.Type{}, nil
+}
+
+// infinities holds the ways in which Debezium's versions and modes spell PostgreSQL's infinite times.
+var infinities = map[string]string{
+	"9223372036825200000": "infinity", "9223372036825200": "infinity", "9223372036854775807": "infinity", "9223372036854775": "infinity",
+	`"infinity"`: "infinity", `"+294247-01-10T04:00:25.2Z"`: "infinity", `"POSITIVE_INFINITY"`: "infinity",
+	"-9223372036832400000": "-infinity", "-9223372036832400": "-infinity", "-9223372036854775808": "-infinity", "-9223372036854776": "-infinity",
+	`"-infinity"`: "-infinity", `"-290308-12-21T19:59:27.6Z"`: "-infinity", `"NEGATIVE_INFINITY"`: "-infinity",
+}
+
+var infiniteDays = map[string]string{"-2147472692": "infinity", "2146033979": "infinity", "-2147472691": "-infinity"}
+
+func setInfinite(v *change.Value, spellings map[string]string) bool {
+	text := v.Bytes
+	if text[0] == '{' {
+		text, spellings = field(text, "specialValue"), infinities
+	}
+	raw, infinite := spellings[string(text)]
+	if infinite {
+		v.State, v.Bytes = change.Raw, []byte(raw)
+	}
+	return infinite
+}
+
+var isoMoment = regexp.MustCompile(`^"([+-]?\d{4,9})-(\d\d)-(\d\d)(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?(Z|[+-]\d\d:\d\d(?::\d\d)?)"$`)
+
+func atoi(text []byte) int {
+	n, _ := strconv.Atoi(string(text)) // a part that is left out is 0
+	return n
+}
+
+func nanosOf(fraction []byte) int { return atoi(fraction) * int(math.Pow10(9-len(fraction))) }
+
+func offsetOf(zone []byte) (seconds int) {
+	for i, part := range bytes.Split(zone[1:], []byte(":")) {
+		seconds += atoi(part) * [...]int{3600, 60, 1}[i]
+	}
+	if zone[0] == '-' {
+		return -seconds
+	}
+	return seconds
+}
+
+// fractionOf reads a struct's part of a second.
+func fractionOf(object []byte) int64 {
+	return cmp.Or(intField(object, "nanos"), intField(object, "picoseconds")/1000)
+}
+
+// readMoment reads ISO text or a struct. It leaves a date that no calendar has raw.
+func readMoment(b *change.Batch, v *change.Value, hasClock bool) (t time.Time, err error) {
+	var parts [8]int
+	if v.Bytes[0] == '{' && field(v.Bytes, "year") != nil {
+		for i, name := range [...]string{"year", "month", "day", "hour", "minute", "second"} {
+			parts[i] = int(intField(v.Bytes, name))
+		}
+		parts[6], parts[7] = int(fractionOf(v.Bytes)), int(intField(v.Bytes, "offsetSeconds"))
+	} else if len(v.Bytes) > 2 && t.UnmarshalText(v.Bytes[1:len(v.Bytes)-1]) == nil {
+		return t, nil
+	} else if match := isoMoment.FindSubmatch(v.Bytes); match != nil {
+		for i := range 6 {
+			parts[i] = atoi(match[i+1])
+		}
+		parts[6], parts[7] = nanosOf(match[7]), offsetOf(match[8])
+	} else {
+		return t, isNot("a date or a time")
+	}
+	t = time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], parts[6], time.UTC)
+	if t.Day() != parts[2] || int(t.Month()) != parts[1] {
+		raw := fmt.Appendf(b.Scratch, "%04d-%02d-%02d", parts[0], parts[1], parts[2])
+		if hasClock {
+			raw = t.AppendFormat(raw, " 15:04:05.999999999")
+		}
+		v.State, v.Bytes = change.Raw, b.Keep(raw)
+	}
+	return t.Add(-time.Duration(parts[7]) * time.Second), nil
+}
+
+// setRawMoment spells a moment as PostgreSQL does.
+func setRawMoment(b *change.Batch, v *change.Value, t time.Time, clock string) {
+	year, era := t.Year(), ""
+	if year < 1 {
+		year, era = 1-year, " BC"
+	}
+	v.State, v.Bytes = change.Raw, b.Keep(append(t.AppendFormat(fmt.Appendf(b.Scratch, "%04d", year), "-01-02"+clock), era...))
+}
+
+func decodeDate(b *change.Batch, v *change.Value) error {
+	if setInfinite(v, infiniteDays) || setInfinite(v, infinities) {
+		return nil
+	}
+	days, err := strconv.ParseInt(string(v.Bytes), 10, 32)
+	if v.Int = days; err != nil {
+		t, err := readMoment(b, v, false)
+		if v.Int = t.Unix() / calendar.SecondsPerDay; err != nil || v.State == change.Raw {
+			return err
+		}
+	}
+	if seconds := v.Int * calendar.SecondsPerDay; seconds < firstSecond || seconds >= endSecond {
+		setRawMoment(b, v, time.Unix(seconds, 0).UTC(), "")
+	}
+	return nil
+}
+
+func isCount(text []byte) bool { return text[0] == '-' || text[0]-'0' <= 9 }
+
+// timestampDecoder leaves a value raw that has more digits than its column is said to have. A unit of 0 admits no count.
+func timestampDecoder(unit int64, scale int, zone string) decoder {
+	step := int(math.Pow10(9 - scale))
+	return func(b *change.Batch, v *change.Value) (err error) {
+		var t time.Time
+		switch {
+		case setInfinite(v, infinities):
+			return nil
+		case unit > 0 && isCount(v.Bytes):
+			err = decodeInteger(b, v)
+			t = time.Unix(v.Int/(1e9/unit), v.Int%(1e9/unit)*unit)
+		default:
+			t, err = readMoment(b, v, true)
+		}
+		if err != nil || v.State == change.Raw {
+			return err
+		}
+		if v.Int, v.Nanos = t.Unix(), int32(t.Nanosecond()); v.Int < firstSecond || v.Int >= endSecond || t.Nanosecond()%step != 0 {
+			setRawMoment(b, v, t.UTC(), " 15:04:05.999999999"+zone)
+		}
+		return nil
+	}
+}
+
+var isoTime = regexp.MustCompile(`^"(-?)(\d{2,3}):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:\d\d(?::\d\d)?)"$`)
+
+// readClock reads ISO text or a struct.
+func readClock(text []byte) (nanos int64, offset int, err error) {
+	if text[0] == '{' {
+		sum := func(a, b string) int64 { return intField(text, a) + intField(text, b) }
+		seconds := intField(text, "days")*calendar.SecondsPerDay + sum("hour", "hours")*3600 + sum("minute", "minutes")*60 + sum("second", "seconds")
+		return seconds*1e9 + fractionOf(text), int(intField(text, "offsetSeconds")), nil
+	}
+	match := isoTime.FindSubmatch(text)
+	if match == nil {
+		return 0, 0, isNot("a time")
+	}
+	if nanos = int64(atoi(match[2])*3600+atoi(match[3])*60+atoi(match[4]))*1e9 + int64(nanosOf(match[5])); len(match[1]) > 0 {
+		nanos = -nanos
+	}
+	return nanos, offsetOf(match[6]), nil
+}
+
+const longestTime = 1000 * int64(time.Hour)
+
+func timeDecoder(unit int64, scale int) decoder {
+	step := int64(math.Pow10(9 - scale))
+	return func(b *change.Batch, v *change.Value) (err error) {
+		if isCount(v.Bytes) {
+			err = decodeInteger(b, v)
+			v.Int = min(max(v.Int, -longestTime/unit), longestTime/unit) * unit
+		} else {
+			v.Int, _, err = readClock(v.Bytes)
+		}
+		if err == nil && (v.Int <= -longestTime || v.Int >= longestTime) {
+			return isNot("a time of under 1,000 hours")
+		}
+		if v.Int%step != 0 {
+			v.State, v.Bytes = change.Raw, b.Keep(calendar.AppendTime(b.Scratch, v.Int, 9))
+		}
+		return err
+	}
+}
+
+func zonedTimeDecoder(scale int) decoder {
+	return func(b *change.Batch, v *change.Value) error {
+		nanos, offset, err := readClock(v.Bytes)
+		if err != nil || nanos < 0 || nanos >= longestTime || max(offset, -offset) >= calendar.SecondsPerDay {
+			return isNot("a time with a zone")
+		}
+		digits := scale
+		for nanos%int64(math.Pow10(9-digits)) != 0 {
+			digits++
+		}
+		out := calendar.AppendTime(b.Scratch, nanos, digits)
+		if offset >= 0 {
+			out = append(out, '+')
+		}
+		v.Bytes = b.Keep(bytes.TrimSuffix(calendar.AppendTime(out, int64(offset)*1e9, 0), []byte(":00")))
+		return nil
+	}
+}
+
+var isoInterval = regexp.MustCompile(`^"P(-?\d{1,18})Y(-?\d{1,18})M(-?\d{1,18})DT(-?\d{1,18})H(-?\d{1,18})M(-?\d{1,9}(?:\.\d{1,9})?)S"$`)
+
+// intervalDecoder gives a count in hours and less, since it does not tell days or months apart.
+func intervalDecoder(unit int64) decoder {
+	return func(b *change.Batch, v *change.Value) error {
+		var parts [5]int64
+		var nanos int64
+		if match := isoInterval.FindSubmatch(v.Bytes); match != nil {
+			for i := range parts {
+				parts[i] = int64(atoi(match[i+1]))
+			}
+			seconds, _ := decimal.AppendPlain(nil, match[6], 9)
+			nanos = int64(atoi(bytes.Replace(seconds, []byte("."), nil, 1)))
+		} else if v.Bytes[0] == '{' {
+			for i, name := range [...]string{"years", "months", "days", "hours", "minutes"} {
+				parts[i] = intField(v.Bytes, name)
+			}
+			nanos = intField(v.Bytes, "seconds")*1e9 + fractionOf(v.Bytes)
+		} else if perMinute := 60e9 / unit; isCount(v.Bytes) && decodeInteger(b, v) == nil {
+			parts[3], parts[4], nanos = v.Int/perMinute/60, v.Int/perMinute%60, v.Int%perMinute*unit
+		} else {
+			return isNot("an interval")
+		}
+		v.Bytes = b.Keep(connect.AppendInterval(b.Scratch, parts, nanos))
+		return nil
+	}
+}

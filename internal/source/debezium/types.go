@@ -1,0 +1,135 @@
+package debezium
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/connect"
+)
+
+// decoder replaces a value's compact JSON, which is never null, with its content.
+type decoder func(b *change.Batch, v *change.Value) error
+
+var untyped = change.Type{Kind: change.JSON, Form: change.Untyped}
+
+// resolver chooses a column's type and decoder.
+type resolver struct {
+	*Config
+	system string
+	// hint is the database's own type, if anything tells it.
+	hint change.Type
+	// assumed says that the event does not state its schema, so that the connector's modes are open.
+	assumed bool
+}
+
+func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
+	if r.hint.Kind == change.Uint && r.hint.Precision == 64 && r.hint.Form == change.Plain {
+		return r.hint, r.unsignedDecoder(n), nil
+	}
+	if t, decode := r.temporal(n.Name[strings.LastIndex(n.Name, ".")+1:]); decode != nil && (strings.HasPrefix(n.Name, "io.debezium.time.") || strings.HasPrefix(n.Name, "org.apache.kafka.")) {
+		return t, decode, nil
+	}
+	labels := splitLabels(n.Parameters["allowed"])
+	switch n.Name {
+	case connect.Decimal:
+		scale, err := strconv.Atoi(n.Parameters["scale"])
+		if err != nil {
+			return change.Type{}, nil, errors.New("its Decimal schema has no scale")
+		}
+		precision, _ := strconv.Atoi(n.Parameters["connect.decimal.precision"]) // with none, each value has its own
+		return change.Type{Kind: change.Decimal, Precision: precision - min(scale, 0)*min(precision, 1), Scale: max(scale, 0)}, r.decimalDecoder(scale, true), nil
+	case connect.VariableScaleDecimal:
+		return change.Type{Kind: change.Decimal}, r.decimalDecoder(0, false), nil
+	case connect.Bits:
+		return r.bits(n)
+	case connect.JSON:
+		return change.Type{Kind: change.JSON}, decodeDocument, nil
+	case connect.EnumSet:
+		return change.Type{Kind: change.Array, Form: change.Set, Labels: labels, Element: &change.Type{Kind: change.Text}}, decodeSet, nil
+	case connect.Enum:
+		return change.Type{Kind: change.Text, Form: change.Enum, Labels: labels}, decodeText, nil
+	case connect.UUID:
+		return change.Type{Kind: change.Text, Form: change.UUID}, decodeText, nil
+	case connect.XML:
+		return change.Type{Kind: change.Text, Form: change.XML}, decodeText, nil
+	case connect.Year:
+		return change.Type{Kind: change.Int, Form: change.Year, Precision: 16}, decodeInteger, nil
+	case connect.Point:
+		if r.system == "postgresql" {
+			return change.Type{Kind: change.Text}, decodePostgresPoint, nil
+		}
+		return change.Type{Kind: change.Text, Form: change.Point}, decodeGeometry, nil
+	case connect.Geometry, connect.Geography:
+		return change.Type{Kind: change.Text, Form: change.Geometry}, decodeGeometry, nil
+	}
+	return r.literal(n)
+}
+
+func splitLabels(allowed string) (labels []string) {
+	for label := range strings.SplitSeq(strings.NewReplacer(`\\`, `\`, `\,`, "\x00").Replace(allowed), ",") {
+		labels = append(labels, strings.ReplaceAll(label, "\x00", ","))
+	}
+	return labels
+}
+
+func (r resolver) literal(n *connect.Node) (change.Type, decoder, error) {
+	switch bits, isInteger := map[string]int{"int8": 8, "int16": 16, "int32": 32, "int64": 64}[n.Type]; {
+	case isInteger:
+		return change.Type{Kind: change.Int, Precision: bits}, decodeInteger, nil
+	case r.hint.Kind == change.Decimal && (n.Type == "string" || n.Type == "double"):
+		return r.hint, r.decimalDecoder(r.hint.Scale, false), nil
+	case r.hint.Kind == change.Binary && n.Type == "string" && r.BinaryMode == "":
+		return change.Type{}, nil, errors.New("it is binary but comes as a string; name the connector's --binary-handling-mode")
+	case r.hint.Kind == change.Text && n.Type == "boolean":
+		return r.hint, decodeBitText, nil
+	case n.Type == "bytes", r.hint.Kind == change.Binary && n.Type == "string":
+		return change.Type{Kind: change.Binary}, r.bytesDecoder(n.Type == "bytes" && !r.assumed), nil
+	}
+	switch n.Type {
+	case "boolean":
+		return change.Type{Kind: change.Bool}, decodeInteger, nil
+	case "float", "float32", "double", "float64":
+		if r.hint.Kind == change.Float32 || n.Type == "float" || n.Type == "float32" {
+			return change.Type{Kind: change.Float32}, floatDecoder(32), nil
+		}
+		return change.Type{Kind: change.Float64}, floatDecoder(64), nil
+	case "string":
+		return change.Type{Kind: change.Text}, decodeText, nil
+	case "array":
+		return r.array(n)
+	case "struct", "map":
+		return change.Type{Kind: change.JSON}, func(*change.Batch, *change.Value) error { return nil }, nil
+	}
+	return change.Type{}, nil, fmt.Errorf("its schema has the unknown type %q", n.Type)
+}
+
+func (r resolver) array(n *connect.Node) (change.Type, decoder, error) {
+	if n.Items == nil {
+		return change.Type{}, nil, errors.New("its array schema has no items")
+	}
+	r.hint = *cmp.Or(r.hint.Element, &change.Type{})
+	element, decode, err := r.resolve(n.Items)
+	if element.Kind == change.Array {
+		element = *element.Element // an array of arrays is only nested more deeply
+	}
+	t := change.Type{Kind: change.Array, Element: &element}
+	if n.Name == connect.FloatVector && element.Kind == change.Float32 {
+		t.Form = change.Vector
+	}
+	return t, arrayDecoder(decode), err
+}
+
+func (r resolver) bits(n *connect.Node) (change.Type, decoder, error) {
+	length, err := strconv.Atoi(n.Parameters["length"])
+	if err != nil || length < 1 {
+		return change.Type{}, nil, errors.New("its Bits schema has no length")
+	}
+	if r.system == "postgresql" || length > 64 {
+		return change.Type{Kind: change.Text, Form: change.Bits, Precision: length}, bitStringDecoder(length), nil
+	}
+	return change.Type{Kind: change.Uint, Form: change.Bits, Precision: length}, decodeBitNumber, nil
+}
