@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [scale]
+  build-tags: [scale, peers]
 linters:
   default: standard
   enable:

@@ -3,7 +3,7 @@ ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb,postgres,postgres14
 DB ?= mysql
 FUZZ_TIME ?= 30s
 
-.PHONY: build demo test test-all test-scale fuzz lint
+.PHONY: build demo test test-all test-scale fuzz lint lint-java bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/plainrow ./cmd/plainrow
@@ -15,11 +15,14 @@ test:
 	go test -count=1 -timeout 18m -v ./...
 
 test-all:
-	go test -count=1 -timeout 2h -v ./cmd/... ./change/... ./internal/... .
-	go test -count=1 -timeout 2h -v ./test -servers $(ALL_SERVERS)
+	go test -count=1 -timeout 2h -v ./internal/... .
+	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS)
 
 test-scale:
 	go test -count=1 -timeout 2h -v -tags scale -run Scale ./test
+
+bench:
+	go test -count=1 -timeout 1h -run '^$$' -bench . -benchtime 1x ./bench
 
 fuzz:
 	@set -e; grep -rEo --include='*_test.go' '^func Fuzz\w+' . | while IFS=': ' read -r file _ target; do \
@@ -27,5 +30,8 @@ fuzz:
 	done
 
 lint:
-	go vet -tags scale ./...
+	go vet -tags scale,peers ./...
 	go run $(LINTER) run
+
+lint-java:
+	mvn -q -B -f test/debezium/pom.xml compile checkstyle:check

@@ -29,7 +29,7 @@ type Input struct {
 
 // Convert writes Debezium's JSON events to the outputs of config, whose Source must be empty.
 func Convert(ctx context.Context, input Input, config Config) error {
-	r, err := prepare(config, func(c *Config, options source.Options) (sourceKind, error) { return input.kind(c, options) })
+	r, err := prepare(config, input.kind)
 	if err != nil {
 		return &ConfigError{err}
 	}

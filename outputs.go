@@ -33,7 +33,7 @@ func (r *prepared) addOutputs(c *Config) error {
 			}
 			name, destination = match[1], match[2]
 		}
-		encoding, extension, err := r.format(c, name)
+		encoding, err := r.format(c, name)
 		output := pipeline.Output{Format: encoding}
 		switch {
 		case err != nil:
@@ -43,7 +43,7 @@ func (r *prepared) addOutputs(c *Config) error {
 		case destination == "-":
 			output.Sink = stdout.New(c.Stdout)
 		default:
-			output.Sink = dir.New(dir.Options{Path: destination, Extension: extension, MaxSize: c.FileSize, MaxAge: c.FileAge})
+			output.Sink = dir.New(dir.Options{Path: destination, Extension: ".jsonl", MaxSize: c.FileSize, MaxAge: c.FileAge})
 			if r.stateDir == "" {
 				r.stateDir = filepath.Join(destination, ".plainrow")
 			}
@@ -56,16 +56,15 @@ func (r *prepared) addOutputs(c *Config) error {
 	return nil
 }
 
-func (r *prepared) format(c *Config, name string) (_ format.Format, extension string, err error) {
+func (r *prepared) format(c *Config, name string) (format.Format, error) {
 	style := jsonvalue.Style{Decimals: c.Decimals, HexBinary: c.Binary == "hex"}
 	if name == "debezium" {
 		r.options.Details, r.options.Before, r.options.Definitions = true, true, c.IncludeSchemaChanges
 		return &debezium.Format{
 			SourceName: c.Name, Style: style, IncludeSchema: c.IncludeSchema, IncludeKeys: c.IncludeKeys, Truncates: c.Truncates, Details: r.kind.details,
-		}, debezium.Extension, nil
+		}, nil
 	}
-	encoding, err := flat.New(flat.Options{
+	return flat.New(flat.Options{
 		SourceName: c.Name, Style: style, OmitNulls: c.OmitNulls, Meta: c.Meta, MetaPrefix: c.MetaPrefix, Details: r.kind.details, Log: c.Log,
 	}, r.pipeline.Shaper.Decisions)
-	return encoding, flat.Extension, err
 }

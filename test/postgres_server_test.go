@@ -212,3 +212,20 @@ func TestPostgresTLS(t *testing.T) {
 		}
 	})
 }
+
+func TestPartitionThatIsLoadedAndThenAttached(t *testing.T) {
+	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
+		for _, flags := range [][]string{nil, {"--publication", "theirs"}} {
+			d := newDatabase(t, server)
+			d.exec("CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE PUBLICATION theirs FOR TABLE t")
+			p := start(t, append([]string{"run", d.url(), "--state", d.state, "--tables", "t", "--unlogged-changes", "resnapshot"}, flags...)...)
+			p.awaitLog("snapshot complete")
+			d.exec("CREATE TABLE staged (LIKE t INCLUDING ALL); INSERT INTO staged VALUES (1)")
+			d.exec("ALTER TABLE t ATTACH PARTITION staged DEFAULT")
+			p.awaitRecords(2)
+			d.exec("INSERT INTO t VALUES (2)")
+			p.awaitRecords(3)
+			p.signal(os.Interrupt).expect(`{"op":"t"}`, `{"id":1,"op":"r"}`, `{"id":2,"op":"c"}`)
+		}
+	})
+}

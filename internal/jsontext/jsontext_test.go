@@ -26,3 +26,22 @@ func FuzzAppendCompact(f *testing.F) {
 		}
 	})
 }
+
+func FuzzScanner(f *testing.F) {
+	f.Add([]byte(`{"a": [1, -0.5e+3, true, null], "b": {}}`))
+	f.Add([]byte(`"\ud83d\ude00 \n \u00e9 \/"`))
+	f.Fuzz(func(t *testing.T, doc []byte) {
+		if len(doc) > Deepest {
+			return
+		}
+		if got, want := Valid(doc), json.Valid(doc) && utf8.Valid(doc); got != want {
+			t.Fatalf("valid is %t, want %t", got, want)
+		}
+		var want string
+		if Valid(doc) && doc[0] == '"' && doc[len(doc)-1] == '"' && json.Unmarshal(doc, &want) == nil {
+			if got, ok := Unescape(new([]byte), doc[1:len(doc)-1]); ok && string(got) != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	})
+}

@@ -144,7 +144,7 @@ func (s *Store) load(source string) error {
 		s.saved.Source = source
 	}
 	if s.saved.Source != source {
-		return fmt.Errorf("the state in %s belongs to a pipeline that reads %s, not %s; give this run its own --state", s.dir, s.saved.Source, source)
+		return fmt.Errorf("the state in %s belongs to a pipeline that reads %s, not %s; correct the source, or use another --state", s.dir, s.saved.Source, source)
 	}
 	return nil
 }

@@ -103,8 +103,8 @@ func (c *column) appendField(dst []byte, batch *change.Batch, v *change.Value, p
 			return append(dst, c.placeholder...)
 		}
 	case change.Raw:
-		if c.isJSON && string(v.Bytes) == "null" {
-			return append(dst, `"null"`...)
+		if spelled, isSpecial := c.special[string(v.Bytes)]; isSpecial {
+			return append(dst, spelled...)
 		}
 		noted.raw = true
 	case change.Null:

@@ -14,9 +14,6 @@ import (
 	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
-// Extension ends the names of files in this format.
-const Extension = ".jsonl"
-
 // Format implements format.Format.
 type Format struct {
 	// SourceName is empty to keep that of the input.

@@ -38,15 +38,17 @@ type column struct {
 	key    []byte
 	append appender
 	// plain spells the value as the flat format does.
-	plain          jsonvalue.Appender
-	placeholder    []byte
-	isJSON, isText bool
+	plain       jsonvalue.Appender
+	placeholder []byte
+	isText      bool
+	// special holds Debezium's spelling of the raw values that it has one for.
+	special map[string]string
 }
 
 func (f *Format) column(c change.Column, system string) column {
 	out := column{
 		key: jsontext.Key(c.Name), append: f.appender(c.Type, system), plain: jsonvalue.Style{}.Appender(c.Type),
-		isJSON: c.Type.Kind == change.JSON, isText: c.Type.Kind == change.Text,
+		special: f.specialValues(c.Type), isText: c.Type.Kind == change.Text,
 	}
 	if node := f.modes().Node(c.Type, system); node.Type == "string" && c.Type.Kind != change.Decimal {
 		out.placeholder = jsontext.Quote(connect.Placeholder)
@@ -54,6 +56,24 @@ func (f *Format) column(c change.Column, system string) column {
 		out.placeholder = out.plain(nil, nil, &change.Value{Bytes: []byte(connect.Placeholder)})
 	}
 	return out
+}
+
+func (f *Format) specialValues(t change.Type) map[string]string {
+	switch {
+	case t.Kind == change.JSON && t.Form != change.Untyped:
+		return map[string]string{"null": `"null"`}
+	case t.Kind == change.Date:
+		return map[string]string{"infinity": "2146033979", "-infinity": "-2147472691"}
+	case t.Kind == change.DateTime:
+		return map[string]string{"infinity": "9223372036854775807", "-infinity": "-9223372036854775808"}
+	case t.Kind == change.Instant:
+		return map[string]string{"infinity": `"infinity"`, "-infinity": `"-infinity"`}
+	case t.Kind == change.Decimal && f.Decimals == "string":
+		return map[string]string{"NaN": `"NAN"`, "Infinity": `"POSITIVE_INFINITY"`, "-Infinity": `"NEGATIVE_INFINITY"`}
+	case t.Kind == change.Decimal && f.Decimals == "double":
+		return map[string]string{"NaN": `"NaN"`, "Infinity": `"Infinity"`, "-Infinity": `"-Infinity"`}
+	}
+	return nil
 }
 
 func always(plain jsonvalue.Appender) appender {

@@ -11,9 +11,6 @@ import (
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 )
 
-// Extension ends the names of files in this format.
-const Extension = ".jsonl"
-
 // Options are the user's choices.
 type Options struct {
 	// SourceName is empty to keep that of the input.

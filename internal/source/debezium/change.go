@@ -211,6 +211,8 @@ func (v *converter) applyNotes(l *layout, row []change.Value) {
 				column, _ := jsontext.Unescape(&v.Scratch, raw.Name)
 				if i := l.column(string(column)); i >= 0 && row[i].State == change.Null {
 					row[i] = change.Value{State: change.Raw, Bytes: content(v.Batch, raw.Value)}
+				} else if i >= 0 && isRough(l.table.Columns[i].Type) {
+					row[i] = change.Value{Bytes: content(v.Batch, raw.Value)}
 				}
 			}
 		case (name == "missing_columns" || name == "reread_columns") && m.Value[0] == '[':
@@ -223,4 +225,9 @@ func (v *converter) applyNotes(l *layout, row []change.Value) {
 			}
 		}
 	}
+}
+
+// isRough picks the types that Debezium's own hold only roughly, so that the raw text is the value.
+func isRough(t change.Type) bool {
+	return t.Kind == change.Text && (t.Form == change.Interval || t.Form == change.ZonedTime || t.Form == change.Bits)
 }

@@ -3,6 +3,7 @@ package debezium
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
@@ -43,6 +44,20 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 			return isNot("a decimal")
 		}
 		return nil
+	}
+}
+
+// withinPrecision refuses a value that shows the assumed type to be wrong.
+func (r resolver) withinPrecision(t change.Type, decode decoder) decoder {
+	if !r.assumed || t.Precision == 0 {
+		return decode
+	}
+	return func(b *change.Batch, v *change.Value) error {
+		err := decode(b, v)
+		if whole, _, _ := bytes.Cut(bytes.TrimLeft(v.Bytes, "-0"), []byte(".")); err == nil && v.State == change.Present && len(whole) > t.Precision-t.Scale {
+			return fmt.Errorf("its value does not fit decimal(%d,%d), so the event has another type; give that with --types", t.Precision, t.Scale)
+		}
+		return err
 	}
 }
 

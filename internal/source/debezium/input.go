@@ -68,10 +68,14 @@ func asUTF8(input io.Reader) io.Reader {
 	return buffered
 }
 
-// open returns the part of a file that is not delivered yet, and moves at there.
-func (s *Source) open(file *os.File, at *checkpoint) (io.Reader, error) {
+// open returns the part of an input that is not delivered yet, and moves at there.
+func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
+	file, isFile := whole.(*os.File)
+	if !isFile || whole == s.config.Stdin || s.options.Stateless {
+		return asUTF8(whole), nil
+	}
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || s.options.Stateless {
+	if err != nil || !info.Mode().IsRegular() {
 		return asUTF8(file), err
 	}
 	if at.path, err = filepath.Abs(file.Name()); err != nil {
@@ -91,7 +95,7 @@ func (s *Source) open(file *os.File, at *checkpoint) (io.Reader, error) {
 
 func (s *Source) readInput(ctx context.Context, path string, read map[string]mark, emit func(source.Unit) error) (map[string]mark, error) {
 	at, name := checkpoint{others: read}, path
-	open := func() (io.Reader, error) { return asUTF8(s.config.Stdin), nil }
+	input := s.config.Stdin
 	if path == "-" {
 		name = "standard input"
 	} else {
@@ -100,14 +104,14 @@ func (s *Source) readInput(ctx context.Context, path string, read map[string]mar
 			return nil, err
 		}
 		defer func() { _ = file.Close() }() // it was only read
-		open = func() (io.Reader, error) { return s.open(file, &at) }
+		input = file
 	}
 	// A read of a pipe cannot be interrupted, so it has a goroutine that may be left behind.
 	pieces, ended := make(chan []byte), make(chan error, 1)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		input, err := open()
+		input, err := s.open(input, &at)
 		if err == nil {
 			err = split(ctx, input, pieces)
 		}

@@ -19,6 +19,8 @@ var (
 	buffers     = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 )
 
+func newBuffer() []byte { return buffers.Get().(*[chunkSize]byte)[:0] }
+
 func releaseBuffer(data []byte) {
 	if cap(data) == chunkSize {
 		buffers.Put((*[chunkSize]byte)(data[:chunkSize]))
@@ -28,7 +30,7 @@ func releaseBuffer(data []byte) {
 // split sends pieces of whole events, as soon as it has any.
 func split(ctx context.Context, input io.Reader, pieces chan<- []byte) error {
 	var ends eventEnds
-	data := buffers.Get().(*[chunkSize]byte)[:0]
+	data := newBuffer()
 	for {
 		if len(data) > largestEvent {
 			return errTooLarge
@@ -42,7 +44,7 @@ func split(ctx context.Context, input io.Reader, pieces chan<- []byte) error {
 			end = len(data)
 		}
 		if end > 0 {
-			rest := append(buffers.Get().(*[chunkSize]byte)[:0], data[end:]...)
+			rest := append(newBuffer(), data[end:]...)
 			select {
 			case pieces <- data[:end]:
 			case <-ctx.Done():

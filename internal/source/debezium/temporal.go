@@ -58,6 +58,7 @@ var infinities = map[string]string{
 	`"infinity"`: "infinity", `"+294247-01-10T04:00:25.2Z"`: "infinity", `"POSITIVE_INFINITY"`: "infinity",
 	"-9223372036832400000": "-infinity", "-9223372036832400": "-infinity", "-9223372036854775808": "-infinity", "-9223372036854776": "-infinity",
 	`"-infinity"`: "-infinity", `"-290308-12-21T19:59:27.6Z"`: "-infinity", `"NEGATIVE_INFINITY"`: "-infinity",
+	`"+292278994-08-16T23:00:00Z"`: "infinity", `"-292275055-05-16T23:00:00Z"`: "-infinity", `"+5877611-06-21Z"`: "infinity", `"-5877611-06-22Z"`: "-infinity",
 }
 
 var infiniteDays = map[string]string{"-2147472692": "infinity", "2146033979": "infinity", "-2147472691": "-infinity"}

@@ -41,7 +41,8 @@ func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
 			return change.Type{}, nil, errors.New("its Decimal schema has no scale")
 		}
 		precision, _ := strconv.Atoi(n.Parameters["connect.decimal.precision"]) // with none, each value has its own
-		return change.Type{Kind: change.Decimal, Precision: precision - min(scale, 0)*min(precision, 1), Scale: max(scale, 0)}, r.decimalDecoder(scale, true), nil
+		t := change.Type{Kind: change.Decimal, Precision: precision - min(scale, 0)*min(precision, 1), Scale: max(scale, 0)}
+		return t, r.withinPrecision(t, r.decimalDecoder(scale, true)), nil
 	case connect.VariableScaleDecimal:
 		return change.Type{Kind: change.Decimal}, r.decimalDecoder(0, false), nil
 	case connect.Bits:

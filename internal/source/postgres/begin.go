@@ -170,12 +170,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 		for _, t := range r.tables.known.Captured {
 			r.release(t)
 		}
-		if r.owns(r.at.Slot) && r.at.Slot != cmp.Or(r.config.Slot, r.objectName()) {
-			if _, err := r.Drop(ctx, ""); err != nil {
-				return err
-			}
-		}
-		return r.beginAnew(ctx, source.Start{Mode: source.StartInitial})
+		return r.beginAgain(ctx)
 	} else if err != nil {
 		return err
 	}
@@ -187,11 +182,31 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	return r.checkPatterns(all)
 }
 
+// beginAgain removes what the pipeline made before only once the new stream is open.
+func (r *reader) beginAgain(ctx context.Context) error {
+	old := r.at
+	if err := r.beginAnew(ctx, source.Start{Mode: source.StartInitial}); err != nil {
+		return err
+	}
+	if old.Slot != r.at.Slot && !r.owns(old.Slot) {
+		r.options.Log.Warn("this pipeline no longer reads its earlier slot, which holds the server's log until you drop it", "slot", old.Slot)
+	}
+	removed, err := r.drop(ctx, func(name string) bool { return r.owns(name) && name != r.at.Slot && name != r.at.Publication })
+	for _, what := range removed {
+		r.options.Log.Info("removed " + what)
+	}
+	return err
+}
+
 // checkNames keeps a state from being carried over to another slot or publication.
 func (r *reader) checkNames() error {
-	for _, pair := range [][2]string{{r.at.Slot, r.config.Slot}, {r.at.Publication, r.config.Publication}} {
-		if stored, given := pair[0], pair[1]; given != stored && (given != "" || !r.owns(stored)) {
-			return source.Unusable("the state was made with the slot %s and the publication %s, and --slot and --publication say otherwise", r.at.Slot, r.at.Publication)
+	for _, each := range [][3]string{{"--slot", r.at.Slot, r.config.Slot}, {"--publication", r.at.Publication, r.config.Publication}} {
+		switch flag, stored, given := each[0], each[1], each[2]; {
+		case given == stored, given == "" && r.owns(stored):
+		case r.owns(stored):
+			return source.Unusable("the state was made without %s, so leave that out to go on; or else, to change over", flag)
+		default:
+			return source.Unusable("the state was made with %s %s, so give that again to go on; or else, to change over", flag, stored)
 		}
 	}
 	return nil

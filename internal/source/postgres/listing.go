@@ -13,9 +13,11 @@ import (
 type listed struct {
 	name
 	OID, Root, File, Membership uint32
-	Kind, Identity              string
-	Logged, Owned, Readable     bool
-	RowSecurity, OfExtension    bool
+	// Link and Settings are the transactions that attached it and that last set the publication's options.
+	Link, Settings           uint32
+	Kind, Identity           string
+	Logged, Owned, Readable  bool
+	RowSecurity, OfExtension bool
 	// Published and Filtered tell of an administrator's publication.
 	Published, Filtered bool
 	Key, KeyForms       []string
@@ -31,6 +33,8 @@ type listed struct {
 const listQuery = `WITH published AS MATERIALIZED (SELECT t.relid FROM pg_publication, pg_get_publication_tables(pubname) t WHERE pubname = %[1]s AND %[2]t)
 SELECT row_to_json(t) FROM (SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 	CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid::int8 END AS "Root", c.relfilenode::int8 AS "File", m.oid::int8 AS "Membership",
+	(SELECT xmin::text::int8 FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS "Link",
+	(SELECT xmin::text::int8 FROM pg_publication WHERE pubname = %[1]s) AS "Settings",
 	c.relkind AS "Kind", c.relreplident AS "Identity", c.relpersistence = 'p' AS "Logged", pg_has_role(c.relowner, 'USAGE') AS "Owned",
 	has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') AS "Readable", row_security_active(c.oid) AS "RowSecurity",
 	EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "OfExtension",
@@ -148,7 +152,7 @@ func (r *reader) leafFlaw(root, leaf *listed) (problem, sql string) {
 		return "has no key that identifies rows in the log, so publishing it would make its UPDATEs and DELETEs fail", alter + " REPLICA IDENTITY FULL"
 	case leaf.Identity == "f" && r.version >= sendsGeneratedFrom && unsent != nil:
 		return "has REPLICA IDENTITY FULL and the virtual generated column " + strings.Join(unsent, ", ") +
-			", so publishing it would make its UPDATEs fail; with a primary key in place", alter + " REPLICA IDENTITY DEFAULT"
+			", so publishing it would make its UPDATEs fail (it needs a primary key instead)", alter + " REPLICA IDENTITY DEFAULT"
 	}
 	return "", ""
 }

@@ -41,8 +41,8 @@ type table struct {
 	Key []string `json:"key,omitempty"`
 	// KeyForms differ if a key's values may read differently.
 	KeyForms []string `json:"key_forms,omitempty"`
-	// Membership changes if the table leaves the publication and joins it again.
-	Membership uint32 `json:"membership"`
+	// Membership changes if the table leaves the publication and joins it again, or if the publication's options are set.
+	Membership [2]uint32 `json:"membership"`
 	// Columns and Parts are set for a partitioned table.
 	Columns []string        `json:"columns,omitempty"`
 	Parts   map[uint32]part `json:"parts,omitempty"`
@@ -51,6 +51,8 @@ type table struct {
 // part is a partition at any level.
 type part struct {
 	Leaf bool `json:"leaf,omitempty"`
+	// Link changes if it is detached and attached again.
+	Link uint32 `json:"link,omitempty"`
 	// File is watched only where the stream does not report a partition's TRUNCATE. 0 accepts any.
 	File uint32 `json:"file,omitempty"`
 	// Unsurveyed marks one that only the stream has shown so far.

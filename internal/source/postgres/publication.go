@@ -102,13 +102,16 @@ func (r *reader) alterPublication(verb string, tables []*listed) error {
 
 // Drop removes the slot and the publication that one pipeline made, given by its id or else by its slot's name, and returns what it removed.
 func (s *Source) Drop(ctx context.Context, slot string) (removed []string, err error) {
-	matches := s.owns
-	if s.options.Pipeline == "" {
-		if !ownName.MatchString(slot) {
-			return nil, fmt.Errorf("plainrow did not make the slot %s, so it leaves it alone", slot)
-		}
-		matches = func(name string) bool { return name == slot }
+	if s.options.Pipeline != "" {
+		return s.drop(ctx, s.owns)
 	}
+	if !ownName.MatchString(slot) {
+		return nil, fmt.Errorf("plainrow did not make the slot %s, so it leaves it alone; to remove it, run: SELECT pg_drop_replication_slot(%s);", slot, wire.Text(slot))
+	}
+	return s.drop(ctx, func(name string) bool { return name == slot })
+}
+
+func (s *Source) drop(ctx context.Context, matches func(name string) bool) (removed []string, err error) {
 	conn, err := s.dial(ctx)
 	if err != nil {
 		return nil, err
@@ -121,7 +124,9 @@ func (s *Source) Drop(ctx context.Context, slot string) (removed []string, err e
 		if !matches(row[1]) {
 			continue
 		}
-		if _, err := conn.Query(row[2]); err != nil {
+		if _, err := conn.Query(row[2]); wire.HasCode(err, wire.InUse) {
+			return removed, fmt.Errorf("the slot %s is active; stop the run that reads it first", row[1])
+		} else if err != nil {
 			return removed, fmt.Errorf("cannot remove the %s %s: %w", row[0], row[1], err)
 		}
 		removed = append(removed, row[0]+" "+row[1])

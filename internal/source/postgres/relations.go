@@ -164,7 +164,8 @@ func (r *reader) truncateTable(t *table, emptied []uint32) error {
 	if r.publication.viaRoot && t.Parts != nil {
 		r.editParts(t, func(parts map[uint32]part) {
 			for oid, p := range parts {
-				parts[oid] = part{Leaf: p.Leaf, Unsurveyed: p.Unsurveyed}
+				p.File = 0
+				parts[oid] = p
 			}
 		})
 	}

@@ -80,7 +80,8 @@ type reader struct {
 	tables tables
 	scans  map[uint32]*scan
 	// alerts holds what was last said about each table, so that it is said once.
-	alerts map[uint32]string
+	alerts   map[uint32]string
+	heldBack map[name]string
 
 	// current is the transaction that is partly handed on, if any.
 	current *transaction
@@ -118,10 +119,13 @@ func (s *session) closeReaders() {
 
 // Run implements source.Source. A failure before the first checkpoint is not retried, but for a slot that is still in use.
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
-	r := &reader{Source: s, emit: emit, scans: map[uint32]*scan{}, alerts: map[uint32]string{}, patience: s.options.Timeout}
+	r := &reader{Source: s, emit: emit, scans: map[uint32]*scan{}, alerts: map[uint32]string{}, heldBack: map[name]string{}, patience: s.options.Timeout}
 	began := time.Now()
 	for attempt := 0; ; attempt++ {
 		err := r.runSession(ctx, saved)
+		if r.connected && !r.at.Temporary && (ctx.Err() != nil || !wire.IsLost(err)) {
+			s.options.Log.Info("the slot holds the server's log until the next run, or until plainrow drop", "slot", r.at.Slot)
+		}
 		r.control.Close()
 		r.closeReaders()
 		r.session = session{}
@@ -174,7 +178,7 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) (err error
 		case len(r.tables.pending) > 0:
 			err = r.snapshotRound(ctx)
 		case r.options.Start.Mode == source.StartSnapshot, r.options.UntilCaughtUp && r.at.LSN >= r.goal:
-			return nil
+			return r.checkHeldBack()
 		default:
 			r.closeReaders()
 			err = r.step(ctx)

@@ -1,13 +1,16 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/socket"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 
@@ -27,14 +30,11 @@ func (r *reader) survey(ctx context.Context) error {
 		return err
 	}
 	if r.differs(all) {
-		// All that happened before the listing is read under what was known then.
-		if err := r.catchUp(ctx); err != nil {
-			return err
-		}
-		if err := r.adopt(all, earlier); err != nil {
+		if err := r.follow(ctx, all, earlier); err != nil {
 			return err
 		}
 	}
+	clear(r.heldBack)
 	for _, t := range all {
 		if r.selects(t) {
 			r.alert(t, r.flaw(t))
@@ -44,7 +44,42 @@ func (r *reader) survey(ctx context.Context) error {
 	return nil
 }
 
+// follow reads all that happened before a listing under what was known then, and adopts the listing.
+func (r *reader) follow(ctx context.Context, all []*listed, earlier map[uint32]*table) error {
+	if err := cmp.Or(r.inspectPublication(), r.catchUp(ctx)); err != nil {
+		return err
+	}
+	// Version 14 goes on taking an attached table for unpublished, until any publication changes or the stream is opened anew.
+	const noticesAttachFrom = 150000
+	stale := r.version < noticesAttachFrom && slices.ContainsFunc(all, func(t *listed) bool {
+		known := r.tables.known.Captured[t.OID]
+		return known != nil && slices.ContainsFunc(t.parts, func(p *listed) bool { return known.Parts[p.OID].Link != p.Link })
+	})
+	if stale && r.owns(r.at.Publication) {
+		passing := wire.Identifier(temporaryMark + shortID(r.options.Pipeline) + "_refresh")
+		if _, err := r.control.Query("CREATE PUBLICATION " + passing + "; DROP PUBLICATION " + passing); err != nil {
+			return err
+		}
+		stale = false
+	}
+	if err := r.adopt(all, earlier); err != nil || !stale {
+		return err
+	}
+	return socket.Lost(errors.New("PostgreSQL 14 needs a new connection to notice an attached partition"))
+}
+
+// checkHeldBack fails if a table that the output has rows of is not being kept up to date.
+func (r *reader) checkHeldBack() error {
+	for _, n := range r.tables.known.Left {
+		if flaw := r.heldBack[n]; flaw != "" {
+			return fmt.Errorf("all other tables are caught up, but %s %s", n, flaw)
+		}
+	}
+	return nil
+}
+
 func (r *reader) alert(t *listed, flaw string) {
+	r.heldBack[t.name] = flaw
 	if flaw != "" && flaw != r.alerts[t.OID] {
 		r.options.Log.Error("a table is held back until it is fixed", "table", t.String(), "problem", flaw)
 	}
@@ -80,14 +115,16 @@ func (r *reader) maintainPublication(all []*listed) ([]*listed, error) {
 }
 
 func (r *reader) tableOf(t *listed) *table {
-	found := &table{OID: t.OID, name: t.name, Key: t.Key, KeyForms: t.KeyForms, Membership: t.Membership, Columns: t.Columns}
+	found := &table{OID: t.OID, name: t.name, Key: t.Key, KeyForms: t.KeyForms, Membership: [2]uint32{t.Membership, t.Settings}, Columns: t.Columns}
 	for _, p := range t.parts {
 		if found.Parts == nil {
 			found.Parts = map[uint32]part{}
 		}
-		if found.Parts[p.OID] = (part{Leaf: !p.partitioned()}); r.publication.viaRoot {
-			found.Parts[p.OID] = part{Leaf: !p.partitioned(), File: p.File}
+		described := part{Leaf: !p.partitioned(), Link: p.Link}
+		if r.publication.viaRoot {
+			described.File = p.File
 		}
+		found.Parts[p.OID] = described
 	}
 	return found
 }
@@ -162,14 +199,17 @@ func (r *reader) adopt(all []*listed, earlier map[uint32]*table) error {
 
 // unloggedChange names what has changed a table's rows without a message, if anything has.
 func (r *reader) unloggedChange(earlier, known *table, now *listed) (cause string, err error) {
-	if known.Membership != now.Membership {
-		return "leaving the publication for a time may have", nil
+	if known.Membership != [2]uint32{now.Membership, now.Settings} {
+		return "a change to the publication may have", nil
 	}
 	found := r.tableOf(now).Parts
 	for oid, before := range known.Parts {
 		after, remains := found[oid]
 		if _, existed := earlier.Parts[oid]; existed && !remains {
 			return "a partition that was dropped or detached", nil
+		}
+		if remains && !before.Unsurveyed && before.Link != after.Link {
+			return "a partition that was detached and attached again may have", nil
 		}
 		if remains && before.File != 0 && before.File != after.File {
 			return "a partition that was truncated, or perhaps only rewritten,", nil
