@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -104,8 +105,9 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	for range ordered { // draining lets the other goroutines end
 	}
 	running.Wait()
-	if err == nil && (ctx.Err() == nil || !errors.Is(sourceErr, ctx.Err())) {
-		err = sourceErr
+	// A stop that was asked for is no failure, even if rows that needed a lost server stay for the next run.
+	if err = cmp.Or(err, sourceErr); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = nil
 	}
 	return writer.finish(err)
 }

@@ -58,7 +58,10 @@ func (s *Side[Conn]) Use(use func(Conn) error) (err error) {
 			return err
 		}
 		s.Close()
-		if attempt > 0 && s.Options.BackOff(s.Stopping, attempt, err) != nil {
+		if attempt == 0 {
+			continue // an idle connection may have ended long ago
+		}
+		if err := s.Options.BackOff(s.Stopping, attempt, err); err != nil {
 			return err
 		}
 	}
