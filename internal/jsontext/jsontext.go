@@ -60,6 +60,19 @@ func AppendString(dst, s []byte) []byte {
 	}
 }
 
+// QuotedLength returns the length of the quoted string with which text begins, or 0 if it is not closed.
+func QuotedLength(text []byte) int {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return 0
+}
+
 // Quote returns s as a JSON string.
 func Quote(s string) []byte { return AppendString(nil, []byte(s)) }
 

@@ -96,8 +96,11 @@ func locate(opener byte, members [][]byte, path string) (at int, found bool, key
 	end := strings.IndexAny(path[1:]+".", ".[") + 1
 	name := path[1:end]
 	if path[1] == '"' {
-		end = 1 + stringEnd([]byte(path[1:]))
+		end = 1 + jsontext.QuotedLength([]byte(path[1:]))
 		name = unquote([]byte(path[1:end]))
+	}
+	if end == 1 {
+		return -1, false, nil, ""
 	}
 	// The server keeps keys by length, and then by their bytes.
 	at, found = slices.BinarySearchFunc(members, name, func(member []byte, name string) int {
@@ -117,21 +120,8 @@ func cutKey(member []byte, hasKey bool) (quoted, value []byte) {
 	if !hasKey {
 		return nil, member
 	}
-	end := stringEnd(member)
+	end := jsontext.QuotedLength(member)
 	return member[:end], member[end+1:]
-}
-
-// stringEnd returns the length of the string with which text begins.
-func stringEnd(text []byte) int {
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
-	}
-	return len(text)
 }
 
 // split returns the members of a compact object or array.
@@ -143,7 +133,7 @@ func split(text []byte) (members [][]byte) {
 	for i := 1; i < len(text)-1; i++ {
 		switch text[i] {
 		case '"':
-			i += stringEnd(text[i:]) - 1
+			i += jsontext.QuotedLength(text[i:]) - 1
 		case '{', '[':
 			depth++
 		case '}', ']':

@@ -8,19 +8,6 @@ import (
 	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
-// quotedEnd returns the length of the quoted string with which text begins, or 0 if it is not closed.
-func quotedEnd(text []byte) int {
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
-	}
-	return 0
-}
-
 func unquote(b *change.Batch, quoted []byte) []byte {
 	text := quoted[1 : len(quoted)-1]
 	if bytes.IndexByte(text, '\\') < 0 {
@@ -42,7 +29,7 @@ func itemEnd(text []byte, delimiter byte) int {
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
-			n := quotedEnd(text[i:])
+			n := jsontext.QuotedLength(text[i:])
 			if i += n - 1; n == 0 {
 				return 0
 			}
@@ -111,7 +98,7 @@ func (r arrayReader) readItem(b *change.Batch, item *change.Value, dimension int
 		item.State = change.Null
 		return true
 	case text[0] == '"':
-		item.Bytes = unquote(b, text[:quotedEnd(text)])
+		item.Bytes = unquote(b, text[:jsontext.QuotedLength(text)])
 	}
 	return r.element(b, item) && item.State != change.Raw
 }
@@ -123,7 +110,7 @@ func decodeHstore(b *change.Batch, v *change.Value) bool {
 	}
 	out := append(b.Scratch, '{') //nolint:gocritic // Keep adopts it
 	for text, isKey := v.Bytes, true; len(text) > 0; isKey = !isKey {
-		end := quotedEnd(text)
+		end := jsontext.QuotedLength(text)
 		switch {
 		case !isKey && bytes.HasPrefix(text, []byte("NULL")):
 			out, end = append(out, "null"...), len("NULL")
