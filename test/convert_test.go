@@ -22,7 +22,12 @@ func TestConvertKeepsTheEventsMetadata(t *testing.T) {
 	event := `{"before":{"id":1},"after":{"id":2},"source":{"connector":"postgresql","name":"n","db":"d","schema":"s","table":"t","ts_ms":5,"lsn":4294967306,"txId":7},"op":"u","ts_ms":6}`
 	convert(t, event, "--meta", "all").expect(`{"id":2,"op":"u","ts_ms":6,"source_ts_ms":5,"source_name":"n","source_schema":"s","source_position":"1/A","source_transaction_id":7,"source_gtid":"<absent>"}`)
 	convert(t, event, "--key", "t=id", "--name", "mine").expect(`{"id":1,"op":"d","source_name":"mine"}`, `{"id":2,"op":"c"}`)
-	convert(t, event, "--tables", "other").expect()
+	convert(t, event, "--key", "idd").fails(1, "--key", "idd")
+	convert(t, `{"before":{"a":1,"b":1},"after":{"a":1,"b":2},"op":"u"}`, "-c", writeFile(t, "key: [a, B]")).expect(`{"op":"d"}`, `{"op":"c"}`)
+	unmatched := convert(t, event, "--tables", "other")
+	if unmatched.expect(); !strings.Contains(unmatched.stderr, "matched nothing") {
+		t.Errorf("said %s", unmatched.stderr)
+	}
 	convert(t, `{"after":{"id":1},"op":"c"}`).expect(`{"source_ts_ms":null,"source_position":null}`)
 }
 
@@ -40,6 +45,8 @@ func TestConvertWithoutASchemaNeverGuesses(t *testing.T) {
 	convert(t, digits, "--types", "v=decimal(9,0)").fails(1, "column v", "--decimal-handling-mode")
 	convert(t, digits, "--types", "v=decimal(9,0)", "--decimal-handling-mode", "string").expect(`{"v":1234}`)
 	convert(t, digits, "--types", "v=decimal(9,0)", "--decimal-handling-mode", "precise").expect(`{"v":-2658824}`)
+	convert(t, digits, "--types", "v=decimal(9,2)", "--dead-letter", filepath.Join(t.TempDir(), "dead")).fails(1, "--decimal-handling-mode")
+	convert(t, insertEvent("mysql", `{"v":2}`), "--types", "v=boolean").expect(`{"v":null,"raw_values":{"v":"2"}}`)
 	convert(t, digits, "--types", "v=bytes").fails(1, "--binary-handling-mode")
 	convert(t, digits, "--types", "v=bytes", "--binary-handling-mode", "hex").expect(`{"v":"EjQ="}`)
 	convert(t, digits, "--types", "v=money").fails(2, "decimal(p,s)")
@@ -105,7 +112,17 @@ func TestConvertDeliversEachFileOnce(t *testing.T) {
 		must(t, os.WriteFile(input, []byte(content), 0o600))
 		convert(t, "", input, "--to", folder).expect()
 	}
-	expectDirectory(t, folder, `{"id":1}`, `{"id":2}`, `{"id":3}`)
+	letters := filepath.Join(t.TempDir(), "dead")
+	convert(t, "", writeFile(t, event(3)+event(4)[:20]), "--to", folder, "--dead-letter", letters).fails(1, "ends")
+	convert(t, "", writeFile(t, event(1)+event(2)), writeFile(t, event(3)+event(4)), "--to", folder).expect()
+	expectDirectory(t, folder, `{"id":1}`, `{"id":2}`, `{"id":3}`, `{"id":4}`)
+	convert(t, "", input, "--to", folder, "--tables", "t").fails(1, "--tables")
+	convert(t, "", input, "--dead-letter", input).fails(1, "both")
+}
+
+func TestConvertGoesOnInsideAnArray(t *testing.T) {
+	array := `[{"after":{"id":1},"op":"c"}, {"after":{"id":2x},"op":"c"}, {"after":{"id":3},"op":"c"}]`
+	convert(t, array, "--dead-letter", filepath.Join(t.TempDir(), "dead")).expect(`{"id":1}`, `{"id":3}`)
 }
 
 func TestConvertFollowsAPipe(t *testing.T) {

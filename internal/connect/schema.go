@@ -137,7 +137,7 @@ func (m Modes) Node(t change.Type, system string) Node {
 				return Node{Type: "int" + strconv.Itoa(size)}
 			}
 		}
-		return m.decimalNode(Unsigned64)
+		return Modes{}.decimalNode(Unsigned64)
 	case change.Decimal:
 		return m.decimalNode(t)
 	case change.JSON:

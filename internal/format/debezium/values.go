@@ -88,7 +88,10 @@ func (f *Format) appender(t change.Type, system string) appender {
 	}
 	switch perUnit := int64(math.Pow10(9 - f.modes().Digits(t, system))); {
 	case t.Kind == change.Uint && t.Precision == 64:
-		asDecimal := f.Appender(connect.Unsigned64)
+		asDecimal := jsonvalue.Style{}.Appender(connect.Unsigned64)
+		if f.Decimals == "precise" {
+			asDecimal = f.Appender(connect.Unsigned64)
+		}
 		return func(dst []byte, batch *change.Batch, v *change.Value) ([]byte, fit) {
 			digits := &batch.NewRow(1)[0]
 			*digits = change.Value{Bytes: batch.Keep(strconv.AppendUint(batch.Scratch, uint64(v.Int), 10))}

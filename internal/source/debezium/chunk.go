@@ -80,9 +80,14 @@ func (c *chunk) Decode(into *change.Batch) error {
 		into.Changes = into.Changes[:changes]
 		line, counted = line+bytes.Count(c.data[counted:start], []byte("\n")), start
 		_, fatal := errors.AsType[notTheEvent](err)
+		if s.Err != nil {
+			// The rest of a file's last event may yet be appended.
+			fatal = c.start.resumable && s.At >= len(c.data) && !bytes.HasSuffix(c.data, []byte("\n"))
+			err = fmt.Errorf("%w, %d bytes into the event", err, s.At-start)
+		}
 		if err = fmt.Errorf("%s:%d: %w", c.name, line, err); fatal || v.config.DeadLetter == "" {
 			reached := c.start
-			reached.mark = reached.mark.after(c.data[:start])
+			reached.mark.pass(c.data[:start])
 			return &source.StopError{Err: err, Checkpoint: &reached}
 		}
 		if s.Err != nil {
@@ -94,17 +99,18 @@ func (c *chunk) Decode(into *change.Batch) error {
 	return nil
 }
 
-// resync finds where broken JSON ends: before the next line that is not indented and could begin an event.
-func resync(data []byte, at int) int {
-	for {
-		lineEnd := bytes.IndexByte(data[at:], '\n')
-		if at += lineEnd + 1; lineEnd < 0 || at == len(data) {
-			return len(data)
-		}
-		if data[at] == '{' || data[at] == 'n' {
+// resync finds where broken JSON ends: where its brackets close, or before the next line that is not indented and could begin an event.
+func resync(data []byte, start int) int {
+	var ends eventEnds
+	for at := start; at < len(data); at++ {
+		if at > start && data[at-1] == '\n' && (data[at] == '{' || data[at] == 'n') {
 			return at
 		}
+		if ends.pass(data[at]); ends.closed && !bytes.HasPrefix(data[at+1:], []byte("\t")) {
+			return at + 1
+		}
 	}
+	return len(data)
 }
 
 // nextEvent passes all that may stand between events.

@@ -30,10 +30,10 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 				return nil
 			}
 			text = text[1 : len(text)-1]
-			// The string mode prints a point whenever there is a scale, and base64 comes in fours.
+			// Base64 comes in fours.
 			fitsBase64 := len(text)%4 == 0 && !bytes.ContainsAny(text, ".-")
-			if isOpen && fitsBase64 && scale <= 0 && consistsOf(text, "0123456789") {
-				return errors.New("its value may be digits or base64; name the connector's --decimal-handling-mode")
+			if isOpen && fitsBase64 && consistsOf(text, "0123456789") {
+				return notTheEvent{errors.New("its value may be digits or base64; name the connector's --decimal-handling-mode")}
 			}
 			if isBytes || isOpen && (fitsBase64 || !consistsOf(text, "0123456789.-")) {
 				return decodeUnscaled(b, v, v.Bytes, scale)
@@ -41,7 +41,7 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 		}
 		grown, ok := decimal.AppendPlain(b.Scratch, text, scale)
 		if v.Bytes = b.Keep(grown); !ok {
-			return isNot("a decimal")
+			return isNot("a decimal in digits; one in base64 needs its scale, as in decimal(10,2)")
 		}
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/plainrow/plainrow/change"
@@ -134,7 +135,7 @@ func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Mem
 	text := func(value []byte) string { return string(content(v.Batch, value)) }
 	t := &change.Table{System: text(p.connector), SourceName: text(p.name), Database: text(p.db), Schema: text(p.schema), Name: text(p.table)}
 	o := &v.options
-	l := &layout{table: t, selected: !o.ExcludeTables.Match(t.Namespace(), t.Name) && (len(o.Tables) == 0 || o.Tables.Match(t.Namespace(), t.Name))}
+	l := &layout{table: t, selected: !o.ExcludeTables.Match(t.Namespace(), t.Name) && (len(o.Tables) == 0 || v.match(o.Tables, t.Namespace(), t.Name))}
 	if isTruncate || !l.selected {
 		return l, nil
 	}
@@ -160,13 +161,7 @@ func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Mem
 			return nil, fmt.Errorf("column %s: %w", name, err)
 		}
 	}
-	for _, name := range v.keyNames(t, described) {
-		t.Key = append(t.Key, l.column(name))
-	}
-	if slices.Contains(t.Key, -1) {
-		t.Key = nil
-	}
-	return l, nil
+	return l, v.findKey(l, described)
 }
 
 func (v *converter) describe(t *change.Table) (*change.Table, error) {
@@ -185,25 +180,48 @@ func (v *converter) describe(t *change.Table) (*change.Table, error) {
 	return described, nil
 }
 
-func (v *converter) keyNames(t, described *change.Table) (names []string) {
-	for _, rule := range v.config.Keys {
-		if rule.Tables == nil || rule.Tables.Match(t.Namespace(), t.Name) {
-			return rule.Columns
+// findKey takes the key from the user, else from the message, else from the catalog.
+func (v *converter) findKey(l *layout, described *change.Table) error {
+	t, names := l.table, v.names(v.key.top.members)
+	if names == nil && described != nil {
+		for _, i := range described.Key {
+			names = append(names, described.Columns[i].Name)
 		}
 	}
-	if names = v.names(v.key.top.members); names != nil || described == nil {
-		return names
+	var forAll, forThis []string
+	for _, rule := range v.config.Keys {
+		if rule.Tables == nil {
+			forAll = append(forAll, rule.Columns...)
+		} else if v.match(rule.Tables, t.Namespace(), t.Name) && forThis == nil {
+			forThis = rule.Columns
+		}
 	}
-	for _, i := range described.Key {
-		names = append(names, described.Columns[i].Name)
+	if forThis == nil {
+		forThis = forAll
 	}
-	return names
+	if forThis != nil {
+		names = forThis
+	}
+	for _, name := range names {
+		i := l.column(name)
+		if i < 0 {
+			i = slices.IndexFunc(t.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
+		}
+		if i < 0 && forThis != nil {
+			return notTheEvent{fmt.Errorf("--key: %s has no column %s; give each table its own key as TABLE=COLUMN", t, name)}
+		}
+		t.Key = append(t.Key, i)
+	}
+	if slices.Contains(t.Key, -1) {
+		t.Key = nil
+	}
+	return nil
 }
 
 // addColumn takes a column's type from the user, else from the schema, else from the catalog.
 func (v *converter) addColumn(l *layout, name string, node *connect.Node, described *change.Table) (err error) {
 	t, c := l.table, change.Column{Name: name}
-	matches := func(p pattern.List) bool { return p.Match(t.Name, name) || p.Match(t.String(), name) }
+	matches := func(p pattern.List) bool { return v.match(p, t.Name, name) || v.match(p, t.String(), name) }
 	r := resolver{Config: &v.config, system: t.System, assumed: node == nil}
 	if l.defaults = append(l.defaults, nil); node != nil {
 		l.defaults[len(l.defaults)-1] = jsontext.AppendCompact(nil, node.Default)

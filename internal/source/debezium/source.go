@@ -38,11 +38,11 @@ type Config struct {
 
 // Source implements source.Source.
 type Source struct {
-	config  Config
-	options source.Options
-	ctx     context.Context
-	cache   cache
-	said    sync.Map
+	config        Config
+	options       source.Options
+	ctx           context.Context
+	cache         cache
+	said, matched sync.Map
 
 	// Only the pipeline's writer touches these.
 	counts      counts
@@ -91,8 +91,12 @@ func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.
 		return err
 	}
 	for _, path := range s.config.Files {
-		if _, err := os.Stat(path); err != nil && path != "-" {
+		info, err := os.Stat(path)
+		if err != nil && path != "-" {
 			return err
+		}
+		if letters, _ := os.Stat(s.config.DeadLetter); os.SameFile(info, letters) {
+			return fmt.Errorf("%s is both an input and the --dead-letter file", path)
 		}
 	}
 	if err := emit(source.Unit{Checkpoint: &checkpoint{others: read}, Barrier: true}); err != nil {
@@ -106,6 +110,34 @@ func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.
 	return nil
 }
 
+// match notes which patterns have matched anything, since events do not tell their names in advance.
+func (s *Source) match(list pattern.List, owner, name string) (found bool) {
+	for _, p := range list {
+		if p.Match(owner, name) {
+			found = true
+			s.matched.Store(p.Text, true)
+		}
+	}
+	return found
+}
+
+func (s *Source) warnOfUnmatched() {
+	lists := map[string]pattern.List{"--tables": s.options.Tables, "--json": s.config.JSON}
+	for _, rule := range s.config.Types {
+		lists["--types"] = append(lists["--types"], rule.Columns...)
+	}
+	for _, rule := range s.config.Keys {
+		lists["--key"] = append(lists["--key"], rule.Tables...)
+	}
+	for flag, list := range lists {
+		for _, p := range list {
+			if _, matched := s.matched.Load(p.Text); !matched {
+				s.options.Log.Warn("a pattern matched nothing in these events", "flag", flag, "pattern", p.Text)
+			}
+		}
+	}
+}
+
 // Close implements source.Source, and says what was read.
 func (s *Source) Close() {
 	var summary []any
@@ -115,6 +147,7 @@ func (s *Source) Close() {
 		}
 	}
 	if summary != nil {
+		s.warnOfUnmatched()
 		s.options.Log.Info("converted", summary...)
 	}
 	if s.deadLetters != nil {
@@ -132,25 +165,28 @@ func (s *Source) sayOnce(message string, arguments ...any) {
 }
 
 // written counts a chunk's events, and sets its bad ones aside before a checkpoint can pass them.
-func (s *Source) written(c *chunk) (err error) {
-	for sort, count := range c.counts {
-		s.counts[sort] += count
-	}
-	if c.setAside == nil {
-		return nil
+func (s *Source) written(c *chunk) error {
+	if c.setAside != nil {
+		if err := s.setAside(c.setAside); err != nil {
+			return fmt.Errorf("--dead-letter: %w", err)
+		}
 	}
 	for _, reason := range c.reasons {
 		s.options.Log.Warn("an event is set aside", "cause", reason)
 	}
+	for sort, count := range c.counts {
+		s.counts[sort] += count
+	}
+	return nil
+}
+
+func (s *Source) setAside(events []byte) (err error) {
 	if s.deadLetters == nil {
 		s.deadLetters, err = os.OpenFile(s.config.DeadLetter, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	}
-	if err == nil {
-		_, err = s.deadLetters.Write(c.setAside)
-		err = errors.Join(err, s.deadLetters.Sync())
-	}
 	if err != nil {
-		return fmt.Errorf("--dead-letter: %w", err)
+		return err
 	}
-	return nil
+	_, err = s.deadLetters.Write(events)
+	return errors.Join(err, s.deadLetters.Sync())
 }

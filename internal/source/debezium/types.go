@@ -84,7 +84,7 @@ func (r resolver) literal(n *connect.Node) (change.Type, decoder, error) {
 	case r.hint.Kind == change.Decimal && (n.Type == "string" || n.Type == "double"):
 		return r.hint, r.decimalDecoder(r.hint.Scale, false), nil
 	case r.hint.Kind == change.Binary && n.Type == "string" && r.BinaryMode == "":
-		return change.Type{}, nil, errors.New("it is binary but comes as a string; name the connector's --binary-handling-mode")
+		return change.Type{}, nil, notTheEvent{errors.New("it is binary but comes as a string; name the connector's --binary-handling-mode")}
 	case r.hint.Kind == change.Text && n.Type == "boolean":
 		return r.hint, decodeBitText, nil
 	case n.Type == "bytes", r.hint.Kind == change.Binary && n.Type == "string":
@@ -92,7 +92,7 @@ func (r resolver) literal(n *connect.Node) (change.Type, decoder, error) {
 	}
 	switch n.Type {
 	case "boolean":
-		return change.Type{Kind: change.Bool}, decodeInteger, nil
+		return change.Type{Kind: change.Bool}, decodeBoolean, nil
 	case "float", "float32", "double", "float64":
 		if r.hint.Kind == change.Float32 || n.Type == "float" || n.Type == "float32" {
 			return change.Type{Kind: change.Float32}, floatDecoder(32), nil

@@ -46,6 +46,14 @@ func decodeInteger(_ *change.Batch, v *change.Value) (err error) {
 	return nil
 }
 
+func decodeBoolean(b *change.Batch, v *change.Value) error {
+	err := decodeInteger(b, v)
+	if uint64(v.Int) > 1 {
+		v.State = change.Raw
+	}
+	return err
+}
+
 func floatDecoder(bits int) decoder {
 	return func(_ *change.Batch, v *change.Value) error {
 		f, err := strconv.ParseFloat(string(bytes.Trim(v.Bytes, `"`)), bits)
@@ -84,7 +92,7 @@ func (r resolver) bytesDecoder(isBytes bool) decoder {
 	mayBeHex := !isBytes && r.BinaryMode == ""
 	return func(b *change.Batch, v *change.Value) error {
 		if mayBeHex && len(v.Bytes) > 2 && consistsOf(v.Bytes, `"0123456789abcdef`) {
-			return errors.New("its value may be hex or base64; name the connector's --binary-handling-mode")
+			return notTheEvent{errors.New("its value may be hex or base64; name the connector's --binary-handling-mode")}
 		}
 		var ok bool
 		if v.Bytes, ok = decodeWith(form, b, v.Bytes); !ok {
