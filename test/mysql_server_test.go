@@ -1,9 +1,8 @@
 package test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -152,7 +151,7 @@ func TestTaggedGTIDsAndGaps(t *testing.T) {
 
 // selfSigned returns the files of a certificate for 127.0.0.1 that is its own authority.
 func selfSigned(t *testing.T) (certificate, key string) {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	must(t, err)
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
@@ -160,15 +159,12 @@ func selfSigned(t *testing.T) (certificate, key string) {
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, &private.PublicKey, private)
 	must(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
 	return writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))),
-		writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})))
+		writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(private)})))
 }
 
 func TestTLS(t *testing.T) {
-	// The packaged 5.7 has a TLS library that offers nothing which Go still accepts.
-	eachKind(t, func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MySQL57 }, func(t *testing.T, kind testenv.Kind) {
+	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		certificate, key := selfSigned(t)
 		stranger, _ := selfSigned(t)
 		d := oneRow(t, ownServer(t, kind, "--ssl-cert="+certificate, "--ssl-key="+key, "--ssl-ca="+certificate))
@@ -177,7 +173,11 @@ func TestTLS(t *testing.T) {
 		read(d.url() + "?ssl-mode=disabled").expect(`{"id":1}`)
 		d.exec("ALTER USER cdc@'%' REQUIRE SSL")
 		read(d.url()+"?ssl-mode=disabled").fails(1, "refused the login")
-		for _, query := range []string{"", "?ssl-mode=required", "?ssl-ca=" + certificate, "?ssl-mode=VERIFY_IDENTITY&ssl-ca=" + certificate} {
+		if read(d.url()).expect(`{"id":1}`); kind == testenv.MySQL57 {
+			read(d.url()+"?ssl-mode=required").fails(1, "TLS") // it has only TLS 1.1
+			return
+		}
+		for _, query := range []string{"?ssl-mode=required", "?ssl-ca=" + certificate, "?ssl-mode=VERIFY_IDENTITY&ssl-ca=" + certificate} {
 			read(d.url() + query).expect(`{"id":1}`)
 		}
 		read(d.url()+"?ssl-ca="+stranger).fails(1, "TLS", "unknown authority")

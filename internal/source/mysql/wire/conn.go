@@ -32,10 +32,21 @@ type Conn struct {
 // Dial logs in. The connection closes when ctx ends.
 func Dial(ctx context.Context, a Address, timeout time.Duration) (*Conn, error) {
 	c, err := dial(ctx, a, timeout)
-	// go-mysql has no error type for this.
-	if err != nil && a.TLSOptional && strings.Contains(err.Error(), "does not support TLS") {
+	if err == nil || !a.TLSOptional {
+		return c, err
+	}
+	// go-mysql has no error types for these.
+	switch text := err.Error(); {
+	case strings.Contains(text, "does not support TLS"):
 		a.TLS = nil
 		return dial(ctx, a, timeout)
+	case strings.Contains(text, "tls:"):
+		// Most builds of 5.7 stop at TLS 1.1, which is still better than the clear text that this mode allows.
+		a.TLS = a.TLS.Clone()
+		a.TLS.MinVersion, a.TLS.MaxVersion, a.TLS.CipherSuites = tls.VersionTLS10, tls.VersionTLS11, []uint16{tls.TLS_RSA_WITH_AES_256_CBC_SHA}
+		if old, oldErr := dial(ctx, a, timeout); oldErr == nil || !strings.Contains(oldErr.Error(), "tls:") {
+			return old, oldErr
+		}
 	}
 	return c, err
 }
