@@ -46,6 +46,12 @@ func Dial(ctx context.Context, config *pgconn.Config, settings map[string]string
 	if err != nil {
 		return nil, loginError(net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), err)
 	}
+	// After a slow write pgconn is still reading in the background, and would take bytes that are meant for us.
+	syncing, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := session.SyncConn(syncing); err != nil {
+		return nil, socket.Lost(errors.Join(err, session.Close(syncing)))
+	}
 	taken, err := session.Hijack()
 	if err != nil {
 		return nil, errors.Join(err, session.Close(ctx))
