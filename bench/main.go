@@ -84,7 +84,7 @@ func (b *bench) newName() string {
 
 func (b *bench) kafka() *testenv.Kafka {
 	if b.broker == nil {
-		b.broker = get(testenv.StartKafka())
+		b.broker = get(testenv.NewestKafka.Start())
 		b.broker.Kill()
 		b.broker.JavaOptions = nil
 		must(b.broker.Restart())

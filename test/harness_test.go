@@ -110,7 +110,7 @@ func ownServer(t *testing.T, kind testenv.Kind, options ...string) *testenv.Serv
 func sharedKafka(t *testing.T) *testenv.Kafka {
 	if broker == nil {
 		var err error
-		broker, err = testenv.StartKafka()
+		broker, err = testenv.NewestKafka.Start()
 		must(t, err)
 	}
 	return broker

@@ -19,7 +19,7 @@ import (
 var kafkaFaults = flag.Int("kafka-faults", 7, "the faults of each fault test on Kafka")
 
 func ownKafka(t *testing.T) *testenv.Kafka {
-	broker, err := testenv.StartKafka()
+	broker, err := testenv.CrashSafeKafka.Start()
 	must(t, err)
 	t.Cleanup(func() { must(t, broker.Close()) })
 	return broker

@@ -120,7 +120,7 @@ func TestKafkaWithTLSAndLogin(t *testing.T) {
 	must(t, os.WriteFile(both, []byte(contents(t, both)[0]+contents(t, certificate)[0]), 0o600))
 	secure, err := testenv.FreeAddress()
 	must(t, err)
-	broker, err := testenv.StartKafka("listeners=PLAINTEXT://{address},CONTROLLER://{controller},SASL_SSL://"+secure, "ssl.keystore.type=PEM", "ssl.keystore.location="+both,
+	broker, err := testenv.NewestKafka.Start("listeners=PLAINTEXT://{address},CONTROLLER://{controller},SASL_SSL://"+secure, "ssl.keystore.type=PEM", "ssl.keystore.location="+both,
 		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
 		"listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
 		`listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_simple="`+testenv.Password+`";`)

@@ -25,9 +25,12 @@ type Producer struct {
 	hangUp func()
 	// session is set if the transactions also hold a consumer group's offsets.
 	session *kgo.GroupTransactSession
-	topics  sync.Map
-	open    bool
-	failure atomic.Pointer[error]
+	// id and firstEpoch are what the brokers gave at the start. Earlier runs had the same id, and lower epochs.
+	id         int64
+	firstEpoch int16
+	topics     sync.Map
+	open       bool
+	failure    atomic.Pointer[error]
 }
 
 func (c *Cluster) newProducer() *Producer {
@@ -65,8 +68,8 @@ func (c *Cluster) Fence(id string) (p *Producer, err error) {
 }
 
 func (p *Producer) identify() error {
-	err := p.retry(func() error {
-		_, _, err := p.client.ProducerID(p.patience)
+	err := p.retry(func() (err error) {
+		p.id, p.firstEpoch, err = p.client.ProducerID(p.patience)
 		return err
 	})
 	if err != nil {
@@ -81,6 +84,9 @@ func (p *Producer) Topic(name string, partitions int32, replicas int16, settings
 		return topic.(*Topic), nil
 	}
 	topic, err := p.Cluster.Topic(name, partitions, replicas, settings)
+	if err == nil {
+		err = p.refuseHanging(topic)
+	}
 	if err == nil {
 		p.topics.Store(name, topic)
 	}

@@ -13,7 +13,17 @@ import (
 )
 
 //go:embed kafka.xml
-var kafkaProject []byte
+var kafkaProject string
+
+// KafkaRelease is a version of Apache Kafka.
+type KafkaRelease string
+
+// The releases that tests run.
+const (
+	NewestKafka KafkaRelease = "4.4.0"
+	// CrashSafeKafka is the last without KAFKA-20734, by which a broker that crashes may forget how a transaction ended.
+	CrashSafeKafka KafkaRelease = "4.2.2"
+)
 
 // Kafka is one Apache Kafka broker in KRaft mode. Its topics have three partitions.
 type Kafka struct {
@@ -27,11 +37,11 @@ type Kafka struct {
 	running *Daemon
 }
 
-// StartKafka makes a new broker. Each setting is a line of its properties, in which
+// Start makes a new broker. Each setting is a line of its properties, in which
 // {address} and {controller} stand for those of its listeners.
-func StartKafka(settings ...string) (k *Kafka, err error) {
+func (r KafkaRelease) Start(settings ...string) (k *Kafka, err error) {
 	k = &Kafka{JavaOptions: []string{"-XX:TieredStopAtLevel=1"}}
-	if k.ClassPath, err = jarsOf(kafkaProject); err != nil {
+	if k.ClassPath, err = jarsOf([]byte(strings.Replace(kafkaProject, "{release}", string(r), 1))); err != nil {
 		return nil, err
 	}
 	if k.Folder, err = os.MkdirTemp("", "plainrow-kafka-"); err != nil {

@@ -1,0 +1,90 @@
+package kafka
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+// hang writes a record of a transaction that the coordinator does not know, and so never ends. The protocol of 3.5 allows that.
+func hang(t *testing.T, p *Producer, topic string, partition int32) {
+	const transactional, afterLength, checksumAt = 0x10, 12, 17
+	record := kmsg.Record{Key: []byte("k"), Value: []byte("v")}
+	record.Length = int32(len(record.AppendTo(nil)) - 1)
+	now := time.Now().UnixMilli()
+	batch := (&kmsg.RecordBatch{
+		Magic: 2, Attributes: transactional, FirstTimestamp: now, MaxTimestamp: now,
+		ProducerID: p.id, ProducerEpoch: p.firstEpoch, NumRecords: 1, Records: record.AppendTo(nil),
+	}).AppendTo(nil)
+	binary.BigEndian.PutUint32(batch[afterLength-4:], uint32(len(batch)-afterLength))
+	binary.BigEndian.PutUint32(batch[checksumAt:], crc32.Checksum(batch[checksumAt+4:], crc32.MakeTable(crc32.Castagnoli)))
+
+	client, err := kgo.NewClient(p.options(kgo.MaxVersions(kversion.V3_5_0()))...)
+	must(t, err)
+	defer client.Close()
+	request := kmsg.ProduceRequest{TransactionID: new("any"), Topics: []kmsg.ProduceRequestTopic{
+		{Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: partition, Records: batch}}},
+	}}
+	must(t, p.retry(func() error {
+		response, err := request.RequestWith(t.Context(), client)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
+	}))
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Fatalf("got %v, want an error with %q", err, part)
+	}
+}
+
+func TestHangingTransactionStopsTheRun(t *testing.T) {
+	_, cluster := startCluster(t, testenv.NewestKafka, 3*time.Second, "transaction.partition.verification.enable=false")
+	start := func(name string) (*Producer, error) {
+		home, err := take(cluster, name)
+		if home.Producer != nil {
+			t.Cleanup(home.Producer.Close)
+		}
+		return home.Producer, err
+	}
+	first, err := start("shop")
+	must(t, err)
+	_, err = first.Topic("orders", 3, 1, nil)
+	must(t, err)
+	hang(t, first, "orders", 2)
+	hang(t, first, StateTopic("shop"), 0)
+
+	_, err = start("shop")
+	wantError(t, err, "abort --topic _plainrow.shop --partition 0 --start-offset 0,")
+
+	// This is what that command sends.
+	_, err = cluster.admin.WriteTxnMarkers(t.Context(),
+		kadm.TxnMarkers{ProducerID: first.id, ProducerEpoch: first.firstEpoch, Topics: kadm.TopicsSet{StateTopic("shop"): {0: {}}}})
+	must(t, err)
+	next, err := start("shop")
+	must(t, err)
+	_, err = next.Topic("orders", 3, 1, nil)
+	wantError(t, err, "abort --topic orders --partition 2 --start-offset 0,")
+
+	other, err := start("other")
+	must(t, err)
+	_, err = other.Topic("orders", 3, 1, nil)
+	must(t, err)
+
+	hang(t, other, StateTopic("shop"), 0)
+	_, err = start("shop")
+	wantError(t, err, "find-hanging")
+}
