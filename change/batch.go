@@ -69,10 +69,19 @@ type Batch struct {
 	Millis int64
 	// Scratch holds decoded bytes. Decoders only append to it.
 	Scratch []byte
+	// Memo is for encoders.
+	Memo Memo
 
 	values  []Value
 	items   []Value
 	origins []Origin
+}
+
+// Memo is what an encoder has made of an Origin, for the changes that share it.
+type Memo struct {
+	Maker  any
+	Origin *Origin
+	Bytes  []byte
 }
 
 const keptScratch = 4 << 20
@@ -83,7 +92,7 @@ func (b *Batch) Reset() {
 		*b = Batch{}
 		return
 	}
-	b.Changes, b.Scratch = b.Changes[:0], b.Scratch[:0]
+	b.Changes, b.Scratch, b.Memo = b.Changes[:0], b.Scratch[:0], Memo{Bytes: b.Memo.Bytes[:0]}
 	b.values, b.items, b.origins = b.values[:0], b.items[:0], b.origins[:0]
 }
 

@@ -2,7 +2,12 @@
 // calendar. It stands in for package time on the hot path.
 package calendar
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/digits"
+)
 
 // SecondsPerDay is the length of every day, since databases ignore leap seconds.
 const SecondsPerDay = 86400
@@ -30,22 +35,26 @@ func AppendDate(dst []byte, days int64) []byte {
 	// The inverse of Days: centuries, then years, then months, all from March of the year 0.
 	quarters := uint32(days+719468)*4 + 3
 	century, inCentury := quarters/146097, quarters%146097|3
-	year, inYear := 100*century+inCentury/1461, inCentury%1461/4
-	month := (5*inYear + 2) / 153
-	day := inYear - (153*month+2)/5 + 1
-	if month += 3; month > 12 {
-		year, month = year+1, month-12
+	year, date := inCentury/1461, &fromMarch[inCentury%1461/4]
+	if year += date.nextYear; year == 100 {
+		century, year = century+1, 0
 	}
-	return AppendYearMonthDay(dst, int(year), int(month), int(day))
+	dst = binary.LittleEndian.AppendUint64(dst, digits.Pair(century)|digits.Pair(year)<<16|date.month<<32)
+	return binary.LittleEndian.AppendUint16(dst, date.day)
 }
 
-// AppendYearMonthDay appends YYYY-MM-DD, whether or not such a day exists.
-func AppendYearMonthDay(dst []byte, year, month, day int) []byte {
-	y, m, d := uint(year), uint(month), uint(day)
-	return append(dst, digit(y/1000), digit(y/100), digit(y/10), digit(y), '-', digit(m/10), digit(m), '-', digit(d/10), digit(d))
-}
-
-func digit(n uint) byte { return byte('0' + n%10) }
+// fromMarch spells -MM- and DD for each day of a year that begins in March.
+var fromMarch = func() (all [366]struct {
+	month    uint64
+	nextYear uint32
+	day      uint16
+}) {
+	for n := range all {
+		year, month, day := time.Date(2023, time.March, 1+n, 0, 0, 0, 0, time.UTC).Date()
+		all[n].month, all[n].day, all[n].nextYear = '-'|digits.Pair(uint32(month))<<8|'-'<<24, uint16(digits.Pair(uint32(day))), uint32(year-2023)
+	}
+	return all
+}()
 
 // AppendDateTime appends a count of seconds from 1970 as date, separator and time.
 func AppendDateTime(dst []byte, seconds int64, nanos int32, scale int, separator byte) []byte {
@@ -53,32 +62,29 @@ func AppendDateTime(dst []byte, seconds int64, nanos int32, scale int, separator
 	if rest < 0 {
 		days, rest = days-1, rest+SecondsPerDay
 	}
-	return AppendTime(append(AppendDate(dst, days), separator), rest*1e9+int64(nanos), scale)
+	return appendClock(append(AppendDate(dst, days), separator), uint32(rest), uint32(nanos), scale)
 }
 
 // AppendTime appends signed nanoseconds as HH:MM:SS with scale digits of fraction.
 func AppendTime(dst []byte, nanos int64, scale int) []byte {
+	const hundredHours = 100 * 3600
 	if nanos < 0 {
 		dst, nanos = append(dst, '-'), -nanos
 	}
-	seconds := uint(nanos / 1e9)
-	hours := seconds / 3600
-	if hours >= 100 {
-		dst = append(dst, byte('0'+hours/100%10))
+	seconds := uint64(nanos) / 1e9
+	if seconds >= hundredHours {
+		dst = append(dst, byte('0'+seconds/hundredHours%10))
 	}
-	dst = appendPair(dst, hours%100)
-	dst = appendPair(append(dst, ':'), seconds/60%60)
-	dst = appendPair(append(dst, ':'), seconds%60)
+	return appendClock(dst, uint32(seconds%hundredHours), uint32(uint64(nanos)%1e9), scale)
+}
+
+func appendClock(dst []byte, seconds, nanos uint32, scale int) []byte {
+	const colons = ':'<<16 | ':'<<40
+	minutes, hours := seconds/60, seconds/3600
+	dst = binary.LittleEndian.AppendUint64(dst, digits.Pair(hours)|digits.Pair(minutes-60*hours)<<24|digits.Pair(seconds-60*minutes)<<48|colons)
 	if scale == 0 {
 		return dst
 	}
-	fraction := uint(nanos % 1e9)
-	dst = append(dst, '.', byte('0'+fraction/1e8))
-	dst = appendPair(appendPair(dst, fraction/1e6%100), fraction/1e4%100)
-	dst = appendPair(appendPair(dst, fraction/100%100), fraction%100)
+	dst = binary.LittleEndian.AppendUint64(append(dst, '.', byte('0'+nanos/1e8)), digits.Eight(uint64(nanos%1e8)))
 	return dst[:len(dst)-(9-scale)]
-}
-
-func appendPair(dst []byte, n uint) []byte {
-	return append(dst, byte('0'+n/10), byte('0'+n%10))
 }

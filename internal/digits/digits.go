@@ -18,16 +18,32 @@ func eight(n uint64) uint64 {
 	return high | (lanes-high*10)<<8
 }
 
+// Eight spells a number below 10^8 with leading zeros, the first digit in the lowest byte.
+func Eight(n uint64) uint64 { return eight(n) | zeros }
+
+var pairs = func() (all [256]uint16) {
+	for n := range all {
+		all[n] = uint16(n/10%10|n%10<<8) | zeros&0xffff
+	}
+	return all
+}()
+
+// Pair spells a number below 100 in the same way.
+func Pair(n uint32) uint64 { return uint64(pairs[uint8(n)]) }
+
 // AppendUint appends a number.
 func AppendUint(dst []byte, n uint64) []byte {
-	if n < 10 {
+	switch {
+	case n < 10:
 		return append(dst, byte('0'+n))
-	} else if n >= 1e8 {
-		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), eight(n%1e8)|zeros)
+	case n < 100:
+		return binary.LittleEndian.AppendUint16(dst, pairs[n])
+	case n >= 1e8:
+		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), Eight(n%1e8))
 	}
 	all := eight(n)
 	unused := bits.TrailingZeros64(all) &^ 7
-	dst = binary.LittleEndian.AppendUint64(dst, (all|zeros)>>unused)
+	dst = binary.LittleEndian.AppendUint64(dst, (all|zeros)>>(unused&63))
 	return dst[:len(dst)-unused/8]
 }
 

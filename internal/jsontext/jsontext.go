@@ -4,6 +4,7 @@ package jsontext
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -12,20 +13,49 @@ const (
 	hexDigit = "0123456789abcdef"
 )
 
+// special sets the high bit of a word's first byte that needs an escape, and perhaps those of later ones.
+func special(w uint64) uint64 {
+	// The flipped bit moves the quote next to the control characters, so that one subtraction finds both.
+	return ((w ^ ones*2 - ones*'!') | (w ^ ones*'\\' - ones)) &^ w & highBits
+}
+
+func isPlain(c byte) bool { return c >= ' ' && c != '"' && c != '\\' }
+
 // plainPrefix counts the leading bytes of s that need no escape, eight at a time.
 func plainPrefix(s []byte) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		w := binary.LittleEndian.Uint64(s[i:])
-		found := ((w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) &^ w & highBits
-		if found != 0 {
+		if found := special(binary.LittleEndian.Uint64(s[i:])); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
-	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
+	for i < len(s) && isPlain(s[i]) {
 		i++
 	}
 	return i
+}
+
+// copyPlain is plainPrefix that also copies those bytes, and perhaps more, to a slice as long as s.
+func copyPlain(to, s []byte) int {
+	to = to[:len(s)]
+	last := len(s) - 8
+	if last < 0 {
+		for i, c := range s {
+			if to[i] = c; !isPlain(c) {
+				return i
+			}
+		}
+		return len(s)
+	}
+	for i := 0; i < last; i += 8 {
+		w := binary.LittleEndian.Uint64(s[i : i+8])
+		if binary.LittleEndian.PutUint64(to[i:i+8], w); special(w) != 0 {
+			return i + bits.TrailingZeros64(special(w))/8
+		}
+	}
+	w := binary.LittleEndian.Uint64(s[last:]) // it may overlap the word before
+	binary.LittleEndian.PutUint64(to[last:], w)
+	return last + bits.TrailingZeros64(special(w))/8
 }
 
 func appendEscape(dst []byte, c byte) []byte {
@@ -50,9 +80,9 @@ func appendEscape(dst []byte, c byte) []byte {
 func AppendString(dst, s []byte) []byte {
 	dst = append(dst, '"')
 	for {
-		n := plainPrefix(s)
-		dst = append(dst, s[:n]...)
-		if n == len(s) {
+		dst = slices.Grow(dst, len(s))
+		n := copyPlain(dst[len(dst):cap(dst)], s)
+		if dst = dst[:len(dst)+n]; n == len(s) {
 			return append(dst, '"')
 		}
 		dst = appendEscape(dst, s[n])

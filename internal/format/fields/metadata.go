@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/format"
 )
+
+// sequence is the one field that differs among the changes of one op and origin.
+const sequence = "source_seq"
 
 var standard = []string{
 	"op", "operation_type", "is_insert", "is_update", "is_delete", "ts_ms",
-	"source_name", "source_db", "source_schema", "source_table", "source_ts_ms", "source_position", "source_seq",
+	"source_name", "source_db", "source_schema", "source_table", "source_ts_ms", "source_position", sequence,
 }
 
 var operationTypes = map[change.Op]string{
@@ -48,8 +50,8 @@ var forAllTables = map[string]Field{
 	"op":             textField(func(op change.Op) string { return string(op) }),
 	"operation_type": textField(func(op change.Op) string { return operationTypes[op] }),
 	"is_insert":      opField(change.Create), "is_update": opField(change.Update), "is_delete": opField(change.Delete),
-	"ts_ms":      {Type: long, varies: true, set: func(v *change.Value, b *change.Batch, c *change.Change) { v.Int = b.Handled(c) }},
-	"source_seq": {Type: long, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) { v.Int = c.Seq }},
+	"ts_ms":  {Type: long, varies: true, set: func(v *change.Value, b *change.Batch, c *change.Change) { v.Int = b.Handled(c) }},
+	sequence: {Type: long, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) { v.Int = c.Seq }},
 	"source_ts_ms": {Type: long, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) {
 		if v.Int = c.Origin.Millis; v.Int == change.UnknownTime {
 			v.State = change.Null
@@ -73,57 +75,6 @@ func (r *Record) field(role string, table *change.Table) Field {
 	}
 	i := slices.IndexFunc(r.options.Details, func(c change.Column) bool { return c.Name == role })
 	return Field{Type: r.options.Details[i].Type, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) { *v = c.Origin.Details[i] }}
-}
-
-// Cell appends one field, whatever the state of its value.
-type Cell = func(dst []byte, batch *change.Batch, v *change.Value) []byte
-
-// step is fixed bytes and the one varying field that follows them, if any.
-type step struct {
-	fixed []byte
-	set   func(*change.Value, *change.Batch, *change.Change)
-	cell  Cell
-}
-
-// AppendMetadata encodes once all that a table and an op decide.
-func (l *Layout) AppendMetadata(cellOf func(Field) Cell) format.Append {
-	if len(l.Metadata) == 0 {
-		return func(dst []byte, _ *change.Batch, _ *change.Change) []byte { return dst }
-	}
-	var cells []Cell
-	for _, field := range l.Metadata {
-		cells = append(cells, cellOf(field))
-	}
-	var byOp ['u' - 'c' + 1][]step
-	for op := range operationTypes {
-		steps := []step{{}}
-		for i, field := range l.Metadata {
-			if last := &steps[len(steps)-1]; field.varies {
-				last.set, last.cell = field.set, cells[i]
-				steps = append(steps, step{})
-			} else {
-				var v change.Value
-				field.set(&v, nil, &change.Change{Op: op})
-				last.fixed = cells[i](last.fixed, new(change.Batch), &v)
-			}
-		}
-		byOp[op-'c'] = steps
-	}
-	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
-		v, steps := &batch.NewRow(1)[0], byOp[c.Op-'c']
-		for i := range steps {
-			s := &steps[i]
-			if s.fixed != nil {
-				dst = append(dst, s.fixed...)
-			}
-			if s.cell != nil {
-				v.Lend(nil)
-				s.set(v, batch, c)
-				dst = s.cell(dst, batch, v)
-			}
-		}
-		return dst
-	}
 }
 
 // Value returns the field of one change.

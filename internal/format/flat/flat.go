@@ -2,8 +2,6 @@
 package flat
 
 import (
-	"slices"
-
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
@@ -27,8 +25,8 @@ func (Encoding) Frame(_ *fields.Layout, s *format.Stream) { s.Record = format.Li
 type column struct {
 	key    piece
 	append jsonvalue.Appender
-	// spelled holds the key with false and with true, for a boolean.
-	spelled *[2]piece
+	// flags holds this column and the booleans that follow it, if it is one.
+	flags []flag
 }
 
 type encoder struct {
@@ -45,12 +43,9 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 	if !l.IsKey {
 		e.missingKey, e.rereadKey = jsontext.Key(l.Missing), jsontext.Key(l.Reread)
 	}
+	flags := flagRuns(l.Table.Columns, e.keys)
 	for i, c := range l.Table.Columns {
-		next := column{key: newPiece(e.keys[i]), append: o.Appender(c.Type)}
-		if c.Type.Kind == change.Bool {
-			next.spelled = &[2]piece{newPiece(slices.Concat(e.keys[i], []byte("false"))), newPiece(slices.Concat(e.keys[i], []byte("true")))}
-		}
-		e.columns = append(e.columns, next)
+		e.columns = append(e.columns, column{key: newPiece(e.keys[i]), append: o.Appender(c.Type), flags: flags[i]})
 	}
 	return e.append, nil, nil
 }
@@ -71,39 +66,54 @@ func (o Encoding) cell(field fields.Field) fields.Cell {
 
 // append writes every field with a leading comma, and then turns the first comma into the brace.
 func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []byte {
-	start, row := len(dst), c.Row
-	keys, columns := e.keys, e.columns[:len(row)]
-	var anyRaw, anyMissing, anyReread bool
-	for i := range row {
-		v, column := &row[i], &columns[i]
-		switch anyReread = anyReread || v.Reread; v.State {
-		case change.Present, change.List:
-			if column.spelled != nil {
-				dst = column.spelled[min(uint64(v.Int), 1)].appendTo(dst)
-			} else {
-				dst = column.append(column.key.appendTo(dst), batch, v)
-			}
-		case change.Missing:
-			anyMissing = e.missingKey != nil
-		case change.Null, change.Raw:
-			anyRaw = anyRaw || v.State == change.Raw
-			if !e.omitNulls {
-				dst = append(column.key.appendTo(dst), "null"...)
-			}
+	start, row, noted := len(dst), c.Row, false
+	for i := 0; i < len(row); i++ {
+		v, column := &row[i], &e.columns[i]
+		switch {
+		case v.State != change.Present || v.Reread:
+			dst, noted = e.appendUnusual(dst, batch, column, v), noted || fields.IsNoted(v)
+		case column.flags != nil:
+			var n int
+			dst, n = appendFlags(dst, column.flags, row[i:])
+			i += n - 1
+		default:
+			dst = column.append(column.key.appendTo(dst), batch, v)
 		}
 	}
-	if dst = e.metadata(dst, batch, c); anyRaw {
-		dst = keys.AppendRaw(append(dst, e.rawKey...), row)
-	}
-	if anyMissing {
-		dst = keys.AppendNames(append(dst, e.missingKey...), row, fields.IsMissing)
-	}
-	if anyReread {
-		dst = keys.AppendNames(append(dst, e.rereadKey...), row, fields.IsReread)
+	if dst = e.metadata(dst, batch, c); noted {
+		dst = e.appendNotes(dst, row)
 	}
 	if len(dst) == start {
 		dst = append(dst, ',')
 	}
 	dst[start] = '{'
 	return append(dst, '}')
+}
+
+func (e *encoder) appendUnusual(dst []byte, batch *change.Batch, c *column, v *change.Value) []byte {
+	switch {
+	case v.State == change.Present, v.State == change.List:
+		return c.append(c.key.appendTo(dst), batch, v)
+	case v.State == change.Missing, e.omitNulls:
+		return dst
+	}
+	return append(c.key.appendTo(dst), "null"...)
+}
+
+func (e *encoder) appendNotes(dst []byte, row []change.Value) []byte {
+	var anyRaw, anyMissing, anyReread bool
+	for i := range row {
+		v := &row[i]
+		anyRaw, anyMissing, anyReread = anyRaw || fields.IsRaw(v), anyMissing || fields.IsMissing(v), anyReread || fields.IsReread(v)
+	}
+	if anyRaw {
+		dst = e.keys.AppendRaw(append(dst, e.rawKey...), row)
+	}
+	if anyMissing && e.missingKey != nil {
+		dst = e.keys.AppendNames(append(dst, e.missingKey...), row, fields.IsMissing)
+	}
+	if anyReread {
+		dst = e.keys.AppendNames(append(dst, e.rereadKey...), row, fields.IsReread)
+	}
+	return dst
 }

@@ -1,8 +1,10 @@
 package flat
 
+const blockSize = 32
+
 // piece is fixed text. A short one is copied as one block, which needs no call.
 type piece struct {
-	block [32]byte
+	block [blockSize]byte
 	text  []byte
 }
 
@@ -17,6 +19,6 @@ func (p *piece) appendTo(dst []byte) []byte {
 	if len(p.text) > len(p.block) || cap(dst)-n < len(p.block) {
 		return append(dst, p.text...)
 	}
-	*(*[32]byte)(dst[n : n+32]) = p.block
+	*(*[blockSize]byte)(dst[n : n+blockSize]) = p.block
 	return dst[:n+len(p.text)]
 }

@@ -5,6 +5,7 @@ package binjson
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/plainrow/plainrow/internal/calendar"
 	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/digits"
 	"github.com/plainrow/plainrow/internal/jsontext"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/packed"
@@ -36,6 +38,8 @@ const (
 
 	// deepest is above the server's own limit of 100.
 	deepest = 128
+	// largestDocument is the server's limit, and keeps sums within an int of 32 bits.
+	largestDocument = 1 << 30
 )
 
 // ErrDamaged is any document or edit that the server cannot have written.
@@ -88,9 +92,9 @@ func (r *renderer) value(kind byte, data []byte, depth int) {
 		}
 	case int16Type, int32Type, int64Type:
 		size := 2 << ((kind - int16Type) / 2)
-		r.out = strconv.AppendInt(r.out, int64(c.Little(size)<<(64-8*size))>>(64-8*size), 10)
+		r.out = digits.AppendInt(r.out, int64(c.Little(size)<<(64-8*size))>>(64-8*size))
 	case uint16Type, uint32Type, uint64Type:
-		r.out = strconv.AppendUint(r.out, c.Little(2<<((kind-uint16Type)/2)), 10)
+		r.out = digits.AppendUint(r.out, c.Little(2<<((kind-uint16Type)/2)))
 	case doubleType:
 		r.double(math.Float64frombits(c.Little(8)))
 	case stringType:
@@ -121,39 +125,50 @@ func (r *renderer) text(s []byte) {
 	}
 }
 
+// number reads a count, a size or an offset, which takes two bytes in a small container and four in a large one.
+func number(data []byte, at, width int) int {
+	if width == 2 {
+		return int(binary.LittleEndian.Uint16(data[at : at+2]))
+	}
+	return int(min(binary.LittleEndian.Uint32(data[at:at+4]), largestDocument))
+}
+
+// container reads a count and a size, an entry for each key, and then one for each value.
 func (r *renderer) container(data []byte, isObject bool, width, depth int) {
-	keys := cursor.New(data)
-	count, size := int(keys.Little(width)), keys.Little(width)
-	if !r.require(depth <= deepest && size <= uint64(len(data))) || !r.spend(count) {
+	if !r.require(depth <= deepest && len(data) >= 2*width) {
 		return
 	}
-	data = data[:size]
-	values, brackets := keys, "[]"
+	count, size := number(data, 0, width), number(data, width, width)
+	key, entry, brackets := 2*width, 2*width, "[]"
 	if isObject {
-		values.Bytes(count * (width + 2))
-		brackets = "{}"
+		entry, brackets = entry+count*(width+2), "{}"
 	}
-	r.out = append(r.out, brackets[0])
-	for i := 0; i < count && r.require(values.Len() > width); i++ {
+	if !r.spend(count) || !r.require(size <= len(data) && entry+count*(width+1) <= size) {
+		return
+	}
+	data, r.out = data[:size], append(r.out, brackets[0])
+	for i := 0; i < count && !r.damaged; i, key, entry = i+1, key+width+2, entry+width+1 {
 		if i > 0 {
 			r.out = append(r.out, ',')
 		}
 		if isObject {
-			start := keys.Little(width)
-			if end := start + keys.Little(2); r.require(end <= size) {
+			start := number(data, key, width)
+			if end := start + number(data, key+width, 2); r.require(end <= size) {
 				r.text(data[start:end])
 				r.out = append(r.out, ':')
 			}
 		}
-		kind, entry := values.Byte(), values.Bytes(width)
-		if kind >= literal && (kind <= uint16Type || kind <= uint32Type && width == 4) {
-			r.value(kind, entry, depth)
-		} else if offset := cursor.Little(entry); r.require(offset < size) {
+		switch kind, offset := data[entry], number(data, entry+1, width); {
+		case kind >= literal && (kind <= uint16Type || kind <= uint32Type && width == 4):
+			r.value(kind, data[entry+1:], depth) // it stands in the offset's place
+		case !r.require(offset < size):
+		case kind == stringType && int(data[offset]) < min(0x80, size-offset):
+			r.text(data[offset+1:][:data[offset]])
+		default:
 			r.value(kind, data[offset:], depth)
 		}
 	}
 	r.out = append(r.out, brackets[1])
-	r.require(keys.Err() == nil)
 }
 
 func (r *renderer) double(f float64) {
@@ -162,8 +177,8 @@ func (r *renderer) double(f float64) {
 	}
 	if size := math.Abs(f); size != 0 && size < 1e-15 || size >= 1e15 && f == math.Trunc(f) {
 		var buffer [32]byte
-		digits, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], f, 'e', -1, 64), []byte("e"))
-		r.out = append(append(append(r.out, digits...), 'e'), bytes.TrimPrefix(exponent, []byte("+"))...)
+		mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], f, 'e', -1, 64), []byte("e"))
+		r.out = append(append(append(r.out, mantissa...), 'e'), bytes.TrimPrefix(exponent, []byte("+"))...)
 		return
 	}
 	if r.out = strconv.AppendFloat(r.out, f, 'f', -1, 64); f == math.Trunc(f) && !r.BareDoubles {

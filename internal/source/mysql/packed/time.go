@@ -1,6 +1,11 @@
 package packed
 
-import "github.com/plainrow/plainrow/internal/calendar"
+import (
+	"encoding/binary"
+
+	"github.com/plainrow/plainrow/internal/calendar"
+	"github.com/plainrow/plainrow/internal/digits"
+)
 
 // Moment is a date and a time of day as MySQL holds them, which need not exist in any calendar.
 type Moment struct {
@@ -20,7 +25,10 @@ func Seconds(fields int64) int64 { return fields>>12&1023*3600 + fields>>6&63*60
 
 // AppendDate appends the date as the server prints it.
 func (m Moment) AppendDate(dst []byte) []byte {
-	return calendar.AppendYearMonthDay(dst, m.Year%10000, m.Month%100, m.Day%100)
+	pair := func(n int) uint16 { return uint16(digits.Pair(uint32(n % 100))) }
+	dst = binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(dst, pair(m.Year/100)), pair(m.Year))
+	dst = binary.LittleEndian.AppendUint16(append(dst, '-'), pair(m.Month))
+	return binary.LittleEndian.AppendUint16(append(dst, '-'), pair(m.Day))
 }
 
 // Append appends date and time as the server prints them.

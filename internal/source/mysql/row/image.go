@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/cursor"
@@ -12,7 +13,11 @@ import (
 )
 
 // extent says how long a cell is: a fixed size, or a length of prefix bytes in front.
-type extent struct{ size, prefix int }
+type extent struct {
+	size, prefix int
+	// tiny counts the signed TINYINT columns from this one on. They are too many and too simple for a call each, so splitting decodes them.
+	tiny int
+}
 
 // Image reads the row images of one table map.
 type Image struct {
@@ -94,31 +99,81 @@ func (r *Rows) split(b *change.Batch, present []byte) []change.Value {
 	if r.rest = nil; at > len(data) {
 		return nil
 	}
-	cells, n := b.NewRow(len(extents)), 0
-	for i, e := range extents {
-		if count < len(extents) && !bit(present, i) {
-			cells[i] = change.Value{State: change.Missing}
+	cells, nulls := b.NewRow(len(extents)), data[:at]
+	if count < len(extents) {
+		nulls = spreadNulls(b, nulls, present, len(extents))
+	}
+	if at = splitCells(cells, extents, nulls, data, at); at < 0 {
+		return nil
+	}
+	for i := 0; count < len(extents) && i < len(cells); i++ {
+		if !bit(present, i) {
+			cells[i].State = change.Missing
+		}
+	}
+	r.rest = data[at:]
+	return cells[:len(r.image.decoders)]
+}
+
+// spreadNulls turns a bitmap of the present columns into one of all, in which the others are NULL.
+func spreadNulls(b *change.Batch, nulls, present []byte, columns int) []byte {
+	all, n := b.Keep(append(b.Scratch, make([]byte, len(present))...)), 0
+	for i := range columns {
+		if bit(present, i) {
+			if n++; !bit(nulls, n-1) {
+				continue
+			}
+		}
+		all[i/8] |= 1 << (i % 8)
+	}
+	return all
+}
+
+// splitCells returns where the cells end in data, or -1 if they are cut short.
+func splitCells(cells []change.Value, extents []extent, nulls, data []byte, at int) int {
+	cells = cells[:len(extents)]
+	for i := 0; i < len(extents); i++ {
+		e := &extents[i]
+		if bit(nulls, i) {
+			cells[i].Lend(nil)
+			cells[i].State = change.Null
 			continue
 		}
-		if n++; bit(data, n-1) {
-			cells[i] = change.Value{State: change.Null}
+		if e.tiny > 0 {
+			n := splitTiny(cells[i:i+min(e.tiny, len(data)-at)], nulls, i, data[at:])
+			if n == 0 {
+				return -1
+			}
+			i, at = i+n-1, at+n
 			continue
 		}
 		size := e.size
 		if e.prefix > 0 {
 			if at += e.prefix; at > len(data) {
-				return nil
+				return -1
 			}
 			size = int(cursor.Little(data[at-e.prefix : at]))
 		}
 		if size > len(data)-at {
-			return nil
+			return -1
 		}
-		cells[i].Lend(data[at : at+size])
+		cells[i].Lend(data[at : at+size : at+size])
 		at += size
 	}
-	r.rest = data[at:]
-	return cells[:len(r.image.decoders)]
+	return at
+}
+
+// splitTiny stops at a NULL, and counts the cells before it.
+func splitTiny(cells []change.Value, nulls []byte, first int, data []byte) int {
+	data = data[:len(cells)]
+	for n := range cells {
+		if bit(nulls, first+n) {
+			return n
+		}
+		cells[n].Lend(data[n : n+1 : n+1])
+		cells[n].Int = int64(int8(data[n]))
+	}
+	return len(cells)
 }
 
 func (m *Image) complete(before, after []change.Value, edited []byte) error {
@@ -182,7 +237,13 @@ func (l *Layout) Image(m *binlog.TableMap) (*Image, error) {
 			image.json = append(image.json, i)
 		}
 		image.decoders = append(image.decoders, l.imageDecoder(i, f, e.size))
-		image.signedBytes = append(image.signedBytes, l.Definition.Columns[i].Type == schema.TinyInt && !l.Definition.Columns[i].Unsigned)
 	}
+	for i, tiny := len(columns)-1, 0; i >= 0; i-- {
+		if tiny++; columns[i].Type != schema.TinyInt || columns[i].Unsigned {
+			tiny, image.undecoded = 0, append(image.undecoded, i)
+		}
+		image.extents[i].tiny = tiny
+	}
+	slices.Reverse(image.undecoded)
 	return image, nil
 }

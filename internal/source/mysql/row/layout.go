@@ -113,19 +113,15 @@ type decoder func(b *change.Batch, v *change.Value) error
 type Decoders struct {
 	*Layout
 	decoders []decoder
-	// signedBytes marks the TINYINT columns of a log image, which are too many and too simple for a call each.
-	signedBytes []bool
+	// undecoded lists the columns that splitting leaves to their decoders.
+	undecoded []int
 }
 
 // Decode decodes a split row in place.
 func (d *Decoders) Decode(b *change.Batch, cells []change.Value) error {
-	for i, decode := range d.decoders {
-		switch v := &cells[i]; {
-		case v.State != change.Present:
-		case i < len(d.signedBytes) && d.signedBytes[i]:
-			v.Int = int64(int8(v.Bytes[0]))
-		default:
-			if err := decode(b, v); err != nil {
+	for _, i := range d.undecoded {
+		if v := &cells[i]; v.State == change.Present {
+			if err := d.decoders[i](b, v); err != nil {
 				return fmt.Errorf("column %s of %s: %w", d.Definition.Columns[i].Name, d.Name, err)
 			}
 		}

@@ -81,6 +81,7 @@ func (l *Layout) Result(types []byte) (*Result, error) {
 			return nil, fmt.Errorf("column %s of %s is no longer %s", c.Name, l.Name, c.Type)
 		}
 		r.widths, r.decoders = append(r.widths, width), append(r.decoders, l.resultDecoder(i, width))
+		r.undecoded = append(r.undecoded, i)
 	}
 	return r, nil
 }
@@ -94,9 +95,9 @@ func (r *Result) Split(row []byte, cells []change.Value) error {
 		if bit := i + firstBit; nulls[bit/8]>>(bit%8)&1 != 0 {
 			cells[i] = change.Value{State: change.Null}
 		} else if width := r.widths[i]; width > 0 {
-			cells[i] = change.Value{Bytes: c.Bytes(width)}
+			cells[i].Lend(c.Bytes(width))
 		} else {
-			cells[i] = change.Value{Bytes: c.PackedBytes()}
+			cells[i].Lend(c.PackedBytes())
 		}
 	}
 	if c.Err() != nil || c.Len() > 0 {

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -56,7 +57,7 @@ func dial(ctx context.Context, a Address, timeout time.Duration) (*Conn, error) 
 	c := &Conn{Socket: socket.Socket{Conn: plain, Timeout: timeout}, unwatch: context.AfterFunc(ctx, func() { _ = plain.Close() })}
 	_ = plain.SetDeadline(time.Now().Add(timeout)) // a closed socket fails the login anyway
 	session, err := client.ConnectWithDialer(ctx, "tcp", a.HostPort, a.User, a.Password, "",
-		func(context.Context, string, string) (net.Conn, error) { return plain, nil },
+		func(context.Context, string, string) (net.Conn, error) { return underTLS(plain, a.TLS), nil },
 		func(session *client.Conn) error {
 			session.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
 			session.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
@@ -70,6 +71,21 @@ func dial(ctx context.Context, a Address, timeout time.Duration) (*Conn, error) 
 	}
 	c.Conn, c.Version = session.Conn.Conn, session.GetServerVersion()
 	return c, nil
+}
+
+// readAhead serves TLS, which would ask the system for each record of 16 KB.
+type readAhead struct {
+	net.Conn
+	buffer *bufio.Reader
+}
+
+func (r readAhead) Read(p []byte) (int, error) { return r.buffer.Read(p) }
+
+func underTLS(conn net.Conn, config *tls.Config) net.Conn {
+	if config == nil {
+		return conn
+	}
+	return readAhead{conn, bufio.NewReaderSize(conn, 256<<10)}
 }
 
 func loginError(a Address, err error) error {

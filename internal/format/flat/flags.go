@@ -1,0 +1,36 @@
+package flat
+
+import (
+	"slices"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// flag is a boolean's key with false, and with true.
+type flag [2]piece
+
+// flagRuns gives each boolean column its flag and those of the booleans right after it. One with a long name has none.
+func flagRuns(columns []change.Column, keys [][]byte) [][]flag {
+	flags, runs := make([]flag, len(columns)), make([][]flag, len(columns))
+	for i, end := len(columns)-1, len(columns); i >= 0; i-- {
+		if columns[i].Type.Kind != change.Bool || len(keys[i])+len("false") > blockSize {
+			end = i
+			continue
+		}
+		flags[i] = flag{newPiece(slices.Concat(keys[i], []byte("false"))), newPiece(slices.Concat(keys[i], []byte("true")))}
+		runs[i] = flags[i:end]
+	}
+	return runs
+}
+
+// appendFlags stops at a value that is not plainly present, and counts those before it. Its loop has no call, and so stays in registers.
+func appendFlags(dst []byte, flags []flag, row []change.Value) (_ []byte, n int) {
+	dst, row = slices.Grow(dst, len(flags)*blockSize), row[:len(flags)]
+	at, room := len(dst), dst[:cap(dst)]
+	for ; n < len(flags) && row[n].State == change.Present && !row[n].Reread; n++ {
+		p := &flags[n][min(uint64(row[n].Int), 1)]
+		*(*[blockSize]byte)(room[at : at+blockSize]) = p.block
+		at += len(p.text)
+	}
+	return room[:at], n
+}
