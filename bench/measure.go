@@ -62,17 +62,30 @@ func (b *bench) race(load func(), contenders ...contender) {
 		}
 	}
 	load()
-	for i, c := range contenders {
-		unix.Sync()
-		r := result{work: c.work, tool: c.tool}
-		for n, run := range prepared[i] {
-			s := run()
-			if s.events != c.events {
+	for len(contenders) > 0 {
+		// The targets are ratios to Debezium, so its runs and ours take turns and meet the same drift of the machine.
+		n := 1
+		if len(contenders) > 1 && contenders[1].tool == "Debezium" && contenders[1].work == contenders[0].work {
+			n = 2
+		}
+		b.takeTurns(contenders[:n], prepared[:n])
+		contenders, prepared = contenders[n:], prepared[n:]
+	}
+}
+
+func (b *bench) takeTurns(contenders []contender, prepared [][]func() sample) {
+	unix.Sync()
+	samples := make([][]sample, len(contenders))
+	for n := range *runs + 1 {
+		for i, c := range contenders {
+			s := prepared[i][n]()
+			if samples[i] = append(samples[i], s); s.events != c.events {
 				must(fmt.Errorf("%s: %s gave %d records, want %d", c.work, c.tool, s.events, c.events))
-			} else if n > 0 {
-				r.samples = append(r.samples, s)
 			}
 		}
+	}
+	for i, c := range contenders {
+		r := result{c.work, c.tool, samples[i][1:]}
 		if b.results = append(b.results, r); c.finish != nil {
 			c.finish()
 		}
