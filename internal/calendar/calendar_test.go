@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"fmt"
 	"testing"
 	"time"
 )
@@ -16,6 +17,22 @@ func TestEveryDayAgreesWithPackageTime(t *testing.T) {
 		}
 		if isLast := day.AddDate(0, 0, 1).Day() == 1; !Valid(year, int(month), dayOfMonth) || Valid(year, int(month), dayOfMonth+1) == isLast {
 			t.Fatalf("validity is wrong around %s", day)
+		}
+	}
+}
+
+func TestEveryTimeAgreesWithPackageFmt(t *testing.T) {
+	for seconds := int64(0); seconds < 839*3600; seconds += 7 {
+		nanos, scale := seconds*7919%1e9, int(seconds%10)
+		want := fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+		if scale > 0 {
+			want += fmt.Sprintf(".%09d", nanos)[:1+scale]
+		}
+		if got := string(AppendTime(nil, seconds*1e9+nanos, scale)); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+		if got := string(AppendTime(nil, -seconds*1e9-nanos, scale)); seconds > 0 && got != "-"+want {
+			t.Fatalf("got %s, want -%s", got, want)
 		}
 	}
 }

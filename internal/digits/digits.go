@@ -4,6 +4,7 @@ package digits
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 const zeros = 0x3030303030303030
@@ -33,18 +34,25 @@ func Pair(n uint32) uint64 { return uint64(pairs[uint8(n)]) }
 
 // AppendUint appends a number.
 func AppendUint(dst []byte, n uint64) []byte {
-	switch {
-	case n < 10:
-		return append(dst, byte('0'+n))
-	case n < 100:
-		return binary.LittleEndian.AppendUint16(dst, pairs[n])
-	case n >= 1e8:
-		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), Eight(n%1e8))
+	if n >= 1e8 || cap(dst)-len(dst) < 8 {
+		return appendLong(dst, n)
 	}
-	all := eight(n)
-	unused := bits.TrailingZeros64(all) &^ 7
-	dst = binary.LittleEndian.AppendUint64(dst, (all|zeros)>>(unused&63))
-	return dst[:len(dst)-unused/8]
+	var all uint64
+	if n < 1e4 {
+		all = (Pair(uint32(n)/100)<<32 | Pair(uint32(n)%100)<<48) &^ zeros
+	} else {
+		all = eight(n)
+	}
+	unused := bits.TrailingZeros64(all|1<<56) &^ 7
+	binary.LittleEndian.PutUint64(dst[len(dst):len(dst)+8], (all|zeros)>>(unused&63))
+	return dst[:len(dst)+8-unused/8]
+}
+
+func appendLong(dst []byte, n uint64) []byte {
+	if n < 1e8 {
+		return AppendUint(slices.Grow(dst, 8), n)
+	}
+	return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), Eight(n%1e8))
 }
 
 // AppendInt appends a number with its sign.

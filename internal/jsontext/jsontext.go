@@ -78,16 +78,32 @@ func appendEscape(dst []byte, c byte) []byte {
 
 // AppendString appends valid UTF-8 as a JSON string.
 func AppendString(dst, s []byte) []byte {
-	dst = append(dst, '"')
-	for {
+	start := len(dst) + 1
+	end := start + len(s)
+	if end >= cap(dst) {
+		return appendEscaped(append(dst, '"'), s)
+	}
+	dst = dst[:end+1]
+	dst[start-1] = '"'
+	if n := copyPlain(dst[start:end], s); n < len(s) {
+		return appendEscaped(dst[:start+n], s[n:])
+	}
+	dst[end] = '"'
+	return dst
+}
+
+// appendEscaped appends the rest of a string, and the closing quote.
+func appendEscaped(dst, s []byte) []byte {
+	for len(s) > 0 {
+		if !isPlain(s[0]) {
+			dst, s = appendEscape(dst, s[0]), s[1:]
+			continue
+		}
 		dst = slices.Grow(dst, len(s))
 		n := copyPlain(dst[len(dst):cap(dst)], s)
-		if dst = dst[:len(dst)+n]; n == len(s) {
-			return append(dst, '"')
-		}
-		dst = appendEscape(dst, s[n])
-		s = s[n+1:]
+		dst, s = dst[:len(dst)+n], s[n:]
 	}
+	return append(dst, '"')
 }
 
 // QuotedLength returns the length of the quoted string with which text begins, or 0 if it is not closed.

@@ -22,7 +22,7 @@ import (
 
 const (
 	// queuedBytes bounds the undecoded data between the source and the sinks.
-	queuedBytes = 4 << 20
+	queuedBytes = 2 << 20
 	queuedUnits = 1024
 	mostWorkers = 8
 )

@@ -130,6 +130,13 @@ func (s *Shape) Apply(batch *change.Batch, row []change.Value) {
 	for _, i := range s.untyped {
 		applyUntyped(&row[i])
 	}
+	var all int64 // nearly every row has only 0 and 1, which this loop finds without a branch
+	for _, i := range s.flags {
+		all |= row[i].Int
+	}
+	if uint64(all) <= 1 {
+		return
+	}
 	for _, i := range s.flags {
 		if v := &row[i]; v.State == change.Present && uint64(v.Int) > 1 {
 			*v = change.Value{State: change.Raw, Bytes: batch.Keep(s.appendInteger(batch.Scratch, i, v.Int))}

@@ -154,7 +154,9 @@ func (d *blockDecoder) add(e *blockEvent, op change.Op, cells []change.Value) er
 		k := d.unplaced[e.progress]
 		k.keys, k.changes = append(k.keys, string(key)), append(k.changes, len(d.Changes))
 	}
-	d.Changes = append(d.Changes, change.Change{Op: op, Table: e.image.Table, Row: cells, Origin: d.origin})
+	d.Changes = append(d.Changes, change.Change{}) // copying a whole Change that was just built stalls the processor
+	c := &d.Changes[len(d.Changes)-1]
+	c.Op, c.Table, c.Row, c.Origin = op, e.image.Table, cells, d.origin
 	return e.image.Decode(d.Batch, cells)
 }
 

@@ -3,7 +3,6 @@ package row
 import (
 	"bytes"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
@@ -11,13 +10,6 @@ import (
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
-
-// extent says how long a cell is: a fixed size, or a length of prefix bytes in front.
-type extent struct {
-	size, prefix int
-	// tiny counts the signed TINYINT columns from this one on. They are too many and too simple for a call each, so splitting decodes them.
-	tiny int
-}
 
 // Image reads the row images of one table map.
 type Image struct {
@@ -81,99 +73,6 @@ func (r *Rows) Next(b *change.Batch) (before, after []change.Value, err error) {
 		err = r.image.complete(before, after, edited)
 	}
 	return before, after, err
-}
-
-func bit(bitmap []byte, i int) bool { return bitmap[uint(i)/8]>>(uint(i)%8)&1 != 0 }
-
-// split sets rest to nil if the image is cut short.
-func (r *Rows) split(b *change.Batch, present []byte) []change.Value {
-	extents := r.image.extents
-	count := 0
-	for _, flags := range present {
-		count += bits.OnesCount8(flags)
-	}
-	if spare := len(extents) % 8; spare != 0 {
-		count -= bits.OnesCount8(present[len(present)-1] >> spare)
-	}
-	data, at := r.rest, (count+7)/8
-	if r.rest = nil; at > len(data) {
-		return nil
-	}
-	cells, nulls := b.NewRow(len(extents)), data[:at]
-	if count < len(extents) {
-		nulls = spreadNulls(b, nulls, present, len(extents))
-	}
-	if at = splitCells(cells, extents, nulls, data, at); at < 0 {
-		return nil
-	}
-	for i := 0; count < len(extents) && i < len(cells); i++ {
-		if !bit(present, i) {
-			cells[i].State = change.Missing
-		}
-	}
-	r.rest = data[at:]
-	return cells[:len(r.image.decoders)]
-}
-
-// spreadNulls turns a bitmap of the present columns into one of all, in which the others are NULL.
-func spreadNulls(b *change.Batch, nulls, present []byte, columns int) []byte {
-	all, n := b.Keep(append(b.Scratch, make([]byte, len(present))...)), 0
-	for i := range columns {
-		if bit(present, i) {
-			if n++; !bit(nulls, n-1) {
-				continue
-			}
-		}
-		all[i/8] |= 1 << (i % 8)
-	}
-	return all
-}
-
-// splitCells returns where the cells end in data, or -1 if they are cut short.
-func splitCells(cells []change.Value, extents []extent, nulls, data []byte, at int) int {
-	cells = cells[:len(extents)]
-	for i := 0; i < len(extents); i++ {
-		e := &extents[i]
-		if bit(nulls, i) {
-			cells[i].Lend(nil)
-			cells[i].State = change.Null
-			continue
-		}
-		if e.tiny > 0 {
-			n := splitTiny(cells[i:i+min(e.tiny, len(data)-at)], nulls, i, data[at:])
-			if n == 0 {
-				return -1
-			}
-			i, at = i+n-1, at+n
-			continue
-		}
-		size := e.size
-		if e.prefix > 0 {
-			if at += e.prefix; at > len(data) {
-				return -1
-			}
-			size = int(cursor.Little(data[at-e.prefix : at]))
-		}
-		if size > len(data)-at {
-			return -1
-		}
-		cells[i].Lend(data[at : at+size : at+size])
-		at += size
-	}
-	return at
-}
-
-// splitTiny stops at a NULL, and counts the cells before it.
-func splitTiny(cells []change.Value, nulls []byte, first int, data []byte) int {
-	data = data[:len(cells)]
-	for n := range cells {
-		if bit(nulls, first+n) {
-			return n
-		}
-		cells[n].Lend(data[n : n+1 : n+1])
-		cells[n].Int = int64(int8(data[n]))
-	}
-	return len(cells)
 }
 
 func (m *Image) complete(before, after []change.Value, edited []byte) error {
