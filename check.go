@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
@@ -134,20 +133,20 @@ func (r *prepared) checkOutputs(ctx context.Context) (findings []source.Finding)
 	if r.stateDir != "" && clusters == nil {
 		findings = append(findings, source.Judge("state", "is kept in "+r.stateDir, check.Writable(r.stateDir)))
 	}
-	var ids []string
+	roster, admitted := pipeline.Roster{Pipeline: &r.pipeline}, true
 	for i, o := range r.outputs {
 		sink := r.pipeline.Outputs[i].Sink
 		if o.kafka != nil {
 			o.kafka.Producer, clusters = &kafka.Producer{Cluster: clusters[0]}, clusters[1:] // one that fences nobody
 		}
 		id, err := r.tryClaim(o, sink)
-		isKnown := slices.ContainsFunc(r.pipeline.State.Outputs, func(known state.Output) bool { return known.ID == id })
-		if err == nil && slices.Contains(ids, id) {
-			err = errors.New("it is given twice as an output; give each its own directory or ?topic=")
-		} else if err == nil && !isKnown && r.pipeline.Saved() != nil && !r.pipeline.AcceptNewOutputs {
-			err = pipeline.NewOutputError(sink)
+		if err == nil {
+			err = roster.Add(id, sink)
 		}
-		ids, findings = append(ids, id), append(findings, source.Judge("output", fmt.Sprint(sink, " can be reached"), err))
+		admitted, findings = admitted && err == nil, append(findings, source.Judge("output", fmt.Sprint(sink, " can be reached"), err))
+	}
+	if err := roster.CheckLeftOut(); err != nil && admitted {
+		findings = append(findings, source.Judge("output", "", err))
 	}
 	return findings
 }

@@ -134,16 +134,19 @@ func (r *prepared) localState() (state.State, error) {
 		return state.New(r.kind.identity), nil //nolint:nilerr // with Kafka, no directory is needed
 	}
 	_, _, err := r.takeFolder()
-	if err == nil && r.pipeline.Saved() != nil && !r.pipeline.AcceptNewOutputs {
-		err = pipeline.NewOutputError(r.kafkaSinks()[0])
+	if err == nil {
+		err = (&pipeline.Roster{Pipeline: &r.pipeline}).Add("", r.kafkaSinks()[0]) // a local state knows no Kafka output
 	}
 	return r.pipeline.State, err
 }
 
 // retireLocalState keeps a later run without Kafka from going on at an old position.
 func (r *prepared) retireLocalState() error {
+	if r.stateDir == "" {
+		return nil
+	}
 	local := r.store(&state.Folder{Path: r.stateDir})
-	if old, found, _ := local.Load(r.kind.identity); r.stateDir != "" && found && old.Pipeline == r.pipeline.State.Pipeline {
+	if old, found, _ := local.Load(r.kind.identity); found && old.Pipeline == r.pipeline.State.Pipeline {
 		return local.Discard()
 	}
 	return nil

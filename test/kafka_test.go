@@ -83,6 +83,7 @@ func TestSecondProcessFencesTheFirst(t *testing.T) {
 		run(t, "run", newDatabase(t, server).url(), "--to", broker.URL(), "--name", d.name).fails(1, "belongs to a pipeline", "--name")
 		run(t, append(arguments, "--tables", "typo")...).fails(1, "matches no table")
 		run(t, append(arguments, "--to", t.TempDir())...).fails(1, "new to this state")
+		run(t, arguments[:len(arguments)-2]...).fails(1, "unfinished files")
 		d.exec("INSERT INTO t VALUES (3)")
 		second.await(func() bool { return len(committed(t, broker, d.name+".")) == 3 })
 		second.signal(os.Interrupt).expect()

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -42,35 +41,22 @@ type writer struct {
 
 func newWriter(p *Pipeline) (*writer, error) {
 	w := &writer{Pipeline: p, stored: p.State, seq: firstSeq(p.State)}
+	roster := Roster{Pipeline: p}
 	for _, output := range p.Outputs {
 		id, err := output.Sink.Claim(p.State.Pipeline)
+		if err == nil {
+			err = roster.Add(id, output.Sink)
+		}
 		if err != nil {
 			return w, err
 		}
-		hasID := func(o state.Output) bool { return o.ID == id }
-		if slices.ContainsFunc(w.outputs, hasID) {
-			return w, fmt.Errorf("%s is given twice as an output", output.Sink)
-		}
-		entry := state.Output{ID: id, Name: output.Sink.String()}
-		if i := slices.IndexFunc(p.State.Outputs, hasID); i >= 0 {
-			entry.Unfinished = p.State.Outputs[i].Unfinished
-		} else if p.State.Position != nil && !p.AcceptNewOutputs {
-			return w, NewOutputError(output.Sink)
-		}
-		w.outputs, w.mayRepeat = append(w.outputs, entry), w.mayRepeat || output.Sink.MayRepeat()
+		w.mayRepeat = w.mayRepeat || output.Sink.MayRepeat()
 	}
-	for _, before := range p.State.Outputs {
-		if before.Unfinished != nil && !p.ReadsAllAgain && !slices.ContainsFunc(w.outputs, func(o state.Output) bool { return o.ID == before.ID }) {
-			return w, fmt.Errorf("%s has unfinished files from the last run; run once more with it before you leave it out, or with --resnapshot '.*' if it is lost", before.Name)
-		}
+	if err := roster.CheckLeftOut(); err != nil {
+		return w, err
 	}
+	w.outputs = roster.entries
 	return w, w.restoreSinks()
-}
-
-// NewOutputError refuses an output that a state has run without.
-func NewOutputError(output fmt.Stringer) error {
-	return fmt.Errorf("%s is new to this state and lacks the earlier rows; add --resnapshot '.*' "+
-		"to read all tables again for every output, or --new-outputs changes to give it only new changes", output)
 }
 
 func (w *writer) restoreSinks() error {
