@@ -126,6 +126,9 @@ func (r *prepared) checkOutputs(ctx context.Context) (findings []source.Finding)
 		subject = "state"
 		_, err = r.peekState(ctx)
 	}
+	if err == nil && clusters != nil {
+		err = clusters[0].CheckTransactions(r.config.Name)
+	}
 	if err != nil {
 		r.pipeline.State = state.New(r.kind.identity)
 		return []source.Finding{source.Judge(subject, "", err)}

@@ -24,7 +24,7 @@ func hang(t *testing.T, p *Producer, topic string, partition int32) {
 	now := time.Now().UnixMilli()
 	batch := (&kmsg.RecordBatch{
 		Magic: 2, Attributes: transactional, FirstTimestamp: now, MaxTimestamp: now,
-		ProducerID: p.id, ProducerEpoch: p.firstEpoch, NumRecords: 1, Records: record.AppendTo(nil),
+		ProducerID: p.earlier.id, ProducerEpoch: p.earlier.before, NumRecords: 1, Records: record.AppendTo(nil),
 	}).AppendTo(nil)
 	binary.BigEndian.PutUint32(batch[afterLength-4:], uint32(len(batch)-afterLength))
 	binary.BigEndian.PutUint32(batch[checksumAt:], crc32.Checksum(batch[checksumAt+4:], crc32.MakeTable(crc32.Castagnoli)))
@@ -66,23 +66,27 @@ func TestHangingTransactionStopsTheRun(t *testing.T) {
 	must(t, err)
 	hang(t, first, "orders", 2)
 	hang(t, first, StateTopic("shop"), 0)
+	must(t, cluster.CheckTransactions("shop")) // they might be those of a process that runs
 
+	const both = "abort --topic _plainrow.shop --partition 0 --start-offset 0 && kafka-transactions.sh"
 	_, err = start("shop")
-	wantError(t, err, "abort --topic _plainrow.shop --partition 0 --start-offset 0,")
+	wantError(t, err, both)
+	wantError(t, cluster.CheckTransactions("shop"), both)
 
 	// This is what that command sends.
 	_, err = cluster.admin.WriteTxnMarkers(t.Context(),
-		kadm.TxnMarkers{ProducerID: first.id, ProducerEpoch: first.firstEpoch, Topics: kadm.TopicsSet{StateTopic("shop"): {0: {}}}})
+		kadm.TxnMarkers{ProducerID: first.earlier.id, ProducerEpoch: first.earlier.before, Topics: kadm.TopicsSet{StateTopic("shop"): {0: {}}}})
 	must(t, err)
 	next, err := start("shop")
 	must(t, err)
 	_, err = next.Topic("orders", 3, 1, nil)
-	wantError(t, err, "abort --topic orders --partition 2 --start-offset 0,")
+	wantError(t, err, "abort --topic orders --partition 2 --start-offset 0")
 
 	other, err := start("other")
 	must(t, err)
 	_, err = other.Topic("orders", 3, 1, nil)
 	must(t, err)
+	must(t, cluster.CheckTransactions("other"))
 
 	hang(t, other, StateTopic("shop"), 0)
 	_, err = start("shop")

@@ -72,7 +72,7 @@ func (l *ledger) readInto(values map[string][]byte, upTo reach) error {
 		fetches := client.PollFetches(brief)
 		if cancel(); errors.Is(fetches.Err0(), context.DeadlineExceeded) {
 			return fmt.Errorf("nothing came past offset %d for %s, most likely since a transaction is still open there; "+
-				"start again, and if that fails too, look for it with kafka-transactions.sh find-hanging", next, c.timeout)
+				"start again, and if that fails too, look for it with kafka-transactions.sh find-hanging --topic %s --max-transaction-timeout 0", next, c.timeout, l.topic)
 		}
 		if err := fetchError(fetches); err != nil {
 			return errors.New(err.Error()) // a cancelled context must not pass for a clean stop

@@ -25,12 +25,11 @@ type Producer struct {
 	hangUp func()
 	// session is set if the transactions also hold a consumer group's offsets.
 	session *kgo.GroupTransactSession
-	// id and firstEpoch are what the brokers gave at the start. Earlier runs had the same id, and lower epochs.
-	id         int64
-	firstEpoch int16
-	topics     sync.Map
-	open       bool
-	failure    atomic.Pointer[error]
+	// earlier is the transactions of the runs before this one.
+	earlier ended
+	topics  sync.Map
+	open    bool
+	failure atomic.Pointer[error]
 }
 
 func (c *Cluster) newProducer() *Producer {
@@ -69,7 +68,7 @@ func (c *Cluster) Fence(id string) (p *Producer, err error) {
 
 func (p *Producer) identify() error {
 	err := p.retry(func() (err error) {
-		p.id, p.firstEpoch, err = p.client.ProducerID(p.patience)
+		p.earlier.id, p.earlier.before, err = p.client.ProducerID(p.patience)
 		return err
 	})
 	if err != nil {

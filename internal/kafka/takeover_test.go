@@ -82,6 +82,9 @@ func handOver(cluster *Cluster, name string, rng *rand.Rand, enough *atomic.Bool
 	last, _, err := startCounter(cluster, name)
 	for ; err == nil && !enough.Load(); takeovers++ {
 		time.Sleep(time.Duration(rng.IntN(30_000)) * time.Microsecond)
+		if err := cluster.CheckTransactions(name); err != nil {
+			return takeovers, err
+		}
 		last.stop.Store(rng.IntN(3) == 0)
 		next, found, err := startCounter(cluster, name)
 		if err != nil {
