@@ -103,17 +103,20 @@ func (r *Report) Err() error {
 func (r *Report) String() string {
 	var failed, fine strings.Builder
 	var rows int64
-	isPartial := false
+	isPartial, names := false, map[string]bool{}
 	for _, t := range r.Tables {
 		isPartial = isPartial || t.NotCompared != nil
-		if rows += t.Rows; t.failed() {
+		if !names[t.Name] { // several outputs have the same tables
+			rows, names[t.Name] = rows+t.Rows, true
+		}
+		if t.failed() {
 			t.write(&failed)
 		} else {
 			t.write(&fine)
 		}
 	}
 	if failed.Len() == 0 {
-		fmt.Fprintf(&fine, "\nNo difference in %s of %s.\n", rowCount(rows), english.Plural(len(r.Tables), "table", ""))
+		fmt.Fprintf(&fine, "\nNo difference in %s of %s.\n", rowCount(rows), english.Plural(len(names), "table", ""))
 	}
 	if isPartial {
 		fine.WriteString("Some values were not compared. If their columns have not changed, give verify the flags of the run.\n")
