@@ -149,6 +149,19 @@ func TestTaggedGTIDsAndGaps(t *testing.T) {
 	})
 }
 
+func TestGTIDsAreTurnedOnBetweenRuns(t *testing.T) {
+	eachKind(t, func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
+		d := oneRow(t, ownServer(t, kind, "--gtid-mode=OFF", "--enforce-gtid-consistency=ON"))
+		d.catchUp().expect(`{"id":1}`)
+		d.exec("SET GLOBAL gtid_mode = OFF_PERMISSIVE; SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = ON; INSERT INTO t VALUES (2)")
+		d.catchUp().expect(`{"id":2}`)
+		executed := *d.rows("SELECT @@GLOBAL.gtid_executed")[0][0]
+		if state := contents(t, filepath.Join(d.state, "state.json"))[0]; executed == "" || !strings.Contains(state, `"`+executed+`"`) {
+			t.Errorf("a failover needs %s in the state: %s", executed, state)
+		}
+	})
+}
+
 // selfSigned returns the files of a certificate for 127.0.0.1 that is its own authority.
 func selfSigned(t *testing.T) (certificate, key string) {
 	private, err := rsa.GenerateKey(rand.Reader, 2048)

@@ -222,12 +222,28 @@ func (r *reader) learnGTIDs(ctx context.Context) error {
 	if end, err := r.logEnd(); err != nil {
 		return err
 	} else if end != r.at.filePosition || committing > 0 {
-		if set, err = r.scanGTIDs(ctx, end); err != nil {
+		set, err = r.scanGTIDs(ctx, end)
+		// Once GTIDs are on, the server refuses to send the transactions from before. The next file then tells the set.
+		if _, refused := errors.AsType[source.UnusableError](err); refused {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
 	r.gtids = set
 	return nil
+}
+
+// learnGTIDsAtFileStart reads the event that lists those of all earlier files.
+func (r *reader) learnGTIDsAtFileStart(e *binlog.Event) error {
+	set, err := r.gtidVariable("gtid_purged")
+	if err == nil {
+		err = set.AddPrevious(e)
+	}
+	if err == nil {
+		r.gtids = set
+	}
+	return err
 }
 
 func (r *reader) scanGTIDs(ctx context.Context, end filePosition) (*binlog.Set, error) {

@@ -32,6 +32,11 @@ func (r *reader) step(ctx context.Context) error {
 		if e.Type == binlog.Incident && len(r.tables.delivering()) > 0 {
 			return source.Unusable("the server reports at %s that changes are missing from its log", at)
 		}
+		if e.Type == binlog.PreviousGTIDs && r.gtids == nil && r.server.hasGTIDs() {
+			if err := r.learnGTIDsAtFileStart(e); err != nil {
+				return err
+			}
+		}
 		if ended, err := r.assembler.add(e, at); err != nil {
 			return err
 		} else if ended {
