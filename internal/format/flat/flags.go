@@ -11,14 +11,15 @@ type flag [2]piece
 
 // flagRuns gives each boolean column its flag and those of the booleans right after it. One with a long name has none.
 func flagRuns(columns []change.Column, keys [][]byte) [][]flag {
-	flags, runs := make([]flag, len(columns)), make([][]flag, len(columns))
-	for i, end := len(columns)-1, len(columns); i >= 0; i-- {
-		if columns[i].Type.Kind != change.Bool || len(keys[i])+len("false") > blockSize {
-			end = i
-			continue
+	runs := make([][]flag, len(columns))
+	for i := 0; i < len(columns); i++ {
+		var run []flag
+		for ; i < len(columns) && columns[i].Type.Kind == change.Bool && len(keys[i])+len("false") <= blockSize; i++ {
+			run = append(run, flag{newPiece(slices.Concat(keys[i], []byte("false"))), newPiece(slices.Concat(keys[i], []byte("true")))})
 		}
-		flags[i] = flag{newPiece(slices.Concat(keys[i], []byte("false"))), newPiece(slices.Concat(keys[i], []byte("true")))}
-		runs[i] = flags[i:end]
+		for n := range run {
+			runs[i-len(run)+n] = run[n:]
+		}
 	}
 	return runs
 }

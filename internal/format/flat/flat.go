@@ -44,6 +44,7 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 		e.missingKey, e.rereadKey = jsontext.Key(l.Missing), jsontext.Key(l.Reread)
 	}
 	flags := flagRuns(l.Table.Columns, e.keys)
+	e.columns = make([]column, 0, len(l.Table.Columns))
 	for i, c := range l.Table.Columns {
 		e.columns = append(e.columns, column{key: newPiece(e.keys[i]), append: o.Appender(c.Type), flags: flags[i]})
 	}

@@ -17,6 +17,8 @@ type logBlock struct {
 	data    []byte
 	events  []blockEvent
 	origins []origin
+	// size adds up the weights of the events.
+	size int
 	// continues says that the block begins inside a transaction.
 	continues bool
 }
@@ -44,12 +46,10 @@ func (b *logBlock) add(e blockEvent, from *origin, body []byte) {
 	if len(b.origins) == 0 || b.origins[len(b.origins)-1].start != from.start {
 		b.origins = append(b.origins, *from)
 	}
-	b.data = append(b.data, body...)
+	b.data, b.size = append(b.data, body...), b.size+binlog.Weigh(e.kind, body)
 	e.end, e.origin = len(b.data), len(b.origins)-1
 	b.events = append(b.events, e)
 }
-
-func (b *logBlock) size() int { return len(b.data) }
 
 // Weight counts the whole buffer, since many small blocks may wait in line.
 func (b *logBlock) Weight() int { return cap(b.data) }

@@ -103,7 +103,7 @@ func (r *reader) finish(ctx context.Context, t *transaction) (err error) {
 	r.transactions, r.through = r.transactions+1, millis
 	r.moveOn()
 	r.torn = false
-	if r.block != nil && (r.block.continues || r.block.size() >= source.BlockSize) {
+	if r.block != nil && (r.block.continues || r.block.size >= source.BlockSize) {
 		return r.flush()
 	}
 	return nil
@@ -149,7 +149,7 @@ func (r *reader) commit(ctx context.Context, t *transaction) error {
 func (r *reader) addRows(t *transaction, image *row.Image, p *progress, kind binlog.Type, body []byte) error {
 	b := r.openBlock()
 	b.add(blockEvent{image: image, progress: p, kind: kind}, &t.origin, body)
-	if b.size() < 2*source.BlockSize {
+	if b.size < 2*source.BlockSize {
 		return nil
 	}
 	r.block = nil

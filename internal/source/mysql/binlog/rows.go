@@ -1,6 +1,10 @@
 package binlog
 
-import "github.com/plainrow/plainrow/internal/cursor"
+import (
+	"math/bits"
+
+	"github.com/plainrow/plainrow/internal/cursor"
+)
 
 // Action is what a row event does.
 type Action int
@@ -63,4 +67,22 @@ func ParseRows(t Type, body []byte) (r Rows, err error) {
 		r.Images, err = Inflate(r.Images)
 	}
 	return r, err
+}
+
+// Weigh scales an event's size by the share of NULLs in its first row, since a NULL takes a bit here and a whole field in a record. It is only an estimate.
+func Weigh(t Type, body []byte) int {
+	const most = 16
+	if t >= writeRowsCompressedV1 {
+		return len(body)
+	}
+	r, err := ParseRows(t, body)
+	if err != nil || r.Columns < 8 || r.Columns/8 > len(r.Images) {
+		return len(body)
+	}
+	columns := r.Columns &^ 7 // the last byte may be padded
+	filled := columns
+	for _, nulls := range r.Images[:columns/8] {
+		filled -= bits.OnesCount8(nulls)
+	}
+	return len(body) * min(columns/max(filled, 1), most)
 }

@@ -68,6 +68,7 @@ func FuzzEvents(f *testing.F) {
 			_, _ = ParseBegin(e)
 			_, _, _ = ParseXAPrepare(e)
 			_, _ = ParseRows(e.Type, e.Body)
+			_ = Weigh(e.Type, e.Body)
 			_, content, _ := SplitTableMap(e)
 			if m, err := ParseTableMap(content, false); err == nil && len(m.Fields) == 0 {
 				t.Error("a table map has no columns")
