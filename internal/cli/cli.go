@@ -65,13 +65,13 @@ func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetOut(stdout) // the completion command keeps the stream that is set when it is made
+	root.SetErr(stderr)
 	root.AddCommand(runCommand(), convertCommand(), dropCommand(), keygenCommand(), unmaskCommand())
 	root.AddCommand(slices.Concat(inspectionCommands(), queryCommands(), aboutCommands())...)
 	completeRoot(root)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(arguments)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return 0
