@@ -88,7 +88,7 @@ func splitPresent(cells []change.Value, extents []extent, data []byte, at int) i
 		e := &extents[i]
 		size := e.size
 		switch {
-		case e.tiny > 1:
+		case e.tiny > 0:
 			if size = min(e.tiny, len(cells)-i); size > len(data)-at {
 				return -1
 			}
@@ -104,9 +104,6 @@ func splitPresent(cells []change.Value, extents []extent, data []byte, at int) i
 			return -1
 		}
 		cells[i].Lend(data[at : at+size])
-		if e.tiny == 1 {
-			cells[i].Int = int64(int8(data[at]))
-		}
 		at += size
 	}
 	return at
