@@ -50,6 +50,9 @@ type Unit struct {
 	Barrier bool
 	// AfterSeq is a sequence number that another process has used for these keys.
 	AfterSeq int64
+	// Dropped names the tables, as change.Table.String does, that are gone after these rows:
+	// dropped, or renamed to another name. What is remembered about them may then be let go.
+	Dropped []string
 	// Written, if set, is called in order, once the rows are written and before Checkpoint counts.
 	Written func() error
 }
