@@ -141,7 +141,7 @@ func (g *Group) share(decisions []byte) error {
 		}
 	}
 	if err := g.Cluster.client.ProduceSync(g.patience, records...).FirstErr(); err != nil {
-		return g.failed(err)
+		return g.Failed(err)
 	}
 	return nil
 }

@@ -20,12 +20,14 @@ const longestTransaction = 15 * time.Minute
 type Producer struct {
 	*Cluster
 	client *kgo.Client
+	// id is the transactional id.
+	id string
 	// life ends at Close, so that the client waits for no broker then.
 	life   context.Context
 	hangUp func()
 	// session is set if the transactions also hold a consumer group's offsets.
 	session *kgo.GroupTransactSession
-	// earlier is the transactions of the runs before this one.
+	// earlier is the transactions before the present epoch.
 	earlier ended
 	topics  sync.Map
 	open    bool
@@ -53,6 +55,7 @@ func (p *Producer) clientOptions(id string, longest time.Duration) []kgo.Opt {
 // Fence returns the producer of an id, and ends the transactions of any that had it before.
 func (c *Cluster) Fence(id string) (p *Producer, err error) {
 	p = c.newProducer()
+	p.id = id
 	for longest := longestTransaction; ; longest /= 2 {
 		if p.client, err = kgo.NewClient(p.clientOptions(id, longest)...); err != nil {
 			return nil, err
@@ -99,7 +102,7 @@ func (c *Cluster) Patience() context.Context { return c.patience }
 func (p *Producer) Begin() error {
 	if !p.open {
 		if err := p.client.BeginTransaction(); err != nil {
-			return p.failed(err)
+			return p.Failed(err)
 		}
 		p.open = true
 	}
@@ -120,13 +123,13 @@ func (p *Producer) Settle(record *kgo.Record, err error) {
 
 func (p *Producer) firstFailure() error {
 	if err := p.failure.Load(); err != nil {
-		return p.failed(*err)
+		return p.Failed(*err)
 	}
 	return nil
 }
 
-// failed keeps a cancelled context out of the chain, where it would pass for a clean stop.
-func (p *Producer) failed(err error) error {
+// Failed words an error of writing. It keeps a cancelled context out of the chain, where it would pass for a clean stop.
+func (p *Producer) Failed(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return fmt.Errorf("%s did not answer before the stop; what was not committed will be read again", p)
 	}
@@ -136,7 +139,7 @@ func (p *Producer) failed(err error) error {
 // Flush waits for the brokers to take all records.
 func (p *Producer) Flush() error {
 	if err := p.client.Flush(p.patience); err != nil {
-		return p.failed(err)
+		return p.Failed(err)
 	}
 	return p.firstFailure()
 }
@@ -157,11 +160,11 @@ func (p *Producer) Abort() error {
 	ctx, cancel := context.WithTimeout(p.patience, p.timeout)
 	defer cancel()
 	if err := p.client.AbortBufferedRecords(ctx); err != nil {
-		return p.failed(err)
+		return p.Failed(err)
 	}
 	// After a failure the client could get a new epoch, and so fence the process that has taken over.
 	if err := p.failure.Load(); err != nil && errors.Is(explain(*err), ErrFenced) {
-		return p.failed(*err)
+		return p.Failed(*err)
 	}
 	p.failure.Store(nil)
 	return p.end(ctx, kgo.TryAbort)
@@ -182,10 +185,10 @@ func (p *Producer) end(ctx context.Context, commit kgo.TransactionEndTry) (err e
 	}
 	if err != nil {
 		p.failure.CompareAndSwap(nil, &err)
-		return p.failed(err)
+		return p.Failed(err)
 	}
 	p.open = false
-	return nil
+	return p.identify() // the epoch may have risen
 }
 
 // Close aborts what is open, if it can; the brokers do so otherwise.

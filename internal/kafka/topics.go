@@ -41,6 +41,36 @@ func (c *Cluster) Partitions(topic string) (count int, err error) {
 	return count, err
 }
 
+// PartitionCounts counts the partitions of those topics that exist. It makes none.
+func (c *Cluster) PartitionCounts(topics []string) (map[string]int, error) {
+	counts := map[string]int{}
+	if len(topics) == 0 {
+		return counts, nil // the request would ask for all
+	}
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	err := c.retry(func() error {
+		response, err := request.RequestWith(c.patience, c.client)
+		if err != nil {
+			return err
+		}
+		for _, topic := range response.Topics {
+			err := kerr.ErrorForCode(topic.ErrorCode)
+			if errors.Is(err, kerr.UnknownTopicOrPartition) || topic.Topic == nil {
+				continue
+			}
+			if err != nil {
+				return fmt.Errorf("the topic %s: %w", *topic.Topic, err)
+			}
+			counts[*topic.Topic] = len(topic.Partitions)
+		}
+		return nil
+	})
+	return counts, explain(err)
+}
+
 // Topic describes a topic, which it first makes if there is none.
 func (c *Cluster) Topic(name string, partitions int32, replicas int16, settings map[string]*string) (t *Topic, err error) {
 	t = &Topic{Name: name, Largest: brokersLargest}

@@ -38,12 +38,18 @@ type Sink struct {
 	room       *semaphore.Weighted
 	preparedAt time.Time
 	probe      kgo.Record
+
+	keptPartitions map[string]int
+	written        map[string]Topic
+	writtenChanged bool
 }
 
 // route is where the records of one layout go.
 type route struct {
 	*kafka.Topic
 	table *change.Table
+	// partitions is the count by which keys are spread. It never changes in a run.
+	partitions int
 	// These precede a key and a value in a schema registry's wire format.
 	keyPrefix, valuePrefix []byte
 }
@@ -53,6 +59,7 @@ func (s *Sink) String() string { return s.Destination.String() + "?topic=" + s.D
 // Claim implements sink.Sink.
 func (s *Sink) Claim(string) (string, error) {
 	s.routes, s.room = map[*record.Layout]*route{}, semaphore.NewWeighted(unsentBytes)
+	s.written = map[string]Topic{}
 	return "kafka " + s.Producer.ID + " " + s.Destination.Template, nil
 }
 
@@ -75,6 +82,9 @@ func (s *Sink) routeOf(layout *record.Layout) (r *route, err error) {
 	if r.Topic, err = s.Producer.Topic(name, s.Destination.Partitions, s.Destination.Replicas, nil); err != nil {
 		return nil, err
 	}
+	if r.partitions, err = s.partitionsOf(r.Topic); err != nil {
+		return nil, err
+	}
 	if len(layout.Table.Key) == 0 && len(layout.Table.Columns) > 0 && strings.Contains(r.Cleanup, "compact") {
 		return nil, fmt.Errorf("%s has no key, which its compacted topic %s needs; set the topic's cleanup.policy to delete", layout.Table, name)
 	}
@@ -90,6 +100,7 @@ func (s *Sink) routeOf(layout *record.Layout) (r *route, err error) {
 		clear(s.routes)
 	}
 	s.routes[layout] = r
+	s.noteWritten(name, r.partitions, layout.Table)
 	return r, nil
 }
 

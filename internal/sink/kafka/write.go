@@ -66,8 +66,8 @@ func (s *Sink) Write(set *record.Set) error {
 	}
 	p := newParcel()
 	p.sink, p.weight = s, min(int64(len(set.Data)+200*len(set.Messages)), unsentBytes)
-	if s.room.Acquire(s.Producer.Patience(), p.weight) != nil {
-		return s.Producer.Flush() // which says why
+	if err := s.room.Acquire(s.Producer.Patience(), p.weight); err != nil {
+		return s.Producer.Failed(err)
 	}
 	err := s.pack(p, set)
 	if err == nil {
@@ -96,7 +96,7 @@ func (s *Sink) pack(p *parcel, set *record.Set) error {
 			key, value := set.Data[start:m.KeyEnd], set.Data[m.KeyEnd:m.End]
 			out := kgo.Record{Topic: r.Name, Timestamp: now}
 			if start = m.End; !m.NoKey {
-				out.Key, out.Partition = p.keep(r.keyPrefix, key), s.partition(key, r.Partitions)
+				out.Key, out.Partition = p.keep(r.keyPrefix, key), s.partition(key, r.partitions)
 			}
 			if !m.Tombstone {
 				out.Value = p.keep(r.valuePrefix, value)
@@ -107,7 +107,7 @@ func (s *Sink) pack(p *parcel, set *record.Set) error {
 					return err
 				}
 			case m.Everywhere:
-				for out.Partition = 0; int(out.Partition) < r.Partitions; out.Partition++ {
+				for out.Partition = 0; int(out.Partition) < r.partitions; out.Partition++ {
 					p.records = append(p.records, out)
 				}
 			default:

@@ -1,0 +1,138 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// openSink takes over from any earlier sink of that name.
+func openSink(ctx context.Context, t *testing.T, broker *testenv.Kafka, name string) *Sink {
+	log := slog.New(slog.DiscardHandler)
+	destination, err := kafka.ParseDestination(broker.URL(), "")
+	must(t, err)
+	cluster, err := kafka.Connect(ctx, destination.Address, time.Minute, log)
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	producer, err := cluster.Fence(name)
+	must(t, err)
+	t.Cleanup(producer.Close)
+	s := &Sink{Destination: destination, Name: name, Log: log, Producer: producer}
+	s.Admit = func(string) error { return nil }
+	_, err = s.Claim("id")
+	must(t, err)
+	return s
+}
+
+// rows makes a hundred records of a new layout.
+func rows(table string) *record.Set {
+	const count = 100
+	layout := &record.Layout{Table: &change.Table{Database: "db", Name: table}}
+	set := &record.Set{Runs: []record.Run{{Layout: layout, Messages: count}}}
+	for id := range count {
+		set.Data = fmt.Appendf(set.Data, `{"id":%d}`, id)
+		keyEnd := len(set.Data)
+		set.Data = append(set.Data, "{}"...)
+		set.Messages = append(set.Messages, record.Message{KeyEnd: keyEnd, End: len(set.Data)})
+	}
+	return set
+}
+
+func TestSink(t *testing.T) {
+	broker, err := testenv.NewestKafka.Start()
+	must(t, err)
+	t.Cleanup(func() { must(t, broker.Close()) })
+	t.Run("new partitions move no key", func(t *testing.T) { testNewPartitions(t, broker) })
+	t.Run("a takeover is known", func(t *testing.T) { testTakeover(t, broker) })
+	t.Run("a set that was not sent is an error", func(t *testing.T) { testUnsentSet(t, broker) })
+}
+
+func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Address))
+	must(t, err)
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	names := []string{"grow.db.early", "grow.db.late"}
+	s := openSink(t.Context(), t, broker, "grow")
+	_, err = s.Producer.Cluster.Topic(names[1], 3, 1, nil)
+	must(t, err)
+	s.KeepPartitions(map[string]int{names[1]: 3})
+	must(t, s.Write(rows("early")))
+
+	_, err = admin.UpdatePartitions(t.Context(), 4, names...)
+	must(t, err)
+	for grown := false; !grown; {
+		counts, err := s.Producer.PartitionCounts(append(names, "absent"))
+		must(t, err)
+		grown = reflect.DeepEqual(counts, map[string]int{names[0]: 4, names[1]: 4})
+		if _, found := counts["absent"]; found {
+			t.Fatal(counts)
+		}
+	}
+	must(t, s.Write(rows("early")))
+	must(t, s.Write(rows("late")))
+	must(t, s.Producer.Commit())
+
+	ends, err := admin.ListEndOffsets(t.Context(), names...)
+	must(t, err)
+	for _, name := range names {
+		if ends[name][2].Offset <= 0 || ends[name][3].Offset > 0 {
+			t.Errorf("%s ends at %v", name, ends[name])
+		}
+	}
+	want := map[string]Topic{names[0]: {3, []string{"db.early"}}, names[1]: {3, []string{"db.late"}}}
+	if !s.TopicsChanged() || !reflect.DeepEqual(s.Topics(), want) {
+		t.Errorf("got %v, want %v as news", s.Topics(), want)
+	}
+	must(t, s.Write(rows("late")))
+	if s.TopicsChanged() {
+		t.Error("a known table is news")
+	}
+}
+
+func testTakeover(t *testing.T, broker *testenv.Kafka) {
+	for _, open := range []bool{false, true} {
+		s := openSink(t.Context(), t, broker, "taken")
+		for range 3 {
+			must(t, s.Write(rows("t")))
+			must(t, s.Producer.Commit())
+		}
+		if open {
+			must(t, s.Write(rows("t")))
+			must(t, s.Producer.Flush())
+		}
+		if s.Producer.TakenOver() {
+			t.Error("taken over by nobody")
+		}
+		next := openSink(t.Context(), t, broker, "taken")
+		if !s.Producer.TakenOver() || next.Producer.TakenOver() {
+			t.Errorf("the takeover is missed, with an open transaction: %t", open)
+		}
+	}
+}
+
+func testUnsentSet(t *testing.T, broker *testenv.Kafka) {
+	s := openSink(t.Context(), t, broker, "unsent")
+	s.Producer.Cluster.Close()
+	if s.Write(rows("t")) == nil {
+		t.Error("no error")
+	}
+}
