@@ -36,20 +36,33 @@ func unmaskCommand() *cobra.Command {
 		Example: `  plainrow unmask --mask-key mask.key changes/shop.users/*.jsonl
   echo "$VALUE" | plainrow unmask --mask-key mask.key`,
 		RunE: func(command *cobra.Command, files []string) error {
-			if config.Stdout = command.OutOrStdout(); len(files) == 0 {
-				files = []string{"-"}
+			config.Stdout = command.OutOrStdout()
+			// Nothing interrupts a blocked read or write, and unmask has nothing to store, so a stop does not wait.
+			done := make(chan error, 1)
+			go func() { done <- unmaskFiles(command, files, config) }()
+			select {
+			case err := <-done:
+				return failed(err)
+			case <-command.Context().Done():
+				return failed(errors.New("stopped before the end of the input"))
 			}
-			for _, name := range files {
-				if err := unmaskFile(command, name, config); err != nil {
-					return failed(err)
-				}
-			}
-			return nil
 		},
 	}
 	command.Flags().StringVar(&config.MaskKey, "mask-key", "", "the key `FILE`")
 	command.Flags().BoolVar(&config.NoCSVGuard, "no-csv-guard", false, "put no ' before text of a CSV cell that a spreadsheet would run")
 	return command
+}
+
+func unmaskFiles(command *cobra.Command, files []string, config plainrow.Config) error {
+	if len(files) == 0 {
+		files = []string{"-"}
+	}
+	for _, name := range files {
+		if err := unmaskFile(command, name, config); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func unmaskFile(command *cobra.Command, name string, config plainrow.Config) error {

@@ -3,6 +3,7 @@ package shape
 import (
 	"bytes"
 	"context"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,6 +22,8 @@ type Shaper struct {
 	HoldsOtherThanFlags func(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
 	// Describe, if set, returns a table's twin in a warehouse, or nil. Its comments count where the source's say nothing.
 	Describe func(ctx context.Context, table *change.Table) (*change.Table, error)
+	// Log may be nil.
+	Log *slog.Logger
 }
 
 // Shape is how the rows of one table layout are rewritten.

@@ -2,9 +2,11 @@
 package stdout
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 
 	"github.com/plainrow/plainrow/internal/record"
@@ -19,6 +21,27 @@ type Sink struct {
 
 // New returns a sink that writes to stream.
 func New(stream io.Writer) *Sink { return &Sink{stream: stream} }
+
+// StopWith bounds the wait for a blocked stream once ctx has ended. Write then fails, so the position stays behind
+// what was not delivered. It must be called before the first Write.
+func (s *Sink) StopWith(ctx context.Context, log *slog.Logger) {
+	if s.regularFile() == nil {
+		s.stream = NewStream(ctx, s.stream, log)
+	}
+}
+
+// regularFile returns the file to which the stream was redirected, or nil.
+func (s *Sink) regularFile() *os.File {
+	file, isFile := s.stream.(*os.File)
+	if !isFile {
+		return nil
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return file
+}
 
 // Write implements sink.Sink.
 func (s *Sink) Write(records *record.Set) error {
@@ -47,10 +70,8 @@ func (s *Sink) write(data []byte) error {
 
 // Prepare syncs a stream that was redirected to a file.
 func (s *Sink) Prepare() (json.RawMessage, error) {
-	if file, ok := s.stream.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return nil, file.Sync()
-		}
+	if file := s.regularFile(); file != nil {
+		return nil, file.Sync()
 	}
 	return nil, nil
 }
