@@ -33,6 +33,7 @@ type Config struct {
 	Start                 string
 	Until                 string
 	Resnapshot            []string
+	Reconfigure           bool
 	UnloggedChanges       string
 	Parallelism           int
 	ServerID              uint32

@@ -9,8 +9,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -34,6 +36,10 @@ type prepared struct {
 	// outputs describes those of the pipeline.
 	outputs  []output
 	stateDir string
+	// givenStart is Config.Start before it got its default.
+	givenStart string
+	// producer is set if Kafka holds the state, and another process can take it over.
+	producer *kafka.Producer
 	closers  []func()
 }
 
@@ -48,6 +54,7 @@ func (r *prepared) close() {
 }
 
 func prepare(c Config, kindOf func(*Config, source.Options) (sourceKind, error)) (r prepared, err error) {
+	r.givenStart = c.Start
 	if err := c.normalize(); err != nil {
 		return r, err
 	}
@@ -60,9 +67,10 @@ func prepare(c Config, kindOf func(*Config, source.Options) (sourceKind, error))
 	r.options.Name = c.Name
 	r.pipeline = pipeline.Pipeline{
 		Board:            r.options.Board,
-		Shaper:           &shape.Shaper{Boolean: r.options.Boolean, NotBoolean: r.options.NotBoolean, Decisions: &shape.Decisions{}},
+		Log:              c.Log,
+		Shaper:           &shape.Shaper{Boolean: r.options.Boolean, NotBoolean: r.options.NotBoolean, Decisions: &shape.Decisions{}, Log: c.Log},
 		ReadsAllAgain:    r.options.Resnapshot.MatchesAll(),
-		AcceptNewOutputs: c.NewOutputs == "changes" || r.options.Resnapshot.MatchesAll(),
+		AcceptNewOutputs: c.NewOutputs == "changes" || c.Reconfigure || r.options.Resnapshot.MatchesAll(),
 	}
 	r.config = c
 	if err := r.addMasks(&c); err != nil {
@@ -94,11 +102,25 @@ func (r *prepared) takeAndRun(ctx context.Context) error {
 	if r.options.Stateless = p.Store == nil; !r.options.Stateless {
 		r.options.MayRepeat = slices.ContainsFunc(p.Outputs, func(o pipeline.Output) bool { return o.Sink.MayRepeat() })
 	}
+	for _, output := range p.Outputs {
+		if stream, mayBlock := output.Sink.(sink.Stopper); mayBlock {
+			stream.StopWith(ctx, r.config.Log)
+		}
+	}
 	if err := r.openSource(ctx); err != nil {
 		return err
 	}
 	defer p.Source.Close()
-	return r.runMasked(ctx)
+	return r.explainTakeover(r.runMasked(ctx))
+}
+
+// explainTakeover names the true cause, since the database may be the first to turn this process away.
+func (r *prepared) explainTakeover(failure error) error {
+	if failure == nil || r.producer == nil || !r.producer.TakenOver() {
+		return failure
+	}
+	return fmt.Errorf("this pipeline was taken over by another process with the --name %s, which goes on from the last commit; "+
+		"if that was not meant, give one of them another --name", r.config.Name)
 }
 
 // openSource needs the state.
@@ -107,7 +129,7 @@ func (r *prepared) openSource(ctx context.Context) error {
 		return err
 	}
 	p := &r.pipeline
-	if err := p.Shaper.Decisions.Load(p.State.Decisions); err != nil {
+	if err := p.Shaper.Decisions.LoadParts(p.State.Decisions, p.State.RecentDecisions); err != nil {
 		return err
 	}
 	r.options.Pipeline = p.State.Pipeline

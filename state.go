@@ -1,24 +1,33 @@
 package plainrow
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
+	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/state"
 )
 
 func (r *prepared) store(home state.Home) *state.Store {
-	store := &state.Store{Home: home}
-	if r.pipeline.Masker != nil {
-		store.Cipher = r.pipeline.Masker.Keys
+	return &state.Store{Home: home, Cipher: r.cipher()}
+}
+
+// cipher is nil if nothing is masked.
+func (r *prepared) cipher() state.Cipher {
+	if r.pipeline.Masker == nil {
+		return nil
 	}
-	return store
+	return r.pipeline.Masker.Keys
 }
 
 // peekState reads the state, if there is one, without taking it. It returns where it was found.
@@ -54,21 +63,40 @@ func (r *prepared) takeState(ctx context.Context) error {
 	p.State = state.New(r.kind.identity)
 	notice := time.AfterFunc(r.config.Timeout, func() { r.config.Log.Warn("the start still waits for Kafka to hand over the state") })
 	defer notice.Stop()
-	switch clusters, err := r.connectKafka(ctx); {
+	clusters, err := r.connectKafka(ctx)
+	switch {
 	case err != nil:
-		return err
 	case r.scalesOut(clusters):
-		return r.joinGroup(clusters)
+		return r.joinGroup(ctx, clusters)
 	case clusters != nil:
-		return r.takeKafkaState(ctx, clusters)
-	case r.stateDir == "":
+		err = r.takeKafkaState(ctx, clusters)
+	case r.stateDir != "":
+		err = r.takeLocalState()
+	default:
 		return nil
 	}
-	store, found, err := r.takeFolder()
-	if p.Store, r.options.SpillDir = store, cmp.Or(r.options.SpillDir, r.stateDir); err != nil || found {
+	if err != nil {
 		return err
 	}
-	return store.Save(p.State) // the id is stored before anything on the server is named after it
+	notice.Stop()
+	comparison, err := r.compareState(ctx, clusters)
+	if err != nil {
+		return err
+	}
+	return r.adopt(comparison)
+}
+
+func (r *prepared) takeLocalState() error {
+	store, found, err := r.takeFolder()
+	if err != nil {
+		return err
+	}
+	r.pipeline.Store = store
+	r.options.SpillDir = cmp.Or(r.options.SpillDir, r.stateDir)
+	if found {
+		return nil
+	}
+	return store.Save(r.pipeline.State) // the id is stored before anything on the server is named after it
 }
 
 func (r *prepared) takeFolder() (_ *state.Store, found bool, err error) {
@@ -94,6 +122,9 @@ func (r *prepared) takeKafkaState(ctx context.Context, clusters []*kafka.Cluster
 	if err := r.requireOwnState(ctx, home); err != nil {
 		return err
 	}
+	if err := r.refuseOtherSettings(ctx, clusters); err != nil {
+		return err
+	}
 	// A process that has just died may have a last commit that shows only a moment later, so a failure is asked about twice.
 	if home.IsLive() && r.rehearse(ctx) != nil {
 		if err := source.Sleep(ctx, time.Second); err != nil {
@@ -115,7 +146,7 @@ func (r *prepared) takeKafkaState(ctx context.Context, clusters []*kafka.Cluster
 		return err
 	}
 	if !found {
-		if stored, err = r.localState(); err == nil {
+		if stored, err = r.localState(ctx, clusters); err == nil {
 			err = store.Save(stored)
 		}
 	}
@@ -125,19 +156,28 @@ func (r *prepared) takeKafkaState(ctx context.Context, clusters []*kafka.Cluster
 	if err := r.retireLocalState(); err != nil {
 		return err
 	}
+	r.producer = home.Producer
 	return r.attachKafka(clusters, home.Producer)
 }
 
 // localState is that of a pipeline which gains its first Kafka output, or else a new one.
-func (r *prepared) localState() (state.State, error) {
-	if _, err := os.Stat(r.stateDir); err != nil {
-		return state.New(r.kind.identity), nil //nolint:nilerr // with Kafka, no directory is needed
+func (r *prepared) localState(ctx context.Context, clusters []*kafka.Cluster) (state.State, error) {
+	_, err := os.Stat(r.stateDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return state.New(r.kind.identity), nil // with Kafka, no directory is needed
 	}
-	_, _, err := r.takeFolder()
-	if err == nil {
-		err = (&pipeline.Roster{Pipeline: &r.pipeline}).Add("", r.kafkaSinks()[0]) // a local state knows no Kafka output
+	if err != nil {
+		return state.State{}, fmt.Errorf("cannot tell whether there is a local state: %w", err)
 	}
-	return r.pipeline.State, err
+	if _, _, err := r.takeFolder(); err != nil {
+		return state.State{}, err
+	}
+	if err := r.refuseOtherSettings(ctx, clusters); err != nil {
+		return state.State{}, err
+	}
+	// A local state knows no Kafka output, so this refuses one that may not join.
+	roster := pipeline.Roster{Pipeline: &r.pipeline}
+	return r.pipeline.State, roster.Add("", r.kafkaSinks()[0])
 }
 
 // retireLocalState keeps a later run without Kafka from going on at an old position.
@@ -153,32 +193,65 @@ func (r *prepared) retireLocalState() error {
 }
 
 // requireOwnState comes before fencing, since databases of the same name on two servers give their pipelines the same name.
-func (r *prepared) requireOwnState(ctx context.Context, home state.Home) error {
+func (r *prepared) requireOwnState(ctx context.Context, home *kafka.Home) error {
 	saved := r.pipeline.Saved()
-	if saved == nil || r.options.Resnapshot.MatchesAll() || r.config.Source == "" {
+	isLive := home.IsLive() && r.pipeline.State.Running
+	if saved == nil || r.config.Source == "" || r.options.Resnapshot.MatchesAll() && !isLive {
 		return nil
 	}
 	database := r.kind.open(ctx, r.options).(source.Database)
 	defer database.Close()
 	own, err := database.Recognizes(ctx, saved)
-	if err == nil && !own {
-		err = fmt.Errorf("%s holds the position of another server; if that is another pipeline, give this one its own --name; "+
-			"if this server replaces that one, run with --resnapshot '.*'", home)
+	if err != nil || own {
+		return err
 	}
-	return err
+	replace := "run with --resnapshot '.*'"
+	if isLive {
+		replace = "stop the process that runs it (if it was killed, wait 20 seconds), and " + replace
+	}
+	return fmt.Errorf("%s holds the position of another server; if that is another pipeline, give this one its own --name; "+
+		"if this server replaces that one, %s", home, replace)
 }
 
-func (r *prepared) joinGroup(clusters []*kafka.Cluster) (err error) {
-	input := r.config.topics
-	if input.Group, err = clusters[0].Join(r.config.Name, input.Origin, r.pipeline.Shaper.Decisions.Load); err != nil {
+func (r *prepared) joinGroup(ctx context.Context, clusters []*kafka.Cluster) (err error) {
+	input, decisions := r.config.topics, r.pipeline.Shaper.Decisions
+	// The group hands over its decisions once before this process joins it, and again whenever partitions move.
+	adoptSettings := sync.OnceValue(func() error {
+		comparison, err := r.compare(ctx, clusters, decisions)
+		if err != nil {
+			return err
+		}
+		return r.adopt(comparison)
+	})
+	adoptDecisions := func(shared []byte) error {
+		if err := decisions.Load(shared); err != nil {
+			return err
+		}
+		return adoptSettings()
+	}
+	if input.Group, err = clusters[0].Join(r.config.Name, input.Origin, adoptDecisions); err != nil {
 		return err
 	}
 	r.closeLater(input.Group.Close)
-	r.pipeline.Store = groupStore{input.Group}
+	r.pipeline.Store = &groupStore{group: input.Group, decisions: r.pipeline.Shaper.Decisions}
 	return r.attachKafka(clusters, input.Group.Producer)
 }
 
 // groupStore keeps only what a group's members need of a state.
-type groupStore struct{ group *kafka.Group }
+type groupStore struct {
+	group     *kafka.Group
+	decisions *shape.Decisions
+	// all is the decisions in one piece, as of the state last. The group picks out those that are new.
+	all  []byte
+	last state.State
+}
 
-func (s groupStore) Save(next state.State) error { return s.group.Save(next.Seq, next.Decisions) }
+func (s *groupStore) Save(next state.State) (err error) {
+	if !bytes.Equal(next.Decisions, s.last.Decisions) || !bytes.Equal(next.RecentDecisions, s.last.RecentDecisions) {
+		if s.all, err = s.decisions.Save(); err != nil {
+			return err
+		}
+	}
+	s.last = next
+	return s.group.Save(next.Seq, s.all)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow"
+	"github.com/plainrow/plainrow/internal/sink/stdout"
 )
 
 const (
@@ -51,7 +53,12 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	return Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	var stderr io.Writer = os.Stderr
+	if !isTerminal(stderr) {
+		// Under 2>&1 a blocked pipe takes no log line either, and that must not hold up a stop.
+		stderr = stdout.NewStream(ctx, stderr, slog.New(slog.DiscardHandler))
+	}
+	return Execute(ctx, os.Args[1:], os.Stdout, stderr)
 }
 
 // urlPassword also covers a URL that is echoed because it stood in the wrong place.

@@ -90,6 +90,7 @@ func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringArrayVar(&c.To, "to", nil, "write to `[FORMAT=]DEST`: - (default), a directory or kafka://HOST:PORT")
 	flags.StringVar(&c.State, "state", "", "keep the position in `DIR` (default: .plainrow in the first directory; a Kafka output holds it instead)")
+	flags.BoolVar(&c.Reconfigure, "reconfigure", false, "accept settings that differ from the state's, and read again the tables that they change")
 	flags.StringVar(&c.NewOutputs, "new-outputs", "", "`ACTION` on an output that the state does not know: refuse (default), changes")
 	flags.Var((*byteSize)(&c.FileSize), "file-size", "complete a file at this size (default 128MiB)")
 	flags.DurationVar(&c.FileAge, "file-age", 0, "complete a file at this age (default 1m)")

@@ -17,10 +17,24 @@ import (
 type Pattern struct {
 	Text  string
 	whole *regexp.Regexp
+	// exactly is set instead in a pattern that no user wrote.
+	exactly map[Name]bool
+}
+
+// Exactly returns a pattern for these names alone. It need not match anything.
+func Exactly(names []Name) Pattern {
+	p := Pattern{exactly: map[Name]bool{}}
+	for _, name := range names {
+		p.exactly[name] = true
+	}
+	return p
 }
 
 // Match reports whether p matches owner.name or the bare name.
 func (p Pattern) Match(owner, name string) bool {
+	if p.whole == nil {
+		return p.exactly[Name{owner, name}]
+	}
 	return p.whole.MatchString(name) || p.whole.MatchString(owner+"."+name)
 }
 
@@ -38,7 +52,7 @@ func Compile(flag string, texts []string) (List, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", flag, text, err)
 		}
-		list = append(list, Pattern{text, whole})
+		list = append(list, Pattern{Text: text, whole: whole})
 	}
 	return list, nil
 }
@@ -50,7 +64,7 @@ func (l List) Match(owner, name string) bool {
 
 // MatchName reports whether any pattern matches a name that has no owner.
 func (l List) MatchName(name string) bool {
-	return slices.ContainsFunc(l, func(p Pattern) bool { return p.whole.MatchString(name) })
+	return slices.ContainsFunc(l, func(p Pattern) bool { return p.whole != nil && p.whole.MatchString(name) })
 }
 
 // MatchColumn reports whether any pattern matches column, table.column or db.table.column.
@@ -64,10 +78,12 @@ func (l List) MatchesAll() bool { return l.Match("\x00", "\x00") }
 // Name is a table in its database or schema, or a column in its table.
 type Name struct{ Owner, Name string }
 
+func (n Name) String() string { return n.Owner + "." + n.Name }
+
 // RequireMatches fails on the first pattern that matches none of the names, and lists near ones.
 func (l List) RequireMatches(flag, noun string, names []Name) error {
 	for _, p := range l {
-		if slices.ContainsFunc(names, func(n Name) bool { return p.Match(n.Owner, n.Name) }) {
+		if p.whole == nil || slices.ContainsFunc(names, func(n Name) bool { return p.Match(n.Owner, n.Name) }) {
 			continue
 		}
 		if len(names) == 0 {
@@ -86,7 +102,7 @@ func nearest(text string, tables []Name) string {
 	text = strings.ToLower(text)
 	var all []candidate
 	for _, t := range tables {
-		full := t.Owner + "." + t.Name
+		full := t.String()
 		all = append(all, candidate{full, min(
 			levenshtein.ComputeDistance(text, strings.ToLower(full)),
 			levenshtein.ComputeDistance(text, strings.ToLower(t.Name)))})

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
 	"sync"
 
@@ -57,6 +58,9 @@ type Pipeline struct {
 	Transactional bool
 	// StopsEarly ends a stopped run at its next checkpoint, and leaves what was read beyond it to the next run.
 	StopsEarly bool
+	// Remember, if set, may add to the decisions just before they are stored with a new position.
+	Remember func(outputs []state.Output) error
+	Log      *slog.Logger
 
 	plans *plans
 }
@@ -67,19 +71,6 @@ func (p *Pipeline) Saved() *source.Saved {
 		return nil
 	}
 	return &source.Saved{Position: p.State.Position, Schemas: p.State.Schemas}
-}
-
-// job is a unit on its way.
-type job struct {
-	source.Unit
-	weight int64
-	// Each job takes the last sequence number from the one before and hands on its own.
-	seqIn, seqOut chan int64
-	lastSeq       int64
-	records       *encoded
-	done          chan error
-	// stop ends the run once the records are written.
-	stop error
 }
 
 // Run ends when the source does. When ctx ends, all that the source has handed
@@ -99,7 +90,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	workers := min(runtime.GOMAXPROCS(0), mostWorkers)
 	room := semaphore.NewWeighted(queuedBytes)
 	queue, work, ordered := make(chan *job, queuedUnits), make(chan *job, workers), make(chan *job, 2*workers)
-	plans := p.planner()
+	plans, turns := p.planner(), newTurns(firstSeq(p.State))
 
 	var running sync.WaitGroup
 	var sourceErr error
@@ -117,7 +108,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	})
 	for range workers {
 		running.Go(func() {
-			w := worker{plans: plans}
+			w := worker{plans: plans, turns: turns}
 			for j := range work {
 				j.done <- w.process(failed, j)
 			}
@@ -136,17 +127,16 @@ func (p *Pipeline) Run(ctx context.Context) error {
 }
 
 func (p *Pipeline) read(ctx, failed context.Context, room *semaphore.Weighted, queue chan<- *job) error {
-	seq := make(chan int64, 1)
-	seq <- firstSeq(p.State)
+	var count int64
 	return p.Source.Run(ctx, p.Saved(), func(unit source.Unit) error {
-		j := &job{Unit: unit, seqIn: seq, seqOut: make(chan int64, 1), done: make(chan error, 1)}
+		j := newJob(unit, count)
 		if unit.Rows != nil {
 			j.weight = min(int64(unit.Rows.Weight()), queuedBytes)
 		}
 		if err := room.Acquire(failed, j.weight); err != nil {
 			return err
 		}
-		seq = j.seqOut
+		count++
 		queue <- j
 		return nil
 	})

@@ -35,7 +35,12 @@ type plan struct {
 	shapes  [2]*shape.Shape
 	outputs []outputPlan
 	counts  *status.Table
+	life    *life
 }
+
+// current must be asked in the order of the changes. A source may use a layout again for a table
+// that has come back, whose decisions may be forgotten by then.
+func (p *plan) current() bool { return p != nil && !p.life.ended }
 
 type outputPlan struct {
 	table   *change.Table
@@ -47,11 +52,12 @@ type outputPlan struct {
 type plans struct {
 	*Pipeline
 	byTable sync.Map
+	lives   *lives
 }
 
 func (p *Pipeline) planner() *plans {
 	if p.plans == nil {
-		p.plans = &plans{Pipeline: p}
+		p.plans = &plans{Pipeline: p, lives: newLives(p.Shaper.Decisions, p.Board)}
 	}
 	return p.plans
 }
@@ -64,7 +70,7 @@ func (ps *plans) known(table *change.Table) *plan {
 
 // of must be called in the order of the changes, since a decision may rest on the layouts before it.
 func (ps *plans) of(ctx context.Context, table *change.Table) (*plan, error) {
-	if p := ps.known(table); p != nil {
+	if p := ps.known(table); p.current() {
 		return p, nil
 	}
 	p, err := ps.build(ctx, table)
@@ -78,9 +84,10 @@ func (ps *plans) of(ctx context.Context, table *change.Table) (*plan, error) {
 }
 
 func (ps *plans) build(ctx context.Context, table *change.Table) (p *plan, err error) {
-	p = &plan{outputs: make([]outputPlan, len(ps.Outputs))}
+	name := table.String()
+	p = &plan{outputs: make([]outputPlan, len(ps.Outputs)), life: ps.lives.begin(name)}
 	if !table.HoldsDefinitions() {
-		p.counts = ps.Board.Table(table.String())
+		p.counts = ps.Board.Table(name)
 	}
 	if ps.Masker != nil {
 		if p.mask, err = ps.Masker.Plan(table); err != nil {

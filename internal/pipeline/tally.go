@@ -35,12 +35,7 @@ func count(table *status.Table, changes []change.Change) tally {
 func post(board *status.Board, tallies []tally) {
 	var newest int64
 	for _, t := range tallies {
-		for op, n := range t.records {
-			if n > 0 {
-				t.table.Records[op].Add(n)
-			}
-		}
-		t.table.RawValues.Add(t.rawValues)
+		board.Add(t.table, t.records, t.rawValues)
 		newest = max(newest, t.sourceMillis)
 	}
 	if newest > 0 {

@@ -48,6 +48,7 @@ type run struct {
 
 type worker struct {
 	plans           *plans
+	turns           *turns
 	batch           change.Batch
 	runs            []run
 	certain, passed []change.Change
@@ -62,15 +63,18 @@ func (w *worker) process(ctx context.Context, j *job) (err error) {
 		}
 	}
 	if stop, ok := errors.AsType[*source.StopError](err); ok {
-		j.stop, j.Checkpoint, err = stop.Err, stop.Checkpoint, nil
+		j.stop, j.Checkpoint, j.Dropped, err = stop.Err, stop.Checkpoint, nil, nil
 	}
 	w.findRuns()
 	// Jobs pass through here in order.
-	j.lastSeq = w.number(max(<-j.seqIn, j.AfterSeq))
+	j.lastSeq = w.number(max(w.turns.await(j), j.AfterSeq))
 	if err == nil {
 		err = w.planRuns(ctx)
 	}
-	j.seqOut <- j.lastSeq
+	for i := 0; i < len(j.Dropped) && err == nil; i++ {
+		w.plans.lives.end(j.Dropped[i], j.place)
+	}
+	w.turns.pass(j)
 	if err != nil || len(w.runs) == 0 {
 		return err
 	}
@@ -83,7 +87,7 @@ func (w *worker) process(ctx context.Context, j *job) (err error) {
 
 func (w *worker) planRuns(ctx context.Context) (err error) {
 	for i := 0; i < len(w.runs) && err == nil; i++ {
-		if r := &w.runs[i]; r.plan == nil {
+		if r := &w.runs[i]; !r.plan.current() {
 			r.plan, err = w.plans.of(ctx, r.changes[0].Table)
 		}
 	}

@@ -28,6 +28,8 @@ type writer struct {
 	storedAt time.Time
 	// reached is the newest checkpoint that is written but not stored.
 	reached source.Checkpoint
+	// reachedPlace is the place of its job.
+	reachedPlace int64
 	// beyond says that records have been written after the newest checkpoint.
 	beyond bool
 	// unseen says that records wait for a checkpoint, and triedAt is when the last one began.
@@ -83,6 +85,7 @@ func (w *writer) run(ctx context.Context, ordered <-chan *job, room *semaphore.W
 			}
 			room.Release(j.weight)
 			now = j.Barrier
+			j.release()
 		case <-ticker.C:
 		case <-soon.C:
 		}
@@ -137,7 +140,7 @@ func (w *writer) write(j *job) error {
 		}
 	}
 	if j.Checkpoint != nil {
-		w.reached, w.beyond = j.Checkpoint, false
+		w.reached, w.reachedPlace, w.beyond = j.Checkpoint, j.place, false
 	}
 	return j.stop
 }
@@ -156,7 +159,7 @@ func (w *writer) saveDecisions() error {
 func (w *writer) save(next state.State) (err error) {
 	w.uncertain = true
 	if w.Shaper.Decisions.Unsaved() {
-		if next.Decisions, err = w.Shaper.Decisions.Save(); err != nil {
+		if next.Decisions, next.RecentDecisions, err = w.Shaper.Decisions.SaveParts(); err != nil {
 			return err
 		}
 	}
@@ -173,6 +176,9 @@ func (w *writer) checkpoint() error { return w.commit(true) }
 func (w *writer) commit(running bool) error {
 	reached := w.reached
 	w.reached, w.unseen, w.triedAt = nil, false, time.Now()
+	if reached != nil {
+		w.planner().lives.settle(w.reachedPlace)
+	}
 	if w.Store != nil {
 		if err := w.store(reached, running); err != nil {
 			return err
@@ -198,7 +204,12 @@ func (w *writer) store(reached source.Checkpoint, running bool) (err error) {
 		if err != nil {
 			return err
 		}
-		next.Position, next.Schemas = saved.Position, saved.Schemas
+		next.Position, next.Schemas, next.Stop = saved.Position, saved.Schemas, nil
+	}
+	if reached != nil && w.Remember != nil {
+		if err := w.Remember(w.outputs); err != nil {
+			return err
+		}
 	}
 	for i, output := range w.Outputs {
 		if next.Outputs[i].Unfinished, err = output.Sink.Prepare(); err != nil {
@@ -215,13 +226,32 @@ func (w *writer) store(reached source.Checkpoint, running bool) (err error) {
 // finish stores what can be stored, makes it visible, and returns the run's first error.
 func (w *writer) finish(cause error) error {
 	err := w.settle()
+	if unlogged, ok := errors.AsType[*source.UnloggedError](cause); ok && err == nil {
+		err = w.saveStop(unlogged)
+	}
 	for _, output := range w.Outputs {
 		err = errors.Join(err, output.Sink.Close())
 	}
-	if cause != nil {
-		return cause
+	if cause == nil {
+		return err
 	}
-	return err
+	if err != nil && err.Error() != cause.Error() {
+		w.Log.Warn("the run could not end cleanly after its error", "cause", err)
+	}
+	return cause
+}
+
+// saveStop lets check tell that the next run would stop too. It stores nothing else.
+func (w *writer) saveStop(unlogged *source.UnloggedError) error {
+	if w.Store == nil || w.uncertain || w.stored.Position == nil {
+		return nil
+	}
+	next := w.stored
+	next.Stop = &state.Stop{Table: unlogged.Table, Policy: string(unlogged.Policy)}
+	if w.Masker == nil {
+		next.Stop.Cause = unlogged.Cause
+	}
+	return w.Store.Save(next)
 }
 
 func (w *writer) settle() error {

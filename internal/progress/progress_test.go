@@ -13,8 +13,8 @@ func TestBarsShowRateAndTimeLeft(t *testing.T) {
 	board.SetSnapshots([]string{"shop.a", "shop.b\n"}, func() map[string]int64 { return map[string]int64{"shop.a": 8000} })
 	v, began := view{board: board}, time.Now()
 	v.lines(began)
-	board.Table("shop.a").Records[0].Add(2000)
-	board.Table("shop.b\n").Records[0].Add(10)
+	board.Add(board.Table("shop.a"), [len(status.Ops)]int64{2000}, 0)
+	board.Add(board.Table("shop.b\n"), [len(status.Ops)]int64{10}, 0)
 	want := `[====>           ] 25%       2,000     1,000/s      7s left  shop.a
 [················]              10         5/s               "shop.b\n"
 [====>           ] 25%       2,010     1,005/s      6s left  0 of 2 tables

@@ -15,41 +15,8 @@ import (
 type Decisions struct {
 	mutex   sync.Mutex
 	unsaved atomic.Bool
-	made    struct {
-		// Flags maps a table and a column to whether it is a boolean.
-		Flags map[string]map[string]bool `json:"flags"`
-		// Metadata holds the names of a table's metadata fields, one to a line.
-		Metadata map[string]string `json:"metadata"`
-		// Layouts holds the latest layout of each table that went to a format with a schema.
-		Layouts map[string]layout `json:"layouts,omitempty"`
-		// Masks maps a table to what was masked in it.
-		Masks map[string]json.RawMessage `json:"masks,omitempty"`
-	}
-}
-
-// Load adopts what Save gave, which is nil on a first run. What it says of a table replaces what was known.
-func (d *Decisions) Load(saved []byte) error {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	if d.made.Flags == nil {
-		d.made.Flags, d.made.Metadata = map[string]map[string]bool{}, map[string]string{}
-		d.made.Layouts, d.made.Masks = map[string]layout{}, map[string]json.RawMessage{}
-	}
-	if saved == nil {
-		return nil
-	}
-	return json.Unmarshal(saved, &d.made)
-}
-
-// Unsaved reports whether a decision was made since Save.
-func (d *Decisions) Unsaved() bool { return d.unsaved.Load() }
-
-// Save serialises all decisions.
-func (d *Decisions) Save() ([]byte, error) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.unsaved.Store(false)
-	return json.Marshal(d.made)
+	made    sections
+	journal journal
 }
 
 // MetadataNames implements fields.Memory.
@@ -64,7 +31,7 @@ func (d *Decisions) AddMetadataName(table, name string) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.made.Metadata[table] += name + "\n"
-	d.unsaved.Store(true)
+	d.note(table)
 }
 
 // Masks implements mask.Memory.
@@ -87,7 +54,7 @@ func (d *Decisions) SetTableMasks(table string, masks json.RawMessage) {
 	defer d.mutex.Unlock()
 	if !bytes.Equal(d.made.Masks[table], masks) {
 		d.made.Masks[table] = masks
-		d.unsaved.Store(true)
+		d.note(table)
 	}
 }
 
@@ -108,5 +75,48 @@ func (d *Decisions) setFlag(table, column string, isFlag bool) {
 		d.made.Flags[table] = map[string]bool{}
 	}
 	d.made.Flags[table][column] = isFlag
-	d.unsaved.Store(true)
+	d.note(table)
+}
+
+// Settings returns what SetSettings was given, or nil.
+func (d *Decisions) Settings() json.RawMessage {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.made.Settings[settingsEntry]
+}
+
+// SetSettings keeps the settings under which the pipeline writes.
+func (d *Decisions) SetSettings(settings json.RawMessage) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.made.Settings[settingsEntry] = settings
+	d.note(settingsEntry)
+}
+
+// Partitions returns, for each table, the partition count of each of its topics.
+func (d *Decisions) Partitions() map[string]map[string]int {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	all := map[string]map[string]int{}
+	for table, topics := range d.made.Partitions {
+		all[table] = maps.Clone(topics)
+	}
+	return all
+}
+
+// SetPartitions keeps the count by which a table's keys are spread over a topic. 0 forgets the topic.
+func (d *Decisions) SetPartitions(table, topic string, count int) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.made.Partitions[table][topic] == count {
+		return
+	}
+	if d.made.Partitions[table] == nil {
+		d.made.Partitions[table] = map[string]int{}
+	}
+	d.made.Partitions[table][topic] = count
+	if count == 0 {
+		delete(d.made.Partitions[table], topic)
+	}
+	d.note(table)
 }

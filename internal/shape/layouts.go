@@ -61,7 +61,7 @@ func (d *Decisions) Latest(table *change.Table) *change.Table {
 	}
 	if !reflect.DeepEqual(now, before) {
 		d.made.Layouts[table.String()] = now
-		d.unsaved.Store(true)
+		d.note(table.String())
 	}
 	return table
 }

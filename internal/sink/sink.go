@@ -2,7 +2,9 @@
 package sink
 
 import (
+	"context"
 	"encoding/json"
+	"log/slog"
 
 	"github.com/plainrow/plainrow/internal/record"
 )
@@ -26,4 +28,10 @@ type Sink interface {
 	MayRepeat() bool
 	Close() error
 	String() string
+}
+
+// Stopper is a Sink whose Write may wait for a reader without limit.
+type Stopper interface {
+	// StopWith makes a Write fail that stays blocked after ctx has ended.
+	StopWith(ctx context.Context, log *slog.Logger)
 }

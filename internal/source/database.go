@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/pattern"
 )
 
 // Database is a Source that can be asked about its server. None of these methods changes anything there.
@@ -12,6 +13,8 @@ type Database interface {
 	Catalog
 	// Tables describes the selected tables as a run would see them now, sorted by name. It leaves the patterns unchecked.
 	Tables(ctx context.Context) ([]*change.Table, error)
+	// Captured lists the tables that a pipeline was keeping up to date at a position. It asks no server.
+	Captured(saved *Saved) ([]pattern.Name, error)
 	// Recognizes reports whether a position came from this server, or from one that this has replaced.
 	Recognizes(ctx context.Context, saved *Saved) (bool, error)
 }

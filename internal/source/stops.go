@@ -18,11 +18,22 @@ const (
 	UnloggedIgnore     Unlogged = "ignore"
 )
 
+// UnloggedError stops a run before a change that the log does not carry.
+type UnloggedError struct {
+	// Table is a qualified name.
+	Table, Cause string
+	Policy       Unlogged
+}
+
+func (e *UnloggedError) Error() string {
+	return fmt.Sprintf("%s changed rows of %s that the log does not show; run with --unlogged-changes resnapshot "+
+		"to read the table again, or --unlogged-changes ignore to leave the output as it is", e.Cause, e.Table)
+}
+
 // OnUnlogged reports whether a table is to be read again after such a change, or stops the run.
 func (o *Options) OnUnlogged(table fmt.Stringer, cause string) (resnapshot bool, err error) {
 	if o.Unlogged == UnloggedStop {
-		return false, fmt.Errorf("%s changed rows of %s that the log does not show; run with "+
-			"--unlogged-changes resnapshot to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, table)
+		return false, &UnloggedError{Table: table.String(), Cause: cause, Policy: o.Unlogged}
 	}
 	o.Log.Warn("rows changed that the log does not show", "table", table.String(), "cause", cause, "action", o.Unlogged)
 	return o.Unlogged == UnloggedResnapshot, nil

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// Format 2 adds the recent decisions, which a reader of format 1 would pass over.
+	formatVersion = 2
 	stateFile     = "state.json"
 )
 
@@ -42,6 +43,12 @@ type body struct {
 	Sealed        bool   `json:"sealed,omitempty"`
 	SchemasHash   string `json:"schemas,omitempty"`
 	DecisionsHash string `json:"decisions,omitempty"`
+	RecentHash    string `json:"recent_decisions,omitempty"`
+}
+
+// parts names the files that the body refers to.
+func (b *body) parts() []string {
+	return []string{partName(b.SchemasHash), partName(b.DecisionsHash), partName(b.RecentHash)}
 }
 
 type envelope struct {
@@ -69,18 +76,12 @@ func (s *Store) damaged(cause any) error {
 
 // Load returns the stored state, or else a new one for source.
 func (s *Store) Load(source string) (_ State, found bool, err error) {
-	data, err := s.Home.Read(stateFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		names, err := s.Home.Names()
-		if slices.ContainsFunc(names, isPart.MatchString) {
-			err = s.damaged(stateFile + " is missing")
-		}
-		return New(source), false, err
-	} else if err != nil {
-		return State{}, false, fmt.Errorf("cannot read the state: %w", err)
-	}
-	if err := s.parse(data); err != nil {
+	found, err = s.read()
+	if err != nil {
 		return State{}, false, err
+	}
+	if !found {
+		return New(source), false, nil
 	}
 	if s.saved.Position == nil {
 		s.saved.Source = source
@@ -92,6 +93,40 @@ func (s *Store) Load(source string) (_ State, found bool, err error) {
 	return s.saved.State, true, err
 }
 
+// read may race with a run, which removes old parts as it saves. So a state only counts as
+// damaged if its main file is still the same afterwards.
+func (s *Store) read() (found bool, err error) {
+	var before []byte
+	var damage error
+	for {
+		data, err := s.Home.Read(stateFile)
+		missing := errors.Is(err, fs.ErrNotExist)
+		if err != nil && !missing {
+			return false, fmt.Errorf("cannot read the state: %w", err)
+		}
+		if damage != nil && bytes.Equal(data, before) {
+			return false, damage
+		}
+		before = data
+		if missing {
+			damage = s.requireNoParts()
+		} else {
+			damage = s.parse(data)
+		}
+		if damage == nil {
+			return !missing, nil
+		}
+	}
+}
+
+func (s *Store) requireNoParts() error {
+	names, err := s.Home.Names()
+	if slices.ContainsFunc(names, isPart.MatchString) {
+		return s.damaged(stateFile + " is missing")
+	}
+	return err
+}
+
 func (s *Store) parse(data []byte) (err error) {
 	var outer envelope
 	if err := json.Unmarshal(data, &outer); err != nil {
@@ -100,7 +135,7 @@ func (s *Store) parse(data []byte) (err error) {
 	if outer.Version > formatVersion {
 		return fmt.Errorf("the state in %s has format %d, which needs a newer plainrow", s.Home, outer.Version)
 	}
-	if outer.Version != formatVersion || outer.Checksum != hash(outer.Body) {
+	if outer.Version < 1 || outer.Checksum != hash(outer.Body) {
 		return s.damaged("its checksum does not match")
 	}
 	s.saved = body{}
@@ -110,7 +145,10 @@ func (s *Store) parse(data []byte) (err error) {
 	if s.saved.Schemas, err = s.readPart(s.saved.SchemasHash); err != nil {
 		return err
 	}
-	s.saved.Decisions, err = s.readPart(s.saved.DecisionsHash)
+	if s.saved.Decisions, err = s.readPart(s.saved.DecisionsHash); err != nil {
+		return err
+	}
+	s.saved.RecentDecisions, err = s.readPart(s.saved.RecentHash)
 	return err
 }
 
@@ -174,7 +212,9 @@ func (s *Store) Save(state State) error {
 }
 
 func (s *Store) save(state State) (err error) {
-	next := body{state, s.Cipher != nil && state.Position != nil, s.saved.SchemasHash, s.saved.DecisionsHash}
+	next := s.saved
+	next.State = state
+	next.Sealed = s.Cipher != nil && state.Position != nil
 	if next.Sealed != s.saved.Sealed || !bytes.Equal(state.Schemas, s.saved.Schemas) {
 		if next.SchemasHash, err = s.writePart(state.Schemas, next.Sealed); err != nil {
 			return err
@@ -185,11 +225,18 @@ func (s *Store) save(state State) (err error) {
 			return err
 		}
 	}
+	if !bytes.Equal(state.RecentDecisions, s.saved.RecentDecisions) {
+		if next.RecentHash, err = s.writePart(state.RecentDecisions, false); err != nil {
+			return err
+		}
+	}
 	if err := s.writeBody(next); err != nil {
 		return err
 	}
-	partsChanged := next.SchemasHash != s.saved.SchemasHash || next.DecisionsHash != s.saved.DecisionsHash
-	if s.saved = next; partsChanged {
+	partsChanged := next.SchemasHash != s.saved.SchemasHash || next.DecisionsHash != s.saved.DecisionsHash ||
+		next.RecentHash != s.saved.RecentHash
+	s.saved = next
+	if partsChanged {
 		if err := s.removeUnusedParts(); err != nil {
 			return err
 		}
@@ -228,7 +275,7 @@ func (s *Store) Discard() error {
 func (s *Store) removeUnusedParts() error {
 	names, err := s.Home.Names()
 	for _, name := range names {
-		if err == nil && isPart.MatchString(name) && name != partName(s.saved.SchemasHash) && name != partName(s.saved.DecisionsHash) {
+		if err == nil && isPart.MatchString(name) && !slices.Contains(s.saved.parts(), name) {
 			err = s.Home.Remove(name)
 		}
 	}

@@ -28,7 +28,9 @@ type Board struct {
 	// RetainedBytes is the log that the server keeps for this pipeline, or nil if that is not known.
 	RetainedBytes atomic.Pointer[int64]
 
-	tables    sync.Map
+	tables sync.Map
+	// total also counts the tables that are forgotten.
+	total     Table
 	snapshots snapshots
 }
 
@@ -49,6 +51,21 @@ func (b *Board) Table(name string) *Table {
 	return found.(*Table)
 }
 
+// Add counts what was written of a table.
+func (b *Board) Add(table *Table, records [len(Ops)]int64, rawValues int64) {
+	for _, counts := range [...]*Table{table, &b.total} {
+		for op, n := range records {
+			if n > 0 {
+				counts.Records[op].Add(n)
+			}
+		}
+		counts.RawValues.Add(rawValues)
+	}
+}
+
+// Forget removes the counts of a table that is long gone. The totals stay.
+func (b *Board) Forget(name string) { b.tables.Delete(name) }
+
 // Tables yields each table that has counts.
 func (b *Board) Tables(yield func(string, *Table) bool) {
 	b.tables.Range(func(name, table any) bool { return yield(name.(string), table.(*Table)) })
@@ -60,15 +77,13 @@ type Totals struct {
 	Records, RawValues int64
 }
 
-// Totals adds up the tables.
+// Totals returns the counts of the whole run.
 func (b *Board) Totals() (t Totals) {
-	for _, table := range b.Tables {
-		for op := range Ops {
-			n := table.Records[op].Load()
-			t.ByOp[op], t.Records = t.ByOp[op]+n, t.Records+n
-		}
-		t.RawValues += table.RawValues.Load()
+	for op := range Ops {
+		t.ByOp[op] = b.total.Records[op].Load()
+		t.Records += t.ByOp[op]
 	}
+	t.RawValues = b.total.RawValues.Load()
 	return t
 }
 

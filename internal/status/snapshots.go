@@ -46,7 +46,7 @@ func (b *Board) SetSnapshots(pending []string, estimate func() map[string]int64)
 	for _, name := range pending {
 		snapshot, listed := earlier[name]
 		if !listed || snapshot.Done {
-			if snapshot = (Snapshot{Table: name, before: b.Table(name).Records[0].Load()}); b.Watched {
+			if snapshot = (Snapshot{Table: name, before: b.rowsRead(name)}); b.Watched {
 				snapshot.Expected = estimates()[name]
 			}
 		}
@@ -66,9 +66,17 @@ func (b *Board) Snapshots() []Snapshot {
 	all := slices.SortedFunc(maps.Values(byTable), func(a, b Snapshot) int { return strings.Compare(a.Table, b.Table) })
 	for i := range all {
 		s := &all[i]
-		if s.Read = b.Table(s.Table).Records[0].Load() - s.before; s.Done || s.Read > s.Expected {
+		if s.Read = max(0, b.rowsRead(s.Table)-s.before); s.Done || s.Read > s.Expected {
 			s.Expected = s.Read
 		}
 	}
 	return all
+}
+
+// rowsRead makes no counts for a table that has none.
+func (b *Board) rowsRead(name string) int64 {
+	if table, found := b.tables.Load(name); found {
+		return table.(*Table).Records[0].Load()
+	}
+	return 0
 }

@@ -1,0 +1,118 @@
+package plainrow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/settings"
+	"github.com/plainrow/plainrow/internal/shape"
+)
+
+// topicCounts is the partition counts that the pipeline's earlier topics have now.
+// The count decides the partition of each key, so another count would split a key's history.
+type topicCounts struct {
+	// byOutput has the ids of outputs and then the names of topics as its keys.
+	byOutput map[string]map[string]int
+	// changed has those that differ from the state, by topicKey. One that is gone has 0.
+	changed map[string]int
+}
+
+// topicKey names a topic in the decisions. No topic has a space in its name.
+func topicKey(topic, outputID string) string { return topic + " " + outputID }
+
+// writtenTopic is what the state knows of one topic.
+type writtenTopic struct {
+	partitions int
+	stale      []pattern.Name
+}
+
+func (r *prepared) compareTopics(c *comparison, clusters []*kafka.Cluster, decisions *shape.Decisions) error {
+	c.topics = topicCounts{byOutput: map[string]map[string]int{}, changed: map[string]int{}}
+	for i, sink := range r.kafkaSinks() {
+		id := sink.ID(clusters[i])
+		written := r.writtenTopics(id, c.staying, decisions)
+		names := slices.Sorted(maps.Keys(written))
+		counts, err := clusters[i].PartitionCounts(names)
+		if err != nil {
+			return err
+		}
+		c.topics.byOutput[id] = counts
+		for _, name := range names {
+			was, is := written[name].partitions, counts[name]
+			text := fmt.Sprintf("the partition count of the topic %s was %d, and is now %d", name, was, is)
+			if is == 0 {
+				text = fmt.Sprintf("the topic %s is gone, with the rows that were written to it", name)
+			}
+			if is != was {
+				c.topics.changed[topicKey(name, id)] = is
+				c.add(settings.Difference{Text: text, Stale: written[name].stale})
+			}
+		}
+	}
+	return nil
+}
+
+// writtenTopics returns the topics of one output, but not those of tables that are no longer captured.
+func (r *prepared) writtenTopics(id string, staying []pattern.Name, decisions *shape.Decisions) map[string]writtenTopic {
+	captured := map[string]pattern.Name{}
+	for _, table := range staying {
+		captured[table.String()] = table
+	}
+	written := map[string]writtenTopic{}
+	for table, topics := range decisions.Partitions() {
+		name, isCaptured := captured[table]
+		if !isCaptured && r.config.Source != "" {
+			continue
+		}
+		for key, partitions := range topics {
+			topic, outputID, _ := strings.Cut(key, " ")
+			if outputID != id {
+				continue
+			}
+			stale := written[topic].stale
+			if isCaptured {
+				stale = append(stale, name)
+			}
+			written[topic] = writtenTopic{partitions, stale}
+		}
+	}
+	return written
+}
+
+// keep has the run spread keys by the counts that were compared, even if a topic grows meanwhile.
+func (t topicCounts) keep(outputs []output, ids []string) {
+	for i, id := range ids {
+		if outputs[i].kafka != nil {
+			outputs[i].kafka.KeepPartitions(t.byOutput[id])
+		}
+	}
+}
+
+// accept stores the counts that have changed in place of the old ones.
+func (t topicCounts) accept(decisions *shape.Decisions) {
+	for table, topics := range decisions.Partitions() {
+		for key := range topics {
+			if count, hasChanged := t.changed[key]; hasChanged {
+				decisions.SetPartitions(table, key, count)
+			}
+		}
+	}
+}
+
+// rememberTopics adds the topics that this run has written to.
+func rememberTopics(decisions *shape.Decisions, outputs []output, ids []string) {
+	for i, o := range outputs {
+		if o.kafka == nil || !o.kafka.TopicsChanged() {
+			continue
+		}
+		for name, topic := range o.kafka.Topics() {
+			for _, table := range topic.Tables {
+				decisions.SetPartitions(table, topicKey(name, ids[i]), topic.Partitions)
+			}
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package pipeline
+
+import (
+	"sync"
+
+	"github.com/plainrow/plainrow/internal/source"
+)
+
+// job is a unit on its way.
+type job struct {
+	source.Unit
+	// place counts the jobs before this one.
+	place   int64
+	weight  int64
+	lastSeq int64
+	records *encoded
+	done    chan error
+	// stop ends the run once the records are written.
+	stop error
+}
+
+// Jobs are used again, since a quiet source makes one for each row.
+var jobPool = sync.Pool{New: func() any { return &job{done: make(chan error, 1)} }}
+
+func newJob(unit source.Unit, place int64) *job {
+	j := jobPool.Get().(*job)
+	j.Unit, j.place = unit, place
+	return j
+}
+
+// release is for a job whose result was taken from done.
+func (j *job) release() {
+	*j = job{done: j.done}
+	jobPool.Put(j)
+}
+
+// turns lets the workers do one step of their jobs in the order of the jobs.
+type turns struct {
+	passed *sync.Cond
+	next   int64
+	// seq is the last sequence number of the jobs before next.
+	seq int64
+}
+
+func newTurns(seq int64) *turns { return &turns{passed: sync.NewCond(new(sync.Mutex)), seq: seq} }
+
+// await returns the last sequence number before the job, once all earlier jobs have passed.
+func (t *turns) await(j *job) int64 {
+	t.passed.L.Lock()
+	defer t.passed.L.Unlock()
+	for t.next != j.place {
+		t.passed.Wait()
+	}
+	return t.seq
+}
+
+func (t *turns) pass(j *job) {
+	t.passed.L.Lock()
+	defer t.passed.L.Unlock()
+	t.next, t.seq = j.place+1, j.lastSeq
+	t.passed.Broadcast()
+}
