@@ -17,7 +17,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/plainrow/plainrow/internal/durable"
 	"github.com/plainrow/plainrow/internal/record"
 )
 
@@ -41,9 +40,12 @@ type part struct {
 	layout  *record.Layout
 	began   time.Time
 	created bool
-	// file is open from a write until the next checkpoint.
-	file   *os.File
-	queued [][]byte
+	// file is open from a write until the next checkpoint, if there is room for it.
+	file *os.File
+	// unsynced says that the file has changed since the last checkpoint.
+	unsynced bool
+	// queued is the part's share of the set that is being written, and buffered its share of Sink.buffer.
+	queued, buffered [][]byte
 }
 
 type tableName struct{ namespace, name string }
@@ -60,6 +62,10 @@ type Sink struct {
 	renamed map[string]bool
 	touched []*part
 	joined  []byte
+	// openFiles counts the parts whose file stays open.
+	openFiles int
+	// buffer holds what is not yet written of the other parts.
+	buffer []byte
 }
 
 // New returns a sink that touches nothing until Claim.
@@ -76,12 +82,15 @@ func (s *Sink) hiddenPath(p *part) string { return filepath.Join(s.options.Path,
 
 // Write gathers each table's runs, so that interleaved tables cost one write each.
 func (s *Sink) Write(records *record.Set) error {
-	s.touched = s.touched[:0]
 	start := 0
 	for _, run := range records.Runs {
 		s.queue(s.partFor(run), records.Data[start:run.End])
 		start = run.End
 	}
+	defer func() {
+		clear(s.touched)
+		s.touched = s.touched[:0]
+	}()
 	for _, p := range s.touched {
 		if err := s.flush(p); err != nil {
 			return fmt.Errorf("cannot write records: %w", err)
@@ -137,39 +146,27 @@ func (p *part) takes(next *record.Layout) bool {
 }
 
 func (s *Sink) flush(p *part) error {
-	data := p.queued[0]
-	if len(p.queued) > 1 {
-		s.joined = s.joined[:0]
-		for _, piece := range p.queued {
-			s.joined = append(s.joined, piece...)
-		}
-		data = s.joined
-	}
+	data := join(&s.joined, p.queued)
 	clear(p.queued)
 	p.queued = p.queued[:0]
-	if err := s.open(p); err != nil {
-		return err
-	}
-	n, err := p.file.Write(data)
-	p.Size += int64(n)
+	p.Size += int64(len(data))
 	p.Complete = p.Complete || p.Size >= s.options.MaxSize
-	return err
+	if p.file == nil && s.openFiles >= mostOpenFiles {
+		return s.writeLater(p, data)
+	}
+	return s.writeNow(p, data)
 }
 
-func (s *Sink) open(p *part) (err error) {
-	if p.file != nil {
-		return nil
+// join copies the pieces to scratch, unless there is only one.
+func join(scratch *[]byte, pieces [][]byte) []byte {
+	if len(pieces) == 1 {
+		return pieces[0]
 	}
-	flags := os.O_WRONLY | os.O_APPEND
-	if !p.created {
-		if err := os.MkdirAll(filepath.Join(s.options.Path, p.Folder), 0o777); err != nil {
-			return err
-		}
-		flags |= os.O_CREATE | os.O_EXCL
-		p.created, s.renamed[p.Folder], s.renamed["."] = true, true, true
+	*scratch = (*scratch)[:0]
+	for _, piece := range pieces {
+		*scratch = append(*scratch, piece...)
 	}
-	p.file, err = os.OpenFile(s.hiddenPath(p), flags, 0o666)
-	return err
+	return *scratch
 }
 
 // Due implements sink.Sink.
@@ -184,20 +181,13 @@ func (s *Sink) Prepare() (json.RawMessage, error) {
 	}
 	for _, p := range s.parts {
 		p.Complete = s.finished(p)
-		if file := p.file; file != nil {
-			p.file = nil
-			if err := errors.Join(file.Sync(), file.Close()); err != nil {
-				return nil, fmt.Errorf("cannot write records: %w", err)
-			}
-		}
 	}
-	for folder := range s.renamed {
-		// A consumer may remove a folder once it has taken the files.
-		if err := durable.SyncDir(filepath.Join(s.options.Path, folder)); err != nil && !os.IsNotExist(err) {
-			return nil, err
-		}
+	if err := s.syncFiles(); err != nil {
+		return nil, fmt.Errorf("cannot write records: %w", err)
 	}
-	clear(s.renamed)
+	if err := s.syncFolders(); err != nil {
+		return nil, err
+	}
 	if len(s.parts) == 0 {
 		return nil, nil
 	}
@@ -229,15 +219,6 @@ func (s *Sink) Close() error {
 	err := s.closeFiles()
 	if s.lock != nil {
 		err = errors.Join(err, s.lock.Unlock())
-	}
-	return err
-}
-
-func (s *Sink) closeFiles() (err error) {
-	for _, p := range s.parts {
-		if p.file != nil {
-			err, p.file = errors.Join(err, p.file.Close()), nil
-		}
 	}
 	return err
 }

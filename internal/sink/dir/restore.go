@@ -86,7 +86,7 @@ func (s *Sink) find(prefix string) []string {
 // Restore implements sink.Sink.
 func (s *Sink) Restore(unfinished json.RawMessage) error {
 	_ = s.closeFiles() // what these files hold beyond the checkpoint is about to go
-	s.parts = nil
+	s.parts, s.buffer = nil, nil
 	clear(s.growing)
 	var committed []*part
 	if unfinished != nil {
@@ -107,14 +107,15 @@ func (s *Sink) Restore(unfinished json.RawMessage) error {
 		case info.Size() < p.Size:
 			return fmt.Errorf("%s has %d bytes, but %d were committed; restore it, or start again with a new state and an empty directory", path, info.Size(), p.Size)
 		}
-		if err := os.Truncate(path, p.Size); err != nil {
-			return err
+		if info.Size() > p.Size {
+			if err := os.Truncate(path, p.Size); err != nil {
+				return err
+			}
 		}
-		// An open file is synced by Prepare, which makes the cut durable.
-		p.Complete, p.created, kept[path], s.parts = true, true, true, append(s.parts, p)
-		if err := s.open(p); err != nil {
-			return err
-		}
+		// Prepare makes the cut durable, also one that a run made just before it was killed.
+		p.Complete, p.created, p.unsynced = true, true, true
+		kept[path] = true
+		s.parts = append(s.parts, p)
 	}
 	for _, name := range s.find("." + partPrefix) {
 		if path := filepath.Join(s.options.Path, name); !kept[path] {
