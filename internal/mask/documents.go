@@ -9,6 +9,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/naming"
 )
 
 // memberRules remembers the method for the names of members, which are few in most documents.
@@ -36,7 +37,7 @@ func (m *Masker) memberRule(name []byte) memberRule {
 	case m.Clear.MatchName(text):
 	case i >= 0:
 		rule = memberRule{m.Members[i].Method, true}
-	case personalWords.MatchString(Words(text)):
+	case personalWords.MatchString(naming.Words(text)):
 		rule.method = Encrypt
 	}
 	m.members.mutex.Lock()

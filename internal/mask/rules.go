@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/naming"
 	"github.com/plainrow/plainrow/internal/pattern"
 )
 
@@ -35,22 +35,6 @@ func ParseRules(flag string, texts []string) (rules []Rule, err error) {
 	return rules, nil
 }
 
-// Words cuts a name at all but letters and at each capital that begins a word, and returns them in lower case between spaces.
-func Words(name string) string {
-	out, runes := []rune{' '}, []rune(name)
-	for i, r := range runes {
-		isLetter := r < 0x250 && unicode.IsLetter(r) // Latin, so that a word shows amid Chinese
-		begins := i > 0 && unicode.IsUpper(r) && (unicode.IsLower(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1]))
-		if (!isLetter || begins) && out[len(out)-1] != ' ' {
-			out = append(out, ' ')
-		}
-		if isLetter {
-			out = append(out, unicode.ToLower(r))
-		}
-	}
-	return strings.TrimRight(string(out), " ") + " "
-}
-
 var (
 	personalWords = regexp.MustCompile(` (phone|id ?card)s? `)
 	flagWords     = regexp.MustCompile(`^ (is|has) `)
@@ -58,7 +42,7 @@ var (
 
 // IsPersonal reports whether a column is masked with no rule of the user's.
 func IsPersonal(c change.Column) bool {
-	t, words := c.Type, Words(c.Name)
+	t, words := c.Type, naming.Words(c.Name)
 	for t.Kind == change.Array {
 		t = *t.Element
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/naming"
 )
 
 var (
@@ -16,7 +17,7 @@ var (
 
 // LooksPersonal casts a wider net than what --mask-key masks by itself.
 func LooksPersonal(c change.Column) bool {
-	words := Words(c.Name)
+	words := naming.Words(c.Name)
 	switch {
 	case c.Type.Kind == change.Bool:
 		return false
