@@ -34,6 +34,11 @@ func TestOraclePreflight(t *testing.T) {
 			simulator.Settings{Lacks: []string{"LOGMINING", "V$ARCHIVED_LOG", "DBMS_LOGMNR"}}, "",
 			[]string{`GRANT LOGMINING TO "C##CDC" CONTAINER=ALL;`, "GRANT SELECT ON SYS.V_$ARCHIVED_LOG TO", "GRANT EXECUTE ON SYS.DBMS_LOGMNR TO"},
 		},
+		"rds": {
+			simulator.Settings{RDS: true, NoArchiving: true, NoMinimalLogging: true, Lacks: []string{"V$LOG"}}, "",
+			[]string{"automated backups", "alter_supplemental_logging('ADD')", "grant_sys_object('V_$LOG', 'C##CDC', 'SELECT')"},
+		},
+		"urowid":    {columns: ", r UROWID", words: []string{"column R of type UROWID"}},
 		"role":      {simulator.Settings{Lacks: []string{"V$DATABASE"}}, "", []string{"GRANT SELECT_CATALOG_ROLE"}},
 		"flashback": {simulator.Settings{Lacks: []string{"FLASHBACK"}}, "", []string{`GRANT SELECT, FLASHBACK ON "C##CDC"."T" TO "C##CDC";`}},
 		"type":      {columns: ", b BOOLEAN", words: []string{"column B of type BOOLEAN", `--exclude-tables 'C##CDC\.T'`}},
@@ -46,6 +51,11 @@ func TestOraclePreflight(t *testing.T) {
 			d.catchUp().fails(1, c.words...)
 		})
 	}
+}
+
+func TestOracleRequiredEncryption(t *testing.T) {
+	d := simulatedOracle(t, simulator.Settings{RequiresEncryption: true}, "t")
+	d.run().fails(1, "ora-12269", "TCPS port", "ssl-mode=")
 }
 
 func TestOracleInspect(t *testing.T) {

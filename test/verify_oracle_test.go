@@ -37,7 +37,7 @@ func TestOracleCheckAndVerify(t *testing.T) {
 
 	d.catchUp(flags...).expect()
 	verify := func(format string) (counted int64, report *plainrow.VerifyReport) {
-		report, err := plainrow.Verify(t.Context(), config, plainrow.VerifyOptions{Output: filepath.Join(folder, format), Wait: 20 * time.Second})
+		report, err := plainrow.Verify(t.Context(), config, plainrow.VerifyOptions{Output: filepath.Join(folder, format), Wait: 2 * time.Minute})
 		must(t, err)
 		for _, table := range report.Tables {
 			counted += table.Rows
@@ -53,9 +53,15 @@ func TestOracleCheckAndVerify(t *testing.T) {
 	must(t, err)
 	must(t, os.RemoveAll(lost[0]))
 	p := d.prepare(append(flags, "--state", d.state)...).start()
-	p.awaitLog("started")
-	if _, report := verify("csv"); !strings.HasPrefix(report.String(), "DIFFERS") {
-		t.Errorf("got %s", report)
+	// The state says that the pipeline runs only once its first checkpoint is stored.
+	var verdict string
+	p.await(func() bool {
+		_, report := verify("csv")
+		verdict = report.String()
+		return !strings.Contains(verdict, "the pipeline is stopped")
+	})
+	if !strings.HasPrefix(verdict, "DIFFERS") {
+		t.Errorf("got %s", verdict)
 	}
 	p.signal(os.Interrupt).expect()
 }

@@ -175,7 +175,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved, now position) 
 		if r.found.all[n] == nil && r.selects(n) && r.options.Resnapshot.Match(n.owner, n.table) {
 			r.addTruncate(n, r.here())
 			r.dropped = append(r.dropped, n)
-			delete(r.tables.known.Left, n)
+			r.forget(n)
 		}
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 // server is the settings of the database that a connection is in.
 type server struct {
 	identity
-	User                                          string
-	IsCDB, IsUTF8                                 bool
+	User, OpenMode                                string
+	IsCDB, IsUTF8, IsRDS                          bool
 	Archives, ForcesLogging, LogsMinimum, LogsAll bool
 }
 
@@ -24,7 +24,13 @@ func askServer(ctx context.Context, conn *wire.Conn) (s server, err error) {
 		return s, err
 	}
 	s.User, s.Database, s.IsUTF8 = session[0], session[1], session[2] == "AL32UTF8"
-	d, err := conn.Row(ctx, `SELECT DBID, RESETLOGS_CHANGE#, CDB, LOG_MODE, FORCE_LOGGING, SUPPLEMENTAL_LOG_DATA_MIN, SUPPLEMENTAL_LOG_DATA_ALL FROM V$DATABASE`)
+	admins, err := conn.Query(ctx, "SELECT USERNAME FROM ALL_USERS WHERE USERNAME = 'RDSADMIN'")
+	if err != nil {
+		return s, err
+	}
+	s.IsRDS = len(admins) > 0
+	d, err := conn.Row(ctx, `SELECT DBID, RESETLOGS_CHANGE#, CDB, LOG_MODE, FORCE_LOGGING,
+		SUPPLEMENTAL_LOG_DATA_MIN, SUPPLEMENTAL_LOG_DATA_ALL, OPEN_MODE FROM V$DATABASE`)
 	if wire.HasCode(err, wire.NoSuchTable) {
 		return s, refusal{failure("privileges", "the user cannot read V$DATABASE", grant("SELECT_CATALOG_ROLE", s.User))}
 	} else if err != nil {
@@ -32,6 +38,7 @@ func askServer(ctx context.Context, conn *wire.Conn) (s server, err error) {
 	}
 	s.DBID, s.ResetLogs, s.IsCDB = wire.Number(d[0]), wire.Number(d[1]), d[2] == "YES"
 	s.Archives, s.ForcesLogging, s.LogsMinimum, s.LogsAll = d[3] == "ARCHIVELOG", d[4] != "NO", d[5] != "NO", d[6] == "YES"
+	s.OpenMode = d[7]
 	return s, nil
 }
 

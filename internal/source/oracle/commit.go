@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,7 +27,9 @@ type delivery struct {
 	moves moves
 	// undone holds the tables on which work was taken back, and strays those with a LOB's write that names no row.
 	undone map[name]bool
-	strays map[name]stray
+	strays map[name]*stray
+	// unnamed holds the tables in which a LOB was chosen by a row that does not say which.
+	unnamed map[name]bool
 }
 
 // rowChange is a change whose cells still hold text.
@@ -55,7 +58,13 @@ func (r *reader) commit(ctx context.Context, t *miner.Transaction, end *miner.Ro
 		}
 	}
 	r.out.millis = end.Millis
-	return cmp.Or(d.finishLast(), d.checkStrays(), d.releaseMoves())
+	if err := d.finishLast(); err != nil {
+		return err
+	}
+	if err := d.checkStrays(); err != nil {
+		return err
+	}
+	return d.releaseMoves()
 }
 
 var errMismatch = errors.New("LogMiner reports a dictionary mismatch, since the table was altered or dropped after this change; " +
@@ -63,7 +72,10 @@ var errMismatch = errors.New("LogMiner reports a dictionary mismatch, since the 
 
 func (d *delivery) take(row *miner.Row) (err error) {
 	if row.Operation == miner.DDL {
-		return cmp.Or(d.finishLast(), d.applyDDL(row))
+		if err := d.finishLast(); err != nil {
+			return err
+		}
+		return d.applyDDL(row)
 	}
 	n, isCaptured := d.route(row)
 	if !isCaptured || !d.tables.delivers(n) {
@@ -74,6 +86,9 @@ func (d *delivery) take(row *miner.Row) (err error) {
 		err = fmt.Errorf("LogMiner does not support it (%s)", cmp.Or(string(row.Info), "it gives no reason"))
 	case isDML && row.Status != 0 && len(row.Info) > 0:
 		err = errMismatch
+	case isDML && len(bytes.TrimSpace(row.SQL)) == 0:
+		// Servers give such rows for no known reason, and nothing shows whether a value has changed.
+		return d.unlogged(n, "a statement with no SQL_REDO")
 	case isDML:
 		err = d.takeDML(n, row)
 	default:
@@ -108,12 +123,19 @@ func passOn(err error) error {
 }
 
 func (d *delivery) takeDML(n name, row *miner.Row) error {
-	statement, err := redo.Parse(row.SQL)
+	layout := d.layout(n)
+	statement, err := layout.Parse(row.SQL)
 	if err != nil {
 		return err
 	}
 	c, err := d.newChange(n, row, statement)
 	if c == nil {
+		return err
+	}
+	if c.layout != layout {
+		return d.takeDML(n, row) // the columns that were just learnt decide how their strings are read
+	}
+	if err := d.takeEarlyWrites(c); err != nil {
 		return err
 	}
 	if d.mergeLOBs(c) {
@@ -176,6 +198,10 @@ func (d *delivery) finishLast() error {
 
 func (d *delivery) write(c *rowChange) error {
 	isKeyless := len(c.layout.Table.Key) == 0
+	isAmbiguous := func(i int) bool { return slices.Contains(c.doubtful, i) && isMissing(c.after[i]) }
+	if slices.ContainsFunc(c.layout.Table.Key, isAmbiguous) {
+		return errors.New("its key cannot be found among strings whose quotes LogMiner has not doubled")
+	}
 	for _, cells := range [][]change.Value{c.before, c.after} {
 		if cells != nil && (isKeyless && c.op != change.Create && slices.ContainsFunc(cells, isMissing) || !isKeyless && c.layout.Key(cells) == nil) {
 			return fmt.Errorf("the log does not say which row it is; run: ALTER TABLE %s ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS; then", c.table.quoted())
@@ -186,7 +212,10 @@ func (d *delivery) write(c *rowChange) error {
 		return d.add(c, change.Create, c.after)
 	case isKeyless && c.op == change.Update:
 		// Only the old row tells a consumer which row has changed.
-		return cmp.Or(d.add(c, change.Delete, c.before), d.add(c, change.Create, c.after))
+		if err := d.add(c, change.Delete, c.before); err != nil {
+			return err
+		}
+		return d.add(c, change.Create, c.after)
 	case isKeyless:
 		return d.add(c, change.Delete, c.before)
 	}

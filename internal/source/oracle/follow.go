@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +53,9 @@ func (r *reader) mineWindow(ctx context.Context) (atEnd bool, err error) {
 		})
 		return err
 	})
+	if r.miner.InPDB && wire.HasCode(err, wire.Denied) {
+		return false, fmt.Errorf("LogMiner cannot read the log: %w; %s", err, r.miningFix())
+	}
 	if err != nil {
 		return false, explainLogs(err)
 	}
@@ -132,7 +134,9 @@ func (r *reader) apply(ctx context.Context, w *miner.Window) error {
 			// Between two SCNs, the output is what a window that ended there would have given.
 			if steps[0].SCN > highest {
 				r.at.Mark = miner.Mark{SCN: steps[0].SCN - 1, Records: within.Records}
-				err = cmp.Or(r.markExact(), ctx.Err())
+				if err = r.markExact(); err == nil {
+					err = ctx.Err()
+				}
 			}
 			if highest, r.at.Since = max(highest, row.SCN), 0; err == nil {
 				err = r.commit(ctx, t, row)

@@ -22,20 +22,20 @@ type lobs struct {
 	chosen            *chosenLOB
 }
 
+// hiddenColumn is the column of a chosen LOB that is none of the table's own.
+const hiddenColumn = -1
+
 // chosenLOB is one that is written in pieces.
 type chosenLOB struct {
 	column int
 	data   []byte
+	// row is the one that chose it.
+	row *miner.Row
 	// length counts as the offsets do. whole says that nothing of an older value lies beyond it.
 	length        int
 	whole, edited bool
-}
-
-// stray is a write that may belong to the table's next INSERT or UPDATE, as those of a BasicFile do.
-type stray struct {
-	row *miner.Row
-	// certain says that it belongs to no earlier one.
-	certain bool
+	// closed says that no further write can be told from one to the next new row.
+	closed bool
 }
 
 func (c *rowChange) noteSet(set []redo.Pair) {
@@ -45,6 +45,9 @@ func (c *rowChange) noteSet(set []redo.Pair) {
 		case !isColumn:
 		case c.layout.IsLarge(i):
 			c.written = append(c.written, i)
+		case pair.Form == redo.Ambiguous:
+			c.doubt(i)
+			c.onlyLOBs = false
 		default:
 			c.onlyLOBs = false
 		}
@@ -61,18 +64,22 @@ func (c *rowChange) sameRowAs(other *rowChange, cells []change.Value) bool {
 	return key != nil && slices.EqualFunc(key, c.layout.Key(cells), bytes.Equal)
 }
 
+// takeEarlyWrites gives a change the writes to its LOBs that came before it.
+func (d *delivery) takeEarlyWrites(c *rowChange) error {
+	delete(d.unnamed, c.table)
+	wasNamed := c.op == change.Create && d.last.sameRowAs(c, c.after) && d.last.onlyLOBs
+	if wasNamed {
+		d.last = nil
+		c.doubtLOBs()
+	}
+	return d.claimStray(c, wasNamed)
+}
+
 // mergeLOBs reports whether c only brings the LOBs of the change before it.
 func (d *delivery) mergeLOBs(c *rowChange) bool {
 	last := d.last
 	if len(c.layout.Large) == 0 || c.op == change.Delete {
 		return false
-	}
-	if c.op == change.Create && last.sameRowAs(c, c.after) && last.onlyLOBs {
-		d.last, c.doubtful = nil, c.layout.Large // the writes came before their INSERT
-	}
-	if _, isSuspect := d.strays[c.table]; isSuspect {
-		c.doubtful = c.layout.Large
-		delete(d.strays, c.table)
 	}
 	if !c.onlyLOBs || c.doubtful != nil || !last.sameRowAs(c, c.before) {
 		return false
@@ -91,7 +98,7 @@ func (d *delivery) takeLOB(n name, from *miner.Row) error {
 	if bytes.Contains(from.Info, []byte("Dictionary Mismatch")) {
 		return errMismatch
 	}
-	lob, err := redo.ParseLOB(from.SQL)
+	lob, err := d.layout(n).ParseLOB(from.SQL)
 	if err != nil {
 		return err
 	}
@@ -99,23 +106,35 @@ func (d *delivery) takeLOB(n name, from *miner.Row) error {
 	if begins && d.last != nil {
 		d.last.closeChosen()
 	}
-	if lob.Column != nil {
+	switch {
+	case lob.Column != nil:
+		delete(d.unnamed, n)
 		if err := d.choose(n, from, lob); err != nil || !d.tables.delivers(n) {
 			return err
 		}
+	case from.Operation == miner.ChooseLOB && lob.Edits == nil:
+		// On 23 this row is empty, and each write names the LOB itself.
+		if d.unnamed == nil {
+			d.unnamed = map[name]bool{}
+		}
+		d.unnamed[n] = true
+		return nil
+	case begins, d.unnamed[n]:
+		return d.loseLOB(n, from)
 	}
 	if from.Operation != miner.ChooseLOB && (begins || lob.Edits == nil) {
 		lob.Edits = []redo.Edit{{}} // XML and long strings are always read from the table
 	}
 	for _, edit := range lob.Edits {
-		isChosen := d.last != nil && d.last.table == n && d.last.chosen != nil
-		if isChosen && (d.last.edit(edit) || !edit.Writes) {
+		last := d.last
+		isChosen := last != nil && last.table == n && last.chosen != nil
+		isChosen = isChosen && (lob.Column != nil || maySameRow(last.chosen.row, from))
+		if isChosen && (last.edit(edit) || !edit.Writes) {
 			continue
 		}
-		if d.strays == nil {
-			d.strays = map[name]stray{}
+		if err := d.addStray(n, from, edit, isChosen); err != nil {
+			return err
 		}
-		d.strays[n] = stray{from, !isChosen || d.strays[n].certain}
 	}
 	return nil
 }
@@ -135,17 +154,22 @@ func (d *delivery) choose(n name, from *miner.Row, lob redo.LOB) error {
 			return err
 		}
 		d.last = c
+		if s := d.strays[n]; s != nil {
+			s.rowsNamed++
+		}
 	}
 	c = d.last
 	column, isColumn := c.layout.Column(lob.Column)
 	if !isColumn || !c.layout.IsLarge(column) {
 		c.closeChosen()
-		c.doubtful = c.layout.Large // a hidden column stores one of them
+		c.doubtLOBs() // a hidden column stores one of them
+		c.chosen = &chosenLOB{column: hiddenColumn, row: from}
 		return nil
 	}
 	if c.chosen == nil || c.chosen.column != column {
 		c.closeChosen()
-		c.chosen = &chosenLOB{column: column, whole: c.after[column].State == change.Present && len(c.after[column].Bytes) == 0}
+		isEmpty := c.after[column].State == change.Present && len(c.after[column].Bytes) == 0
+		c.chosen = &chosenLOB{column: column, row: from, whole: isEmpty}
 	}
 	return nil
 }
@@ -153,17 +177,21 @@ func (d *delivery) choose(n name, from *miner.Row, lob redo.LOB) error {
 // edit reports whether the value is still known from its start.
 func (c *rowChange) edit(e redo.Edit) bool {
 	l := c.chosen
+	if l.column == hiddenColumn {
+		return false
+	}
 	cell, _ := c.layout.Cell(l.column, e.Data) // it is missing if the form is wrong
 	length := len(cell.Bytes)
 	if e.Data.Form == redo.Text {
 		length = utf8.RuneCount(cell.Bytes)
 	}
 	switch l.edited = true; {
-	case e.Writes && e.Offset == l.length+1 && e.Amount == length && cell.State == change.Present:
+	case e.Writes && !l.closed && e.Offset == l.length+1 && e.Amount == length && cell.State == change.Present:
 		l.data, l.length = append(l.data, cell.Bytes...), l.length+length
 	case e.Trims && e.Amount == l.length:
-		l.whole = true
+		l.whole, l.closed = true, true
 	default:
+		l.closed = true
 		c.doubt(l.column)
 		return false
 	}
@@ -173,6 +201,12 @@ func (c *rowChange) edit(e redo.Edit) bool {
 func (c *rowChange) doubt(column int) {
 	if !slices.Contains(c.doubtful, column) {
 		c.doubtful = append(slices.Clip(c.doubtful), column)
+	}
+}
+
+func (c *rowChange) doubtLOBs() {
+	for _, i := range c.layout.Large {
+		c.doubt(i)
 	}
 }
 
@@ -206,15 +240,6 @@ func (c *rowChange) doubtUnwritten() {
 			c.doubt(i)
 		}
 	}
-}
-
-func (d *delivery) checkStrays() error {
-	for n, s := range d.strays {
-		if s.certain && !d.undone[n] && d.tables.delivers(n) {
-			return unreadable{n, s.row.SCN, errors.New("the log does not say which row's LOB was written")}
-		}
-	}
-	return nil
 }
 
 // rereadLOBs reads as of the commit, or else as the row is now. If the row is gone, a d follows, and the values stay missing.

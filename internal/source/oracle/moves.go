@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 
@@ -61,7 +60,10 @@ func (d *delivery) writeKeyed(c *rowChange) error {
 	if c.op == change.Update && c.identify(c.after) == from {
 		return d.add(c, change.Update, c.after)
 	}
-	if err := cmp.Or(d.add(c, change.Delete, c.before), d.release(from)); err != nil || c.op == change.Delete {
+	if err := d.add(c, change.Delete, c.before); err != nil {
+		return err
+	}
+	if err := d.release(from); err != nil || c.op == change.Delete {
 		return err
 	}
 	c.doubtUnwritten()

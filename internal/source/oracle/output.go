@@ -32,6 +32,8 @@ type output struct {
 	kept  int
 	// millis is the time of the last commit.
 	millis int64
+	// dropped names the tables that are gone after the block.
+	dropped []string
 }
 
 func (o *output) open() *logBlock {
@@ -56,6 +58,7 @@ func (r *reader) emitBlock(unit source.Unit) error {
 	if r.out.block != nil {
 		unit.Rows = r.out.block
 	}
+	unit.Dropped = r.out.dropped
 	r.out = output{millis: r.out.millis}
 	return r.emit(unit)
 }
@@ -103,6 +106,15 @@ func (r *reader) relieve() error {
 
 func (r *reader) addTruncate(n name, from *change.Origin) {
 	r.out.add(change.Change{Op: change.Truncate, Table: new(n.columnless(r.at.Database)), Origin: from})
+}
+
+// forget lets go of a table that no longer has its name, and has the rest of the pipeline do so after its t.
+func (r *reader) forget(n name) {
+	r.tables.define(n, nil)
+	delete(r.tables.known.Left, n)
+	delete(r.scans, n)
+	gone := n.columnless(r.at.Database)
+	r.out.dropped = append(r.out.dropped, gone.String())
 }
 
 // here is the origin of what stands at the position.

@@ -73,10 +73,21 @@ func (r *reader) checkServer(ctx context.Context) (findings []source.Finding, er
 		}
 		findings = append(findings, otherwise)
 	}
-	check(s.Archives, "ARCHIVELOG", failure("log_mode", "the database does not archive its logs",
-		"SHUTDOWN IMMEDIATE; STARTUP MOUNT; ALTER DATABASE ARCHIVELOG; ALTER DATABASE OPEN;"))
-	check(s.LogsMinimum, "on", failure("supplemental logging", "it is off, so LogMiner cannot put rows together", "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA;"))
-	check(s.ForcesLogging, "on", warning("force_logging", "it is off, so rows that are loaded with NOLOGGING never reach the log", "ALTER DATABASE FORCE LOGGING;"))
+	fix := s.fixes()
+	check(s.OpenMode == "READ WRITE", s.OpenMode, failure("open_mode",
+		"the database is "+s.OpenMode+", as a standby is, and LogMiner cannot follow it", "connect to the primary"))
+	check(s.Archives, "ARCHIVELOG", failure("log_mode", "the database does not archive its logs", fix.archive))
+	check(s.LogsMinimum, "on", failure("supplemental logging",
+		"it is off, so LogMiner cannot put rows together", fix.logMinimum))
+	check(s.ForcesLogging, "on", warning("force_logging",
+		"it is off, so rows that are loaded with NOLOGGING never reach the log", fix.forceLogging))
+	if s.IsRDS {
+		retention, err := r.checkRDSRetention(ctx)
+		if err != nil {
+			return findings, err
+		}
+		findings = append(findings, retention)
+	}
 	if s.IsCDB {
 		check(s.Database != rootContainer, s.Database, failure("container", "the service is the root of a container database", "add ?pdb=NAME to the URL"))
 	}
@@ -97,37 +108,67 @@ func (r *reader) checkServer(ctx context.Context) (findings []source.Finding, er
 }
 
 func (r *reader) checkPrivileges(ctx context.Context) (missing []source.Finding, err error) {
+	const hasPrivilege = "SELECT PRIVILEGE FROM SESSION_PRIVS WHERE PRIVILEGE = "
+	s := r.server
 	for _, need := range []struct {
-		conn               *wire.Conn
-		what, query, grant string
-		needsRow           bool
+		conn             *wire.Conn
+		what, query, fix string
+		needsRow         bool
 	}{
-		{r.miner.Conn, "LOGMINING", "SELECT PRIVILEGE FROM SESSION_PRIVS WHERE PRIVILEGE = 'LOGMINING'", "LOGMINING", true},
-		{r.miner.Conn, "SELECT ANY TRANSACTION", "SELECT PRIVILEGE FROM SESSION_PRIVS WHERE PRIVILEGE = 'SELECT ANY TRANSACTION'", "SELECT ANY TRANSACTION", true},
+		{r.miner.Conn, "LOGMINING", hasPrivilege + "'LOGMINING'", grant("LOGMINING", s.User), true},
 		{
-			r.miner.Conn, "EXECUTE on DBMS_LOGMNR", "SELECT OWNER FROM ALL_OBJECTS WHERE OWNER = 'SYS' AND OBJECT_NAME = 'DBMS_LOGMNR'",
-			"EXECUTE ON SYS.DBMS_LOGMNR", true,
+			r.miner.Conn, "SELECT ANY TRANSACTION", hasPrivilege + "'SELECT ANY TRANSACTION'",
+			grant("SELECT ANY TRANSACTION", s.User), true,
 		},
-		{r.conn, "SELECT on DBA_OBJECTS", "SELECT 1 FROM DBA_OBJECTS WHERE 1 = 0", "SELECT_CATALOG_ROLE", false},
-		{r.conn, "SELECT on GV$TRANSACTION", "SELECT 1 FROM GV$TRANSACTION WHERE 1 = 0", "SELECT ON SYS.GV_$TRANSACTION", false},
+		{
+			r.miner.Conn, "EXECUTE on DBMS_LOGMNR",
+			"SELECT OWNER FROM ALL_OBJECTS WHERE OWNER = 'SYS' AND OBJECT_NAME = 'DBMS_LOGMNR'",
+			s.grantOnSys("EXECUTE", "DBMS_LOGMNR"), true,
+		},
+		{r.conn, "SELECT on DBA_OBJECTS", "SELECT 1 FROM DBA_OBJECTS WHERE 1 = 0", grant("SELECT_CATALOG_ROLE", s.User), false},
+		{
+			r.conn, "SELECT on GV$TRANSACTION", "SELECT 1 FROM GV$TRANSACTION WHERE 1 = 0",
+			s.grantOnSys("SELECT", "GV_$TRANSACTION"), false,
+		},
 	} {
 		rows, err := need.conn.Query(ctx, need.query)
 		if err != nil && !wire.HasCode(err, wire.NoSuchTable) {
 			return nil, err
 		}
 		if err != nil || need.needsRow && len(rows) == 0 {
-			missing = append(missing, failure("privileges", "the user lacks "+need.what, grant(need.grant, r.server.User)))
+			missing = append(missing, failure("privileges", "the user lacks "+need.what, need.fix))
 		}
 	}
 	for _, view := range []string{"LOG", "LOGFILE", "THREAD", "ARCHIVED_LOG", "ARCHIVE_DEST_STATUS", "LOGMNR_CONTENTS"} {
 		_, err := r.miner.Conn.Query(ctx, "SELECT 1 FROM V$"+view+" WHERE 1 = 0")
 		if wire.HasCode(err, wire.NoSuchTable) {
-			missing = append(missing, failure("privileges", "the user lacks SELECT on V$"+view, grant("SELECT ON SYS.V_$"+view, r.server.User)))
+			missing = append(missing, failure("privileges", "the user lacks SELECT on V$"+view, s.grantOnSys("SELECT", "V_$"+view)))
 		} else if err != nil && !wire.HasCode(err, wire.NotMining) {
 			return nil, err
 		}
 	}
 	return missing, nil
+}
+
+// checkMining mines one small range, since grants do not show all that LogMiner needs, least of all inside a PDB.
+func (r *reader) checkMining(ctx context.Context) (source.Finding, error) {
+	err := r.awaitLogs(ctx, func() error { return r.miner.Try(ctx) })
+	switch {
+	case err == nil:
+		return source.Finding{Severity: source.Fine, Subject: "LogMiner", Message: "it reads the log"}, nil
+	case ctx.Err() != nil, wire.IsLost(err):
+		return source.Finding{}, err
+	}
+	return failure("LogMiner", "it cannot read the log: "+err.Error(), r.miningFix()), nil
+}
+
+// miningFix is the way on from a refusal of LogMiner, if one is known.
+func (r *reader) miningFix() string {
+	if !r.miner.InPDB {
+		return ""
+	}
+	return "connect to the root's service with ?pdb=" + r.server.Database + ", or give the user what mining in a PDB needs: " +
+		"EXECUTE DBMS_GOLDENGATE_AUTH.GRANT_ADMIN_PRIVILEGE(" + wire.Text(r.server.User) + ");"
 }
 
 // checkDefinition finds what keeps the log from showing a table's rows.
@@ -191,6 +232,13 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) ([]source.Fin
 	findings, err := r.checkServer(ctx)
 	if err != nil || slices.ContainsFunc(findings, func(f source.Finding) bool { return f.Subject == "privileges" && f.Fails() }) {
 		return findings, err
+	}
+	if !slices.ContainsFunc(findings, source.Finding.Fails) {
+		mining, err := r.checkMining(ctx)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, mining)
 	}
 	if saved != nil {
 		if err := r.restore(saved); err != nil {

@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -136,30 +135,33 @@ func (r *reader) beginRows(n name, owesTruncate bool) (func(*source.RowBlock) er
 	}, r.emitBlock(source.Unit{})
 }
 
-// readWhole streams a table with no key that can be ordered, so the log waits meanwhile.
+// readWhole reads a table with no key that can be ordered, so the log waits meanwhile.
+// Its rows wait until the query has ended, so that a slow output never keeps that open.
 func (r *reader) readWhole(ctx context.Context, n name) error {
 	layout, before := r.layout(n), r.tables.pending[n]
 	id, err := r.rowReader(ctx, 0, layout)
 	if err != nil {
 		return err
 	}
-	// The t waits for the query's answer, since most setbacks come at once.
+	rows := newSpool(r.options.SpillDir)
+	defer rows.reset()
 	err = r.readers[id].Read(ctx, func(next wire.Next) error {
-		// The stored state must owe a t, in case this read does not end.
-		r.tables.setProgress(n, &progress{OwesTruncate: true})
-		if err := r.send(r.options.MayRepeat, nil); err != nil {
-			return passOn(err)
-		}
-		take, err := r.beginRows(n, before.OwesTruncate)
-		if err != nil {
-			return passOn(err)
-		}
-		return source.StreamRows(packed(layout, next, func([]change.Value) error { return nil }), func(rows *source.RowBlock) error { return passOn(take(rows)) })
+		return rows.fill(packed(layout, next, func([]change.Value) error { return nil }))
 	}, "SELECT "+layout.Selection(layout.All())+r.asOf(n))
-	if errors.As(err, new(passedOn)) {
-		return err
-	} else if err != nil {
+	if err != nil {
 		return r.setBack(n, err)
+	}
+	// The stored state must owe a t, in case these rows are not all written.
+	r.tables.setProgress(n, &progress{OwesTruncate: true})
+	if err := r.send(r.options.MayRepeat, nil); err != nil {
+		return err
+	}
+	take, err := r.beginRows(n, before.OwesTruncate)
+	if err != nil {
+		return err
+	}
+	if err := source.StreamRows(rows.reader(), take); err != nil {
+		return err
 	}
 	r.tables.setProgress(n, new(progress).advanced(layout, &bound{}, r.at.SCN))
 	r.scan(n).setbacks = 0

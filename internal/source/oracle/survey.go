@@ -175,7 +175,7 @@ func (r *reader) depart() {
 		if r.tables.hasOutput(n) {
 			r.addTruncate(n, r.here())
 		}
-		r.tables.define(n, nil)
+		r.forget(n)
 		delete(r.found.departures, n)
 		r.found.stale = true // another table may have its name
 	}

@@ -86,13 +86,13 @@ var (
 func newStep(index int, from *miner.Row, layout *row.Layout) step {
 	s := step{index: index, operation: from.Operation, scn: from.SCN, rowID: from.RealRowID(), onlyLOBs: from.Operation > miner.Update}
 	if from.Operation == miner.WriteLOB {
-		lob, _ := redo.ParseLOB(from.SQL) // if it stands, it fails later
+		lob, _ := layout.ParseLOB(from.SQL) // if it stands, it fails later
 		s.writesStart = len(lob.Edits) > 0 && lob.Edits[0].Offset == 1
 	}
 	if from.Operation != miner.Update {
 		return s
 	}
-	statement, _ := redo.Parse(from.SQL) // if it stands, it fails later
+	statement, _ := layout.Parse(from.SQL) // if it stands, it fails later
 	s.onlyLOBs = statement.Set != nil
 	for _, pair := range statement.Set {
 		if i, isColumn := layout.Column(pair.Column); isColumn && layout.IsLarge(i) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -90,6 +91,25 @@ func (m *Miner) Next(ctx context.Context, r Request) (*Window, error) {
 	}
 	w.End.finish(logs)
 	return w, nil
+}
+
+// Try mines the last SCN that has been written, and keeps nothing.
+func (m *Miner) Try(ctx context.Context) error {
+	survey, err := m.List(ctx, math.MaxInt64-1)
+	if err != nil {
+		return err
+	}
+	w, err := m.Next(ctx, Request{
+		After: NewCursor(survey.Written-1, nil), Tables: "1 = 0", Wants: func(*Row) bool { return false },
+	})
+	if err != nil {
+		return err
+	}
+	if w == nil {
+		return GapError{cause: "the log has no new SCN to mine"}
+	}
+	w.Rows.Reset()
+	return nil
 }
 
 func (m *Miner) start(ctx context.Context, logs []Log, from, to int64) error {

@@ -11,7 +11,7 @@ import (
 
 func spell(pairs []Pair) (text string) {
 	for _, p := range pairs {
-		text += fmt.Sprintf("%s=%s:%s;", p.Column, [...]string{Null: "null", Text: "text", Bytes: "bytes", Moment: "moment", Interval: "interval", Empty: "empty", Unavailable: "?"}[p.Form], p.Text)
+		text += fmt.Sprintf("%s=%s:%s;", p.Column, [...]string{Null: "null", Text: "text", Bytes: "bytes", Moment: "moment", Interval: "interval", Empty: "empty", Unavailable: "?", Ambiguous: "reread"}[p.Form], p.Text)
 	}
 	return text
 }
@@ -23,7 +23,7 @@ var statements = map[string]string{
 	`update "O"."T" a set a."A" = -1.0E+125 where a."A" = NULL and a.ROWID = 'AAAB';`: "A=text:-1.0E+125;|A=null:;",
 	`update "O"."T" set "A" = /* JSON */ '{}'`:                                        "A=text:{};|",
 	`update "O"."T" set "A" = Unsupported Type, "B" = Unsupported where "C" = 7`:      "A=?:;B=?:;|C=text:7;",
-	`update "O"."T" set "A" = 'it's long' where "C" = '/* -- */'`:                     "A=?:it's long;|C=text:/* -- */;",
+	`update "O"."T" set "LONG" = 'it's long' where "C" = '/* -- */'`:                  "LONG=reread:;|C=text:/* -- */;",
 	`delete from "O"."T" where ROWID = 'AAAB';`:                                       "|",
 	`delete from "O"."T" a where a."A" = HEXTORAW('6162') and "B" = EMPTY_BLOB()`:     "|A=bytes:ab;B=empty:;",
 	`delete from "O"."T";`: "|",
@@ -34,9 +34,12 @@ var statements = map[string]string{
 	`update "O"."T" set "A" = TO_YMINTERVAL('+0012-03'), "B" = TO_DSINTERVAL('-1 0:0:0')`: "A=interval:+0012-03;B=interval:-1 0:0:0;|",
 }
 
+// isLong picks the columns that are 32K strings.
+func isLong(column []byte) bool { return strings.HasPrefix(string(column), "LONG") }
+
 func TestStatements(t *testing.T) {
 	for text, want := range statements {
-		if s, err := Parse([]byte(text)); err != nil || spell(s.Set)+"|"+spell(s.Where) != want {
+		if s, err := Parse([]byte(text), isLong); err != nil || spell(s.Set)+"|"+spell(s.Where) != want {
 			t.Errorf("%s\ngives %s|%s, %v", text, spell(s.Set), spell(s.Where), err)
 		}
 	}
@@ -46,9 +49,10 @@ func TestRefusalsQuoteNoValue(t *testing.T) {
 	for _, text := range []string{
 		"", "Unsupported", "/* No SQL_REDO for temporary tables */", `insert into "O"."T"("A","B") values ('secret')`, `insert into "O"."T"("A") values ('secret','b')`,
 		`update "O"."T" set "A" = 'secret`, `update "O"."T" set "A" = SECRET('a')`, `update "O"."T" set "A" = HEXTORAW('secret')`,
+		`update "O"."T" set "A" = 'secrets'', "B" = '1'`, `update "O"."T" set "LONG" = 'secret`,
 		`update "O"."T" set "A" = UNISTR('secret\00')`, `delete from "O"."T" where "A" = 'secret'; drop`, `delete from "O"."T" where "A" > 'secret'`,
 	} {
-		if _, err := Parse([]byte(text)); err == nil || strings.Contains(strings.ToLower(err.Error()), "secret") {
+		if _, err := Parse([]byte(text), isLong); err == nil || strings.Contains(strings.ToLower(err.Error()), "secret") {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}
@@ -63,11 +67,18 @@ var lobs = map[string]string{
 	" buf_b := HEXTORAW('6162'); dbms_lob.write(loc_b, 2, 1, buf_b); dbms_lob.trim(loc_b, 2);": "||[write 2 1 ab trim 2 0 ]",
 	"amount := 3; dbms_lob.erase(loc_c, amount, 1);":                                           "||[other 0 0 ]",
 	`XML DOC BEGIN:  select "X" from "O"."T" where "ID" = '1'`:                                 "X|ID=text:1;|[]",
+
+	`update "O"."T" a set a."X Y" = XMLType(:1)  where a."ID" = '1' and a."V" IS NULL;`: "X Y|ID=text:1;V=null:;|[]",
+
+	longString + `'update "O"."T" set "LONG" = :LONG where "ID" = ''it''''s'';';`:        "LONG|ID=text:it's;|[]",
+	longString + `'update "O"."T" a set a."LONG" = :LONG where a."ID" = ''1'';';` + "\n": "LONG|ID=text:1;|[]",
 }
+
+const longString = "DECLARE\n TempLob CLOB;\n Stmt CLOB;\nBEGIN\n DBMS_LOB.CreateTemporary(TempLob, FALSE);\n Stmt := "
 
 func TestLOBs(t *testing.T) {
 	for text, want := range lobs {
-		lob, err := ParseLOB([]byte(text))
+		lob, err := ParseLOB([]byte(text), isLong)
 		var edits []string
 		for _, e := range lob.Edits {
 			kind := map[[2]bool]string{{true, false}: "write", {false, true}: "trim", {}: "other"}[[2]bool{e.Writes, e.Trims}]
@@ -111,12 +122,12 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		borrowed := []byte(text)
-		_, _ = Parse(borrowed)
-		_, _ = ParseLOB(borrowed)
+		_, _ = Parse(borrowed, isLong)
+		_, _ = ParseLOB(borrowed, isLong)
 		if ParseDDL(borrowed); string(borrowed) != text {
 			t.Fatal("the text was changed")
 		}
-		s, err := Parse([]byte(`update "T" set "A" = '` + strings.ReplaceAll(text, "'", "''") + `' where "B" = '1'`))
+		s, err := Parse([]byte(`update "T" set "A" = '`+strings.ReplaceAll(text, "'", "''")+`' where "B" = '1'`), isLong)
 		if err != nil || spell(s.Set)+spell(s.Where) != "A=text:"+text+";B=text:1;" {
 			t.Fatalf("got %s, %v", spell(s.Set), err)
 		}

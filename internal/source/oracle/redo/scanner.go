@@ -11,9 +11,10 @@ import (
 
 // scanner keeps its first error, after which nothing more matches.
 type scanner struct {
-	text []byte
-	at   int
-	err  error
+	text      []byte
+	at        int
+	err       error
+	unescaped Unescaped
 }
 
 // fail gives only an offset, since the text holds a row's values.
@@ -110,37 +111,28 @@ func (s *scanner) integer() int {
 	return n
 }
 
-// quoted reads a string. It is not sure of one in which a quote was not doubled.
-func (s *scanner) quoted() (text []byte, sure bool) {
+// quoted reads a string in which quotes are doubled.
+func (s *scanner) quoted() (text []byte) {
 	s.expect("'")
-	for sure = true; ; text = append(text, '\'') {
+	for {
 		end := bytes.IndexByte(s.rest(), '\'')
 		if end < 0 {
 			s.fail("the end of a string")
-			return nil, false
+			return nil
 		}
 		part := s.rest()[:end:end]
-		if s.at += end + 1; text == nil {
+		s.at += end + 1
+		if text == nil {
 			text = part
 		} else {
 			text = append(text, part...)
 		}
-		switch {
-		case bytes.HasPrefix(s.rest(), []byte("'")):
-			s.at++
-		case endsString(s.rest()):
-			return text, sure
-		default:
-			sure = false
+		if !bytes.HasPrefix(s.rest(), []byte("'")) {
+			return text
 		}
+		s.at++
+		text = append(text, '\'')
 	}
-}
-
-func endsString(after []byte) bool {
-	if after = bytes.TrimLeft(after, " \n"); len(after) == 0 || bytes.IndexByte([]byte(",);|"), after[0]) >= 0 {
-		return true
-	}
-	return bytes.HasPrefix(after, []byte("and ")) || bytes.HasPrefix(after, []byte("where ")) || bytes.HasPrefix(after, []byte("for update"))
 }
 
 var functions = map[string]Form{
@@ -163,6 +155,8 @@ func (s *scanner) value() Value {
 	case "Unsupported":
 		s.take("Type")
 		return Value{Form: Unavailable}
+	case emptyString:
+		return Value{Form: Ambiguous}
 	case "EMPTY_CLOB", "EMPTY_BLOB":
 		s.expect("(", ")")
 		return Value{Form: Empty}
@@ -176,7 +170,7 @@ func (s *scanner) call(form Form) Value {
 		s.fail("a value")
 	}
 	s.expect("(")
-	text, _ := s.quoted()
+	text := s.quoted()
 	if s.take(",") {
 		s.quoted() // the mask, which the session has set
 	}
@@ -198,10 +192,7 @@ func (s *scanner) joinedText() Value {
 		if national {
 			s.expect("(")
 		}
-		text, sure := s.quoted()
-		if !sure {
-			v.Form = Unavailable
-		}
+		text := s.quoted()
 		switch {
 		case national:
 			units = s.unescape(units, text)

@@ -14,8 +14,10 @@ const (
 	Moment        // the argument of TO_DATE, TO_TIMESTAMP or TO_TIMESTAMP_TZ
 	Interval      // the argument of TO_YMINTERVAL or TO_DSINTERVAL
 	Empty         // a LOB of no length
-	// Unavailable is a value that LogMiner could not write, or wrote ambiguously.
+	// Unavailable is a value that LogMiner could not write.
 	Unavailable
+	// Ambiguous is a value whose text cannot be trusted, so that it must be read from the table.
+	Ambiguous
 )
 
 // Value is a literal.
@@ -37,23 +39,19 @@ type Statement struct {
 }
 
 // Parse reads the text of an INSERT, UPDATE or DELETE.
-func Parse(text []byte) (st Statement, err error) {
-	s := &scanner{text: text}
+func Parse(text []byte, unescaped Unescaped) (st Statement, err error) {
+	s := &scanner{text: text, unescaped: unescaped}
 	switch {
 	case s.take("insert"):
 		s.expect("into")
 		s.name()
 		st.Set = s.inserted()
 	case s.take("update"):
-		s.name()
-		if !s.take("set") {
-			s.word() // an alias
-			s.expect("set")
-		}
+		s.tableAndSet()
 		for more := true; more; more = s.take(",") {
 			column := s.name()
 			s.expect("=")
-			st.Set = append(st.Set, Pair{column, s.value()})
+			st.Set = append(st.Set, Pair{column, s.valueOf(column, afterNamedValue)})
 		}
 		st.Where = s.where()
 	case s.take("delete"):
@@ -74,14 +72,16 @@ func (s *scanner) inserted() (pairs []Pair) {
 		pairs = append(pairs, Pair{Column: s.name()})
 	}
 	s.expect(")", "values", "(")
-	for i := range pairs {
-		if i > 0 {
-			s.expect(",")
-		}
-		pairs[i].Value = s.value()
-	}
-	s.expect(")")
+	s.insertedValues(pairs)
 	return pairs
+}
+
+func (s *scanner) tableAndSet() {
+	s.name()
+	if !s.take("set") {
+		s.word() // an alias
+		s.expect("set")
+	}
 }
 
 func (s *scanner) tableAndWhere() []Pair {
@@ -100,7 +100,7 @@ func (s *scanner) where() (pairs []Pair) {
 			s.expect("NULL")
 		} else {
 			s.expect("=")
-			pair.Value = s.value()
+			pair.Value = s.valueOf(pair.Column, afterNamedValue)
 		}
 		if !isRowID {
 			pairs = append(pairs, pair)
@@ -125,8 +125,11 @@ type Edit struct {
 }
 
 // ParseLOB reads the PL/SQL of a LOB's row, or the beginning of an XML document or of a long string.
-func ParseLOB(text []byte) (lob LOB, err error) {
-	s := &scanner{text: text}
+func ParseLOB(text []byte, unescaped Unescaped) (lob LOB, err error) {
+	s := &scanner{text: text, unescaped: unescaped}
+	if s.take("update") { // XML that is stored as a CLOB
+		return s.boundUpdate()
+	}
 	var buffer Value
 	for !s.ended() {
 		switch {
@@ -136,6 +139,14 @@ func ParseLOB(text []byte) (lob LOB, err error) {
 			}
 			s.expect("from")
 			lob.Where = s.tableAndWhere()
+		case s.take("Stmt") && s.take(":="): // a 32K string
+			inner := &scanner{text: s.quoted(), unescaped: unescaped}
+			s.expect(";")
+			if s.err != nil {
+				return lob, s.err
+			}
+			inner.expect("update")
+			return inner.boundUpdate()
 		case s.take(":="):
 			buffer = s.value()
 		case s.take("dbms_lob."):
@@ -143,6 +154,28 @@ func ParseLOB(text []byte) (lob LOB, err error) {
 		case len(s.word()) == 0:
 			s.at++ // declarations and the like say nothing
 		}
+	}
+	return lob, s.err
+}
+
+// boundUpdate reads the rest of an UPDATE that sets one column to a bind variable, whose value follows in other rows.
+func (s *scanner) boundUpdate() (lob LOB, err error) {
+	s.tableAndSet()
+	lob.Column = s.name()
+	s.expect("=")
+	isXML := s.take("XMLType")
+	if isXML {
+		s.expect("(")
+	}
+	s.expect(":")
+	s.name()
+	if isXML {
+		s.expect(")")
+	}
+	lob.Where = s.where()
+	s.take(";")
+	if !s.ended() {
+		s.fail("the end")
 	}
 	return lob, s.err
 }

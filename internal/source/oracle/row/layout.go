@@ -1,7 +1,6 @@
 package row
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -50,6 +49,27 @@ func (l *Layout) Column(name []byte) (place int, found bool) {
 // IsLarge reports whether a column is in Large.
 func (l *Layout) IsLarge(place int) bool { return l.codecs[place].large }
 
+// Parse reads an INSERT, UPDATE or DELETE of the table.
+func (l *Layout) Parse(text []byte) (redo.Statement, error) {
+	statement, err := redo.Parse(text, l.isUnescaped)
+	if err == nil || l.Large == nil {
+		return statement, err
+	}
+	// The server treats a 32K string as a CLOB, so a CLOB may have the same fault.
+	return redo.Parse(text, func(column []byte) bool {
+		place, found := l.Column(column)
+		return found && l.IsLarge(place)
+	})
+}
+
+// ParseLOB reads a row that chooses or changes one of the table's LOBs.
+func (l *Layout) ParseLOB(text []byte) (redo.LOB, error) { return redo.ParseLOB(text, l.isUnescaped) }
+
+func (l *Layout) isUnescaped(column []byte) bool {
+	place, found := l.Column(column)
+	return found && l.codecs[place].quotesUnsure
+}
+
 // Unknown returns cells that are all missing.
 func (l *Layout) Unknown() []change.Value {
 	return slices.Repeat([]change.Value{{State: change.Missing}}, len(l.codecs))
@@ -60,7 +80,7 @@ func (l *Layout) Cell(place int, v redo.Value) (change.Value, error) {
 	switch c := &l.codecs[place]; {
 	case v.Form == redo.Null:
 		return change.Value{State: change.Null}, nil
-	case c.quotesUnsure && bytes.Contains(v.Text, []byte("'")):
+	case v.Form == redo.Ambiguous, c.quotesUnsure && v.Form == redo.Empty:
 		return change.Value{State: change.Missing}, nil
 	case v.Form == c.form, v.Form == redo.Empty && c.large:
 		return change.Value{Bytes: v.Text}, nil

@@ -56,7 +56,7 @@ func (c Column) codec() codec {
 			text.order = &textOrder
 		}
 	case "NCHAR", "NVARCHAR2":
-	case "ROWID", "UROWID":
+	case "ROWID":
 		text.selection = "CAST(%s AS VARCHAR2(4000))"
 	case "LONG":
 		text.large = true

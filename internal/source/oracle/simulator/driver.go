@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/sijms/go-ora/v2/configurations"
 	"github.com/sijms/go-ora/v2/network"
@@ -37,9 +38,14 @@ type response struct {
 	Message string
 }
 
+const weakEncryption = 12269
+
 func (r *response) err() error {
 	if r.Code == 0 {
 		return nil
+	}
+	if r.Code == weakEncryption { // go-ora gives no OracleError before the login
+		return fmt.Errorf("advanced negotiation error: during receive service header: ora-%d", r.Code)
 	}
 	e := network.NewOracleError(r.Code)
 	e.ErrMsg = fmt.Sprintf("ORA-%05d: %s\n", r.Code, r.Message)
@@ -97,12 +103,21 @@ func (c *conn) QueryContext(_ context.Context, query string, arguments []driver.
 	} else if answer.Code != 0 && len(answer.Rows) == 0 {
 		return nil, answer.err()
 	}
+	openCursors.Add(1)
 	return &rows{answer}, nil
 }
 
+var openCursors atomic.Int64
+
+// OpenCursors counts the queries of this process whose rows are not closed yet.
+func OpenCursors() int64 { return openCursors.Load() }
+
 func (c *conn) ExecContext(ctx context.Context, query string, arguments []driver.NamedValue) (driver.Result, error) {
-	_, err := c.QueryContext(ctx, query, arguments)
-	return driver.ResultNoRows, err
+	result, err := c.QueryContext(ctx, query, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return driver.ResultNoRows, result.Close()
 }
 
 func (*conn) Prepare(string) (driver.Stmt, error) { return nil, errors.ErrUnsupported }
@@ -125,7 +140,10 @@ type rows struct{ *response }
 
 func (r *rows) Columns() []string { return r.response.Columns }
 
-func (*rows) Close() error { return nil }
+func (*rows) Close() error {
+	openCursors.Add(-1)
+	return nil
+}
 
 func (r *rows) Next(into []driver.Value) error {
 	if len(r.Rows) == 0 {

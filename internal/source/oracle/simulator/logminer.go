@@ -44,13 +44,38 @@ func (p *parser) call() {
 		}
 		p.miner = nil
 	case "DBMS_LOGMNR_D.BUILD":
-		p.switchLog(p.thread, 0)
-		p.thread.current().dictionary = true
-		p.switchLog(p.thread, 0)
-		p.thread.logs[len(p.thread.logs)-2].unlisted = 0
+		p.buildDictionary()
 	default:
 		throw(6550, "%s must be declared", name)
 	}
+}
+
+// buildDictionary writes one that spans three logs.
+func (c *session) buildDictionary() {
+	const logs = 3
+	for range logs + 1 {
+		c.scn += 10
+		c.switchLog(c.thread, 0)
+	}
+	span := c.thread.logs[len(c.thread.logs)-logs-1:][:logs]
+	span[0].beginsDictionary, span[logs-1].endsDictionary = true, true
+	for _, l := range span {
+		l.unlisted = 0
+	}
+}
+
+// hasDictionary reports whether the session has all the logs of a dictionary that does not end after an SCN's log.
+func (c *session) hasDictionary(scn int64) bool {
+	for _, t := range c.threads {
+		whole := false
+		for _, l := range t.logs {
+			whole = (whole || l.beginsDictionary) && slices.Contains(c.miner.logs, l)
+			if whole && l.endsDictionary && l.first <= scn {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c *session) inPDB() bool { return c.settings.CDB && !c.inRoot }
@@ -85,11 +110,15 @@ func (c *session) startMining(from, to int64, redoDictionary bool) {
 		}
 	}
 	switch {
+	case c.settings.Standby:
+		throw(1300, "writable database required for specified LogMiner options")
+	case c.settings.NoMiningInPDB && c.inPDB():
+		throw(1031, "insufficient privileges")
 	case c.miner == nil:
 		throw(1292, "no log file has been specified for the current LogMiner session")
 	case to <= from || to > c.scn:
 		throw(1281, "SCN range specified is invalid")
-	case redoDictionary && (c.inPDB() || !slices.ContainsFunc(c.miner.logs, func(l *log) bool { return l.dictionary && l.first <= from })):
+	case redoDictionary && (c.inPDB() || !c.hasDictionary(from)):
 		throw(1371, "Complete LogMiner dictionary not found")
 	}
 	c.miner.from, c.miner.to, c.miner.redoDictionary = from, to, redoDictionary
@@ -162,6 +191,9 @@ func (c *session) rowsOf(l *log, e *entry) (rows [][]value) {
 			status = 2
 		}
 		sql = c.render(e, `"`+owner+`"."`+name+`"`, mismatch)
+	}
+	if c.garble != nil {
+		sql = c.garble(e.operation, sql)
 	}
 	var id []byte
 	id = binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(id, uint16(e.segment)), uint16(e.slot))

@@ -23,9 +23,10 @@ type log struct {
 	opened                        time.Time
 	entries                       []*entry
 	// unlisted counts the looks at V$ARCHIVED_LOG that will still lack it.
-	unlisted   int
-	dictionary bool
-	loss       Loss
+	unlisted int
+	loss     Loss
+
+	beginsDictionary, endsDictionary bool
 }
 
 // Loss is a way to lose an archived log.
@@ -105,6 +106,11 @@ func (s *Server) Unsupported(name string) {
 		c.record(&entry{operation: 255, table: s.tables[name], name: name, version: s.tables[name].version, sql: "Unsupported"})
 		c.commit(false)
 	})
+}
+
+// Garble passes the SQL_REDO of every row that is mined from now on through a function, to give forms that are not known.
+func (s *Server) Garble(change func(operation int64, sql string) string) {
+	s.locked(func() { s.garble = change })
 }
 
 // MissRedo has LogMiner report that it lacks some redo.

@@ -138,6 +138,7 @@ func (p *parser) source() relation {
 		defer p.expect(")")
 		return p.selection()
 	}
+	p.take("RDSADMIN .")
 	if view, exists := p.view(p.peek()); exists {
 		if name := p.next(); slices.Contains(p.settings.Lacks, name) {
 			throw(942, "table or view does not exist")

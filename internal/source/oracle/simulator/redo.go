@@ -31,6 +31,8 @@ type entry struct {
 	set, where []assignment
 	// chooses is the LOB that a SELECT names.
 	chooses *column
+	// aliased gives the table the alias a, in the first row of a 32K string.
+	aliased bool
 	// sql is the text if it is fixed, or else the part after that SELECT.
 	sql, info string
 }
@@ -41,6 +43,9 @@ type group struct{ first, last *entry }
 func (g *group) isWithin(from, to int64) bool {
 	return g == nil || g.first.scn >= from && g.last != nil && g.last.record != "" && g.last.scn <= to
 }
+
+// emptyString stands for a 32K string that follows. It is not known whether servers put it in quotes.
+type emptyString struct{ quoted bool }
 
 type assignment struct {
 	column *column
@@ -109,7 +114,13 @@ func (c *session) redoOf(change rowChange) (entries []*entry) {
 			head.set = append(head.set, assignment{col, col.of(change.after)})
 			continue
 		}
-		if change.before == nil && col.kind != "XMLTYPE" {
+		if col.kind == "VARCHAR2" && change.before == nil {
+			if len(pieces(col.of(change.after), inRow)) <= 1 {
+				head.set = append(head.set, assignment{col, col.of(change.after)})
+				continue
+			}
+			head.set = append(head.set, assignment{col, emptyString{quoted: c.rng.IntN(2) == 0}})
+		} else if change.before == nil && col.kind != "XMLTYPE" {
 			head.set = append(head.set, assignment{col, map[bool]value{false: "", true: raw("")}[col.kind == "BLOB"]})
 		}
 		own := c.lobRedo(change, col)
@@ -156,13 +167,17 @@ func (c *session) lobRedo(change rowChange, col *column) (entries []*entry) {
 	}
 	v, offset, suffix := col.of(change.after), 1, map[bool]string{false: "c", true: "b"}[col.kind == "BLOB"]
 	if col.kind == "XMLTYPE" {
-		add(68, true, "")
+		begin := add(68, true, "")
+		begin.info = "XML sql_redo not re-executable"
+		if col.storedAsCLOB {
+			begin.info = "XML sql_redo needs assembly"
+		}
 		add(70, false, fmt.Sprintf("XML_REDO := %s\n amount: 1", quote(c.text(v))))
 		add(71, false, "")
 		return entries
 	}
 	if col.kind == "VARCHAR2" && len(pieces(v, inRow)) > 1 {
-		add(91, true, "")
+		add(91, true, "").aliased = c.rng.IntN(2) == 0
 		add(92, false, "buf := "+quote(c.text(v)))
 		add(93, false, "")
 		return entries
@@ -197,6 +212,11 @@ func (c *session) literal(a assignment) string {
 	switch v := a.value.(type) {
 	case nil:
 		return "NULL"
+	case emptyString:
+		if v.quoted {
+			return "'LM_EMPTY_STRING'"
+		}
+		return "LM_EMPTY_STRING"
 	case raw:
 		if v == "" {
 			return "EMPTY_BLOB()"
@@ -244,6 +264,10 @@ func nationalText(text string) string {
 
 // render writes SQL_REDO. With no dictionary for the row, it has numbers for names and storage bytes for values.
 func (c *session) render(e *entry, target string, mismatch bool) string {
+	alias := ""
+	if e.aliased || e.operation == 68 && e.chooses.storedAsCLOB {
+		target, alias = target+" a", "a."
+	}
 	spell := func(list []assignment, form, separator string) string {
 		var items []string
 		for _, a := range list {
@@ -252,9 +276,9 @@ func (c *session) render(e *entry, target string, mismatch bool) string {
 				name, literal = fmt.Sprint("COL ", a.column.slot+1), "HEXTORAW('c102')"
 			}
 			if form == "where" && a.value == nil {
-				items = append(items, `"`+name+`" IS NULL`)
+				items = append(items, alias+`"`+name+`" IS NULL`)
 			} else {
-				items = append(items, cmp.Or(map[string]string{"names": `"` + name + `"`, "values": literal}[form], `"`+name+`" = `+literal))
+				items = append(items, cmp.Or(map[string]string{"names": `"` + name + `"`, "values": literal}[form], alias+`"`+name+`" = `+literal))
 			}
 		}
 		return strings.Join(items, separator)
@@ -272,6 +296,12 @@ func (c *session) render(e *entry, target string, mismatch bool) string {
 		return "delete from " + target + where + ";"
 	case e.operation == 3:
 		return "update " + target + " set " + spell(e.set, "set", ", ") + where + ";"
+	case e.operation == 91:
+		update := fmt.Sprintf(`update %s set %s"%s" = :%[3]s%s;`, target, alias, e.chooses.name, where)
+		return "DECLARE\n TempLob CLOB;\n buf_c   VARCHAR2(32767);\n Stmt    CLOB;\nBEGIN\n" +
+			" DBMS_LOB.CreateTemporary(TempLob, FALSE);\n Stmt := " + quote(update) + ";\n"
+	case e.operation == 68 && e.chooses.storedAsCLOB:
+		return fmt.Sprintf(`update %s set a."%s" = XMLType(:1) %s;`, target, e.chooses.name, where)
 	case e.operation == 68:
 		return `XML DOC BEGIN:  select "` + e.chooses.name + `" from ` + target + where
 	case e.chooses != nil:

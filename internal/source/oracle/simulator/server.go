@@ -36,6 +36,13 @@ type Settings struct {
 	Chained bool
 
 	NoArchiving, NoMinimalLogging, NoForcedLogging bool
+	// Standby opens it read-only, and NoMiningInPDB denies LogMiner to sessions inside the PDB.
+	Standby, NoMiningInPDB bool
+	// RequiresEncryption demands a native encryption that go-ora lacks.
+	RequiresEncryption bool
+	// RDS makes it an instance of Amazon's, which keeps archived logs for RetentionHours.
+	RDS            bool
+	RetentionHours int
 	// Lacks names the privileges and views that the user has no grant for.
 	Lacks []string
 }
@@ -59,6 +66,8 @@ type Server struct {
 	open    []*transaction
 	// counts holds how often each awkward behaviour has come about.
 	counts map[string]int
+	// garble may change the text of any row that is mined.
+	garble func(operation int64, sql string) string
 }
 
 // oraError is thrown by panic, and ends the statement.
@@ -197,6 +206,8 @@ func (c *session) answer(r request) (answer response) {
 		throw(28, "your session has been killed")
 	case r.SQL != "":
 		return c.run(r.SQL, r.Arguments)
+	case c.settings.RequiresEncryption:
+		throw(weakEncryption, "client uses weak encryption/crypto-checksumming version")
 	case service != RootService && (service != PDB || !c.settings.CDB):
 		throw(12514, "listener does not currently know of service")
 	case strings.ToUpper(r.User) != User || r.Password != c.settings.Password:

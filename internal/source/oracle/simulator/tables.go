@@ -12,6 +12,8 @@ type column struct {
 	length                        int
 	// slot is its place in a stored row, which a dropped column keeps.
 	slot int
+	// storedAsCLOB is for an XMLTYPE.
+	storedAsCLOB bool
 }
 
 func (c *column) isLOB() bool {
@@ -186,6 +188,10 @@ func (p *parser) create() *table {
 			p.addColumn(t)
 		}
 	})
+	for p.take("XMLTYPE COLUMN") {
+		t.column(p.name()).storedAsCLOB = true
+		p.expect("STORE AS SECUREFILE CLOB")
+	}
 	if p.take("ORGANIZATION INDEX") {
 		t.index = t.object + 1
 	}

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -35,12 +36,13 @@ var views = map[string]string{
 	"ALL_USERS":               "USERNAME ORACLE_MAINTAINED",
 	"ALL_OBJECTS":             "OWNER OBJECT_NAME",
 	"GV$TRANSACTION":          "START_SCN",
-	"V$DATABASE":              "DBID CURRENT_SCN RESETLOGS_CHANGE# RESETLOGS_TIME CDB LOG_MODE FORCE_LOGGING SUPPLEMENTAL_LOG_DATA_MIN SUPPLEMENTAL_LOG_DATA_ALL",
+	"V$DATABASE":              "DBID CURRENT_SCN RESETLOGS_CHANGE# RESETLOGS_TIME CDB LOG_MODE FORCE_LOGGING SUPPLEMENTAL_LOG_DATA_MIN SUPPLEMENTAL_LOG_DATA_ALL OPEN_MODE",
+	"RDS_CONFIGURATION":       "NAME VALUE",
 	"V$ARCHIVE_DEST_STATUS":   "DEST_ID STATUS TYPE",
 	"V$THREAD":                "THREAD# STATUS ENABLE_CHANGE# LAST_REDO_CHANGE#",
 	"V$LOG":                   "GROUP# THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# FIRST_TIME STATUS",
 	"V$LOGFILE":               "GROUP# MEMBER STATUS",
-	"V$ARCHIVED_LOG":          "NAME DEST_ID THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# FIRST_TIME STATUS RESETLOGS_CHANGE# RESETLOGS_TIME DICTIONARY_BEGIN",
+	"V$ARCHIVED_LOG":          "NAME DEST_ID THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# FIRST_TIME STATUS RESETLOGS_CHANGE# RESETLOGS_TIME DICTIONARY_BEGIN DICTIONARY_END",
 	"DBA_OBJECTS":             "OWNER OBJECT_NAME OBJECT_ID OBJECT_TYPE",
 	"ALL_TABLES":              "OWNER TABLE_NAME LOGGING NUM_ROWS TEMPORARY SECONDARY NESTED DROPPED EXTERNAL IOT_TYPE",
 	"ALL_TAB_COLS": "OWNER TABLE_NAME COLUMN_NAME DATA_TYPE DATA_PRECISION DATA_SCALE DATA_LENGTH COLLATION " +
@@ -85,6 +87,11 @@ func (c *session) addSettings(r *relation, view string) {
 	case "ALL_USERS":
 		r.add("SYS", "Y")
 		r.add(User, "N")
+		if s.RDS {
+			r.add("RDSADMIN", "N")
+		}
+	case "RDS_CONFIGURATION":
+		r.add("archivelog retention hours", strconv.Itoa(s.RetentionHours))
 	case "ALL_OBJECTS":
 		r.add("SYS", either(slices.Contains(s.Lacks, "DBMS_LOGMNR"), "DUAL", "DBMS_LOGMNR"))
 	case "GV$TRANSACTION":
@@ -96,7 +103,8 @@ func (c *session) addSettings(r *relation, view string) {
 	case "V$DATABASE":
 		c.scn, c.shared = c.scn+1, false
 		r.add(int64(s.Seed)+1000, c.scn, c.resetLogs, created, either(s.CDB, "YES", "NO"), either(s.NoArchiving, "NOARCHIVELOG", "ARCHIVELOG"),
-			either(s.NoForcedLogging, "NO", "YES"), either(s.NoMinimalLogging, "NO", "IMPLICIT"), "NO")
+			either(s.NoForcedLogging, "NO", "YES"), either(s.NoMinimalLogging, "NO", "IMPLICIT"), "NO",
+			either(s.Standby, "READ ONLY WITH APPLY", "READ WRITE"))
 	case "V$ARCHIVE_DEST_STATUS":
 		r.add(1, "VALID", "PHYSICAL")
 		r.add(2, "VALID", "LOCAL")
@@ -126,7 +134,8 @@ func (c *session) addLogs(r *relation, view string, t *thread) {
 				continue
 			}
 			add := func(name value, destination int, resetLogs int64) {
-				r.add(name, destination, l.thread, l.sequence, l.first, l.next, l.opened, either(name == nil, "D", "A"), resetLogs, created, either(l.dictionary, "YES", "NO"))
+				r.add(name, destination, l.thread, l.sequence, l.first, l.next, l.opened, either(name == nil, "D", "A"), resetLogs, created,
+					either(l.beginsDictionary, "YES", "NO"), either(l.endsDictionary, "YES", "NO"))
 			}
 			add("standby", 1, c.resetLogs)
 			add("/earlier"+l.archivedFile(), 2, 0)

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	ora "github.com/sijms/go-ora/v2"
@@ -74,7 +73,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	options.Set("PROGRAM", "plainrow")
 	options.Set("PREFETCH_ROWS", strconv.Itoa([...]int{Mining: 2000, Reading: 500, ReadingLOBs: 8}[c.purpose]))
 	conn, err := c.login(ctx, options)
-	if err != nil && options.Has("ENCRYPTION") && strings.Contains(err.Error(), "advanced negotiation") {
+	if err != nil && options.Has("ENCRYPTION") && refusesEncryption(err) {
 		// Encryption is only preferred, and newer servers may refuse go-ora's ciphers.
 		options.Del("ENCRYPTION")
 		options.Del("DATA INTEGRITY")

@@ -68,6 +68,9 @@ func tidy(err error) error {
 	return oneLine{err}
 }
 
+// refusesEncryption reports whether a login failed in agreeing on native encryption. go-ora gives that only as text.
+func refusesEncryption(err error) bool { return strings.Contains(err.Error(), "advanced negotiation") }
+
 func explainLogin(a Address, err error) error {
 	fix := map[int]string{
 		1017:  "check the user and the password",
@@ -77,6 +80,10 @@ func explainLogin(a Address, err error) error {
 		12514: "check the service's name, which lsnrctl services lists",
 		65011: "check ?pdb= against: SELECT name FROM v$pdbs",
 	}[Code(err)]
+	if refusesEncryption(err) {
+		fix = "the server requires a native encryption that the driver lacks; " +
+			"connect to a TCPS port with ssl-mode=required or verify-identity"
+	}
 	if fix == "" {
 		return err
 	}
