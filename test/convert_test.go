@@ -127,9 +127,9 @@ func TestConvertGoesOnInsideAnArray(t *testing.T) {
 
 func TestConvertFollowsAPipe(t *testing.T) {
 	p := prepare(t, "convert")
-	reader, writer, err := os.Pipe()
+	// The command holds this writer until it ends. Nothing would hold one of os.Pipe, and the garbage collector closes it.
+	writer, err := p.StdinPipe()
 	must(t, err)
-	p.Stdin = reader
 	p.start()
 	for _, unit := range utf16.Encode([]rune("\ufeff" + `{"ts_ms":1}` + "\nnull\n" + insertEvent("mysql", `{"v":"é"}`))) {
 		_, err := writer.Write([]byte{byte(unit), byte(unit >> 8)})

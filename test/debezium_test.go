@@ -124,18 +124,24 @@ func TestRecordedEvents(t *testing.T) {
 func TestDebeziumEnvelope(t *testing.T) {
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
-		d.exec("CREATE TABLE t (id INT PRIMARY KEY, is_open TINYINT, price DECIMAL(5,2), day DATE); INSERT INTO t VALUES (1, 1, 1.50, NULL)")
-		flags := []string{"--format", "debezium", "--include-schema-changes"}
-		d.catchUp(flags...).expect(`{"before":null,"after":{"id":1,"is_open":1,"price":1.50,"day":null},"op":"r"}`)
+		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, is_open TINYINT, is_paid TINYINT, price DECIMAL(5,2), day DATE);
+			INSERT INTO t VALUES (1, 1, 1, 1.50, NULL)`)
+		flags := []string{"--format", "debezium", "--include-schema-changes", "--boolean", "is_paid"}
+		const row = `{"id":1,"is_open":1,"is_paid":true,"price":1.50,"day":null}`
+		d.catchUp(flags...).expect(`{"before":null,"after":` + row + `,"op":"r"}`)
 		d.exec("SET sql_mode = ''; UPDATE t SET day = '0000-00-00'; ALTER TABLE t DROP price")
-		d.catchUp(append(flags, "--boolean", "is_open")...).expect(
-			`{"before":{"id":1,"is_open":true,"price":1.50,"day":null},"after":{"id":1,"is_open":true,"price":1.50,"day":null},"raw_values":{"day":"0000-00-00"}}`,
+		d.catchUp(flags...).expect(
+			`{"before":`+row+`,"after":`+row+`,"raw_values":{"day":"0000-00-00"}}`,
 			`{"databaseName":"`+d.name+`","ddl":"ALTER TABLE t DROP price"}`)
 		d.exec("TRUNCATE t")
 		d.catchUp(flags...).fails(1, "--truncates")
 		d.catchUp(append(flags, "--truncates", "emit")...).expect(`{"op":"t","before":null,"after":null}`)
-		d.exec("TRUNCATE t; INSERT INTO t VALUES (2, 0, NULL); DELETE FROM t")
-		lines := strings.Split(d.catchUp("--format", "debezium", "--truncates", "skip", "--include-keys").stdout, "\n")
+
+		d.state = t.TempDir()
+		flags = []string{"--format", "debezium", "--truncates", "skip", "--include-keys"}
+		d.catchUp(flags...).expect()
+		d.exec("TRUNCATE t; INSERT INTO t VALUES (2, 0, 0, NULL); DELETE FROM t")
+		lines := strings.Split(d.catchUp(flags...).stdout, "\n")
 		if len(lines) != 4 || !strings.HasPrefix(lines[1], `{"id":2}	{"before":{"id":2,`) || lines[2] != `{"id":2}	null` {
 			t.Errorf("got %q", lines)
 		}

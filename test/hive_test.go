@@ -22,6 +22,9 @@ func TestAMetastoreThatIsDownIsAnError(t *testing.T) {
 	convertText(t, event, "--catalog", "hive://"+address, "--catalog-tables", "orders=ods.{tabel}").fails(2, "REGEX=DB.TABLE")
 	convertText(t, event, "--catalog-tables", "orders=ods.orders").fails(2, "needs a metastore")
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		// A server that has started since may have taken the earlier address.
+		address, err := testenv.FreeAddress()
+		must(t, err)
 		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
 		d.catchUp("--catalog", "hive://"+address).fails(1, "cannot reach the Hive Metastore")

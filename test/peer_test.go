@@ -74,7 +74,9 @@ func debeziumEvents(d *database, changes string, settings ...[]string) (outputs 
 		p.await(func() bool { return strings.Contains(p.stdout.String(), `{"finished":1}`) })
 		must(d.t, p.Process.Signal(os.Kill))
 		<-p.exited
-		outputs = append(outputs, p.stdout.String())
+		// The kill may have cut a line.
+		output := p.stdout.String()
+		outputs = append(outputs, output[:strings.LastIndexByte(output, '\n')+1])
 	}
 	return outputs
 }
