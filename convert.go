@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pattern"
@@ -22,6 +24,11 @@ type Input struct {
 	// Stdin defaults to os.Stdin.
 	Stdin            io.Reader
 	Types, JSON, Key []string
+	TrustCatalog     []string
+
+	Databases      []string
+	MergeDatabases bool
+	SourceTable    string
 
 	DecimalHandlingMode, TimePrecisionMode, BinaryHandlingMode string
 }
@@ -41,12 +48,18 @@ func Convert(ctx context.Context, input Input, config Config) error {
 	}
 }
 
-var timeDigits = map[string]int{"connect": 3, "microseconds": 6, "nanoseconds": 9}
-
 func (in Input) kind(c *Config, options source.Options) (sourceKind, error) {
 	config, err := in.config()
 	if config.QuoteDecimals = c.Decimals == "string"; err == nil && c.Source != "" {
 		err = errors.New("convert takes files, and a database only as its catalog")
+	}
+	if err == nil && len(in.TrustCatalog) > 0 && c.Catalog == "" {
+		err = errors.New("--trust-catalog needs a --catalog")
+	}
+	for _, text := range c.To {
+		o, _ := c.parseOutput(text) // a mistake is reported when the outputs are made
+		config.NeedsNames = config.NeedsNames || o.directory != "" || o.kafka != nil
+		config.FixedColumns = config.FixedColumns || o.format != "flat" && o.format != "debezium"
 	}
 	identity := "Debezium's events"
 	if err == nil && slices.ContainsFunc(in.Files, kafka.IsURL) {
@@ -58,7 +71,7 @@ func (in Input) kind(c *Config, options source.Options) (sourceKind, error) {
 		identity: identity, details: debezium.Details,
 		open: func(ctx context.Context, options source.Options) source.Source {
 			config.Catalog = catalog(ctx, options)
-			return debezium.New(ctx, config, options)
+			return debezium.New(config, options)
 		},
 	}, cmp.Or(err, problem)
 }
@@ -72,14 +85,24 @@ func (in Input) topics(c *Config) (*kafka.Input, error) {
 }
 
 func (in Input) config() (config debezium.Config, err error) {
-	config = debezium.Config{Files: in.Files, Stdin: in.Stdin}
+	config = debezium.Config{Files: in.Files, Stdin: in.Stdin, MergeDatabases: in.MergeDatabases, SourceTable: in.SourceTable}
 	if len(in.Files) == 0 {
 		config.Files = []string{"-"}
 	}
 	if in.Stdin == nil {
 		config.Stdin = os.Stdin
 	}
-	config.JSON, err = pattern.Compile("--json", in.JSON)
+	if in.SourceTable != "" && slices.Contains(strings.Split(in.SourceTable, "."), "") {
+		err = fmt.Errorf("--source-table %s: write TABLE or DB.TABLE", in.SourceTable)
+	}
+	compile := func(flag string, texts []string) pattern.List {
+		list, problem := pattern.Compile(flag, texts)
+		err = cmp.Or(err, problem)
+		return list
+	}
+	config.JSON = compile("--json", in.JSON)
+	config.Trusted = compile("--trust-catalog", in.TrustCatalog)
+	config.Databases = compile("--databases", in.Databases)
 	for _, text := range in.Types {
 		rule, problem := debezium.ParseTypeRule(text)
 		config.Types, err = append(config.Types, rule), cmp.Or(err, problem)
@@ -94,8 +117,9 @@ func (in Input) config() (config debezium.Config, err error) {
 	if config.BinaryMode = in.BinaryHandlingMode; config.BinaryMode != "" {
 		err = cmp.Or(err, choose("--binary-handling-mode", &config.BinaryMode, "bytes", "base64", "base64-url-safe", "hex"))
 	}
-	err = cmp.Or(err, choose("--time-precision-mode", &in.TimePrecisionMode,
-		"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds", "structured"))
-	config.TimeDigits = timeDigits[in.TimePrecisionMode]
+	if config.TimeMode = in.TimePrecisionMode; config.TimeMode != "" {
+		err = cmp.Or(err, choose("--time-precision-mode", &config.TimeMode,
+			"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds", "structured"))
+	}
 	return config, err
 }

@@ -85,6 +85,8 @@ type Table struct {
 	Columns []Column
 	// Key lists the columns that identify a row. It is empty if none do.
 	Key []int
+	// Varies says that the table's rows keep changing between layouts, so that a new layout is no schema change.
+	Varies bool
 }
 
 // Namespace is the schema, or the database where there are no schemas.

@@ -88,7 +88,9 @@ func TestAgainstDebezium(t *testing.T) {
 			flags  []string
 		}{
 			{"schema", theirs[0], nil},
-			{"catalog", theirs[3], []string{"--catalog", d.url(), "--binary-handling-mode", "bytes"}},
+			{"catalog", theirs[3], []string{
+				"--catalog", d.url(), "--binary-handling-mode", "bytes", "--time-precision-mode", "adaptive", "--trust-catalog", ".*",
+			}},
 			{"in-string", theirs[1], []string{"--catalog", d.url(), "--binary-handling-mode", "hex"}},
 			{"isostring", theirs[4], []string{"--catalog", d.url(), "--binary-handling-mode", "base64-url-safe"}},
 			{"structured", theirs[5], []string{"--catalog", d.url()}},

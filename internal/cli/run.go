@@ -42,10 +42,18 @@ func convertCommand() *cobra.Command {
 	flags.StringArrayVar(&input.Types, "types", nil, "give columns a type by hand, as `REGEX=TYPE`")
 	flags.StringArrayVar(&input.JSON, "json", nil, "nest the JSON text of columns that match `REGEX`")
 	flags.StringArrayVar(&input.Key, "key", nil, "name the key, as `[TABLE=]COLUMN,COLUMN`")
+	flags.StringArrayVar(&input.TrustCatalog, "trust-catalog", nil,
+		"confirm that the events of columns that match `REGEX` were made with the catalog's scale or precision")
+	flags.StringArrayVar(&input.Databases, "databases", nil,
+		"take only the events whose database, or server.database, matches `REGEX`")
+	flags.BoolVar(&input.MergeDatabases, "merge-databases", false,
+		"let tables of the same name from several databases or servers share a folder or a topic")
+	flags.StringVar(&input.SourceTable, "source-table", "",
+		"the table of events that name none, as `[DB.]TABLE` (default the name of the topic or the file)")
 	flags.StringVar(&s.Until, "until", "", "`WHEN` to exit on Kafka input: stopped (default), or caught-up with all that the topics held at the start")
 	flags.DurationVar(&s.Timeout, "timeout", 0, "how long a broker, or a member of the group, may be silent (default 30s)")
 	flags.StringVar(&input.DecimalHandlingMode, "decimal-handling-mode", "", "the connector's `MODE`, for events without a schema: precise, string, double")
-	flags.StringVar(&input.TimePrecisionMode, "time-precision-mode", "", "the connector's `MODE`, for events without a schema: adaptive (default), adaptive_time_microseconds, connect, isostring, microseconds, nanoseconds, structured")
+	flags.StringVar(&input.TimePrecisionMode, "time-precision-mode", "", "the connector's `MODE`, for events without a schema: adaptive, adaptive_time_microseconds, connect, isostring, microseconds, nanoseconds, structured")
 	flags.StringVar(&input.BinaryHandlingMode, "binary-handling-mode", "", "the connector's `MODE`: bytes, base64, base64-url-safe, hex")
 	outputFlags(flags, &s.Config)
 	return command

@@ -93,10 +93,30 @@ func TestAWarehousesTypeGivesTheRightValueOrAnError(t *testing.T) {
 	} {
 		event := `{"op":"c","after":{"C":` + c.value + `},"source":{"connector":"` + c.connector + `","db":"d","table":"` + c.hive + `"}}`
 		var out strings.Builder
-		err := plainrow.Convert(t.Context(), plainrow.Input{Stdin: strings.NewReader(event), TimePrecisionMode: c.mode},
+		input := plainrow.Input{Stdin: strings.NewReader(event), TimePrecisionMode: c.mode, TrustCatalog: []string{"c"}}
+		err := plainrow.Convert(t.Context(), input,
 			plainrow.Config{Catalog: metastore, Meta: []string{"none"}, Stdout: &out, Log: slog.New(slog.DiscardHandler)})
 		if fails := c.want[0] != '{'; fails && (err == nil || !strings.Contains(err.Error(), c.want)) || !fails && out.String() != c.want+"\n" {
 			t.Errorf("%s from %s: got %s, %v; want %s", c.hive, c.value, out.String(), err, c.want)
+		}
+	}
+}
+
+func TestAWarehousesScaleCountsOnlyOnceItIsConfirmed(t *testing.T) {
+	metastore := oldMetastore(t)
+	for _, c := range []struct{ hive, value, want string }{
+		{"decimal(38,4)", `"BM4="`, ""},
+		{"bigint", `"BM4="`, ""},
+		{"decimal(38,4)", `"12.30"`, `{"c":12.3000}`},
+		{"decimal(38,4)", `{"scale":2,"value":"BM4="}`, `{"c":12.3000}`},
+	} {
+		event := `{"op":"c","after":{"c":` + c.value + `},"source":{"connector":"oracle","db":"d","table":"` + c.hive + `"}}`
+		var out strings.Builder
+		err := plainrow.Convert(t.Context(), plainrow.Input{Stdin: strings.NewReader(event)},
+			plainrow.Config{Catalog: metastore, Meta: []string{"none"}, Stdout: &out, Log: slog.New(slog.DiscardHandler)})
+		namesFlag := err != nil && strings.Contains(err.Error(), "--trust-catalog")
+		if strings.TrimSpace(out.String()) != c.want || namesFlag != (c.want == "") {
+			t.Errorf("%s from %s: got %s, %v", c.hive, c.value, out.String(), err)
 		}
 	}
 }

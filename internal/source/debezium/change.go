@@ -11,11 +11,8 @@ import (
 	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
-// place is the fields of a source block that name a table, as JSON.
-type place struct{ name, connector, db, schema, table []byte }
-
 // content returns a JSON string's text, and nothing for any other value.
-func content(b *change.Batch, value []byte) []byte {
+func content(b *batch, value []byte) []byte {
 	if len(value) == 0 || value[0] != '"' {
 		return nil
 	}
@@ -44,13 +41,13 @@ func (v *converter) readSource() (p place, origin *change.Origin) {
 				o.Millis = millis
 			}
 		case "file":
-			file = content(v.Batch, m.Value)
+			file = content(&v.batch, m.Value)
 		case "pos":
 			offset = m.Value
 		case "lsn":
 			lsn = m.Value
 		case "scn", "commit_lsn":
-			o.Position = content(v.Batch, m.Value)
+			o.Position = content(&v.batch, m.Value)
 		}
 	}
 	if len(file) > 0 && offset != nil {
@@ -71,17 +68,17 @@ func (v *converter) readDetails() []change.Value {
 	}
 	for _, m := range v.value.source.members {
 		if i, known := detailIndex[string(m.Name)]; known {
-			details[i] = jsonValue(v.Batch, m.Value)
+			details[i] = jsonValue(&v.batch, m.Value)
 		}
 	}
 	if block := v.value.top.find("transaction"); block != nil {
-		details[detailIndex[transactionDetail]] = jsonValue(v.Batch, block)
+		details[detailIndex[transactionDetail]] = jsonValue(&v.batch, block)
 	}
 	return details
 }
 
 // jsonValue leaves compact JSON in a value.
-func jsonValue(b *change.Batch, text []byte) change.Value {
+func jsonValue(b *batch, text []byte) change.Value {
 	switch text[0] {
 	case 'n':
 		return change.Value{State: change.Null}
@@ -93,8 +90,12 @@ func jsonValue(b *change.Batch, text []byte) change.Value {
 
 func (v *converter) addDefinition() {
 	p, origin := v.readSource()
+	server, database := string(content(&v.batch, p.name)), string(content(&v.batch, p.db))
+	if len(v.config.Databases) > 0 && !v.config.Databases.Match(server, database) {
+		return
+	}
 	origin.Definition = &change.Definition{Event: v.value.text}
-	table := change.Definitions(string(content(v.Batch, p.connector)), string(content(v.Batch, p.db)))
+	table := change.Definitions(string(content(&v.batch, p.connector)), database)
 	v.Changes = append(v.Changes, change.Change{Op: change.Define, Table: table, Origin: origin})
 }
 
@@ -119,7 +120,7 @@ func (v *converter) addChange() (sort int, err error) {
 		}
 		v.applyNotes(l, c.Row)
 	}
-	if c.Op == change.Update && e.before.present && slices.EqualFunc(e.before.members, members, sameName) {
+	if c.Op == change.Update && e.before.present {
 		if err := v.addBefore(l, &c); err != nil {
 			return 0, err
 		}
@@ -132,31 +133,55 @@ func sameName(a, b jsontext.Member) bool { return bytes.Equal(a.Name, b.Name) }
 
 // addBefore turns an update of the key into a delete and a create, or else adds the old row if it is wanted.
 func (v *converter) addBefore(l *layout, c *change.Change) (err error) {
-	old := v.value.before.members
-	movesKey := slices.ContainsFunc(l.table.Key, func(i int) bool {
-		return i < len(old) && old[i].Value[0] != 'n' && c.Row[i].State != change.Missing && !bytes.Equal(old[i].Value, v.value.after.members[i].Value)
-	})
-	if !movesKey && !v.options.Before {
+	old, now := v.value.before.members, v.value.after.members
+	if len(l.table.Key) == 0 && !v.options.Before {
 		return nil
 	}
-	if c.Before, err = v.decodeRow(l, old, movesKey); movesKey {
-		v.Changes = append(v.Changes, change.Change{Op: change.Delete, Table: c.Table, Row: c.Before, Origin: c.Origin})
-		c.Op, c.Before = change.Create, nil
+	sameMembers := slices.EqualFunc(old, now, sameName)
+	if !sameMembers {
+		old = v.align(l, old)
+	}
+	movesKey := slices.ContainsFunc(l.table.Key, func(i int) bool {
+		isKnown := i < len(now) && c.Row[i].State != change.Missing && old[i].Value != nil && old[i].Value[0] != 'n'
+		return isKnown && !bytes.Equal(old[i].Value, now[i].Value)
+	})
+	if movesKey {
+		row, err := v.decodeRow(l, old, true)
+		v.Changes = append(v.Changes, change.Change{Op: change.Delete, Table: c.Table, Row: row, Origin: c.Origin})
+		c.Op = change.Create
+		return err
+	}
+	// An old row with other members would pass for one that has lost them.
+	if v.options.Before && sameMembers {
+		c.Before, err = v.decodeRow(l, old, false)
 	}
 	return err
+}
+
+// align puts members in the order of a layout's columns. A column that they lack gets no Value.
+func (v *converter) align(l *layout, members []jsontext.Member) []jsontext.Member {
+	v.aligned = slices.Grow(v.aligned[:0], len(l.decoders))[:len(l.decoders)]
+	clear(v.aligned)
+	for _, m := range members {
+		name, _ := jsontext.Unescape(&v.Scratch, m.Name)
+		if i := l.column(name); i >= 0 {
+			v.aligned[i] = m
+		}
+	}
+	return v.aligned
 }
 
 func (v *converter) decodeRow(l *layout, members []jsontext.Member, deleted bool) ([]change.Value, error) {
 	row := v.NewRow(len(l.decoders))
 	madeUp := deleted && l.table.System == "postgresql" && v.isMadeUp(l, members)
 	for i := range row {
-		if i >= len(members) || madeUp && !slices.Contains(l.table.Key, i) {
+		if i >= len(members) || members[i].Value == nil || madeUp && !slices.Contains(l.table.Key, i) {
 			row[i] = change.Value{State: change.Missing}
-		} else if row[i] = jsonValue(v.Batch, members[i].Value); row[i].State == change.Null {
+		} else if row[i] = jsonValue(&v.batch, members[i].Value); row[i].State == change.Null {
 			continue
 		} else if isPlaceholder(row[i].Bytes) {
 			row[i] = change.Value{State: change.Missing}
-		} else if err := l.decoders[i](v.Batch, &row[i]); err != nil {
+		} else if err := v.decode(l.decoders[i], &row[i]); err != nil {
 			return nil, fmt.Errorf("column %s: %w", l.table.Columns[i].Name, err)
 		}
 	}
@@ -181,7 +206,10 @@ func (v *converter) isMadeUp(l *layout, members []jsontext.Member) bool {
 		return false
 	}
 	for i, m := range members {
-		text := jsonValue(v.Batch, m.Value).Bytes
+		if m.Value == nil {
+			continue
+		}
+		text := jsonValue(&v.batch, m.Value).Bytes
 		if text != nil && !madeUpValues[string(text)] && !bytes.Equal(text, l.defaults[i]) && !slices.Contains(l.table.Key, i) {
 			return false
 		}
@@ -207,17 +235,18 @@ func (v *converter) applyNotes(l *layout, row []change.Value) {
 		s := jsontext.Scanner{Data: m.Value}
 		switch name := string(m.Name); {
 		case name == "raw_values" && m.Value[0] == '{':
-			for _, raw := range s.Members(nil, 0) {
-				column, _ := jsontext.Unescape(&v.Scratch, raw.Name)
-				if i := l.column(string(column)); i >= 0 && row[i].State == change.Null {
-					row[i] = change.Value{State: change.Raw, Bytes: content(v.Batch, raw.Value)}
+			for escaped, more := s.Name(true); more; escaped, more = s.Name(false) {
+				column, _ := jsontext.Unescape(&v.Scratch, escaped)
+				raw := content(&v.batch, s.Value(0))
+				if i := l.column(column); i >= 0 && row[i].State == change.Null {
+					row[i] = change.Value{State: change.Raw, Bytes: raw}
 				} else if i >= 0 && isRough(l.table.Columns[i].Type) {
-					row[i] = change.Value{Bytes: content(v.Batch, raw.Value)}
+					row[i] = change.Value{Bytes: raw}
 				}
 			}
 		case (name == "missing_columns" || name == "reread_columns") && m.Value[0] == '[':
 			for more := s.Item(true); more; more = s.Item(false) {
-				if i := l.column(string(content(v.Batch, s.Value(0)))); i >= 0 && name == "reread_columns" {
+				if i := l.column(content(&v.batch, s.Value(0))); i >= 0 && name == "reread_columns" {
 					row[i].Reread = true
 				} else if i >= 0 {
 					row[i] = change.Value{State: change.Missing}

@@ -30,24 +30,35 @@ var sortNames = [sorts]string{"rows", "tombstones", "heartbeats", "transaction_m
 // chunk is whole events of one input. It implements source.Rows.
 type chunk struct {
 	outcome
-	name  string
+	input *input
 	data  []byte
+	// start and end are the checkpoints around it. Decode adds what they say of arrays.
 	start checkpoint
+	end   *checkpoint
 }
 
 func (c *chunk) Weight() int { return cap(c.data) }
 
-func (c *chunk) Release() { releaseBuffer(c.data) }
+func (c *chunk) Release() {
+	c.turn.pass()
+	releaseBuffer(c.data)
+}
 
 // notTheEvent is a failure that setting the event aside would not cure.
 type notTheEvent struct{ error }
 
-// converter is the memory that converting one chunk needs.
+func (e notTheEvent) Unwrap() error { return e.error }
+
+// converter is the memory that converting one unit needs.
 type converter struct {
 	*Source
-	*change.Batch
+	batch
+	outcome *outcome
+	// inputName is that of the topic or the file, for events that name no table.
+	inputName  string
 	scanner    jsontext.Scanner
 	key, value event
+	aligned    []jsontext.Member
 	// These make a run of events of one table cheap.
 	schemas   [2]*schema
 	layout    *layout
@@ -58,29 +69,39 @@ var converters = sync.Pool{New: func() any { return new(converter) }}
 
 var byteOrderMark = []byte("\ufeff")
 
-// converter takes one from the pool, to which the caller returns it.
-func (s *Source) converter(into *change.Batch) *converter {
+// converter takes one from the pool. The caller ends with finish.
+func (o *outcome) converter(into *change.Batch) *converter {
 	v := converters.Get().(*converter)
-	if v.Source != s {
-		*v = converter{Source: s}
+	if v.Source != o.source {
+		*v = converter{Source: o.source}
 	}
-	v.Batch = into
+	v.batch, v.outcome = newBatch(into), o
 	return v
 }
 
+// finish does what is left for the unit's turn, and passes that on.
+func (v *converter) finish() {
+	v.outcome.turn.wait()
+	v.variety.converge(v.Batch)
+	v.outcome.turn.pass()
+	v.outcome = nil
+	converters.Put(v)
+}
+
 func (c *chunk) Decode(into *change.Batch) error {
-	v := c.source.converter(into)
-	defer converters.Put(v)
+	v := c.converter(into)
+	defer v.finish()
+	v.inputName = c.input.tableName
 	v.scanner = jsontext.Scanner{Data: c.data}
 	line, counted := c.start.mark.Lines+1, 0
-	for s := &v.scanner; v.nextEvent(); {
-		start, changes := s.At, len(into.Changes)
+	for s := &v.scanner; c.nextEvent(s); {
+		start, before := s.At, v.extent()
 		sort, err := v.convertEvent()
 		if err == nil {
 			c.counts[sort]++
 			continue
 		}
-		into.Changes = into.Changes[:changes]
+		v.cutTo(before)
 		line, counted = line+bytes.Count(c.data[counted:start], []byte("\n")), start
 		_, fatal := errors.AsType[notTheEvent](err)
 		if s.Err != nil {
@@ -88,9 +109,11 @@ func (c *chunk) Decode(into *change.Batch) error {
 			fatal = c.start.resumable && s.At >= len(c.data) && !bytes.HasSuffix(c.data, []byte("\n"))
 			err = fmt.Errorf("%w, %d bytes into the event", err, s.At-start)
 		}
-		if err = fmt.Errorf("%s:%d: %w", c.name, line, err); fatal || v.options.DeadLetters == nil {
+		err = fmt.Errorf("%s:%d: %w", c.input.name, line, err)
+		if fatal || v.options.DeadLetters == nil {
 			reached := c.start
 			reached.mark.pass(c.data[:start])
+			reached.mark.Arrays = *c.arrays()
 			return &source.StopError{Err: err, Checkpoint: &reached}
 		}
 		if s.Err != nil {
@@ -98,7 +121,14 @@ func (c *chunk) Decode(into *change.Batch) error {
 		}
 		c.reject(bytes.TrimRight(c.data[start:s.At], "\r\n"), err)
 	}
+	c.end.mark.Arrays = *c.arrays()
 	return nil
+}
+
+// arrays returns those that are open in the input, which only the turn can tell.
+func (c *chunk) arrays() *arrays {
+	c.turn.wait()
+	return &c.input.arrays
 }
 
 // resync finds where broken JSON ends: where its brackets close, or before the next line that is not indented and could begin an event.
@@ -115,13 +145,18 @@ func resync(data []byte, start int) int {
 	return len(data)
 }
 
-// nextEvent passes all that may stand between events.
-func (v *converter) nextEvent() bool {
-	for s := &v.scanner; ; {
-		switch c := s.Peek(); {
-		case c == '[' || c == ']' || c == ',':
+// nextEvent passes all that may stand between events. It stops at a bracket that closes nothing.
+func (c *chunk) nextEvent(s *jsontext.Scanner) bool {
+	for {
+		switch next := s.Peek(); {
+		case next == ',':
 			s.At++
-		case c == byteOrderMark[0] && bytes.HasPrefix(s.Data[s.At:], byteOrderMark):
+		case next == '[':
+			c.arrays().Open++
+			s.At++
+		case next == ']' && c.arrays().close():
+			s.At++
+		case next == byteOrderMark[0] && bytes.HasPrefix(s.Data[s.At:], byteOrderMark):
 			s.At += len(byteOrderMark)
 		default:
 			return s.At < len(s.Data)
@@ -132,14 +167,18 @@ func (v *converter) nextEvent() bool {
 func (v *converter) convertEvent() (sort int, err error) {
 	s := &v.scanner
 	start := s.At
+	if s.Data[start] == ']' {
+		return 0, notTheEvent{errors.New("an array ends here that has not begun, so the start of the input was cut off")}
+	}
 	v.key.reset()
 	v.parse(&v.value)
 	if s.Err == nil && s.At < len(s.Data) && s.Data[s.At] == '\t' && !v.value.isChange() {
 		v.key, v.value = v.value, v.key
-		if rest := bytes.TrimLeft(s.Data[s.At:], "\t \r"); len(rest) > 0 && rest[0] != '\n' {
-			v.parse(&v.value)
-		} else {
+		// A tombstone is a key, a tab and the line's end. An input that ends after the tab was cut off.
+		if rest := bytes.TrimLeft(s.Data[s.At:], "\t \r"); len(rest) > 0 && rest[0] == '\n' {
 			v.value.isNull = true
+		} else {
+			v.parse(&v.value)
 		}
 	}
 	switch {
@@ -148,10 +187,14 @@ func (v *converter) convertEvent() (sort int, err error) {
 	case !utf8.Valid(s.Data[start:s.At]):
 		return 0, errors.New("the event is not UTF-8")
 	}
-	return v.addEvent()
+	return v.addEvent(s.At - start)
 }
 
-func (v *converter) addEvent() (sort int, err error) {
+func (v *converter) addEvent(size int) (sort int, err error) {
+	if max(len(v.value.top.members), len(v.value.source.members), len(v.key.top.members)) > mostColumns {
+		return 0, errTooManyMembers
+	}
+	v.admit(size)
 	if sort, err = v.value.classify(); err != nil {
 		return 0, err
 	} else if sort == schemaChange && v.options.Definitions {

@@ -19,7 +19,7 @@ var notNumbers = map[string]string{
 func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 	isBytes := mayBeBytes && (!r.assumed || r.DecimalMode == "precise")
 	isOpen := mayBeBytes && r.assumed && r.DecimalMode == ""
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		text := v.Bytes
 		if text[0] == '{' {
 			return decodeScaleAndValue(b, v)
@@ -36,6 +36,9 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 				return notTheEvent{errors.New("its value may be digits or base64; name the connector's --decimal-handling-mode")}
 			}
 			if isBytes || isOpen && (fitsBase64 || !consistsOf(text, "0123456789.-")) {
+				if err := r.requireScale(v.Bytes); err != nil {
+					return err
+				}
 				return decodeUnscaled(b, v, v.Bytes, scale)
 			}
 		}
@@ -52,7 +55,7 @@ func (r resolver) withinPrecision(t change.Type, decode decoder) decoder {
 	if !r.assumed || t.Precision == 0 {
 		return decode
 	}
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		err := decode(b, v)
 		if whole, _, _ := bytes.Cut(bytes.TrimLeft(v.Bytes, "-0"), []byte(".")); err == nil && v.State == change.Present && len(whole) > t.Precision-t.Scale {
 			return fmt.Errorf("its value does not fit decimal(%d,%d), so the event has another type; give that with --types", t.Precision, t.Scale)
@@ -61,7 +64,7 @@ func (r resolver) withinPrecision(t change.Type, decode decoder) decoder {
 	}
 }
 
-func decodeUnscaled(b *change.Batch, v *change.Value, value []byte, scale int) error {
+func decodeUnscaled(b *batch, v *change.Value, value []byte, scale int) error {
 	unscaled, err := fromBase64(b, value)
 	if err != nil {
 		return err
@@ -73,7 +76,7 @@ func decodeUnscaled(b *change.Batch, v *change.Value, value []byte, scale int) e
 	return nil
 }
 
-func decodeScaleAndValue(b *change.Batch, v *change.Value) error {
+func decodeScaleAndValue(b *batch, v *change.Value) error {
 	scale, err := strconv.ParseInt(string(field(v.Bytes, "scale")), 10, 32)
 	if err != nil {
 		return isNot("a decimal's scale and value")
@@ -84,7 +87,7 @@ func decodeScaleAndValue(b *change.Batch, v *change.Value) error {
 // unsignedDecoder undoes the wrap of a BIGINT UNSIGNED in an int64, and reads its precise mode too.
 func (r resolver) unsignedDecoder(n *connect.Node) decoder {
 	asDecimal := r.decimalDecoder(0, n.Type != "string")
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		if v.Bytes[0] == '-' {
 			return decodeInteger(b, v)
 		}
@@ -101,7 +104,7 @@ func (r resolver) unsignedDecoder(n *connect.Node) decoder {
 
 // untypedDecoder passes a value as it came, but for a scale and value pair, which describes itself.
 func (r resolver) untypedDecoder() decoder {
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		text := v.Bytes
 		switch {
 		case text[0] == '{' && isScaleAndValue(text):
@@ -122,7 +125,7 @@ func isScaleAndValue(object []byte) bool {
 	return scale != nil && consistsOf(scale, "-0123456789") && len(value) > 2 && value[0] == '"' && len(object) == len(`{"scale":,"value":}`)+len(scale)+len(value)
 }
 
-func (r resolver) decodeUntypedArray(b *change.Batch, v *change.Value) error {
+func (r resolver) decodeUntypedArray(b *batch, v *change.Value) error {
 	if err := arrayDecoder(r.untypedDecoder())(b, v); err != nil {
 		return err
 	}

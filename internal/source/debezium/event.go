@@ -15,6 +15,21 @@ type image struct {
 	present bool
 }
 
+// add keeps only one member more than the limit, which is enough to refuse the object.
+func (i *image) add(name, value []byte) {
+	if len(i.members) <= mostColumns {
+		i.members = append(i.members, jsontext.Member{Name: name, Value: value})
+	}
+}
+
+// read takes the members of the object at which the scanner stands.
+func (i *image) read(s *jsontext.Scanner) {
+	i.members, i.present = i.members[:0], true
+	for name, more := s.Name(true); more; name, more = s.Name(false) {
+		i.add(name, s.Value(2))
+	}
+}
+
 func (i *image) find(name string) []byte {
 	for _, m := range i.members {
 		if string(m.Name) == name {
@@ -67,11 +82,11 @@ func (v *converter) parseObject(e *event, mayWrap bool) {
 		}
 		valueStart := s.At
 		if inner != nil && first == '{' {
-			inner.members, inner.present = s.Members(inner.members[:0], 1), true
+			inner.read(s)
 		} else if value := s.Value(1); string(name) == "op" {
 			e.op = value
 		}
-		e.top.members = append(e.top.members, jsontext.Member{Name: name, Value: s.Data[valueStart:s.At]})
+		e.top.add(name, s.Data[valueStart:s.At])
 	}
 	if e.text == nil {
 		e.text = s.Data[start:s.At]

@@ -28,6 +28,32 @@ type mark struct {
 	Sums [2]uint32 `json:"sums"`
 	// Selection is the patterns for tables under which they were read.
 	Selection string `json:"selection,omitempty"`
+	Databases string `json:"databases,omitempty"`
+	Arrays    arrays `json:"arrays,omitzero"`
+}
+
+// arrays follows the brackets around events, to notice an input that was cut off between two events.
+type arrays struct {
+	Open int `json:"open"`
+	// Counted is false in the mark of a release that did not count them.
+	Counted bool `json:"counted"`
+}
+
+// close reports whether an array may end here.
+func (a *arrays) close() bool {
+	if a.Open == 0 {
+		return !a.Counted
+	}
+	a.Open--
+	return true
+}
+
+// input is one file, or standard input.
+type input struct {
+	// name is for messages, and tableName for events that name no table.
+	name, tableName string
+	// arrays needs the turn.
+	arrays arrays
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -47,6 +73,7 @@ type checkpoint struct {
 	// resumable says that the present input can be read again, so that its mark is worth storing.
 	resumable bool
 	mark      mark
+	owners    *owners
 }
 
 func (c *checkpoint) marks() []mark {
@@ -58,7 +85,11 @@ func (c *checkpoint) marks() []mark {
 
 func (c *checkpoint) Save() (source.Saved, error) {
 	position, err := json.Marshal(c.marks())
-	return source.Saved{Position: position}, err
+	if err != nil {
+		return source.Saved{}, err
+	}
+	owners, err := c.owners.save()
+	return source.Saved{Position: position, Schemas: owners}, err
 }
 
 func (*checkpoint) Stored() {}
@@ -89,10 +120,10 @@ func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return asUTF8(file), err
 	}
-	at.resumable, at.mark.Selection = true, s.selection()
+	at.resumable, at.mark.Selection, at.mark.Databases = true, s.selection(), spell("+", s.config.Databases)
 	var read, longest mark
 	input := asUTF8(file)
-	for _, known := range slices.SortedFunc(slices.Values(at.others), func(a, b mark) int { return cmp.Compare(a.Bytes, b.Bytes) }) {
+	for _, known := range slices.SortedStableFunc(slices.Values(at.others), func(a, b mark) int { return cmp.Compare(a.Bytes, b.Bytes) }) {
 		if _, err := io.CopyN(&read, input, known.Bytes-read.Bytes); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -102,9 +133,13 @@ func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
 			longest = known
 		}
 	}
-	if longest.Bytes > 0 && longest.Selection != at.mark.Selection {
-		return nil, fmt.Errorf("%s was converted with other --tables or --exclude-tables, so its earlier rows would be missing or repeated; use a new state and directory", file.Name())
-	} else if longest.Bytes > 0 {
+	if longest.Bytes > 0 {
+		// To go on with some databases, after all were read so far, misses nothing.
+		if longest.Selection != at.mark.Selection || longest.Databases != "" && longest.Databases != at.mark.Databases {
+			return nil, fmt.Errorf("%s was converted with other --tables, --exclude-tables or --databases, "+
+				"so its earlier rows would be missing or repeated; use a new state and directory", file.Name())
+		}
+		longest.Databases = at.mark.Databases
 		at.mark = longest
 		s.options.Log.Info("going on after what was converted before", "file", file.Name(), "lines", longest.Lines)
 	}
@@ -116,36 +151,45 @@ func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
 	return input, err
 }
 
-func (s *Source) selection() (text string) {
-	for i, list := range []pattern.List{s.options.Tables, s.options.ExcludeTables} {
-		for _, p := range list {
-			text += "+-"[i:i+1] + p.Text + "\n"
-		}
+func (s *Source) selection() string {
+	return spell("+", s.options.Tables) + spell("-", s.options.ExcludeTables)
+}
+
+func spell(sign string, list pattern.List) (text string) {
+	for _, p := range list {
+		text += sign + p.Text + "\n"
 	}
 	return text
 }
 
+// readInput returns the marks of all that is read, once this input is decoded.
 func (s *Source) readInput(ctx context.Context, path string, read []mark, emit func(source.Unit) error) ([]mark, error) {
-	at, name := checkpoint{others: read}, path
-	input := s.config.Stdin
+	in := &input{name: path, tableName: nameOfFile(path)}
+	reader := s.config.Stdin
 	if path == "-" {
-		name = "standard input"
+		in.name = "standard input"
 	} else {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = file.Close() }() // it was only read
-		input = file
+		reader = file
 	}
+	step := chunkSize
+	if s.config.FixedColumns {
+		step = smallChunkSize
+	}
+	at := checkpoint{others: read, owners: &s.owners, mark: mark{Arrays: arrays{Counted: true}}}
 	// A read of a pipe cannot be interrupted, so it has a goroutine that may be left behind.
 	pieces, ended := make(chan []byte), make(chan error, 1)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		input, err := s.open(input, &at)
+		rest, err := s.open(reader, &at)
 		if err == nil {
-			err = split(ctx, input, pieces)
+			in.arrays = at.mark.Arrays
+			err = split(ctx, rest, step, pieces)
 		}
 		ended <- err
 	}()
@@ -155,15 +199,30 @@ func (s *Source) readInput(ctx context.Context, path string, read []mark, emit f
 			return nil, ctx.Err()
 		case err := <-ended:
 			if errors.Is(err, errTooLarge) {
-				err = fmt.Errorf("%s:%d: %w", name, at.mark.Lines+1, err)
+				return nil, fmt.Errorf("%s:%d: %w", in.name, at.mark.Lines+1, err)
+			} else if err != nil {
+				return nil, err
 			}
-			return at.marks(), err
+			return s.endInput(in, at)
 		case data := <-pieces:
-			c := &chunk{outcome: outcome{source: s}, name: name, data: data, start: at}
+			c := &chunk{outcome: s.newOutcome(at.resumable), input: in, data: data, start: at}
 			at.mark.pass(data)
-			if err := emit(source.Unit{Rows: c, Checkpoint: new(at), Written: c.written}); err != nil {
+			c.end = new(at)
+			if err := emit(source.Unit{Rows: c, Checkpoint: c.end, Written: c.written}); err != nil {
 				return nil, err
 			}
 		}
 	}
+}
+
+// endInput fails if an input has ended inside an array. The events before that are delivered all the same.
+func (s *Source) endInput(in *input, at checkpoint) ([]mark, error) {
+	own := s.takeTurn()
+	own.wait()
+	at.mark.Arrays = in.arrays
+	own.pass()
+	if in.arrays.Open > 0 {
+		return nil, fmt.Errorf("%s:%d: the JSON ends before its array is closed, so it was cut off", in.name, at.mark.Lines+1)
+	}
+	return at.marks(), nil
 }

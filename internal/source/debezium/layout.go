@@ -1,13 +1,9 @@
 package debezium
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/connect"
@@ -16,112 +12,22 @@ import (
 	"github.com/plainrow/plainrow/internal/pattern"
 )
 
-const (
-	mostColumns = 4096
-	// cacheBytes bounds the text of the schemas and names that are remembered.
-	cacheBytes = 8 << 20
-)
-
-// schema is parsed once for each distinct text.
-type schema struct {
-	text []byte
-	id   uint64
-	row  *connect.Node
-}
-
 // layout reads the rows that have one schema, one table and one list of members.
 type layout struct {
 	key      string
 	table    *change.Table
 	selected bool
+	places   map[string]int
 	decoders []decoder
 	defaults [][]byte
 }
 
-func (l *layout) column(name string) int {
-	return slices.IndexFunc(l.table.Columns, func(c change.Column) bool { return c.Name == name })
-}
-
-type cache struct {
-	mutex     sync.Mutex
-	schemas   map[string]*schema
-	layouts   map[string]*layout
-	described map[string]*change.Table
-	bytes     int
-	lastID    uint64
-}
-
-func (c *cache) makeRoom(bytes int) {
-	if c.bytes += bytes; c.schemas == nil || c.bytes > cacheBytes {
-		c.schemas, c.layouts, c.described, c.bytes = map[string]*schema{}, map[string]*layout{}, map[string]*change.Table{}, bytes
+// column returns a column's place, or -1.
+func (l *layout) column(name []byte) int {
+	if place, has := l.places[string(name)]; has {
+		return place
 	}
-}
-
-func (v *converter) schemaOf(text []byte) (*schema, error) {
-	if text == nil {
-		return &noSchema, nil
-	}
-	if recent := v.schemas[0]; recent != nil && bytes.Equal(recent.text, text) {
-		return recent, nil
-	}
-	c := &v.cache
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	found := c.schemas[string(text)]
-	if found == nil {
-		var envelope connect.Node
-		if err := json.Unmarshal(text, &envelope); err != nil {
-			return nil, fmt.Errorf("the schema is not Kafka Connect's: %w", err)
-		}
-		c.lastID++
-		if found = (&schema{text: bytes.Clone(text), id: c.lastID, row: envelope.Child("after")}); found.row == nil {
-			found.row = envelope.Child("before")
-		}
-		c.makeRoom(len(text))
-		c.schemas[string(text)] = found
-	}
-	v.schemas = [2]*schema{found, v.schemas[0]}
-	return found, nil
-}
-
-var noSchema schema
-
-func (v *converter) layoutOf(p place, members []jsontext.Member, isTruncate bool) (*layout, error) {
-	s, err := v.schemaOf(v.value.schema)
-	if err != nil {
-		return nil, err
-	}
-	// No JSON text holds a control character, so they can part the key's pieces.
-	key := binary.AppendUvarint(v.layoutKey[:0], s.id)
-	for _, part := range [...][]byte{p.name, p.connector, p.db, p.schema, p.table} {
-		key = append(append(key, part...), 0)
-	}
-	for _, m := range v.key.top.members {
-		key = append(append(key, m.Name...), 1)
-	}
-	for _, m := range members {
-		key = append(append(key, m.Name...), 2)
-	}
-	if isTruncate {
-		key = append(key, 3)
-	}
-	if v.layoutKey = key; v.layout != nil && v.layout.key == string(key) {
-		return v.layout, nil
-	}
-	c := &v.cache
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	found := c.layouts[string(key)]
-	if found == nil {
-		c.makeRoom(len(key) + 100*len(members))
-		if found, err = v.newLayout(p, s.row, members, isTruncate); err != nil {
-			return nil, err
-		}
-		found.key = string(key)
-		c.layouts[found.key] = found
-	}
-	v.layout = found
-	return found, nil
+	return -1
 }
 
 func (v *converter) names(members []jsontext.Member) (names []string) {
@@ -132,55 +38,62 @@ func (v *converter) names(members []jsontext.Member) (names []string) {
 	return names
 }
 
+// newLayout needs the turn.
 func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Member, isTruncate bool) (*layout, error) {
-	text := func(value []byte) string { return string(content(v.Batch, value)) }
-	t := &change.Table{System: text(p.connector), SourceName: text(p.name), Database: text(p.db), Schema: text(p.schema), Name: text(p.table)}
-	o := &v.options
-	l := &layout{table: t, selected: !o.ExcludeTables.Match(t.Namespace(), t.Name) && (len(o.Tables) == 0 || v.match(o.Tables, t.Namespace(), t.Name))}
-	if isTruncate || !l.selected {
-		return l, nil
-	}
-	names := v.names(members)
-	if len(names) > mostColumns || row != nil && len(row.Fields) > mostColumns {
-		return nil, fmt.Errorf("the row has more than %d columns", mostColumns)
-	}
-	for i := 0; row != nil && i < len(row.Fields); i++ {
-		if !slices.Contains(names, row.Fields[i].Field) {
-			names = append(names, row.Fields[i].Field)
-		}
-	}
-	described, err := v.describe(t)
-	if err != nil {
-		return nil, notTheEvent{fmt.Errorf("--catalog: %w", err)}
-	}
-	t.Columns = []change.Column{}
-	for _, name := range names {
-		if l.column(name) >= 0 {
-			return nil, fmt.Errorf("column %s: the row has it twice", name)
-		}
-		if err := v.addColumn(l, name, row.Child(name), described); err != nil {
-			return nil, fmt.Errorf("column %s: %w", name, err)
-		}
-	}
-	return l, v.findKey(l, described)
-}
-
-func (v *converter) describe(t *change.Table) (*change.Table, error) {
-	id := t.Database + "\x00" + t.Schema + "\x00" + t.Name
-	described, asked := v.cache.described[id]
-	if asked || v.config.Catalog == nil {
-		return described, nil
-	}
-	described, err := v.config.Catalog.Describe(v.ctx, t.Database, t.Schema, t.Name)
+	t, err := v.tableAt(p)
 	if err != nil {
 		return nil, err
 	}
-	// A metastore says so itself, with the name that it has looked for.
-	if _, isMetastore := v.config.Catalog.(*hive.Catalog); described == nil && !isMetastore {
-		v.options.Log.Warn("the catalog has no such table", "table", t.String())
+	l := &layout{table: t, selected: v.selects(t)}
+	if !l.selected {
+		return l, nil
 	}
-	v.cache.described[id] = described
-	return described, nil
+	if !isTruncate {
+		if err := v.addColumns(l, row, members); err != nil {
+			return nil, err
+		}
+	}
+	return l, v.claimName(t)
+}
+
+// addColumns puts the event's members first, and then the fields of its schema that it lacks.
+func (v *converter) addColumns(l *layout, row *connect.Node, members []jsontext.Member) error {
+	var fields []connect.Node
+	if row != nil {
+		fields = row.Fields
+	}
+	if len(members) > mostColumns || len(fields) > mostColumns {
+		return errTooManyColumns
+	}
+	names := v.names(members)
+	l.places = make(map[string]int, len(names))
+	for i, name := range names {
+		if _, twice := l.places[name]; twice {
+			return fmt.Errorf("column %s: the row has it twice", name)
+		}
+		l.places[name] = i
+	}
+	nodes := make(map[string]*connect.Node, len(fields))
+	for i, field := range fields {
+		if nodes[field.Field] == nil {
+			nodes[field.Field] = &fields[i]
+		}
+		if _, has := l.places[field.Field]; !has {
+			l.places[field.Field] = len(names)
+			names = append(names, field.Field)
+		}
+	}
+	described, err := v.describe(l.table)
+	if err != nil {
+		return err
+	}
+	l.table.Columns = make([]change.Column, 0, len(names))
+	for _, name := range names {
+		if err := v.addColumn(l, name, nodes[name], described); err != nil {
+			return fmt.Errorf("column %s: %w", name, err)
+		}
+	}
+	return v.findKey(l, described)
 }
 
 // findKey takes the key from the user, else from the message, else from the catalog.
@@ -206,17 +119,20 @@ func (v *converter) findKey(l *layout, described *change.Table) error {
 		names = forThis
 	}
 	for _, name := range names {
-		i := l.column(name)
+		i := l.column([]byte(name))
 		if i < 0 {
 			i = slices.IndexFunc(t.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
 		}
 		if i < 0 && forThis != nil {
 			return notTheEvent{fmt.Errorf("--key: %s has no column %s; give each table its own key as TABLE=COLUMN", t, name)}
 		}
-		t.Key = append(t.Key, i)
-	}
-	if slices.Contains(t.Key, -1) {
-		t.Key = nil
+		if i < 0 {
+			t.Key = nil
+			return nil
+		}
+		if !slices.Contains(t.Key, i) {
+			t.Key = append(t.Key, i)
+		}
 	}
 	return nil
 }
@@ -225,7 +141,7 @@ func (v *converter) findKey(l *layout, described *change.Table) error {
 func (v *converter) addColumn(l *layout, name string, node *connect.Node, described *change.Table) (err error) {
 	t, c := l.table, change.Column{Name: name}
 	matches := func(p pattern.List) bool { return v.match(p, t.Name, name) || v.match(p, t.String(), name) }
-	r := resolver{Config: &v.config, system: t.System, assumed: node == nil}
+	r := resolver{Config: &v.config, system: t.System, assumed: node == nil, trusted: matches(v.config.Trusted)}
 	if l.defaults = append(l.defaults, nil); node != nil {
 		l.defaults[len(l.defaults)-1] = jsontext.AppendCompact(nil, node.Default)
 		c.Comment, c.MaybeFlag, r.hint = node.Parameters[sourceColumn+"comment"], mayBeFlag(node, t.System), hintOf(node)
@@ -243,9 +159,9 @@ func (v *converter) addColumn(l *layout, name string, node *connect.Node, descri
 	case matches(v.config.JSON):
 		node = new(connect.Named("string", connect.JSON))
 	case node == nil && r.hint.Kind != 0:
-		node = new(connect.Modes{Decimals: "precise", TimeDigits: v.config.TimeDigits}.Node(r.hint, described.System))
-		r.system = described.System
-	case node == nil && isTwin && v.addTwinColumn(l, name, described):
+		r.system, r.fromCatalog = described.System, true
+		node = r.catalogNode(r.hint)
+	case node == nil && isTwin && v.addTwinColumn(l, name, described, r.trusted):
 		return nil
 	}
 	decode := r.untypedDecoder()

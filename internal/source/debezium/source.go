@@ -6,6 +6,7 @@ package debezium
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,9 +32,18 @@ type Config struct {
 	Types   []TypeRule
 	JSON    pattern.List
 	Keys    []KeyRule
+	// Trusted matches the columns whose scale or precision in the catalog is that of the events.
+	Trusted pattern.List
+	// Databases, if set, chooses events by their database or server.database.
+	Databases pattern.List
+	// MergeDatabases lets the tables of several databases or servers share a name.
+	MergeDatabases bool
+	// SourceTable names the table of events that name none.
+	SourceTable string
+	// NeedsNames says that an output files records by their table. FixedColumns says that one's files have fixed columns.
+	NeedsNames, FixedColumns bool
 	// These are the connector's settings, or empty if the user has not named them.
-	DecimalMode, BinaryMode string
-	TimeDigits              int
+	DecimalMode, BinaryMode, TimeMode string
 	// QuoteDecimals writes a decimal of an untyped column as a string.
 	QuoteDecimals bool
 	// SkipTruncates leaves out those of a topic with several partitions.
@@ -44,9 +54,20 @@ type Config struct {
 type Source struct {
 	config        Config
 	options       source.Options
-	ctx           context.Context
 	cache         cache
+	owners        owners
 	said, matched sync.Map
+
+	// stopped is the context of Run, and catalogContext ends a little later.
+	stopped, catalogContext context.Context
+	endCatalog              context.CancelFunc
+
+	// Only Run touches this.
+	lastTurn turn
+
+	// These need the turn.
+	described map[[3]string]*change.Table
+	variety   variety
 
 	// Only the pipeline's writer touches this.
 	counts counts
@@ -56,8 +77,13 @@ type Source struct {
 type counts [sorts]int
 
 // New opens nothing yet.
-func New(ctx context.Context, config Config, options source.Options) *Source {
-	return &Source{config: config, options: options, ctx: context.WithoutCancel(ctx)}
+func New(config Config, options source.Options) *Source {
+	return &Source{
+		config:    config,
+		options:   options,
+		described: map[[3]string]*change.Table{},
+		variety:   newVariety(config.FixedColumns),
+	}
 }
 
 // Details are the fields of the source blocks that are known, and the transaction block.
@@ -89,6 +115,11 @@ func (*Source) HoldsOtherThanFlags(_ context.Context, _ *change.Table, columns [
 
 // Run implements source.Source.
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
+	s.stopped = ctx
+	s.catalogContext, s.endCatalog = withGrace(ctx)
+	if err := s.owners.load(cmp.Or(saved, &source.Saved{}).Schemas); err != nil {
+		return err
+	}
 	if s.config.Topics != nil {
 		return s.readTopics(ctx, saved, emit)
 	}
@@ -109,7 +140,7 @@ func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.
 			return fmt.Errorf("%s is both an input and the --dead-letter file", path)
 		}
 	}
-	if err := emit(source.Unit{Checkpoint: &checkpoint{others: read}, Barrier: true}); err != nil {
+	if err := emit(source.Unit{Checkpoint: &checkpoint{others: read, owners: &s.owners}, Barrier: true}); err != nil {
 		return err
 	}
 	for _, path := range s.config.Files {
@@ -132,7 +163,10 @@ func (s *Source) match(list pattern.List, owner, name string) (found bool) {
 }
 
 func (s *Source) warnOfUnmatched() {
-	lists := map[string]pattern.List{"--tables": s.options.Tables, "--json": s.config.JSON}
+	lists := map[string]pattern.List{
+		"--tables": s.options.Tables, "--databases": s.config.Databases,
+		"--json": s.config.JSON, "--trust-catalog": s.config.Trusted,
+	}
 	for _, rule := range s.config.Types {
 		lists["--types"] = append(lists["--types"], rule.Columns...)
 	}
@@ -160,6 +194,9 @@ func (s *Source) Close() {
 		s.warnOfUnmatched()
 		s.options.Log.Info("converted", summary...)
 	}
+	if s.endCatalog != nil {
+		s.endCatalog()
+	}
 	if s.config.Catalog != nil {
 		s.config.Catalog.Close()
 	}
@@ -173,10 +210,25 @@ func (s *Source) sayOnce(message string, arguments ...any) {
 
 // outcome is what became of a unit's events.
 type outcome struct {
-	source   *Source
+	source *Source
+	turn   turn
+	// comesAgain says that the next run reads what this one leaves of the unit.
+	comesAgain bool
+
 	counts   counts
 	setAside [][]byte
 	reasons  []string
+	claims   map[string]owner
+}
+
+// newOutcome is called for each unit in order.
+func (s *Source) newOutcome(comesAgain bool) outcome {
+	return outcome{source: s, turn: s.takeTurn(), comesAgain: comesAgain, claims: map[string]owner{}}
+}
+
+func (s *Source) takeTurn() turn {
+	s.lastTurn = s.lastTurn.next()
+	return s.lastTurn
 }
 
 func (o *outcome) reject(event []byte, reason error) {
@@ -193,5 +245,6 @@ func (o *outcome) written() error {
 	for sort, count := range o.counts {
 		s.counts[sort] += count
 	}
+	s.owners.keep(o.claims)
 	return s.options.DeadLetters.AppendUnread(o.setAside)
 }

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	chunkSize    = 256 << 10
-	largestEvent = 256 << 20
+	chunkSize = 256 << 10
+	// smallChunkSize is for rows that may be widened, each of which can take far more memory than its event.
+	smallChunkSize = 32 << 10
+	largestEvent   = 256 << 20
 )
 
 var (
@@ -27,8 +29,8 @@ func releaseBuffer(data []byte) {
 	}
 }
 
-// split sends pieces of whole events, as soon as it has any.
-func split(ctx context.Context, input io.Reader, pieces chan<- []byte) error {
+// split sends pieces of whole events, as soon as it has any. It reads up to step bytes at a time.
+func split(ctx context.Context, input io.Reader, step int, pieces chan<- []byte) error {
 	var ends eventEnds
 	data := newBuffer()
 	for {
@@ -37,7 +39,7 @@ func split(ctx context.Context, input io.Reader, pieces chan<- []byte) error {
 		} else if len(data) == cap(data) {
 			data = slices.Grow(data, min(len(data), largestEvent+1-len(data)))
 		}
-		n, err := input.Read(data[len(data):min(cap(data), len(data)+chunkSize)])
+		n, err := input.Read(data[len(data):min(cap(data), len(data)+step)])
 		data = data[:len(data)+n]
 		end := ends.last(data)
 		if errors.Is(err, io.EOF) {

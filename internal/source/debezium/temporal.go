@@ -39,9 +39,10 @@ func (r resolver) temporal(name string) (change.Type, decoder) {
 	case name == "Date":
 		return change.Type{Kind: change.Date}, decodeDate
 	case name == "Time", name == "Duration" && digits == 0 && connect.IsMySQL(r.system):
-		return change.Type{Kind: change.Time, Scale: scale}, timeDecoder(unit, scale)
+		return change.Type{Kind: change.Time, Scale: scale}, r.withKnownUnit(change.Time, timeDecoder(unit, scale))
 	case name == "Timestamp":
-		return change.Type{Kind: change.DateTime, Scale: scale}, timestampDecoder(unit, scale, "")
+		decode := r.withKnownUnit(change.DateTime, timestampDecoder(unit, scale, ""))
+		return change.Type{Kind: change.DateTime, Scale: scale}, decode
 	case name == "ZonedTimestamp":
 		return change.Type{Kind: change.Instant, Scale: scale}, timestampDecoder(0, scale, "+00")
 	case name == "ZonedTime":
@@ -100,7 +101,7 @@ func fractionOf(object []byte) int64 {
 }
 
 // readMoment reads ISO text or a struct. It leaves a date that no calendar has raw.
-func readMoment(b *change.Batch, v *change.Value, hasClock bool) (t time.Time, err error) {
+func readMoment(b *batch, v *change.Value, hasClock bool) (t time.Time, err error) {
 	var parts [8]int
 	if v.Bytes[0] == '{' && field(v.Bytes, "year") != nil {
 		for i, name := range [...]string{"year", "month", "day", "hour", "minute", "second"} {
@@ -129,7 +130,7 @@ func readMoment(b *change.Batch, v *change.Value, hasClock bool) (t time.Time, e
 }
 
 // setRawMoment spells a moment as PostgreSQL does.
-func setRawMoment(b *change.Batch, v *change.Value, t time.Time, clock string) {
+func setRawMoment(b *batch, v *change.Value, t time.Time, clock string) {
 	year, era := t.Year(), ""
 	if year < 1 {
 		year, era = 1-year, " BC"
@@ -137,7 +138,7 @@ func setRawMoment(b *change.Batch, v *change.Value, t time.Time, clock string) {
 	v.State, v.Bytes = change.Raw, b.Keep(append(t.AppendFormat(fmt.Appendf(b.Scratch, "%04d", year), "-01-02"+clock), era...))
 }
 
-func decodeDate(b *change.Batch, v *change.Value) error {
+func decodeDate(b *batch, v *change.Value) error {
 	if setInfinite(v, infiniteDays) || setInfinite(v, infinities) {
 		return nil
 	}
@@ -159,7 +160,7 @@ func isCount(text []byte) bool { return text[0] == '-' || text[0]-'0' <= 9 }
 // timestampDecoder leaves a value raw that has more digits than its column is said to have. A unit of 0 admits no count.
 func timestampDecoder(unit int64, scale int, zone string) decoder {
 	step := int(math.Pow10(9 - scale))
-	return func(b *change.Batch, v *change.Value) (err error) {
+	return func(b *batch, v *change.Value) (err error) {
 		var t time.Time
 		switch {
 		case setInfinite(v, infinities):
@@ -203,7 +204,7 @@ const longestTime = 1000 * int64(time.Hour)
 
 func timeDecoder(unit int64, scale int) decoder {
 	step := int64(math.Pow10(9 - scale))
-	return func(b *change.Batch, v *change.Value) (err error) {
+	return func(b *batch, v *change.Value) (err error) {
 		if isCount(v.Bytes) {
 			err = decodeInteger(b, v)
 			v.Int = min(max(v.Int, -longestTime/unit), longestTime/unit) * unit
@@ -221,7 +222,7 @@ func timeDecoder(unit int64, scale int) decoder {
 }
 
 func zonedTimeDecoder(scale int) decoder {
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		nanos, offset, err := readClock(v.Bytes)
 		if err != nil || nanos < 0 || nanos >= longestTime || max(offset, -offset) >= calendar.SecondsPerDay {
 			return isNot("a time with a zone")
@@ -243,7 +244,7 @@ var isoInterval = regexp.MustCompile(`^"P(-?\d{1,18})Y(-?\d{1,18})M(-?\d{1,18})D
 
 // intervalDecoder gives a count in hours and less, since it does not tell days or months apart.
 func intervalDecoder(unit int64) decoder {
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		var parts [5]int64
 		var nanos int64
 		if match := isoInterval.FindSubmatch(v.Bytes); match != nil {

@@ -21,6 +21,7 @@ import (
 type offsets struct {
 	base   kafka.Offsets
 	passed []*kgo.Record
+	owners *owners
 	// These are nil unless a group holds the offsets.
 	group  *kafka.Group
 	stored chan<- struct{}
@@ -43,7 +44,11 @@ func (o *offsets) Save() (source.Saved, error) {
 		o.group.Reach(reached)
 	}
 	position, err := json.Marshal(reached)
-	return source.Saved{Position: position}, err
+	if err != nil || o.group != nil {
+		return source.Saved{Position: position}, err // a group's owners are stored as they are claimed
+	}
+	owners, err := o.owners.save()
+	return source.Saved{Position: position, Schemas: owners}, err
 }
 
 func (o *offsets) Stored() {
@@ -64,7 +69,7 @@ func (s *Source) readTopics(ctx context.Context, saved *source.Saved, emit func(
 	}
 	defer input.Stop()
 	s.options.Log.Info("started", "input", input.String())
-	if err := emit(source.Unit{Checkpoint: &offsets{base: at}, Barrier: true}); err != nil {
+	if err := emit(source.Unit{Checkpoint: &offsets{base: at, owners: &s.owners}, Barrier: true}); err != nil {
 		return err
 	}
 	for {
@@ -83,7 +88,7 @@ func (s *Source) readTopics(ctx context.Context, saved *source.Saved, emit func(
 		case input.Group != nil:
 			err = s.emitAndCommit(ctx, records, emit)
 		default:
-			end := &offsets{base: at, passed: records}
+			end := &offsets{base: at, passed: records, owners: &s.owners}
 			err, at = s.emitRecords(end, 0, emit), end.reached()
 		}
 		if err != nil {
@@ -109,7 +114,7 @@ func (s *Source) emitAndCommit(ctx context.Context, records []*kgo.Record, emit 
 // emitRecords cuts one poll into units, of which the last has the checkpoint.
 func (s *Source) emitRecords(end *offsets, afterSeq int64, emit func(source.Unit) error) error {
 	for from := 0; from < len(end.passed); {
-		m := &messages{outcome: outcome{source: s}, poll: end, from: from}
+		m := &messages{outcome: s.newOutcome(!s.options.Stateless), poll: end, from: from}
 		for ; from < len(end.passed) && m.bytes < 4*source.BlockSize; from++ {
 			m.bytes += len(end.passed[from].Key) + len(end.passed[from].Value) + 200
 		}
@@ -134,28 +139,30 @@ type messages struct {
 
 func (m *messages) Weight() int { return m.bytes }
 
-func (*messages) Release() {}
+func (m *messages) Release() { m.turn.pass() }
 
 func (m *messages) Decode(into *change.Batch) error {
-	v := m.source.converter(into)
-	defer converters.Put(v)
+	v := m.converter(into)
+	defer v.finish()
 	for i := m.from; i < m.to; i++ {
-		r, changes := m.poll.passed[i], len(into.Changes)
+		r, before := m.poll.passed[i], v.extent()
 		if r.Attrs.IsControl() {
 			continue
 		}
+		v.inputName = r.Topic
 		sort, err := v.convertMessage(r.Key, r.Value)
-		if err == nil && len(into.Changes) > changes && into.Changes[changes].Op == change.Truncate {
+		if err == nil && len(into.Changes) > before.changes && into.Changes[before.changes].Op == change.Truncate {
 			err = v.placeTruncate(r.Topic)
 		}
 		if err == nil {
 			m.counts[sort]++
 			continue
 		}
-		into.Changes = into.Changes[:changes]
+		v.cutTo(before)
 		_, fatal := errors.AsType[notTheEvent](err)
 		if err = fmt.Errorf("%s, partition %d, offset %d: %w", r.Topic, r.Partition, r.Offset, err); fatal || v.options.DeadLetters == nil {
-			return &source.StopError{Err: err, Checkpoint: &offsets{base: m.poll.base, passed: m.poll.passed[:i], group: m.poll.group}}
+			reached := &offsets{base: m.poll.base, passed: m.poll.passed[:i], owners: m.poll.owners, group: m.poll.group}
+			return &source.StopError{Err: err, Checkpoint: reached}
 		}
 		event := r.Value
 		if r.Key != nil {
@@ -201,7 +208,7 @@ func (v *converter) convertMessage(key, value []byte) (sort int, err error) {
 			v.key.reset()
 		}
 	}
-	return v.addEvent()
+	return v.addEvent(len(key) + len(value))
 }
 
 func (v *converter) parseWhole(e *event, text []byte) error {

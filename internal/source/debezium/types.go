@@ -9,10 +9,11 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/decimal"
 )
 
 // decoder replaces a value's compact JSON, which is never null, with its content.
-type decoder func(b *change.Batch, v *change.Value) error
+type decoder func(b *batch, v *change.Value) error
 
 var untyped = change.Type{Kind: change.JSON, Form: change.Untyped}
 
@@ -24,10 +25,14 @@ type resolver struct {
 	hint change.Type
 	// assumed says that the event does not state its schema, so that the connector's modes are open.
 	assumed bool
+	// fromCatalog says that only a catalog tells the type. trusted says that the user has confirmed it.
+	fromCatalog, trusted bool
 }
 
 func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
-	if r.hint.Kind == change.Uint && r.hint.Precision == 64 && r.hint.Form == change.Plain {
+	// A schema with a fraction shows that the column was no integer when the event was made.
+	isWhole := cmp.Or(n.Parameters["scale"], "0") == "0"
+	if isWhole && r.hint.Kind == change.Uint && r.hint.Precision == 64 && r.hint.Form == change.Plain {
 		return r.hint, r.unsignedDecoder(n), nil
 	}
 	if t, decode := r.temporal(n.Name[strings.LastIndex(n.Name, ".")+1:]); decode != nil && (strings.HasPrefix(n.Name, "io.debezium.time.") || strings.HasPrefix(n.Name, "org.apache.kafka.")) {
@@ -41,6 +46,9 @@ func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
 			return change.Type{}, nil, errors.New("its Decimal schema has no scale")
 		}
 		precision, _ := strconv.Atoi(n.Parameters["connect.decimal.precision"]) // with none, each value has its own
+		if precision < 0 || precision > decimal.MostDigits || scale < -decimal.MostDigits || scale > decimal.MostDigits {
+			return change.Type{}, nil, errors.New("its Decimal schema has more than 150,000 digits")
+		}
 		t := change.Type{Kind: change.Decimal, Precision: precision - min(scale, 0)*min(precision, 1), Scale: max(scale, 0)}
 		return t, r.withinPrecision(t, r.decimalDecoder(scale, true)), nil
 	case connect.VariableScaleDecimal:
@@ -103,7 +111,7 @@ func (r resolver) literal(n *connect.Node) (change.Type, decoder, error) {
 	case "array":
 		return r.array(n)
 	case "struct", "map":
-		return change.Type{Kind: change.JSON}, func(*change.Batch, *change.Value) error { return nil }, nil
+		return change.Type{Kind: change.JSON}, func(*batch, *change.Value) error { return nil }, nil
 	}
 	return change.Type{}, nil, fmt.Errorf("its schema has the unknown type %q", n.Type)
 }

@@ -20,7 +20,7 @@ import (
 func isNot(what string) error { return errors.New("its value is not " + what) }
 
 // decodeText leaves a string with half a surrogate pair raw, as it was escaped.
-func decodeText(b *change.Batch, v *change.Value) error {
+func decodeText(b *batch, v *change.Value) error {
 	if v.Bytes[0] != '"' {
 		return isNot("a string")
 	}
@@ -33,7 +33,7 @@ func decodeText(b *change.Batch, v *change.Value) error {
 }
 
 // decodeInteger also takes booleans, which MySQL's BOOLEAN may come as.
-func decodeInteger(_ *change.Batch, v *change.Value) (err error) {
+func decodeInteger(_ *batch, v *change.Value) (err error) {
 	switch v.Bytes[0] {
 	case 't':
 		v.Int = 1
@@ -46,7 +46,7 @@ func decodeInteger(_ *change.Batch, v *change.Value) (err error) {
 	return nil
 }
 
-func decodeBoolean(b *change.Batch, v *change.Value) error {
+func decodeBoolean(b *batch, v *change.Value) error {
 	err := decodeInteger(b, v)
 	if uint64(v.Int) > 1 {
 		v.State = change.Raw
@@ -55,7 +55,7 @@ func decodeBoolean(b *change.Batch, v *change.Value) error {
 }
 
 func floatDecoder(bits int) decoder {
-	return func(_ *change.Batch, v *change.Value) error {
+	return func(_ *batch, v *change.Value) error {
 		f, err := strconv.ParseFloat(string(bytes.Trim(v.Bytes, `"`)), bits)
 		if v.Int = change.FloatValue(f).Int; err != nil {
 			return isNot("a floating-point number")
@@ -66,7 +66,7 @@ func floatDecoder(bits int) decoder {
 
 type bytesForm func(dst, text []byte) ([]byte, error)
 
-func decodeWith(form bytesForm, b *change.Batch, value []byte) ([]byte, bool) {
+func decodeWith(form bytesForm, b *batch, value []byte) ([]byte, bool) {
 	if len(value) == 0 || value[0] != '"' {
 		return nil, false
 	}
@@ -75,7 +75,7 @@ func decodeWith(form bytesForm, b *change.Batch, value []byte) ([]byte, bool) {
 	return b.Keep(grown), err == nil && text != nil
 }
 
-func fromBase64(b *change.Batch, value []byte) ([]byte, error) {
+func fromBase64(b *batch, value []byte) ([]byte, error) {
 	if data, ok := decodeWith(base64.StdEncoding.AppendDecode, b, value); ok {
 		return data, nil
 	}
@@ -90,7 +90,7 @@ func (r resolver) bytesDecoder(isBytes bool) decoder {
 		form, name = other, r.BinaryMode
 	}
 	mayBeHex := !isBytes && r.BinaryMode == ""
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		if mayBeHex && len(v.Bytes) > 2 && consistsOf(v.Bytes, `"0123456789abcdef`) {
 			return notTheEvent{errors.New("its value may be hex or base64; name the connector's --binary-handling-mode")}
 		}
@@ -103,7 +103,7 @@ func (r resolver) bytesDecoder(isBytes bool) decoder {
 }
 
 // decodeDocument leaves text that is not JSON raw.
-func decodeDocument(b *change.Batch, v *change.Value) error {
+func decodeDocument(b *batch, v *change.Value) error {
 	if v.Bytes[0] != '"' {
 		return nil
 	}
@@ -124,12 +124,16 @@ func decodeDocument(b *change.Batch, v *change.Value) error {
 	return nil
 }
 
-func decodeSet(b *change.Batch, v *change.Value) error {
+func decodeSet(b *batch, v *change.Value) error {
 	if err := decodeText(b, v); err != nil || v.State == change.Raw {
 		return err
 	}
 	text := v.Bytes
-	list, items := b.NewList(bytes.Count(text, []byte(",")) + min(len(text), 1))
+	list, err := b.newList(bytes.Count(text, []byte(",")) + min(len(text), 1))
+	if err != nil {
+		return err
+	}
+	items := b.Items(&list)
 	for i := range items {
 		items[i].Bytes, text, _ = bytes.Cut(text, []byte(","))
 	}
@@ -137,7 +141,7 @@ func decodeSet(b *change.Batch, v *change.Value) error {
 	return nil
 }
 
-func decodeBitNumber(b *change.Batch, v *change.Value) error {
+func decodeBitNumber(b *batch, v *change.Value) error {
 	data, err := fromBase64(b, v.Bytes)
 	if v.Int = int64(cursor.Little(data)); len(data) > 8 {
 		return isNot("of at most 64 bits")
@@ -150,7 +154,7 @@ func bitStringDecoder(length int) decoder {
 	if length > longestFixed {
 		length = 0 // a varbit, whose leading zeros are not in the event
 	}
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		data, err := fromBase64(b, v.Bytes)
 		slices.Reverse(data)
 		v.Bytes = b.Keep(fmt.Appendf(b.Scratch, "%0*b", length, new(big.Int).SetBytes(data)))
@@ -158,7 +162,7 @@ func bitStringDecoder(length int) decoder {
 	}
 }
 
-func decodeBitText(b *change.Batch, v *change.Value) error {
+func decodeBitText(b *batch, v *change.Value) error {
 	err := decodeInteger(b, v)
 	v.Bytes = b.Keep(strconv.AppendInt(b.Scratch, v.Int, 10))
 	return err
@@ -180,7 +184,7 @@ func intField(object []byte, name string) int64 {
 	return n
 }
 
-func decodeGeometry(b *change.Batch, v *change.Value) error {
+func decodeGeometry(b *batch, v *change.Value) error {
 	data, err := fromBase64(b, field(v.Bytes, "wkb"))
 	if err != nil {
 		return isNot("a geometry with wkb in base64")
@@ -194,7 +198,7 @@ func decodeGeometry(b *change.Batch, v *change.Value) error {
 	return nil
 }
 
-func decodePostgresPoint(b *change.Batch, v *change.Value) error {
+func decodePostgresPoint(b *batch, v *change.Value) error {
 	x, xErr := strconv.ParseFloat(string(bytes.Trim(field(v.Bytes, "x"), `"`)), 64)
 	y, yErr := strconv.ParseFloat(string(bytes.Trim(field(v.Bytes, "y"), `"`)), 64)
 	if v.Bytes = b.Keep(fmt.Appendf(b.Scratch, "(%v,%v)", x, y)); xErr != nil || yErr != nil {
@@ -205,7 +209,7 @@ func decodePostgresPoint(b *change.Batch, v *change.Value) error {
 
 // arrayDecoder leaves the whole array raw if an item is.
 func arrayDecoder(element decoder) decoder {
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		if v.Bytes[0] != '[' {
 			return isNot("an array")
 		}
@@ -214,12 +218,16 @@ func arrayDecoder(element decoder) decoder {
 			s.Value(0)
 			count++
 		}
-		list, _ := b.NewList(count)
+		list, err := b.newList(count)
+		if err != nil {
+			return err
+		}
+		// A nested array may move the list's items, so each is decoded beside it.
+		item := &b.NewRow(1)[0]
 		s = jsontext.Scanner{Data: v.Bytes}
 		for i := 0; s.Item(i == 0); i++ {
-			item := &b.NewRow(1)[0]
 			if *item = jsonValue(b, s.Value(0)); item.State == change.Present {
-				if err := element(b, item); err != nil {
+				if err := b.decode(element, item); err != nil {
 					return err
 				}
 			}

@@ -17,12 +17,13 @@ import (
 
 // addTwinColumn types a column of an event without a schema by its twin in a warehouse, and reports whether that
 // has said enough. A twin's type is what somebody chose for the copy, so a value that belies it stops the run.
-func (v *converter) addTwinColumn(l *layout, name string, twin *change.Table) bool {
+func (v *converter) addTwinColumn(l *layout, name string, twin *change.Table, trusted bool) bool {
 	i := slices.IndexFunc(twin.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
 	if i < 0 {
 		return false
 	}
-	c, r := change.Column{Name: name, Type: twin.Columns[i].Type}, resolver{Config: &v.config, assumed: true}
+	c := change.Column{Name: name, Type: twin.Columns[i].Type}
+	r := resolver{Config: &v.config, assumed: true, fromCatalog: true, trusted: trusted}
 	var decode decoder
 	switch c.Type.Kind {
 	case change.Bool, change.Int:
@@ -31,18 +32,16 @@ func (v *converter) addTwinColumn(l *layout, name string, twin *change.Table) bo
 			decode = r.twinIntegerDecoder(l.table.System == "oracle")
 		}
 	case change.Decimal:
-		v.sayOnce("a decimal in base64 takes its scale from the metastore, so the warehouse must have the source's scale; where it has not, give --types: " +
-			fmt.Sprintf("%s of %s is taken as decimal(%d,%d)", name, twin, c.Type.Precision, c.Type.Scale))
 		decode = r.withinPrecision(c.Type, withinScale(c.Type.Scale, r.decimalDecoder(c.Type.Scale, true)))
 	case change.Date:
 		decode = decodeTwinDate
 	case change.DateTime:
 		// Only the values show whether they have a zone, so the column has no type.
-		c.Type, decode = untyped, twinTimestampDecoder(v.config.TimeDigits)
+		c.Type, decode = untyped, twinTimestampDecoder(digitsOfMode[v.config.TimeMode])
 	default:
 		return false
 	}
-	l.table.Columns, l.decoders = append(l.table.Columns, c), append(l.decoders, func(b *change.Batch, v *change.Value) error {
+	l.table.Columns, l.decoders = append(l.table.Columns, c), append(l.decoders, func(b *batch, v *change.Value) error {
 		if err := decode(b, v); err != nil {
 			return notTheEvent{fmt.Errorf("%w; its type is that of %s in the metastore, and --types gives another", err, twin)}
 		}
@@ -54,7 +53,7 @@ func (v *converter) addTwinColumn(l *layout, name string, twin *change.Table) bo
 // twinIntegerDecoder also takes a whole decimal, as which Oracle's integers come.
 func (r resolver) twinIntegerDecoder(mayBeBytes bool) decoder {
 	asDecimal := withinScale(0, r.decimalDecoder(0, mayBeBytes))
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		if v.Bytes[0] == '{' || v.Bytes[0] == '"' {
 			if err := asDecimal(b, v); err != nil || v.State == change.Raw {
 				return err
@@ -66,7 +65,7 @@ func (r resolver) twinIntegerDecoder(mayBeBytes bool) decoder {
 
 // withinScale gives a value that has brought its own scale that of its column.
 func withinScale(scale int, decode decoder) decoder {
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		if err := decode(b, v); err != nil || v.State != change.Present {
 			return err
 		}
@@ -84,7 +83,7 @@ func withinScale(scale int, decode decoder) decoder {
 var isoDay = regexp.MustCompile(`^"\d{4}-\d\d-\d\dZ?"$`)
 
 // decodeTwinDate takes nothing that has a time of day, which would be lost.
-func decodeTwinDate(b *change.Batch, v *change.Value) error {
+func decodeTwinDate(b *batch, v *change.Value) error {
 	if setInfinite(v, infiniteDays) || setInfinite(v, infinities) {
 		return nil
 	}
@@ -98,10 +97,8 @@ func decodeTwinDate(b *change.Batch, v *change.Value) error {
 
 // twinTimestampDecoder spells a count of the given digits of a second as JSON, and passes text as it came.
 func twinTimestampDecoder(digits int) decoder {
-	// A count of days, or one in a unit that is 1,000 times as long, lands here until the year 2054.
-	const nearEpoch = 31 * calendar.SecondsPerDay
 	decodeCount := timestampDecoder(int64(math.Pow10(9-digits)), digits, "")
-	return func(b *change.Batch, v *change.Value) error {
+	return func(b *batch, v *change.Value) error {
 		switch {
 		case setInfinite(v, infinities), v.Bytes[0] == '"':
 			return nil
@@ -114,8 +111,8 @@ func twinTimestampDecoder(digits int) decoder {
 		if err := decodeCount(b, v); err != nil || v.State == change.Raw {
 			return err
 		}
-		if -nearEpoch < v.Int && v.Int < nearEpoch && (v.Int != 0 || v.Nanos != 0) {
-			return errors.New("its value is so near 1970 that it may count days or another unit")
+		if mayBeDays(v) {
+			return errMayBeDays
 		}
 		v.Bytes = b.Keep(append(calendar.AppendDateTime(append(b.Scratch, '"'), v.Int, v.Nanos, digits, 'T'), '"'))
 		return nil

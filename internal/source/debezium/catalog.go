@@ -1,0 +1,62 @@
+package debezium
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/hive"
+)
+
+const (
+	// catalogGrace is how long the catalog may still take after a stop, so that what was read can be delivered.
+	catalogGrace = 2 * time.Second
+	// mostDescribed bounds the tables whose descriptions are remembered.
+	mostDescribed = 1 << 14
+)
+
+// withGrace returns a context that ends catalogGrace after ctx does, or when it is cancelled.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(catalogGrace, cancel) })
+	return late, func() {
+		unwatch()
+		cancel()
+	}
+}
+
+// describe returns nil if there is no catalog, or if it lacks the table. It needs the turn.
+func (v *converter) describe(t *change.Table) (*change.Table, error) {
+	name := [3]string{t.Database, t.Schema, t.Name}
+	described, asked := v.described[name]
+	if asked || v.config.Catalog == nil {
+		return described, nil
+	}
+	described, err := v.config.Catalog.Describe(v.catalogContext, t.Database, t.Schema, t.Name)
+	if err != nil {
+		return nil, notTheEvent{v.catalogError(err)}
+	}
+	// A metastore says so itself, with the name that it has looked for.
+	_, isMetastore := v.config.Catalog.(*hive.Catalog)
+	if described == nil && !isMetastore {
+		v.options.Log.Warn("the catalog has no such table", "table", t.String())
+	}
+	if len(v.described) >= mostDescribed {
+		clear(v.described)
+	}
+	v.described[name] = described
+	return described, nil
+}
+
+func (v *converter) catalogError(err error) error {
+	switch {
+	case v.catalogContext.Err() == nil:
+		return fmt.Errorf("--catalog: %w", err)
+	case v.outcome.comesAgain:
+		return v.stopped.Err() // a clean stop, since the next run goes on here
+	default:
+		return errors.New("the run was stopped before --catalog answered, so the events from here on are not converted")
+	}
+}

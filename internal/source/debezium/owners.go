@@ -1,0 +1,96 @@
+package debezium
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// owner is the table that a name stands for. Outputs and decisions go by the name alone, which
+// has no server, and no database where there are schemas. So two tables can meet in one name.
+type owner struct {
+	Server   string `json:"server,omitempty"`
+	Database string `json:"database,omitempty"`
+	Schema   string `json:"schema,omitempty"`
+}
+
+func ownerOf(t *change.Table) owner { return owner{t.SourceName, t.Database, t.Schema} }
+
+// spell returns the whole name of the owner's table, given the name that outputs use.
+func (o owner) spell(name string) string {
+	if o.Schema != "" && o.Database != "" {
+		name = o.Database + "." + name
+	}
+	if o.Server == "" {
+		return name
+	}
+	return name + " of the server " + o.Server
+}
+
+// owners gives each name to the first table that comes with it, for as long as the state lasts.
+type owners struct {
+	// claimed needs the turn.
+	claimed map[string]owner
+
+	// Only the pipeline's writer touches these. A claim counts for the state once its unit is written.
+	written map[string]owner
+	saved   []byte
+}
+
+// load takes what save gave. It is empty at first, and in the state of a release that kept no owners.
+func (o *owners) load(saved []byte) error {
+	o.written, o.saved = map[string]owner{}, saved
+	if len(saved) > 0 {
+		if err := json.Unmarshal(saved, &o.written); err != nil {
+			return fmt.Errorf("cannot read the stored names of the tables: %w", err)
+		}
+	}
+	o.claimed = maps.Clone(o.written)
+	return nil
+}
+
+func (o *owners) keep(claims map[string]owner) {
+	if len(claims) > 0 {
+		maps.Copy(o.written, claims)
+		o.saved = nil
+	}
+}
+
+func (o *owners) save() (_ []byte, err error) {
+	if o.saved == nil && len(o.written) > 0 {
+		o.saved, err = json.Marshal(o.written)
+	}
+	return o.saved, err
+}
+
+// claimName fails if a table's name is another table's. It needs the turn.
+func (v *converter) claimName(t *change.Table) error {
+	if v.config.MergeDatabases || t.Name == "" {
+		return nil
+	}
+	name, claimant := t.String(), ownerOf(t)
+	holder, isTaken := v.owners.claimed[name]
+	if !isTaken {
+		holder = claimant
+		v.owners.claimed[name] = holder
+		v.outcome.claims[name] = holder
+	}
+	if holder == claimant {
+		return nil
+	}
+	return notTheEvent{fmt.Errorf("%s would be mixed with %s, since the outputs call both %s; "+
+		"go on with --databases '%s', and convert the other to another directory or under another --name; "+
+		"or, if their rows belong together, add --merge-databases",
+		claimant.spell(name), holder.spell(name), name, holder.pattern(claimant))}
+}
+
+// pattern returns a value for --databases that takes o and not other.
+func (o owner) pattern(other owner) string {
+	if o.Database != other.Database {
+		return regexp.QuoteMeta(o.Database)
+	}
+	return regexp.QuoteMeta(o.Server) + `\..*`
+}

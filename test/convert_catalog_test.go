@@ -1,0 +1,68 @@
+package test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+// The catalog has today's columns, which are wider than those that the events were made with.
+func TestConvertTakesNoUnitOrScaleOnTheCatalogsWord(t *testing.T) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		d := newDatabase(t, server)
+		datetime := "DATETIME"
+		if server.Kind.IsPostgres() {
+			datetime = "TIMESTAMP"
+		}
+		d.exec("CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(12,4), seen " + datetime + "(6), clock TIME(3), day DATE, n BIGINT)")
+		row := func(row string, flags ...string) result {
+			letters := filepath.Join(t.TempDir(), "dead")
+			return convert(t, insertEvent("", row), append(flags, "--catalog", d.url(), "--dead-letter", letters)...)
+		}
+		const mode, trust = "--time-precision-mode", "--trust-catalog"
+
+		row(`{"price":"BM4="}`).fails(1, "column price", "--types", trust)
+		row(`{"price":"BM4="}`, trust, "seen", "--decimal-handling-mode", "precise").fails(1, "column price")
+		row(`{"price":"BM4="}`, "--types", "price=decimal(10,2)").expect(`{"price":12.30}`)
+		row(`{"price":"AeB4"}`, trust, "t.price").expect(`{"price":12.3000}`)
+		row(`{"price":"12.30"}`).expect(`{"price":12.3000}`)
+
+		const millis, micros = `{"seen":1704164645120}`, `{"seen":1704164645120000}`
+		const moment = `{"seen":"2024-01-02T03:04:05.120000"}`
+		row(millis).fails(1, "column seen", mode)
+		row(micros, trust, ".*").fails(1, "column seen", mode)
+		row(micros, trust, ".*", mode, "isostring").fails(1, "column seen", mode)
+		row(millis, mode, "adaptive").fails(1, "column seen", "--types", trust)
+		row(millis, mode, "connect").expect(moment)
+		row(micros, mode, "adaptive", trust, ".*").expect(moment)
+		row(`{"seen":19724}`, mode, "connect").fails(1, "may count days", trust)
+		row(`{"seen":1000}`, mode, "connect", trust, "seen").expect(`{"seen":"1970-01-01T00:00:01.000000"}`)
+
+		row(`{"clock":1500}`).fails(1, "column clock", mode)
+		row(`{"clock":1500}`, mode, "connect").expect(`{"clock":"00:00:01.500"}`)
+		row(`{"clock":1500000}`, mode, "adaptive_time_microseconds").expect(`{"clock":"00:00:01.500"}`)
+
+		// These are the same in every unit and at every scale.
+		row(`{"price":"AA==","seen":0,"clock":null,"day":19724,"n":5}`).
+			expect(`{"price":0.0000,"seen":"1970-01-01T00:00:00.000000","clock":null,"day":"2024-01-02","n":5}`)
+
+		if isMySQL(server.Kind) {
+			d.exec("ALTER TABLE t ADD v BIGINT UNSIGNED")
+			const decimal = `"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}`
+			convert(t, withSchema("mysql", decimal, `"BM4="`), "--catalog", d.url()).expect(`{"v":12.30}`)
+		}
+	})
+	convert(t, "", "--trust-catalog", ".*").fails(2, "needs a --catalog")
+}
+
+func TestConvertNamesTablesByTheirTopics(t *testing.T) {
+	broker, folder := sharedKafka(t), t.TempDir()
+	for _, table := range []string{"a", "b"} {
+		produce(t, broker, "unnamed.shop."+table, `{"id":1}`+"\t"+`{"op":"c","after":{"id":1}}`)
+	}
+	run(t, "convert", broker.URL()+`/unnamed\..*`, "--until", "caught-up", "--to", folder).expect()
+	expectDirectory(t, folder,
+		`{"source_name":"unnamed","source_db":"shop","source_table":"a"}`,
+		`{"source_name":"unnamed","source_db":"shop","source_table":"b"}`)
+}
