@@ -176,9 +176,9 @@ func (s *Source) readInput(ctx context.Context, path string, read []mark, emit f
 		defer func() { _ = file.Close() }() // it was only read
 		reader = file
 	}
-	step := chunkSize
+	step := readSize
 	if s.config.FixedColumns {
-		step = smallChunkSize
+		step = widenedReadSize
 	}
 	at := checkpoint{others: read, owners: &s.owners, mark: mark{Arrays: arrays{Counted: true}}}
 	// A read of a pipe cannot be interrupted, so it has a goroutine that may be left behind.

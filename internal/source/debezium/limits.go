@@ -17,7 +17,7 @@ const (
 	// A few bytes can stand for a long value, such as 1e100000. The values of a unit
 	// may take mostGrowth times the size of its events, and spareBytes more.
 	mostGrowth = 4
-	spareBytes = 16 << 20
+	spareBytes = 8 << 20
 )
 
 var (
@@ -25,7 +25,7 @@ var (
 	errTooManyMembers = errors.New("the event, its key or its source has more than 4096 members")
 	errTooManyItems   = errors.New("the event's arrays and sets have more than 4,000,000 items")
 	errSchemaTooLarge = errors.New("the schema has more than 500,000 parts")
-	errGrowsTooMuch   = errors.New("the values of this event and those just before it take over 16 MiB more " +
+	errGrowsTooMuch   = errors.New("the values of this event and those just before it take over 8 MiB more " +
 		"than their JSON, because of very large scales, exponents or lengths")
 )
 

@@ -41,12 +41,12 @@ func TestSmallEventsCannotTakeMuchMemory(t *testing.T) {
 		pair     = `{"scale":149000,"value":"AQ=="}`
 		decimals = `"type":"array","items":{"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"%d"}}`
 		bits     = `"type":"array","items":{"type":"bytes","name":"io.debezium.data.Bits","parameters":{"length":"65536"}}`
-		grows    = "16 MiB"
+		grows    = "8 MiB"
 	)
 	nested := strings.Repeat("[", 190) + `"` + strings.Repeat("x", 1<<20) + `",` + pair + strings.Repeat("]", 190)
 	for name, c := range map[string]struct{ events, want string }{
 		"scales of columns": {insert(object(pair, 4000), shopOrders), grows},
-		"scales of events":  {strings.Repeat(insert(`{"v":`+pair+`}`, shopOrders), 2000), grows},
+		"scales of events":  {strings.Repeat(insert(`{"v":`+pair+`}`, shopOrders), 600), grows},
 		"scales of items":   {insert(`{"v":`+array(pair, 20_000)+`}`, shopOrders), grows},
 		"negative scales":   {insert(object(`{"scale":-149000,"value":"AQ=="}`, 4000), shopOrders), grows},
 		"a schema's scale":  {withSchema(fmt.Sprintf(decimals, 149_000), array("1", 100_000)), grows},

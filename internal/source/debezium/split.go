@@ -11,9 +11,11 @@ import (
 
 const (
 	chunkSize = 256 << 10
-	// smallChunkSize is for rows that may be widened, each of which can take far more memory than its event.
-	smallChunkSize = 32 << 10
-	largestEvent   = 256 << 20
+	// A chunk is one read and the rest of the read before. Reads are short, since a tiny event
+	// can take far more memory than its JSON: for a layout of its own, or more so as a widened row.
+	readSize, widenedReadSize = 64 << 10, 32 << 10
+
+	largestEvent = 256 << 20
 )
 
 var (

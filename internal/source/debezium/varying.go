@@ -55,16 +55,20 @@ func newVariety(widens bool) variety {
 
 // converge rewrites the changes of the tables that vary.
 func (y *variety) converge(b *change.Batch) {
-	var h *history
+	// Most batches alternate between a few tables, which are found here without hashing their names.
+	var recent [4]*history
 	for i := range b.Changes {
 		c := &b.Changes[i]
 		if len(c.Table.Columns) == 0 {
 			continue
 		}
-		if h == nil || h.last != c.Table {
-			h = y.historyOf(c.Table)
-			h.follow(c.Table)
+		at := slices.IndexFunc(recent[:], func(h *history) bool { return h != nil && h.last == c.Table })
+		if at < 0 {
+			copy(recent[1:], recent[:])
+			at, recent[0] = 0, y.historyOf(c.Table)
+			recent[0].follow(c.Table)
 		}
+		h := recent[at]
 		h.rows++
 		if h.changes < changesToVary {
 			continue
