@@ -24,8 +24,8 @@ func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
 	} else {
 		err = r.resume(ctx, saved)
 	}
-	if err == nil && r.options.UntilCaughtUp {
-		r.goal, err = r.logEnd()
+	if err == nil {
+		err = r.markStart()
 	}
 	if err != nil {
 		return err
@@ -39,6 +39,31 @@ func (r *reader) begin(ctx context.Context, saved *source.Saved) (err error) {
 	return r.send(true)
 }
 
+// markStart gives a position its first witness, and --until caught-up its goal.
+func (r *reader) markStart() (err error) {
+	switch {
+	case r.at.Witness.From == 0:
+		r.at.IdleFrom = r.at.LSN
+		r.goal, err = r.witnessReads()
+	case r.options.UntilCaughtUp:
+		r.goal, err = r.logEnd()
+	}
+	return err
+}
+
+// reconnect goes on after a lost connection.
+func (r *reader) reconnect(ctx context.Context) error {
+	if err := r.reopen(ctx); err != nil || !r.options.UntilCaughtUp {
+		return err
+	}
+	// The goal may have been in a part of the log that this server never had.
+	end, err := r.logEnd()
+	if err == nil {
+		r.goal = min(r.goal, end)
+	}
+	return err
+}
+
 func (r *reader) chooseNames() {
 	r.at = position{Slot: cmp.Or(r.config.Slot, r.objectName()), Publication: cmp.Or(r.config.Publication, r.objectName())}
 	r.at.Temporary = r.options.Stateless && r.config.Slot == ""
@@ -46,11 +71,11 @@ func (r *reader) chooseNames() {
 
 func (r *reader) beginAnew(ctx context.Context, start source.Start) error {
 	r.chooseNames()
-	conn, system, err := r.dialReplication(ctx)
+	conn, server, err := r.dialReplication(ctx)
 	if err != nil {
 		return err
 	}
-	r.at.System = system
+	r.at.System, r.at.Timeline = server.ID, server.Timeline
 	all, err := r.publishSelection()
 	if err == nil {
 		r.at.LSN, err = r.locate(conn, start)
@@ -139,12 +164,12 @@ func (r *reader) checkPatterns(all []*listed) error {
 }
 
 func (r *reader) givenSlotPosition() (wire.LSN, error) {
-	confirmed, err := r.slotPosition(r.at.Slot)
+	slot, err := r.findSlot()
 	if _, gone := errors.AsType[source.UnusableError](err); gone {
 		return 0, fmt.Errorf("there is no usable slot %s; leave out --slot, or run: SELECT pg_create_logical_replication_slot(%s, 'pgoutput'); after making the publication",
 			r.at.Slot, wire.Text(r.at.Slot))
 	}
-	return confirmed, err
+	return slot.confirmed, err
 }
 
 func (r *reader) locate(conn *wire.Conn, start source.Start) (wire.LSN, error) {
@@ -152,12 +177,20 @@ func (r *reader) locate(conn *wire.Conn, start source.Start) (wire.LSN, error) {
 		return r.makeSlot(conn)
 	}
 	confirmed, err := r.givenSlotPosition()
-	if err != nil || start.Mode == source.StartEarliest {
-		return confirmed, err
+	if err != nil {
+		return 0, err
 	}
 	end, err := r.logEnd()
-	if err != nil || start.Mode != source.StartPosition {
-		return end, err
+	switch {
+	case err != nil:
+		return 0, err
+	case confirmed > end:
+		return 0, fmt.Errorf("the slot %s is at %s, past the end of the log, so it would skip changes; "+
+			"drop it and make it again", r.at.Slot, confirmed)
+	case start.Mode == source.StartEarliest:
+		return confirmed, nil
+	case start.Mode != source.StartPosition:
+		return end, nil
 	}
 	at, err := wire.ParseLSN(start.Position)
 	if err == nil && (at < confirmed || at > end) {

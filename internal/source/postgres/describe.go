@@ -84,7 +84,7 @@ func (s *Source) Recognizes(ctx context.Context, saved *source.Saved) (bool, err
 	if err := r.restore(saved); err != nil {
 		return false, err
 	}
-	conn, system, err := r.dialReplication(ctx)
+	conn, server, err := r.dialReplication(ctx)
 	conn.Close()
-	return system == r.at.System, err
+	return server.ID == r.at.System, err
 }

@@ -121,6 +121,7 @@ func (r *reader) beginTransaction(body []byte, serverClock int64) error {
 	}
 	r.begun = transaction{origin: origin{wire.LSN(begin.Commit), begin.Clock/1000 + epochMillis, begin.XID}}
 	r.current = &r.begun
+	r.at.raiseWitness(witnessOf(begin))
 	return nil
 }
 
@@ -131,6 +132,7 @@ func (r *reader) commit(body []byte) error {
 	}
 	r.current, r.patience, r.through = nil, r.options.Timeout, r.current.millis
 	r.moveTo(wire.LSN(end))
+	r.at.IdleFrom = r.at.LSN
 	if r.block != nil && (r.block.continues || len(r.block.data) >= source.BlockSize) {
 		return r.flush()
 	}

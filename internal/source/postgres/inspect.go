@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,14 +15,14 @@ import (
 
 // Inspect implements source.Inspector.
 func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []source.Finding, err error) {
-	r := &reader{Source: s, resumed: saved != nil, tables: newTables()}
+	r := &reader{Source: s, resumed: saved != nil, tables: newTables(), patience: s.options.Timeout}
 	unfit := r.connect(ctx)
 	defer r.control.Close()
 	if r.version == 0 {
 		return nil, unfit
 	}
-	conn, system, denied := r.dialReplication(ctx)
-	conn.Close()
+	conn, server, denied := r.dialReplication(ctx)
+	defer conn.Close()
 	findings = []source.Finding{
 		source.Judge("server", r.control.Parameters["server_version"]+", as "+s.config.Connection.User, nil),
 		source.Judge("wal_level", "logical, on a primary", unfit), source.Judge("REPLICATION", "granted", denied),
@@ -33,7 +32,7 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 		if err := r.restore(saved); err != nil {
 			return nil, err
 		}
-		err := r.tryResume(cmp.Or(system, r.at.System))
+		err := r.tryResume(ctx, conn, server)
 		if anew = r.beginsAgain(err); !anew {
 			findings = append(findings, source.Judge("start", fmt.Sprintf("at %s, in the slot %s", r.at.LSN, r.at.Slot), err))
 		}
@@ -50,16 +49,27 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 	return slices.Concat(findings, perTable, retention), err
 }
 
-func (r *reader) tryResume(system string) error {
+// tryResume makes the checks of a run. conn is nil if the role may not read the log.
+func (r *reader) tryResume(ctx context.Context, conn *wire.Conn, server wire.System) error {
 	if err := r.checkNames(); err != nil {
 		return err
 	}
-	// A run that is reading the slot has moved it on since the state was read.
-	active, err := r.control.Value("SELECT active FROM pg_replication_slots WHERE slot_name = " + wire.Text(r.at.Slot))
+	if conn == nil {
+		_, err := r.findSlot()
+		return err
+	}
+	slot, err := r.checkSlot(conn, server, true)
 	if err != nil {
 		return err
 	}
-	return r.checkSlot(system, active == "t")
+	// A run that holds the slot makes this proof itself.
+	if !slot.active && r.at.mustResend(slot.confirmed) {
+		err := r.findWitness(ctx, conn, server)
+		if err != nil && !wire.HasCode(err, wire.InUse) {
+			return err
+		}
+	}
+	return r.inspectPublication()
 }
 
 func (r *reader) inspectSlot() source.Finding {
@@ -116,7 +126,7 @@ func (r *reader) inspectRetention() ([]source.Finding, error) {
 	limit := source.Judge("max_slot_wal_keep_size", rows[0][0]+", beyond which a stopped pipeline needs a new snapshot", nil)
 	if rows[0][0] == "-1" {
 		limit.Severity, limit.Message = source.Warning, "a slot may hold WAL without limit, so a stopped pipeline can fill the server's disk"
-		limit.Fix = "with a size that the disk can spare, run: ALTER SYSTEM SET max_slot_wal_keep_size = '50GB'; SELECT pg_reload_conf();"
+		limit.Fix = r.service.limitRetention()
 	}
 	findings := []source.Finding{limit}
 	for _, row := range rows[1:] {

@@ -19,6 +19,12 @@ type position struct {
 	Slot        string   `json:"slot"`
 	Publication string   `json:"publication"`
 	Temporary   bool     `json:"-"`
+
+	// These three are absent from older states. See history.go.
+	Timeline uint32  `json:"timeline,omitempty"`
+	Witness  witness `json:"witness,omitzero"`
+	// IdleFrom is the end of the last commit. From there to LSN, the log had nothing for us.
+	IdleFrom wire.LSN `json:"idle_from,omitempty"`
 }
 
 // CheckPosition reports whether text can be the argument of --start position.
@@ -128,7 +134,7 @@ func (r *reader) checkpoint() *checkpoint {
 	if t.frozenPending == nil {
 		t.frozenPending = maps.Clone(t.pending)
 	}
-	return &checkpoint{r.at, t.frozenPending, t.frozenKnown, &r.confirmed}
+	return &checkpoint{r.at, t.frozenPending, t.frozenKnown, r.confirmed}
 }
 
 func (r *reader) restore(saved *source.Saved) error {

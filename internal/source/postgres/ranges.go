@@ -37,7 +37,7 @@ func (r *reader) readRanges(ctx context.Context, round *round) error {
 	if err != nil {
 		return err
 	}
-	until, err := r.logEnd()
+	until, err := r.witnessReads()
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/source"
@@ -41,55 +42,35 @@ func (s *Source) owns(name string) bool {
 	return ownName.MatchString(name) && strings.HasSuffix(name, shortID(s.options.Pipeline))
 }
 
-func (r *reader) connect(ctx context.Context) (err error) {
-	if r.control, err = r.dial(ctx); err != nil {
-		return err
-	}
-	rows, err := r.control.Query("SELECT current_setting('server_version_num'), current_setting('wal_level'), pg_is_in_recovery()")
-	if err != nil {
-		return err
-	}
-	switch r.version = int(parseOID(rows[0][0])); {
-	case rows[0][1] != "logical":
-		return fmt.Errorf("wal_level is %s; run: ALTER SYSTEM SET wal_level = logical; and restart the server", rows[0][1])
-	case rows[0][2] == "t":
-		return fmt.Errorf("%s is a standby; read from the primary", r.config.Connection.Host)
-	}
-	return nil
+// failoverFrom is the first version that can copy a slot to its standbys.
+const failoverFrom = 170000
+
+// slotState is what the server says of a slot.
+type slotState struct {
+	confirmed        wire.LSN
+	active, failover bool
 }
 
-// dialReplication returns the connection and the id of the database cluster.
-func (r *reader) dialReplication(ctx context.Context) (conn *wire.Conn, system string, err error) {
-	settings := r.settings()
-	settings["replication"], settings["lock_timeout"] = "database", "0"
-	settings["wal_sender_timeout"] = strconv.FormatInt(r.options.Timeout.Milliseconds(), 10)
-	if conn, err = wire.Dial(ctx, r.config.Connection, settings, r.options.Timeout); wire.HasCode(err, wire.Denied) {
-		return nil, "", fmt.Errorf("the role may not read the log; run: ALTER ROLE %s REPLICATION; as a superuser", wire.Identifier(r.config.Connection.User))
-	} else if err != nil {
-		return nil, "", err
-	}
-	if system, err = conn.Value("IDENTIFY_SYSTEM"); err != nil {
-		conn.Close()
-		return nil, "", err
-	}
-	return conn, system, nil
-}
-
-// slotPosition returns how far a slot is confirmed, or a source.UnusableError.
-func (r *reader) slotPosition(slot string) (wire.LSN, error) {
-	rows, err := r.control.Query(`SELECT confirmed_flush_lsn, wal_status = 'lost', plugin = 'pgoutput' AND database = current_database()
-		FROM pg_replication_slots WHERE slot_name = ` + wire.Text(slot))
+// findSlot returns a source.UnusableError for a slot that is gone or invalid.
+func (r *reader) findSlot() (slot slotState, err error) {
+	rows, err := r.control.Query(`SELECT confirmed_flush_lsn,
+		wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
+		plugin = 'pgoutput' AND database = current_database(), active, to_jsonb(s) ->> 'failover'
+		FROM pg_replication_slots s WHERE slot_name = ` + wire.Text(r.at.Slot))
 	switch {
 	case err != nil:
-		return 0, err
+		return slot, err
 	case len(rows) == 0:
-		return 0, source.Unusable("the slot %s is gone, so changes may be missing", slot)
+		return slot, source.Unusable("the slot %s is gone, so changes may be missing (a restore loses slots, "+
+			"so does a failover unless they are synchronized, and Patroni drops those not in its ignore_slots)", r.at.Slot)
 	case rows[0][2] != "t":
-		return 0, fmt.Errorf("the slot %s is not a pgoutput slot of this database", slot)
+		return slot, fmt.Errorf("the slot %s is not a pgoutput slot of this database", r.at.Slot)
 	case rows[0][1] == "t" || rows[0][0] == "":
-		return 0, source.Unusable("the slot %s has lost the log that it held", slot)
+		return slot, source.Unusable("the slot %s has lost the log that it held", r.at.Slot)
 	}
-	return wire.ParseLSN(rows[0][0])
+	slot = slotState{active: rows[0][3] == "t", failover: rows[0][4] == "true"}
+	slot.confirmed, err = wire.ParseLSN(rows[0][0])
+	return slot, err
 }
 
 // makeSlot replaces any slot that an earlier attempt of this pipeline left.
@@ -111,36 +92,78 @@ func (r *reader) makeSlot(conn *wire.Conn) (wire.LSN, error) {
 	} else if err != nil {
 		return 0, err
 	}
+	if err := r.askForFailover(conn); err != nil {
+		return 0, err
+	}
 	return wire.ParseLSN(rows[0][1])
+}
+
+// askForFailover lets standbys copy a slot of our own. A server that refuses can still be read.
+func (r *reader) askForFailover(conn *wire.Conn) error {
+	if r.version < failoverFrom || r.at.Temporary || !r.owns(r.at.Slot) {
+		return nil
+	}
+	_, err := conn.Query("ALTER_REPLICATION_SLOT " + wire.Identifier(r.at.Slot) + " (FAILOVER true)")
+	if err == nil || wire.IsLost(err) {
+		return err
+	}
+	r.options.Log.Warn("the slot will not outlive a failover", "slot", r.at.Slot, "cause", err)
+	return nil
 }
 
 func noFreeSlot(cause error) error {
 	return fmt.Errorf("%w; remove an unused one with plainrow drop, or raise max_replication_slots and restart the server", cause)
 }
 
-// reopen goes on from the reader's position, once the slot is shown to hold all from there.
+// reopen goes on from the reader's position, once the server is shown to hold all before it, and the slot all after.
 func (r *reader) reopen(ctx context.Context) error {
-	conn, system, err := r.dialReplication(ctx)
+	conn, server, err := r.dialReplication(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.checkSlot(system, false); err != nil {
+	slot, err := r.checkSlot(conn, server, false)
+	if err == nil && r.at.mustResend(slot.confirmed) {
+		if err := r.findWitness(ctx, conn, server); err != nil {
+			return err
+		}
+		conn, _, err = r.dialReplication(ctx)
+	}
+	if err == nil && !slot.failover {
+		err = r.askForFailover(conn)
+	}
+	if err == nil {
+		// Asked last, since an answer on the control connection also shows that the server has not been replaced.
+		err = r.inspectPublication()
+	}
+	if err != nil {
 		conn.Close()
 		return err
 	}
+	if r.at.Timeline != 0 && r.at.Timeline != server.Timeline {
+		r.options.Log.Info("the server is on a new timeline, which holds all that was delivered", "timeline", server.Timeline)
+	}
+	r.at.LSN = r.at.resumePoint(slot.confirmed)
+	r.at.Timeline = server.Timeline
+	r.moved = true
 	return r.startStream(ctx, conn)
 }
 
-func (r *reader) checkSlot(system string, mayBeAhead bool) error {
-	switch confirmed, err := r.slotPosition(r.at.Slot); {
-	case system != r.at.System:
-		return source.Unusable("the position %s and its slot are from another server", r.at.LSN)
-	case err != nil:
-		return err
-	case confirmed > r.at.LSN && !mayBeAhead:
-		return source.Unusable("the slot %s is at %s, ahead of the stored position %s: something else has read it, or it was made anew", r.at.Slot, confirmed, r.at.LSN)
+// checkSlot makes the checks that need no stream. A slot that a live run reads may be ahead of the state.
+func (r *reader) checkSlot(conn *wire.Conn, server wire.System, mayBeLive bool) (slotState, error) {
+	if server.ID != r.at.System {
+		return slotState{}, source.Unusable("the position %s and its slot are from another server", r.at.LSN)
 	}
-	return r.inspectPublication()
+	slot, err := r.findSlot()
+	switch {
+	case err != nil:
+		return slot, err
+	case slot.confirmed <= r.at.LSN:
+		return slot, r.at.checkTimeline(conn, server, slot.confirmed)
+	case mayBeLive && slot.active:
+		return slot, nil
+	}
+	return slot, source.Unusable("the slot %s is at %s, ahead of the stored position %s: "+
+		"something else has read it, or it was made anew", r.at.Slot, slot.confirmed, r.at.LSN)
 }
 
 func (r *reader) startStream(ctx context.Context, conn *wire.Conn) error {
@@ -149,7 +172,10 @@ func (r *reader) startStream(ctx context.Context, conn *wire.Conn) error {
 		conn.Close()
 		return r.explainStreamError(err)
 	}
-	r.stream, r.relations = newStream(ctx, conn, &r.confirmed, r.options.Timeout), map[uint32]*relation{}
+	r.confirmed = new(atomic.Uint64)
+	r.relations = map[uint32]*relation{}
+	r.stream = newStream(ctx, conn, r.confirmed, r.options.Timeout)
+	r.stream.received.Store(uint64(r.at.LSN))
 	return nil
 }
 
@@ -161,10 +187,14 @@ func (r *reader) explainStreamError(err error) error {
 	return err
 }
 
+func emitMessage(content string) string {
+	return "SELECT pg_logical_emit_message(true, 'plainrow', " + wire.Text(content) + ")"
+}
+
 // logEnd returns a position that all earlier commits precede and that the
 // stream is sure to reach soon, since a message is committed there.
 func (r *reader) logEnd() (wire.LSN, error) {
-	text, err := r.control.Value("SELECT pg_logical_emit_message(true, 'plainrow', '')")
+	text, err := r.control.Value(emitMessage(""))
 	if err != nil {
 		return 0, err
 	}

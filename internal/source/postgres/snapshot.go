@@ -260,7 +260,7 @@ func (r *reader) endRows(t *table, p *progress) {
 
 // readWhole streams a table with no key that can be ordered, so the log waits meanwhile.
 func (r *reader) readWhole(round *round, t *table) error {
-	until, err := r.logEnd()
+	until, err := r.witnessReads()
 	if err != nil {
 		return err
 	}

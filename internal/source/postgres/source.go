@@ -38,9 +38,8 @@ type Source struct {
 
 	// passesBytes says that the database's encoding is SQL_ASCII, so that the server must not check text.
 	passesBytes atomic.Bool
-	// confirmed is the newest stored position. The stream stays open after Run, to report the last one.
-	confirmed atomic.Uint64
-	stream    *stream
+	// stream stays open after Run, to report the last stored position.
+	stream *stream
 	// sampledEnd is where the log ended a moment ago, or 0 if the board is not watched.
 	sampledEnd atomic.Uint64
 	// temporary is the publication to remove at the end.
@@ -96,6 +95,11 @@ type reader struct {
 	through int64
 	// torn says that the output is ahead of at outside a transaction.
 	torn bool
+	// unwitnessed says that the output holds values which are newer than the witness.
+	unwitnessed bool
+	// confirmed is the newest stored position of the present stream. Those of
+	// an earlier stream may be from another history, and must not move this slot.
+	confirmed *atomic.Uint64
 
 	goal       wire.LSN
 	nextSurvey time.Time
@@ -111,6 +115,7 @@ type reader struct {
 type session struct {
 	control     *wire.Conn
 	version     int
+	service     service
 	publication publication
 	relations   map[uint32]*relation
 	readers     []*wire.Conn
@@ -168,7 +173,7 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) (err error
 		return err
 	}
 	if r.connected {
-		err = r.reopen(ctx)
+		err = r.reconnect(ctx)
 	} else {
 		err = r.begin(ctx, saved)
 	}
@@ -199,32 +204,4 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) (err error
 		}
 	}
 	return err
-}
-
-// settings make every value's text the same, whatever the database's and the role's defaults are.
-func (s *Source) settings() map[string]string {
-	encoding := "UTF8"
-	if s.passesBytes.Load() {
-		encoding = "SQL_ASCII"
-	}
-	return map[string]string{
-		"application_name": "plainrow", "client_encoding": encoding, "DateStyle": "ISO", "IntervalStyle": "iso_8601", "TimeZone": "UTC",
-		"extra_float_digits": "3", "bytea_output": "hex", "row_security": "off", "jit": "off", "synchronous_commit": "local",
-		"statement_timeout": "0", "lock_timeout": "2s", "idle_in_transaction_session_timeout": "0", "idle_session_timeout": "0",
-		"default_transaction_read_only": "off", "default_transaction_isolation": "read committed",
-	}
-}
-
-func (s *Source) dial(ctx context.Context) (*wire.Conn, error) {
-	conn, err := wire.Dial(ctx, s.config.Connection, s.settings(), s.options.Timeout)
-	if err != nil {
-		return nil, err
-	}
-	if conn.Parameters["server_encoding"] == "SQL_ASCII" && conn.Parameters["client_encoding"] != "SQL_ASCII" {
-		s.passesBytes.Store(true)
-		conn.Close()
-		return s.dial(ctx)
-	}
-	conn.Timeout = s.options.QueryTimeout()
-	return conn, nil
 }

@@ -49,7 +49,12 @@ func (r *reader) follow(ctx context.Context, all []*listed, earlier map[uint32]*
 	if err := r.inspectPublication(); err != nil {
 		return err
 	}
-	if err := r.catchUp(ctx); err != nil {
+	// What the listing shows goes into the output too, as t records.
+	listedBy, err := r.witnessReads()
+	if err != nil {
+		return err
+	}
+	if err := r.advanceTo(ctx, listedBy); err != nil {
 		return err
 	}
 	// Version 14 goes on taking an attached table for unpublished, until any publication changes or the stream is opened anew.

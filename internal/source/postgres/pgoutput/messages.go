@@ -69,6 +69,16 @@ func ParseCommit(body []byte) (uint64, error) {
 	return end, check(&c)
 }
 
+// ParseCustom returns the content of a message that pg_logical_emit_message wrote.
+func ParseCustom(body []byte) ([]byte, error) {
+	const flagsAndPosition, length = 9, 4
+	c := cursor.New(body)
+	c.Bytes(flagsAndPosition)
+	readString(&c)
+	c.Bytes(length)
+	return c.Rest(), check(&c)
+}
+
 // Column is a column with its type.
 type Column struct {
 	Name     string

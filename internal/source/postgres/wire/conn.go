@@ -62,8 +62,14 @@ func Dial(ctx context.Context, config *pgconn.Config, settings map[string]string
 	}, nil
 }
 
+// NoPooler is the fix for a session whose settings are refused or dropped on the way.
+const NoPooler = "connect to PostgreSQL directly, not through a pooler such as PgBouncer"
+
 func loginError(address string, err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if strings.Contains(refusal.Message, "unsupported startup parameter") {
+			return fmt.Errorf("%s refused the login: %s; %s", address, refusal.Message, NoPooler)
+		}
 		if strings.HasPrefix(refusal.Code, "28") {
 			return fmt.Errorf("%s refused the login: %w; check the user, the password and pg_hba.conf", address, refusal)
 		}
