@@ -1,7 +1,9 @@
 package testenv
 
 import (
+	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -76,6 +78,41 @@ func (s postgresFamily) Position() (string, error) {
 		return "", err
 	}
 	return *rows[0][0], nil
+}
+
+// Shutdown ends PostgreSQL cleanly. It waits for the readers of the log, as the server does.
+func (s *Server) Shutdown() { s.running.End(os.Interrupt) }
+
+// Copy starts another PostgreSQL on a copy of the disk, slots included, of one that has been ended.
+func (s *Server) Copy() (*Server, error) { return s.startCopy(false, s.options) }
+
+// Standby is Copy for a server that follows s once that is restarted.
+func (s *Server) Standby(options ...string) (*Server, error) {
+	_, port, _ := net.SplitHostPort(s.Address)
+	follow := fmt.Sprintf("--primary_conninfo=host=%s port=%s user=postgres dbname=postgres", s.Folder, port)
+	return s.startCopy(true, slices.Concat(s.options, options, []string{follow, "--wal_retrieve_retry_interval=50ms"}))
+}
+
+func (s *Server) startCopy(standby bool, options []string) (copied *Server, err error) {
+	if copied, err = s.newServer(options); err != nil {
+		return nil, err
+	}
+	data := filepath.Join(copied.Folder, "data")
+	command := exec.CommandContext(context.Background(), "cp", "-a", filepath.Join(s.Folder, "data"), data)
+	err = run(asOrdinaryUser(command, copied.Folder))
+	if err == nil && standby {
+		err = os.WriteFile(filepath.Join(data, "standby.signal"), nil, 0o666)
+	}
+	if err == nil {
+		copied.Admin, err = copied.Open("")
+	}
+	if err == nil {
+		err = copied.Restart()
+	}
+	if err != nil {
+		return nil, errors.Join(err, copied.Close())
+	}
+	return copied, nil
 }
 
 // AddLocale compiles a locale, such as ja_JP, for PostgreSQL to use as ja_JP.UTF-8.

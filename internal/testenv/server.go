@@ -53,9 +53,22 @@ func FreeAddress() (string, error) {
 }
 
 // Start makes a new server, with the given options added to its command line.
-func (i Installation) Start(options ...string) (s *Server, err error) {
+func (i Installation) Start(options ...string) (*Server, error) {
+	s, err := i.newServer(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.create(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// newServer has an address and an empty folder.
+func (i Installation) newServer(options []string) (s *Server, err error) {
 	s = &Server{Installation: i, options: options}
-	if s.family = (mysqlFamily{s}); i.Kind.IsPostgres() {
+	s.family = mysqlFamily{s}
+	if i.Kind.IsPostgres() {
 		s.family = postgresFamily{s}
 	}
 	if s.Address, err = FreeAddress(); err != nil {
@@ -63,9 +76,6 @@ func (i Installation) Start(options ...string) (s *Server, err error) {
 	}
 	if s.Folder, err = os.MkdirTemp("", "plainrow-"); err != nil {
 		return nil, err
-	}
-	if err := s.create(); err != nil {
-		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }

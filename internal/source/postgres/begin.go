@@ -87,6 +87,11 @@ func (r *reader) beginAnew(ctx context.Context, start source.Start) error {
 	if err := r.startStream(ctx, conn); err != nil {
 		return err
 	}
+	types, err := r.typesOf(all)
+	if err != nil {
+		return err
+	}
+	r.rememberTypes(types)
 	for _, t := range all {
 		if r.captures(t) {
 			r.capture(t, start.ReadsRows())
@@ -203,6 +208,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	if err := r.restore(saved); err != nil {
 		return err
 	}
+	r.types.remembered = r.tables.known.Types
 	for _, t := range r.tables.known.Captured {
 		if !r.matches(t.name) {
 			r.release(t)

@@ -86,8 +86,8 @@ func (r *reader) handle(frame wire.Frame) error {
 	case pgoutput.RelationMessage:
 		return r.addRelation(body)
 	case pgoutput.TypeMessage:
-		oid, builtIn, err := pgoutput.ParseType(body)
-		r.announced[oid] = builtIn
+		announced, err := pgoutput.ParseType(body)
+		r.announcing = append(r.announcing, announced)
 		return err
 	case pgoutput.OriginMessage, pgoutput.CustomMessage:
 		return nil
@@ -187,7 +187,7 @@ func (r *reader) addChange(kind byte, body []byte) error {
 	if len(b.data) < 2*source.BlockSize {
 		return nil
 	}
-	err = r.emitBlock(source.Unit{})
+	err = r.emitBlock()
 	r.openBlock().continues = true
 	return err
 }
@@ -213,22 +213,47 @@ func (r *reader) flush() error {
 
 // send hands on a checkpoint. A barrier has it stored before anything later is written.
 func (r *reader) send(barrier bool) error {
-	written := r.options.Board.Through(r.through)
-	r.moved, r.through = false, 0
-	return r.emitBlock(source.Unit{Checkpoint: r.checkpoint(), Barrier: barrier, Written: written})
-}
-
-// emitBlock hands on the open block, if there is one, in the given unit.
-func (r *reader) emitBlock(unit source.Unit) (err error) {
-	block := r.block
-	if r.block = nil; block != nil && !r.config.NoReread {
-		if block, err = r.reread(block); err != nil {
-			r.torn = true
-			return err
+	// The re-read comes first, since the checkpoint must hold what it finds.
+	rows, err := r.closeBlock()
+	if err != nil {
+		return err
+	}
+	if r.unwitnessed && r.control != nil {
+		if _, err := r.witnessReads(); err != nil {
+			r.control.Close() // the rows must go on all the same; its next use starts a new session
 		}
 	}
-	if block != nil {
-		unit.Rows = block
+	unit := source.Unit{
+		Rows: rows, Checkpoint: r.checkpoint(), Barrier: barrier,
+		Dropped: r.dropped, Written: r.options.Board.Through(r.through),
 	}
+	r.moved, r.through, r.dropped = false, 0, nil
 	return r.emit(unit)
+}
+
+// emitBlock hands on the open block with no checkpoint.
+func (r *reader) emitBlock() error {
+	rows, err := r.closeBlock()
+	if err != nil {
+		return err
+	}
+	return r.emit(source.Unit{Rows: rows})
+}
+
+// closeBlock takes the open block, if there is one, and fills in the values that it lacks.
+func (r *reader) closeBlock() (source.Rows, error) {
+	block := r.block
+	r.block = nil
+	if block == nil {
+		return nil, nil
+	}
+	if r.config.NoReread {
+		return block, nil
+	}
+	block, err := r.reread(block)
+	if err != nil {
+		r.torn = true
+		return nil, err
+	}
+	return block, nil
 }

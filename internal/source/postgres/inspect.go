@@ -103,7 +103,7 @@ func (r *reader) inspectTables(anew bool) (findings []source.Finding, err error)
 	for _, t := range slices.DeleteFunc(all, func(t *listed) bool { return !r.selects(t) }) {
 		if flaw := r.flaw(t); flaw != "" {
 			finding := source.Judge(t.String(), "", errors.New(flaw))
-			if !anew {
+			if !anew && !r.options.UntilCaughtUp {
 				finding.Severity, finding.Message = source.Warning, "is held back, since it "+finding.Message
 			}
 			findings = append(findings, finding)

@@ -3,6 +3,7 @@ package postgres
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,13 +25,28 @@ type listed struct {
 	KeyDeferrable       bool
 	// Stored and Virtual are the generated columns.
 	Columns, Stored, Virtual []string
+	// Types are the users' types among its columns.
+	Types []uint32
 	// BornAttached says that one transaction made it and made it a partition.
 	BornAttached bool
 
 	parts []*listed
 }
 
-const listQuery = `WITH published AS MATERIALIZED (SELECT t.relid FROM pg_publication, pg_get_publication_tables(pubname) t WHERE pubname = %[1]s AND %[2]t)
+// publishedQuery finds what an administrator's publication holds. The
+// server's own function for that would wait for the lock of each table.
+const publishedQuery = `SELECT c.oid FROM pg_class c, pg_publication p
+	WHERE pubname = %s AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND (puballtables OR EXISTS (
+		SELECT FROM (SELECT c.oid UNION SELECT relid::oid FROM pg_partition_ancestors(c.oid)) a (oid)
+		WHERE a.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prpubid = p.oid) OR %s))`
+
+const (
+	publishesSchemasFrom = 150000
+	inPublishedSchema    = `EXISTS (SELECT FROM pg_publication_namespace
+		WHERE pnpubid = p.oid AND pnnspid = (SELECT relnamespace FROM pg_class WHERE oid = a.oid))`
+)
+
+const listQuery = `WITH published (relid) AS MATERIALIZED (%[2]s)
 SELECT row_to_json(t) FROM (SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 	CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid::int8 END AS "Root", c.relfilenode::int8 AS "File", m.oid::int8 AS "Membership",
 	(SELECT xmin::text::int8 FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS "Link",
@@ -48,14 +64,25 @@ LATERAL (SELECT array_agg(attname ORDER BY k.n) AS "Key", array_agg(CASE WHEN at
 	WHEN atttypid IN (25, 1043) THEN 'text' ELSE atttypid || ' ' || atttypmod END ORDER BY k.n) AS "KeyForms"
 	FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (number, n) JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts) k,
 LATERAL (SELECT array_agg(attname ORDER BY attnum) FILTER (WHERE c.relkind = 'p') AS "Columns",
-	array_agg(attname) FILTER (WHERE attgenerated = 's') AS "Stored", array_agg(attname) FILTER (WHERE attgenerated = 'v') AS "Virtual"
+	array_agg(attname) FILTER (WHERE attgenerated = 's') AS "Stored", array_agg(attname) FILTER (WHERE attgenerated = 'v') AS "Virtual",
+	array_agg(DISTINCT atttypid::int8) FILTER (WHERE atttypid >= %[3]d) AS "Types"
 	FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a
 WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'
 	AND n.nspname NOT IN ('pg_catalog', 'information_schema') ORDER BY 1, 2) t`
 
 // list returns all tables, each with its partitions.
 func (r *reader) list() (roots []*listed, err error) {
-	rows, err := r.control.Query(fmt.Sprintf(listQuery, wire.Text(r.at.Publication), !r.owns(r.at.Publication)))
+	publication := wire.Text(r.at.Publication)
+	var published string
+	switch {
+	case r.owns(r.at.Publication):
+		published = "SELECT 0::oid" // it names each of its tables, which Membership shows
+	case r.version >= publishesSchemasFrom:
+		published = fmt.Sprintf(publishedQuery, publication, inPublishedSchema)
+	default:
+		published = fmt.Sprintf(publishedQuery, publication, "false")
+	}
+	rows, err := r.control.Query(fmt.Sprintf(listQuery, publication, published, firstUserOID))
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +100,7 @@ func (r *reader) list() (roots []*listed, err error) {
 	}
 	for _, t := range roots {
 		t.parts = parts[t.OID]
-		// Unless it publishes through the root, the server lists only the partitions that hold rows.
+		// A partitioned table also counts if each of the partitions that hold its rows is published.
 		t.Published = t.Published || t.Membership != 0 ||
 			slices.ContainsFunc(t.parts, func(p *listed) bool { return p.Published }) && !slices.ContainsFunc(t.leaves(), func(p *listed) bool { return !p.Published })
 	}
@@ -92,8 +119,18 @@ func (r *reader) matches(n name) bool {
 	return !r.options.ExcludeTables.Match(n.Schema, n.Table) && (len(r.options.Tables) == 0 || r.options.Tables.Match(n.Schema, n.Table))
 }
 
+// The tables that pg_repack and pg-osc fill while they rebuild another.
+var (
+	repackTable = regexp.MustCompile(`^(log|table)_[0-9]+$`)
+	pgoscTable  = regexp.MustCompile(`^pgosc_(at|st|op_table)_`)
+)
+
+func (n name) isWorkTable() bool {
+	return n.Schema == "repack" && repackTable.MatchString(n.Table) || pgoscTable.MatchString(n.Table)
+}
+
 func (r *reader) selects(t *listed) bool {
-	byDefault := t.Logged && !t.OfExtension && (t.Published || r.owns(r.at.Publication))
+	byDefault := t.Logged && !t.OfExtension && !t.isWorkTable() && (t.Published || r.owns(r.at.Publication))
 	return r.matches(t.name) && (byDefault || len(r.options.Tables) > 0)
 }
 

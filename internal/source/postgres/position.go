@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 
@@ -49,6 +51,8 @@ type table struct {
 	KeyForms []string `json:"key_forms,omitempty"`
 	// Membership changes if the table leaves the publication and joins it again, or if the publication's options are set.
 	Membership [2]uint32 `json:"membership"`
+	// Types are the users' types among its columns.
+	Types []uint32 `json:"types,omitempty"`
 	// Columns and Parts are set for a partitioned table.
 	Columns []string        `json:"columns,omitempty"`
 	Parts   map[uint32]part `json:"parts,omitempty"`
@@ -78,12 +82,16 @@ type knownTables struct {
 	Captured map[uint32]*table `json:"captured"`
 	// Left holds the names that are no longer captured, whose old rows the output may still have.
 	Left []name `json:"left,omitempty"`
+	// Types describes the users' types that the tables need. The map never changes.
+	Types map[uint32]row.Type `json:"types,omitempty"`
 }
 
 // tables is what the reader knows of all tables at its position.
 type tables struct {
 	known   knownTables
 	pending map[uint32]*progress
+	// incomplete are the tables to read again as soon as may be, since a re-read left a row without a value.
+	incomplete []name
 
 	// Checkpoints share these copies until something changes.
 	frozenKnown   func() ([]byte, error)
@@ -105,6 +113,12 @@ func (t *tables) setProgress(oid uint32, p *progress) {
 	}
 }
 
+func (t *tables) markIncomplete(n name) {
+	if !slices.Contains(t.incomplete, n) {
+		t.incomplete = append(slices.Clip(t.incomplete), n) // checkpoints share the old slice
+	}
+}
+
 func (t *tables) hasOutput(oid uint32) bool {
 	return t.pending[oid].delivers() || t.pending[oid].OwesTruncate
 }
@@ -112,9 +126,10 @@ func (t *tables) hasOutput(oid uint32) bool {
 // checkpoint implements source.Checkpoint.
 type checkpoint struct {
 	position
-	Pending   map[uint32]*progress `json:"snapshots,omitempty"`
-	schemas   func() ([]byte, error)
-	confirmed *atomic.Uint64
+	Pending    map[uint32]*progress `json:"snapshots,omitempty"`
+	Incomplete []name               `json:"incomplete,omitempty"`
+	schemas    func() ([]byte, error)
+	confirmed  *atomic.Uint64
 }
 
 func (c *checkpoint) Save() (source.Saved, error) {
@@ -128,13 +143,20 @@ func (c *checkpoint) Stored() { c.confirmed.Store(uint64(c.LSN)) }
 func (r *reader) checkpoint() *checkpoint {
 	t := &r.tables
 	if t.frozenKnown == nil {
-		known := knownTables{maps.Clone(t.known.Captured), append([]name(nil), t.known.Left...)}
+		known := knownTables{maps.Clone(t.known.Captured), slices.Clone(t.known.Left), t.known.Types}
 		t.frozenKnown = sync.OnceValues(func() ([]byte, error) { return json.Marshal(known) })
 	}
 	if t.frozenPending == nil {
 		t.frozenPending = maps.Clone(t.pending)
 	}
-	return &checkpoint{r.at, t.frozenPending, t.frozenKnown, r.confirmed}
+	// A quiet stream has a checkpoint for each transaction, so they are allocated many at a time.
+	if len(r.spareCheckpoints) == 0 {
+		r.spareCheckpoints = make([]checkpoint, 64)
+	}
+	c := &r.spareCheckpoints[0]
+	r.spareCheckpoints = r.spareCheckpoints[1:]
+	*c = checkpoint{r.at, t.frozenPending, t.incomplete, t.frozenKnown, r.confirmed}
+	return c
 }
 
 func (r *reader) restore(saved *source.Saved) error {
@@ -143,7 +165,7 @@ func (r *reader) restore(saved *source.Saved) error {
 	if err := errors.Join(json.Unmarshal(saved.Position, &c), json.Unmarshal(saved.Schemas, &r.tables.known)); err != nil {
 		return fmt.Errorf("cannot read the stored position: %w", err)
 	}
-	r.at = c.position
+	r.at, r.tables.incomplete = c.position, c.Incomplete
 	maps.Copy(r.tables.pending, c.Pending)
 	return nil
 }

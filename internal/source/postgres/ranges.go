@@ -64,7 +64,12 @@ func (r *reader) fetchRanges(ctx context.Context, round *round) (ranges []*keyRa
 		s := r.scans[t.OID]
 		for low := r.tables.pending[t.OID].Done; s.order != nil && !low.isLast() && len(ranges) < r.options.Parallelism; {
 			k, reader := &keyRange{table: t, low: low}, len(ranges)
-			if k.high, err = s.rangeEnd(round.leader, t, low); err != nil {
+			k.high, err = s.rangeEnd(round.leader, t, low)
+			if wire.HasCode(err, wire.Locked) {
+				r.setBack(t, lockedIndex)
+				return nil, errSetBack
+			}
+			if err != nil {
 				return nil, fmt.Errorf("cannot read %s: %w", t, err)
 			}
 			running.Go(func() {
@@ -115,11 +120,14 @@ func (r *reader) settleRanges(t *table, ranges []*keyRange, f fence) (*rangeRead
 		}
 	}
 	s.step = source.NextStep(s.step, r.options.RangeBytes(), fetched...)
-	if bad := slices.IndexFunc(ranges, (*keyRange).failed); bad == 0 {
+	switch bad := slices.IndexFunc(ranges, (*keyRange).failed); {
+	case bad > 0:
+		ranges = ranges[:bad]
+	case bad == 0 && ranges[0].Overflowed:
+		return nil, nil // nothing is waited for: the next round reads fewer rows
+	case bad == 0:
 		r.setBack(t, "a lock")
 		return nil, nil
-	} else if bad > 0 {
-		ranges = ranges[:bad]
 	}
 	high := ranges[len(ranges)-1].high
 	f.Low = before.Done

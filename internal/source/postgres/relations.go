@@ -5,33 +5,79 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
+	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 
 // relation is a table or a partition as the stream last described it.
 type relation struct {
 	pgoutput.Relation
-	// root is the captured table that it belongs to, or 0. It is valid once routed.
-	root   uint32
-	routed bool
+	types []pgoutput.Type
+	// describedIn is the transaction that brought the description.
+	describedIn uint32
+	// goneBy, if set, is a position after which the stream has no more changes to it, since it is dropped.
+	goneBy wire.LSN
+	// root is the captured table that it belongs to, or 0. It is valid while routing is the session's.
+	root    uint32
+	routing int
 	// layout was made while the root was known as madeFor.
 	layout  *row.Layout
 	madeFor *table
 }
 
-func (r *reader) forgetRoutes() {
-	for _, rel := range r.relations {
-		rel.routed = false
+func (r *reader) addRelation(body []byte) error {
+	const unrouted = -1
+	types := r.announcing
+	r.announcing = nil
+	described, err := pgoutput.ParseRelation(body)
+	if err != nil {
+		return err
 	}
+	rel := r.relations[described.OID]
+	if rel == nil || !reflect.DeepEqual(rel.Relation, described) {
+		rel = &relation{Relation: described, types: types, routing: unrouted}
+		r.relations[described.OID] = rel
+	}
+	rel.describedIn, rel.goneBy = r.begun.XID, 0
+	return nil
 }
 
-func (r *reader) addRelation(body []byte) error {
-	described, err := pgoutput.ParseRelation(body)
-	if known := r.relations[described.OID]; err == nil && (known == nil || !reflect.DeepEqual(known.Relation, described)) {
-		r.relations[described.OID] = &relation{Relation: described}
+// forgetDropped lets go of the relations that a listing lacks, once the stream can bring no more changes to them.
+func (r *reader) forgetDropped(all []*listed) error {
+	exists := map[uint32]bool{}
+	for _, t := range all {
+		exists[t.OID] = true
+		for _, p := range t.parts {
+			exists[p.OID] = true
+		}
+	}
+	var unlisted []uint32
+	for oid, rel := range r.relations {
+		if rel.goneBy == 0 && !exists[oid] {
+			unlisted = append(unlisted, oid)
+		} else if rel.goneBy != 0 && rel.goneBy <= r.at.LSN {
+			delete(r.relations, oid)
+		}
+	}
+	if unlisted == nil {
+		return nil
+	}
+	rows, err := r.control.Query("SELECT pg_current_snapshot(), pg_current_wal_insert_lsn(), array_to_string(ARRAY(SELECT unnest(" +
+		oidArray(unlisted) + ") EXCEPT SELECT oid FROM pg_class), ' ')")
+	if err != nil {
+		return err
+	}
+	seen := parseSnapshot(rows[0][0])
+	end, err := wire.ParseLSN(rows[0][1])
+	for oid := range strings.FieldsSeq(rows[0][2]) {
+		// A new table is in the stream a moment before queries see it.
+		if rel := r.relations[parseOID(oid)]; seen.sees(rel.describedIn) {
+			rel.goneBy = end
+		}
 	}
 	return err
 }
@@ -42,12 +88,12 @@ func (r *reader) route(oid uint32) (*relation, *table, error) {
 	if rel == nil {
 		return nil, nil, fmt.Errorf("the stream has a change to the undescribed table %d", oid)
 	}
-	if !rel.routed {
+	if rel.routing != r.routing {
 		var err error
 		if rel.root, err = r.findRoot(rel); err != nil {
 			return nil, nil, err
 		}
-		rel.routed = true
+		rel.routing = r.routing
 	}
 	return rel, r.tables.known.Captured[rel.root], nil
 }
@@ -129,6 +175,7 @@ func (r *reader) layoutOf(rel *relation, t *table) (_ *row.Layout, err error) {
 	if rel.OID == t.OID {
 		order = nil
 	}
+	r.types.announced = rel.types
 	if rel.layout, err = r.newLayout(t, rel.Columns, order, key); err == nil {
 		rel.madeFor = t
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
+	"github.com/plainrow/plainrow/internal/spill"
 )
 
 // scan is what this run knows about reading one pending table.
@@ -24,6 +25,8 @@ type scan struct {
 	order   keyOrder
 	// step is the rows in a key range, and setbacks counts the rounds in a row that gave nothing.
 	step, setbacks int
+	// waitsFor is the cause of a setback that is still to be logged.
+	waitsFor string
 }
 
 // await accepts nil, since a scan begins by asking the server for all writers.
@@ -50,21 +53,13 @@ func (r *reader) snapshotRound(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	round, err := r.openRound(ctx, tables)
-	switch {
-	case err != nil:
-	case len(round.tables) == 0:
-		err = errSetBack
-	case r.scans[round.tables[0].OID].order == nil:
-		err = r.readWhole(round, round.tables[0])
-	default:
-		err = r.readRanges(ctx, round)
-	}
-	if !errors.Is(err, errSetBack) {
+	err = r.readRound(ctx, tables)
+	if err != nil && !errors.Is(err, errSetBack) {
 		return err
 	}
-	if _, err := round.leader.Query("ROLLBACK"); err != nil {
-		return err
+	r.logSetbacks(tables)
+	if err == nil {
+		return nil
 	}
 	if err := r.catchUp(ctx); err != nil {
 		return err
@@ -75,12 +70,50 @@ func (r *reader) snapshotRound(ctx context.Context) error {
 	return nil
 }
 
+// readRound hands nothing on while its transaction is open, since the output may block, and the
+// application's DDL would wait for our locks. The transaction has also ended if it returns errSetBack.
+func (r *reader) readRound(ctx context.Context, tables []*table) error {
+	round, err := r.openRound(ctx, tables)
+	switch {
+	case err != nil:
+	case len(round.tables) == 0:
+		err = errSetBack
+	case r.scans[round.tables[0].OID].order != nil:
+		err = r.readRanges(ctx, round)
+	case len(tables) == 1:
+		err = r.readWhole(ctx, round, tables[0])
+	default:
+		// That read may be long, and needs no lock on the other tables.
+		if _, err := round.leader.Query("ROLLBACK"); err != nil {
+			return err
+		}
+		return r.readRound(ctx, round.tables[:1])
+	}
+	if errors.Is(err, errSetBack) {
+		if _, err := round.leader.Query("ROLLBACK"); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
 var errSetBack = errors.New("the round gave nothing")
 
 func (r *reader) setBack(t *table, cause string) {
 	if s := r.scans[t.OID]; s != nil {
-		if s.setbacks++; s.setbacks%300 == 30 {
-			r.options.Log.Warn("the snapshot waits", "table", t.String(), "for", cause)
+		s.setbacks++
+		if s.setbacks%300 == 30 {
+			s.waitsFor = cause
+		}
+	}
+}
+
+// logSetbacks comes after a round, since the log may go to the same blocked pipe as the records.
+func (r *reader) logSetbacks(tables []*table) {
+	for _, t := range tables {
+		if s := r.scans[t.OID]; s != nil && s.waitsFor != "" {
+			r.options.Log.Warn("the snapshot waits", "table", t.String(), "for", s.waitsFor)
+			s.waitsFor = ""
 		}
 	}
 }
@@ -250,7 +283,7 @@ func (r *reader) beginRows(t *table, owesTruncate bool) (func(*source.RowBlock) 
 	}
 	return func(rows *source.RowBlock) error {
 		return r.emit(source.Unit{Rows: &snapshotBlock{rows, r.Source, layout, from}})
-	}, r.emitBlock(source.Unit{})
+	}, r.emitBlock()
 }
 
 func (r *reader) endRows(t *table, p *progress) {
@@ -258,29 +291,48 @@ func (r *reader) endRows(t *table, p *progress) {
 	r.scans[t.OID].setbacks, r.torn, r.moved = 0, false, true
 }
 
-// readWhole streams a table with no key that can be ordered, so the log waits meanwhile.
-func (r *reader) readWhole(round *round, t *table) error {
+// readWhole reads a table with no key that can be ordered in one query, so the log waits meanwhile.
+func (r *reader) readWhole(ctx context.Context, round *round, t *table) error {
+	rows := spool{file: spill.File{Dir: r.options.SpillDir}}
+	defer rows.file.Reset()
+	err := round.leader.Start(r.scans[t.OID].query(t) + "; COMMIT")
+	if err == nil {
+		err = rows.fill(round.leader.NextRow)
+	}
+	if wire.HasCode(err, wire.Locked) {
+		r.setBack(t, lockedIndex)
+		return errSetBack
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", t, err)
+	}
 	until, err := r.witnessReads()
 	if err != nil {
 		return err
 	}
-	// The stored state must owe a t, in case this read does not end.
+	// The stored state must owe a t, in case not all rows are delivered.
 	owed := r.tables.pending[t.OID].OwesTruncate
 	r.tables.setProgress(t.OID, &progress{OwesTruncate: true})
 	if err := r.send(r.options.MayRepeat); err != nil {
 		return err
 	}
 	take, err := r.beginRows(t, owed)
-	if err == nil {
-		err = round.leader.Start(r.scans[t.OID].query(t) + "; COMMIT")
-	}
-	if err == nil {
-		err = source.StreamRows(round.leader.NextRow, take)
-	}
 	if err != nil {
-		r.torn = !wire.IsLost(err)
-		return fmt.Errorf("cannot read %s: %w", t, err)
+		return err
+	}
+	err = source.StreamRows(rows.rows(), func(block *source.RowBlock) error {
+		if ctx.Err() != nil {
+			r.torn = false // the t that is owed voids these rows
+			return ctx.Err()
+		}
+		return take(block)
+	})
+	if err != nil {
+		return err
 	}
 	r.endRows(t, &progress{Done: &bound{}, Fence: &fence{Snapshot: round.snapshot, Until: until}})
 	return r.flush()
 }
+
+// lockedIndex is what stops a query once its table is locked for reading.
+const lockedIndex = "a lock on one of its indexes"

@@ -17,6 +17,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/socket"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 
@@ -81,9 +82,12 @@ type reader struct {
 	at     position
 	tables tables
 	scans  map[uint32]*scan
-	// alerts holds what was last said about each table, so that it is said once.
-	alerts   map[uint32]string
+	// heldBack holds why each selected table that is not captured is not.
 	heldBack map[name]string
+	// dropped is for the next checkpoint's Unit.Dropped.
+	dropped []string
+	rereadState
+	spareCheckpoints []checkpoint
 
 	// current is the transaction that is partly handed on, if any.
 	current *transaction
@@ -103,6 +107,8 @@ type reader struct {
 
 	goal       wire.LSN
 	nextSurvey time.Time
+	// surveyOwed says that the last survey met a lock, so the run has not caught up.
+	surveyOwed bool
 	// patience is how long the stream may be silent.
 	patience           time.Duration
 	resumed, connected bool
@@ -118,7 +124,11 @@ type session struct {
 	service     service
 	publication publication
 	relations   map[uint32]*relation
-	readers     []*wire.Conn
+	// announcing is the types that the stream has named for its next relation.
+	announcing []pgoutput.Type
+	// routing changes whenever a relation may belong to another captured table than before.
+	routing int
+	readers []*wire.Conn
 }
 
 func (s *session) closeReaders() {
@@ -130,7 +140,18 @@ func (s *session) closeReaders() {
 
 // Run implements source.Source. A failure before the first checkpoint is not retried, but for a slot that is still in use.
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
-	r := &reader{Source: s, emit: emit, scans: map[uint32]*scan{}, alerts: map[uint32]string{}, heldBack: map[name]string{}, patience: s.options.Timeout}
+	return s.newReader(emit).run(ctx, saved)
+}
+
+func (s *Source) newReader(emit func(source.Unit) error) *reader {
+	return &reader{
+		Source: s, emit: emit, scans: map[uint32]*scan{}, patience: s.options.Timeout,
+		rereadState: rereadState{batchSize: source.FirstStep, locks: map[name]*metLock{}},
+	}
+}
+
+func (r *reader) run(ctx context.Context, saved *source.Saved) error {
+	s := r.Source
 	began := time.Now()
 	defer r.watching.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -192,16 +213,26 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) (err error
 		switch r.postSnapshots(ctx); {
 		case r.current != nil:
 			err = r.step(ctx)
+		case len(r.tables.incomplete) > 0:
+			r.restartIncomplete()
 		case time.Now().After(r.nextSurvey):
 			err = r.survey(ctx)
 		case len(r.tables.pending) > 0:
 			err = r.snapshotRound(ctx)
-		case r.options.Start.Mode == source.StartSnapshot, r.options.UntilCaughtUp && r.at.LSN >= r.goal:
-			return r.checkHeldBack()
-		default:
+		case !r.isDone():
 			r.closeReaders()
 			err = r.step(ctx)
+		case r.block != nil:
+			err = r.flush() // its re-read may leave more to do
+		default:
+			return r.checkHeldBack()
 		}
 	}
 	return err
+}
+
+// isDone reports whether the run has read all of the log that it was asked for.
+func (r *reader) isDone() bool {
+	caughtUp := r.options.UntilCaughtUp && r.at.LSN >= r.goal
+	return !r.surveyOwed && (caughtUp || r.options.Start.Mode == source.StartSnapshot)
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/socket"
@@ -22,24 +23,23 @@ func (r *reader) survey(ctx context.Context) error {
 	all, err := r.list()
 	// A large catalog is surveyed less often.
 	pause := max(surveyEvery, 50*time.Since(began))
+	var locked map[uint32]bool
 	if err == nil && r.owns(r.at.Publication) {
-		all, err = r.maintainPublication(all)
+		all, locked, err = r.maintainPublication(all)
 	}
-	if err != nil {
+	if err == nil && r.differs(all) {
+		err = r.follow(ctx, all, earlier)
+	}
+	if err == nil {
+		r.holdBack(all, locked)
+		err = r.forgetDropped(all)
+	}
+	r.surveyOwed = wire.HasCode(err, wire.Locked)
+	if r.surveyOwed {
+		r.options.Log.Warn("the survey of the tables met a lock, and will be made again", "cause", err)
+	} else if err != nil {
 		return err
 	}
-	if r.differs(all) {
-		if err := r.follow(ctx, all, earlier); err != nil {
-			return err
-		}
-	}
-	clear(r.heldBack)
-	for _, t := range all {
-		if r.selects(t) {
-			r.alert(t, r.flaw(t))
-		}
-	}
-	r.options.Board.HeldBack.Store(int64(len(slices.DeleteFunc(slices.Collect(maps.Values(r.heldBack)), func(flaw string) bool { return flaw == "" }))))
 	r.nextSurvey = time.Now().Add(pause)
 	return nil
 }
@@ -70,60 +70,83 @@ func (r *reader) follow(ctx context.Context, all []*listed, earlier map[uint32]*
 		}
 		stale = false
 	}
-	if err := r.adopt(all, earlier); err != nil || !stale {
+	if err := r.adopt(all, earlier); err != nil {
 		return err
+	}
+	if !stale {
+		return r.flush()
 	}
 	return socket.Lost(errors.New("PostgreSQL 14 needs a new connection to notice an attached partition"))
 }
 
-// checkHeldBack fails if a table that the output has rows of is not being kept up to date.
-func (r *reader) checkHeldBack() error {
-	for _, n := range r.tables.known.Left {
-		if flaw := r.heldBack[n]; flaw != "" {
-			return fmt.Errorf("all other tables are caught up, but %s %s", n, flaw)
-		}
-	}
-	return nil
-}
-
-func (r *reader) alert(t *listed, flaw string) {
-	r.heldBack[t.name] = flaw
-	if flaw != "" && flaw != r.alerts[t.OID] {
-		r.options.Log.Error("a table is held back until it is fixed", "table", t.String(), "problem", flaw)
-	}
-	if r.alerts[t.OID] = flaw; flaw == "" {
-		delete(r.alerts, t.OID)
-	}
-}
-
-// maintainPublication makes it hold exactly the selected tables that are fit. One that is locked waits for the next survey.
-func (r *reader) maintainPublication(all []*listed) ([]*listed, error) {
-	changes := map[string][]*listed{}
+// holdBack notes which selected tables cannot be captured as things stand, and logs each problem once.
+func (r *reader) holdBack(all []*listed, locked map[uint32]bool) {
+	heldBack := map[name]string{}
 	for _, t := range all {
-		if wanted := r.selects(t) && r.flaw(t) == ""; wanted && !t.Published {
-			changes["ADD"] = append(changes["ADD"], t)
-		} else if !wanted && t.Published {
-			changes["DROP"] = append(changes["DROP"], t)
+		if !r.selects(t) {
+			continue
+		}
+		problem := r.flaw(t)
+		if problem == "" && locked[t.OID] {
+			problem = "is locked, so it cannot be added to the publication yet; it will be once the lock is gone"
+		}
+		if problem == "" {
+			continue
+		}
+		heldBack[t.name] = problem
+		if problem != r.heldBack[t.name] {
+			r.options.Log.Error("a table is held back until it is fixed", "table", t.String(), "problem", problem)
 		}
 	}
-	for verb, tables := range changes {
-		for i := range tables {
-			err := r.alterPublication(verb, tables[i:i+1])
-			if wire.HasCode(err, wire.Locked, wire.NoSuchTable, wire.NoSuchSchema) {
-				r.options.Log.Warn("the publication will be changed later", "cause", err)
-			} else if err != nil {
-				return nil, err
-			}
+	r.heldBack = heldBack
+	r.options.Board.HeldBack.Store(int64(len(heldBack)))
+}
+
+// checkHeldBack fails if a selected table is not being kept up to date.
+func (r *reader) checkHeldBack() error {
+	if len(r.heldBack) == 0 {
+		return nil
+	}
+	var problems []string
+	for n, problem := range r.heldBack {
+		problems = append(problems, n.String()+" "+problem)
+	}
+	slices.Sort(problems)
+	return errors.New("all other tables are caught up, but " + strings.Join(problems, "\n"))
+}
+
+// maintainPublication makes it hold exactly the selected tables that are fit, and lists them all again.
+// One that is locked waits for the next survey.
+func (r *reader) maintainPublication(all []*listed) (_ []*listed, locked map[uint32]bool, err error) {
+	locked = map[uint32]bool{}
+	changed := false
+	for _, t := range all {
+		wanted := r.selects(t) && r.flaw(t) == ""
+		if wanted == t.Published {
+			continue
+		}
+		verb := "DROP"
+		if wanted {
+			verb = "ADD"
+		}
+		changed = true
+		err := r.alterPublication(verb, []*listed{t})
+		if wire.HasCode(err, wire.Locked, wire.NoSuchTable, wire.NoSuchSchema) {
+			locked[t.OID] = wanted && wire.HasCode(err, wire.Locked)
+			r.options.Log.Warn("the publication will be changed later", "cause", err)
+		} else if err != nil {
+			return nil, nil, err
 		}
 	}
-	if len(changes) == 0 {
-		return all, nil
+	if changed {
+		all, err = r.list()
 	}
-	return r.list()
+	return all, locked, err
 }
 
 func (r *reader) tableOf(t *listed) *table {
 	found := &table{OID: t.OID, name: t.name, Key: t.Key, KeyForms: t.KeyForms, Membership: [2]uint32{t.Membership, t.Settings}, Columns: t.Columns}
+	found.Types = t.Types
 	for _, p := range t.parts {
 		if found.Parts == nil {
 			found.Parts = map[uint32]part{}
@@ -151,18 +174,51 @@ func (r *reader) differs(all []*listed) bool {
 
 // vanished lists the selected names whose old rows are in the output, but which no table has any more.
 func (r *reader) vanished(all []*listed) []name {
-	return slices.DeleteFunc(slices.Clone(r.tables.known.Left), func(n name) bool {
-		return !r.matches(n) || slices.ContainsFunc(all, func(t *listed) bool { return t.name == n })
-	})
+	if len(r.tables.known.Left) == 0 {
+		return nil
+	}
+	exists := namesOf(all)
+	return slices.DeleteFunc(slices.Clone(r.tables.known.Left), func(n name) bool { return !r.matches(n) || exists[n] })
+}
+
+func namesOf(all []*listed) map[name]bool {
+	names := make(map[name]bool, len(all))
+	for _, t := range all {
+		names[t.name] = true
+	}
+	return names
 }
 
 // adopt brings what is known in line with a listing, before which earlier was known.
 // It asks all its questions before it changes anything.
 func (r *reader) adopt(all []*listed, earlier map[uint32]*table) error {
-	byOID := map[uint32]*listed{}
-	var restarts []uint32
+	types, err := r.typesOf(all)
+	if err != nil {
+		return err
+	}
+	restarts, err := r.findRestarts(all, earlier)
+	if err != nil {
+		return err
+	}
+	r.rememberTypes(types)
+	for _, oid := range restarts {
+		r.restartSnapshot(oid)
+	}
+	r.releaseAbsent(all)
 	for _, t := range all {
-		byOID[t.OID] = t
+		if known := r.tables.known.Captured[t.OID]; known != nil {
+			r.update(earlier[t.OID], known, r.tableOf(t))
+		} else if r.captures(t) {
+			r.capture(t, true)
+		}
+	}
+	r.moved = true
+	return nil
+}
+
+// findRestarts returns the tables that must be read again, or stops the run at an unlogged change.
+func (r *reader) findRestarts(all []*listed, earlier map[uint32]*table) (restarts []uint32, err error) {
+	for _, t := range all {
 		known := r.tables.known.Captured[t.OID]
 		if known == nil || known.name != t.name || !r.captures(t) || !r.tables.pending[t.OID].delivers() {
 			continue
@@ -173,36 +229,52 @@ func (r *reader) adopt(all []*listed, earlier map[uint32]*table) error {
 			continue
 		}
 		cause, err := r.unloggedChange(earlier[t.OID], known, t)
-		if resnapshot := false; err == nil && cause != "" {
-			if resnapshot, err = r.options.OnUnlogged(t.name, cause); resnapshot {
-				restarts = append(restarts, t.OID)
-			}
-		}
 		if err != nil {
-			return err
+			return nil, err
+		}
+		if cause == "" {
+			continue
+		}
+		resnapshot, err := r.options.OnUnlogged(t.name, cause)
+		if err != nil {
+			return nil, err
+		}
+		if resnapshot {
+			restarts = append(restarts, t.OID)
 		}
 	}
-	for _, oid := range restarts {
-		r.restartSnapshot(oid)
-	}
-	for _, oid := range slices.Sorted(maps.Keys(r.tables.known.Captured)) {
-		if known, now := r.tables.known.Captured[oid], byOID[oid]; now == nil || now.name != known.name || !r.captures(now) {
-			r.release(known)
-		}
-	}
-	for _, gone := range r.vanished(all) {
-		r.addTruncate(gone, r.now())
-		r.forgetLeft(gone)
-	}
+	return restarts, nil
+}
+
+// releaseAbsent lets go of the tables that are dropped, renamed or unfit. A name that no table has any more
+// gets a t if the output has rows under it, and is then forgotten.
+func (r *reader) releaseAbsent(all []*listed) {
+	byOID := map[uint32]*listed{}
 	for _, t := range all {
-		if known := r.tables.known.Captured[t.OID]; known != nil {
-			r.update(earlier[t.OID], known, r.tableOf(t))
-		} else if r.captures(t) {
-			r.capture(t, true)
-		}
+		byOID[t.OID] = t
 	}
-	r.moved = true
-	return nil
+	exists := namesOf(all)
+	for _, oid := range slices.Sorted(maps.Keys(r.tables.known.Captured)) {
+		known, now := r.tables.known.Captured[oid], byOID[oid]
+		if now != nil && now.name == known.name && r.captures(now) {
+			continue
+		}
+		if !exists[known.name] && !r.tables.hasOutput(oid) {
+			r.reportDropped(known.name)
+		}
+		r.release(known)
+	}
+	for _, n := range r.vanished(all) {
+		r.addTruncate(n, r.now())
+		r.reportDropped(n)
+	}
+	r.tables.known.Left = slices.DeleteFunc(r.tables.known.Left, func(n name) bool { return r.matches(n) && !exists[n] })
+	r.tables.frozenKnown = nil
+}
+
+func (r *reader) reportDropped(n name) {
+	table := r.columnless(n)
+	r.dropped = append(r.dropped, table.String())
 }
 
 // unloggedChange names what has changed a table's rows without a message, if anything has.
@@ -277,7 +349,7 @@ func (r *reader) capture(t *listed, snapshot bool) {
 	} else if snapshot {
 		r.tables.setProgress(t.OID, &progress{})
 	}
-	r.forgetRoutes()
+	r.routing++
 	if unsent := r.unsentColumns(t); unsent != nil {
 		r.options.Log.Warn("the server does not send these generated columns, so the records lack them", "table", t.String(), "columns", unsent)
 	}
@@ -291,7 +363,7 @@ func (r *reader) release(t *table) {
 	delete(r.scans, t.OID)
 	r.tables.setProgress(t.OID, nil)
 	r.tables.frozenKnown = nil
-	r.forgetRoutes()
+	r.routing++
 }
 
 // restartSnapshot has a table read from its first row, after a t.

@@ -111,14 +111,21 @@ func ParseRelation(body []byte) (Relation, error) {
 	return r, check(&c)
 }
 
-// ParseType returns a type's id, and the name of its base type if that is built in.
-func ParseType(body []byte) (oid uint32, builtIn string, err error) {
+// Type precedes a Relation, for each of its columns whose type is not built in.
+type Type struct {
+	OID uint32
+	// Name and BuiltIn describe the base type, if the type is a domain.
+	Name    string
+	BuiltIn bool
+}
+
+// ParseType reads a type's name.
+func ParseType(body []byte) (Type, error) {
 	c := cursor.New(body)
-	oid = uint32(c.Big(4))
-	if schema, name := readString(&c), readString(&c); schema == "" {
-		builtIn = name
-	}
-	return oid, builtIn, check(&c)
+	t := Type{OID: uint32(c.Big(4))}
+	t.BuiltIn = readString(&c) == ""
+	t.Name = readString(&c)
+	return t, check(&c)
 }
 
 // ParseTruncate returns the tables that were emptied.

@@ -79,7 +79,8 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, _ = pgoutput.ParseBegin(body)
 		_, _ = pgoutput.ParseCommit(body)
-		_, _, _ = pgoutput.ParseType(body)
+		_, _ = pgoutput.ParseType(body)
+		_, _ = pgoutput.ParseCustom(body)
 		_, _ = pgoutput.ParseTruncate(body)
 		if relation, err := pgoutput.ParseRelation(body); err == nil {
 			if layout, err := NewLayout(change.Table{}, relation.Columns, relation.Identity, relation.Identity, offline{}); err == nil && len(layout.Columns) != len(relation.Columns) {

@@ -7,17 +7,17 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
-// Type is what the catalog says of a type. The zero Type is read as text.
+// Type is what the catalog says of a type. The zero Type is read as text. It is stored in the state.
 type Type struct {
 	// Base and BaseModifier are set for a domain.
-	Base         uint32
-	BaseModifier int32
+	Base         uint32 `json:"base,omitempty"`
+	BaseModifier int32  `json:"base_modifier,omitempty"`
 	// Element and its Delimiter are set for an array.
-	Element   uint32
-	Delimiter byte
-	Hstore    bool
+	Element   uint32 `json:"element,omitempty"`
+	Delimiter byte   `json:"delimiter,omitempty"`
+	Hstore    bool   `json:"hstore,omitempty"`
 	// Labels is set for an enum.
-	Labels []string
+	Labels []string `json:"labels,omitempty"`
 }
 
 // Server answers what a column's type id leaves open.
