@@ -1,0 +1,219 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// TestOnAServer has the cases that need a look inside the reader, or a crash at a chosen checkpoint.
+func TestOnAServer(t *testing.T) {
+	installation, err := testenv.Install(testenv.Postgres)
+	must(t, err)
+	server, err := installation.Start()
+	must(t, err)
+	defer func() { must(t, server.Close()) }()
+	for name, test := range map[string]func(*pipeline){
+		"dropped":  testDroppedTablesAreForgotten,
+		"snapshot": testSnapshotAheadOfThePosition,
+		"reread":   testRereadAheadOfThePosition,
+		"older":    testStateWithNoWitness,
+	} {
+		t.Run(name, func(t *testing.T) {
+			must(t, server.CreateDatabase(name))
+			test(&pipeline{t: t, server: server, database: name})
+		})
+	}
+}
+
+// pipeline stands in for all that follows a source. It stores each checkpoint at once.
+type pipeline struct {
+	t        *testing.T
+	server   *testenv.Server
+	database string
+	saved    *source.Saved
+	// events are the changes as "op table", and "gone table" for each that is dropped.
+	events []string
+}
+
+var errCrash = errors.New("crash")
+
+func (p *pipeline) exec(statements string) { must(p.t, p.server.Exec(p.database, statements)) }
+
+// run ends once it has caught up, or else with errCrash at the first checkpoint for which crashes is true.
+func (p *pipeline) run(untilCaughtUp bool, crashes func(*reader) bool) error {
+	connection, err := pgconn.ParseConfig(p.server.URL(p.database))
+	must(p.t, err)
+	ctx, cancel := context.WithTimeout(p.t.Context(), 2*time.Minute)
+	defer cancel()
+	s := New(ctx, Config{Connection: connection}, source.Options{
+		Start: source.Start{Mode: source.StartInitial}, UntilCaughtUp: untilCaughtUp, Unlogged: source.UnloggedStop,
+		Parallelism: 2, Timeout: time.Minute, Name: p.database, Pipeline: "abcdefghijkl",
+		Log: slog.New(slog.DiscardHandler), Board: new(status.Board),
+	})
+	defer s.Close()
+	r, crashed := s.newReader(nil), false
+	r.emit = func(unit source.Unit) error {
+		if !crashed {
+			p.deliver(unit)
+			crashed = unit.Checkpoint != nil && crashes != nil && crashes(r)
+		}
+		if crashed {
+			return errCrash
+		}
+		return nil
+	}
+	return r.run(ctx, p.saved)
+}
+
+func (p *pipeline) deliver(unit source.Unit) {
+	if unit.Rows != nil {
+		var batch change.Batch
+		must(p.t, unit.Rows.Decode(&batch))
+		for _, c := range batch.Changes {
+			p.events = append(p.events, fmt.Sprintf("%c %s", c.Op, c.Table))
+		}
+	}
+	for _, table := range unit.Dropped {
+		p.events = append(p.events, "gone "+table)
+	}
+	if unit.Checkpoint != nil {
+		saved, err := unit.Checkpoint.Save()
+		must(p.t, err)
+		p.saved = &saved
+		unit.Checkpoint.Stored()
+	}
+}
+
+func (p *pipeline) runUntil(crashes func(*reader) bool) {
+	p.t.Helper()
+	if err := p.run(false, crashes); !errors.Is(err, errCrash) {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *pipeline) has(event string) bool { return slices.Contains(p.events, event) }
+
+// backUp returns the pipeline as it would be on a copy of the server's disk from now.
+func (p *pipeline) backUp() (restore func() *pipeline) {
+	p.server.Shutdown()
+	copied, err := p.server.Copy()
+	must(p.t, err)
+	p.t.Cleanup(func() { must(p.t, copied.Close()) })
+	must(p.t, p.server.Restart())
+	return func() *pipeline {
+		restored := &pipeline{t: p.t, server: copied, database: p.database, saved: p.saved}
+		restored.exec("CREATE TABLE filler AS SELECT generate_series(1, 20000); DROP TABLE filler")
+		return restored
+	}
+}
+
+func (p *pipeline) mustBeRefused() {
+	p.t.Helper()
+	if err := p.run(true, nil); err == nil || !strings.Contains(err.Error(), "its log lacks") || len(p.events) > 0 {
+		p.t.Fatalf("got %v and %v", p.events, err)
+	}
+}
+
+func testDroppedTablesAreForgotten(p *pipeline) {
+	p.exec("CREATE TABLE kept (id int PRIMARY KEY)")
+	must(p.t, p.run(true, nil))
+	before := string(p.saved.Schemas)
+	p.exec(`CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE a (id mood PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY);
+		CREATE TABLE unfit (id int)`)
+	stage := 0
+	p.runUntil(func(r *reader) bool {
+		r.nextSurvey = time.Time{}
+		switch {
+		case stage == 0 && len(r.tables.known.Captured) == 3 && len(r.tables.pending) == 0:
+			p.exec("INSERT INTO a VALUES ('ok'); INSERT INTO b VALUES (1); DROP TABLE a, unfit; DROP TYPE mood; ALTER TABLE b RENAME TO c")
+			stage++
+		case stage == 1 && p.has("r public.c"):
+			p.exec("DROP TABLE c")
+			stage++
+		case stage == 2:
+			p.exec("SELECT pg_logical_emit_message(true, 'test', '')") // so that there is a next checkpoint
+			held := len(r.relations) + len(r.scans) + len(r.heldBack) + len(r.types.cached)
+			return p.has("gone public.c") && held == 0
+		}
+		return false
+	})
+	want := []string{
+		"c public.a", "c public.b", "t public.a", "t public.b", "gone public.a", "gone public.b",
+		"r public.c", "t public.c", "gone public.c",
+	}
+	if !slices.Equal(p.events, want) {
+		p.t.Errorf("got %q", p.events)
+	}
+	if after := string(p.saved.Schemas); after != before {
+		p.t.Errorf("the state held %s, and now holds %s", before, after)
+	}
+}
+
+// testSnapshotAheadOfThePosition crashes right after a snapshot's rows, before the stream has reached their moment.
+func testSnapshotAheadOfThePosition(p *pipeline) {
+	p.exec("CREATE TABLE t (id int PRIMARY KEY)")
+	p.runUntil(func(*reader) bool { return true })
+	restore := p.backUp()
+	p.exec("INSERT INTO t VALUES (1)")
+	p.runUntil(func(*reader) bool { return p.has("r public.t") })
+	restore().mustBeRefused()
+	must(p.t, p.run(true, nil))
+	if len(p.events) != 1 {
+		p.t.Errorf("got %q", p.events)
+	}
+}
+
+// testRereadAheadOfThePosition delivers a value that the backup lacks, in the record of a commit that it has.
+func testRereadAheadOfThePosition(p *pipeline) {
+	p.exec(`CREATE TABLE t (id int PRIMARY KEY, n int, body text); ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+		INSERT INTO t VALUES (1, 0, repeat('x', 3000))`)
+	must(p.t, p.run(true, nil))
+	// The second commit is large enough to end a block, before the stream brings the third.
+	p.exec("UPDATE t SET n = 1")
+	p.exec("INSERT INTO t VALUES (2, 0, repeat('x', 70000))")
+	restore := p.backUp()
+	p.exec("UPDATE t SET body = repeat('y', 3000) WHERE id = 1")
+	p.runUntil(func(*reader) bool { return p.has("u public.t") })
+	restore().mustBeRefused()
+}
+
+func testStateWithNoWitness(p *pipeline) {
+	p.exec("CREATE TABLE t (id int PRIMARY KEY)")
+	must(p.t, p.run(true, nil))
+	var fields map[string]any
+	must(p.t, json.Unmarshal(p.saved.Position, &fields))
+	for _, newer := range []string{"timeline", "witness", "idle_from"} {
+		delete(fields, newer)
+	}
+	older, err := json.Marshal(fields)
+	must(p.t, err)
+	p.saved.Position = older
+	restore := p.backUp()
+	p.exec("INSERT INTO t VALUES (1)")
+	must(p.t, p.run(true, nil))
+	if !slices.Equal(p.events, []string{"c public.t"}) {
+		p.t.Errorf("got %q", p.events)
+	}
+	restore().mustBeRefused()
+}
