@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format/csv"
 	"github.com/plainrow/plainrow/internal/mask"
 	"github.com/plainrow/plainrow/internal/pattern"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/sql/query"
 	"github.com/plainrow/plainrow/internal/textfile"
 )
 
@@ -56,7 +60,7 @@ func (r *prepared) addMasks(c *Config) (err error) {
 	return cmp.Or(problems[:]...)
 }
 
-// runMasked checks the rules before the first record if the source can list its columns, and else after the last.
+// runMasked checks the rules before the first record if the source can list its columns, and else as they come.
 func (r *prepared) runMasked(ctx context.Context) error {
 	p := &r.pipeline
 	if p.Masker == nil {
@@ -67,6 +71,9 @@ func (r *prepared) runMasked(ctx context.Context) error {
 	}
 	database, canList := p.Source.(source.Database)
 	if !canList {
+		if err := p.Masker.WatchRules(); err != nil {
+			return err
+		}
 		if err := p.Run(ctx); err != nil || len(p.Shaper.Decisions.Masks()) == 0 {
 			return err
 		}
@@ -78,8 +85,87 @@ func (r *prepared) runMasked(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	p.Masker.DeclaredKeys = r.declaredKeys()
+	again := r.tablesToReadAgain(tables)
+	if len(again) > 0 {
+		if err := r.reopenToReadAgain(ctx, again); err != nil {
+			return err
+		}
+		defer p.Source.Close()
+	}
 	if err := p.Masker.Survey(tables, p.Saved() != nil); err != nil {
 		return err
 	}
+	for _, table := range again {
+		// A filter that cannot work on the masked column must fail before the t record.
+		if _, err := p.Layouts(ctx, table); err != nil {
+			return err
+		}
+		r.config.Log.Warn("a personal column that identified rows in the clear is now masked, so the table is read again",
+			"table", table.String())
+	}
 	return p.Run(ctx)
+}
+
+// tablesToReadAgain returns those whose rows were identified by a clear column that is now masked by default.
+// Only after a t record can such a column be masked.
+func (r *prepared) tablesToReadAgain(tables []*change.Table) (again []*change.Table) {
+	// A registry may refuse the column's new type, and would do so after the t record.
+	if !r.writesTruncates() || r.config.SchemaRegistry != "" {
+		return nil
+	}
+	for _, table := range tables {
+		if r.pipeline.Masker.NeedsResnapshot(table) {
+			again = append(again, table)
+		}
+	}
+	return again
+}
+
+// reopenToReadAgain opens a second source, since a source takes its options when it is opened.
+func (r *prepared) reopenToReadAgain(ctx context.Context, tables []*change.Table) error {
+	var names []string
+	for _, table := range tables {
+		names = append(names, regexp.QuoteMeta(table.Namespace()+"."+table.Name))
+	}
+	more, err := pattern.Compile("--resnapshot", names)
+	if err != nil {
+		return err
+	}
+	r.options.Resnapshot = append(r.options.Resnapshot, more...)
+	r.pipeline.Masker.Resnapshot = r.options.Resnapshot
+	return r.openSource(ctx)
+}
+
+// writesTruncates reports whether a t record reaches every output.
+func (r *prepared) writesTruncates() bool {
+	needsChoice := slices.ContainsFunc(r.outputs, func(o output) bool { return o.format == "debezium" })
+	for _, q := range r.outputQueries() {
+		if q.AppendOnly {
+			return false
+		}
+		needsChoice = needsChoice || q.Upserts
+	}
+	return !needsChoice || r.config.Truncates == "emit"
+}
+
+func (r *prepared) declaredKeys() (keys []string) {
+	for _, q := range r.outputQueries() {
+		if q.Source != nil {
+			keys = append(keys, q.Source.Key...)
+		}
+		if q.Target != nil {
+			keys = append(keys, q.Target.Key...)
+		}
+	}
+	return keys
+}
+
+func (r *prepared) outputQueries() (queries []*query.Query) {
+	for _, output := range r.pipeline.Outputs {
+		if q, isQuery := output.Query.(*query.Query); isQuery {
+			queries = append(queries, q)
+		}
+	}
+	return queries
 }

@@ -173,3 +173,41 @@ func TestConvertMasks(t *testing.T) {
 		t.Errorf("status %d: %s", r.status, r.stderr)
 	}
 }
+
+func TestConvertWritesNothingThatAMistypedRuleMeant(t *testing.T) {
+	key := newKey(t)
+	event := func(table, row string) string {
+		return `{"op":"c","after":` + row + `,"source":{"db":"shop","table":"` + table + `"}}` + "\n"
+	}
+	events := event("orders", `{"id":1}`) + event("users", `{"id":1,"email":"`+secret+`","doc":{"passcode":"`+secret+`"}}`)
+	for _, rules := range [][2]string{
+		{"users.emial", "passcode"}, {"users.other", "passcode"}, {"usres.email", "passcode"}, {"emial", "passcode"},
+		{"users.email", "pascode"},
+	} {
+		// The second run has the right rules, and goes on from the state of the first.
+		folder := t.TempDir()
+		flags := []string{"convert", writeFile(t, events), "--mask-key", key, "--to", folder, "--to", "-", "--dead-letter", folder + "/letters"}
+		wrong := run(t, append(flags, "--mask", rules[0], "--mask-json", rules[1])...)
+		if wrong.status != 1 || !strings.Contains(wrong.stderr, "matches no") {
+			t.Errorf("%s: status %d: %s", rules, wrong.status, wrong.stderr)
+		}
+		right := run(t, append(flags, "--mask", "users.email", "--mask-json", "passcode")...)
+		right.records()
+		mustHide(t, "the output and the log", wrong.stdout+wrong.stderr+right.stdout+right.stderr)
+		mustHideInFiles(t, folder)
+		unmask(t, key, readDirectory(t, folder)).expect(`{"id":1}`, `{"email":"`+secret+`"}`)
+	}
+}
+
+func TestUnmaskStopsAtASignal(t *testing.T) {
+	p := prepare(t, "unmask", "--mask-key", newKey(t))
+	input, err := p.StdinPipe()
+	must(t, err)
+	p.start()
+	// The pipe holds less than this, so unmask has begun to read.
+	_, err = input.Write([]byte(strings.Repeat("x\n", 1<<20)))
+	must(t, err)
+	if r := p.signal(os.Interrupt); r.status != 1 || !strings.Contains(r.stderr, "stopped") {
+		t.Errorf("status %d: %s", r.status, r.stderr)
+	}
+}

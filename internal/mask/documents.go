@@ -5,51 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"sync"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/jsontext"
-	"github.com/plainrow/plainrow/internal/naming"
 )
-
-// memberRules remembers the method for the names of members, which are few in most documents.
-type memberRules struct {
-	mutex  sync.RWMutex
-	byName map[string]memberRule
-}
-
-type memberRule struct {
-	method Method
-	// named says that the user asked for it, so that flags are masked too.
-	named bool
-}
-
-func (m *Masker) memberRule(name []byte) memberRule {
-	const mostNames, longestName = 10_000, 200
-	m.members.mutex.RLock()
-	rule, known := m.members.byName[string(name)]
-	m.members.mutex.RUnlock()
-	if known {
-		return rule
-	}
-	text := string(name)
-	switch i := slices.IndexFunc(m.Members, func(r Rule) bool { return r.Names.MatchName(text) }); {
-	case m.Clear.MatchName(text):
-	case i >= 0:
-		rule = memberRule{m.Members[i].Method, true}
-	case personalWords.MatchString(naming.Words(text)):
-		rule.method = Encrypt
-	}
-	m.members.mutex.Lock()
-	defer m.members.mutex.Unlock()
-	if m.members.byName == nil || len(m.members.byName) >= mostNames {
-		m.members.byName = map[string]memberRule{}
-	}
-	if len(name) <= longestName {
-		m.members.byName[text] = rule
-	}
-	return rule
-}
 
 // documentHider returns nil for a type that holds no documents.
 func (m *Masker) documentHider(t change.Type) func(*change.Batch, *change.Value) error {
@@ -107,6 +66,8 @@ type document struct {
 	*Masker
 	out, scratch []byte
 	err          error
+	// near waits for the end of the document, in which the rule may yet match.
+	near []*nearMember
 }
 
 // mostQuoting bounds documents inside the strings of documents.
@@ -118,6 +79,9 @@ func (d *document) rewrite(rest []byte, quoting int) {
 		at := bytes.IndexByte(rest, '"')
 		if at < 0 {
 			d.out = append(d.out, rest...)
+			for _, member := range d.near {
+				d.err = cmp.Or(d.err, member.check())
+			}
 			return
 		}
 		d.out, rest = append(d.out, rest[:at]...), rest[at:]
@@ -128,6 +92,9 @@ func (d *document) rewrite(rest []byte, quoting int) {
 		}
 		name, _ := d.unquote(quoted)
 		rule := d.memberRule(name)
+		if rule.near != nil && rule.near.firstUntried() != nil {
+			d.near = append(d.near, rule.near)
+		}
 		if rule.method == "" {
 			d.out = append(d.out, quoted...)
 			continue
@@ -169,8 +136,10 @@ func (m *Masker) hideInText(text []byte, quoting int) ([]byte, error) {
 func (d *document) appendString(quoted []byte, quoting int) {
 	if quoting < mostQuoting && bytes.Contains(quoted, []byte(`\"`)) {
 		if inner, ok := d.unquote(quoted); ok {
-			if masked, err := d.hideInText(inner, quoting+1); !bytes.Equal(masked, inner) {
-				d.out, d.err = jsontext.AppendString(d.out, masked), cmp.Or(d.err, err)
+			masked, err := d.hideInText(inner, quoting+1)
+			d.err = cmp.Or(d.err, err)
+			if !bytes.Equal(masked, inner) {
+				d.out = jsontext.AppendString(d.out, masked)
 				return
 			}
 		}

@@ -1,13 +1,10 @@
 package mask
 
 import (
-	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
 )
 
 // history is what is stored of one table.
@@ -19,6 +16,8 @@ type history struct {
 	Voided bool `json:"voided,omitempty"`
 	// KeyForms holds, for each column of the key, a fingerprint of how its values were written.
 	KeyForms map[string]string `json:"key_forms,omitempty"`
+	// Defaults is the currentDefaults under which all columns were decided.
+	Defaults int `json:"defaults,omitempty"`
 }
 
 type seen struct {
@@ -62,31 +61,11 @@ func (h *history) predecessor(i int, other *history) string {
 	return ""
 }
 
-// membersEntry holds the rules for members in the memory. No table has a name without a dot.
-const membersEntry = "members"
-
-// recallMembers keeps a rule in force when a later run leaves it out. It acts before the first row is masked.
-func (m *Masker) recallMembers() error {
-	if m.recalled {
-		return nil
-	}
-	m.recalled = true
-	h := history{Methods: map[string]Method{}}
-	_ = json.Unmarshal(m.Memory.TableMasks(membersEntry), &h) // there may be none
-	given := len(m.Members)
-	for _, text := range slices.Sorted(maps.Keys(h.Methods)) {
-		names, err := pattern.Compile("--mask-json", []string{text})
-		if err != nil {
-			return err
-		}
-		m.Members = append(m.Members, Rule{names, h.Methods[text]})
-	}
-	for _, rule := range slices.Backward(m.Members[:given]) {
-		h.Methods[rule.Names[0].Text] = rule.Method
-	}
-	stored, err := json.Marshal(h)
-	m.Memory.SetTableMasks(membersEntry, stored)
-	return err
+// remember stores a table's history.
+func (m *Masker) remember(table string, h *history) {
+	stored, _ := json.Marshal(h) // it holds only strings and numbers
+	m.Memory.SetTableMasks(table, stored)
+	m.twins.update(table, h)
 }
 
 // void notes that a table was emptied, dropped or renamed.
@@ -94,27 +73,6 @@ func (m *Masker) void(table string) {
 	var h history
 	if json.Unmarshal(m.Memory.TableMasks(table), &h) == nil {
 		h.Voided = true
-		stored, _ := json.Marshal(h) // it was just read
-		m.Memory.SetTableMasks(table, stored)
+		m.remember(table, &h)
 	}
-}
-
-// twin returns the history of the table that a new one most likely continues: one with the
-// same columns, or a voided one with at least half of them.
-func (m *Masker) twin(now *history) (found history) {
-	if m.surveying {
-		return found
-	}
-	all, best := m.Memory.Masks(), 0
-	for _, table := range slices.Sorted(maps.Keys(all)) {
-		var h history
-		if !bytes.Contains(all[table], []byte(`"methods"`)) || json.Unmarshal(all[table], &h) != nil {
-			continue
-		}
-		shared := len(slices.DeleteFunc(slices.Clone(h.Columns), func(c seen) bool { return now.find(c.Name) < 0 }))
-		if shared > best && (slices.Equal(h.Columns, now.Columns) || h.Voided && 2*shared >= max(len(h.Columns), len(now.Columns))) {
-			found, best = history{Columns: h.Columns, Methods: h.Methods}, shared
-		}
-	}
-	return found
 }

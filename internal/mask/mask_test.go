@@ -43,13 +43,29 @@ func TestStoredValues(t *testing.T) {
 
 func TestPersonalNames(t *testing.T) {
 	for want, names := range map[bool]string{
-		true:  "phone userPhone PHONE_NO phone2 home-phone ID_CARD idCard IDCard userIDCardNo idcard phones 客户phone",
-		false: "headphone_qty iphone phonetic valid_card card_id paid_card is_phone hasPhone id",
+		true: "phone userPhone PHONE_NO phone2 home-phone ID_CARD idCard IDCard userIDCardNo idcard phones 客户phone " +
+			"telephone cellphone phonenumber mobile idcardno TELEPHONE telphone userphone homephone mobilephone phoneno " +
+			"phonenum mobileNo mobileno mobile_number user_mobile usermobile mobile2 mobile_backup tel contact_tel telno " +
+			"msisdn IDCARDNUM id_cardno useridcard identity_card identityNo id_no idNumber national_id sfzh 手机号 联系电话 身份证号",
+		false: "headphone_qty iphone phonetic valid_card card_id paid_card id headphones earphone microphone smartphone " +
+			"saxophone automobile automobile_no immobile is_mobile isMobile ismobile has_telephone hasmobile mobile_os " +
+			"mobile_app_version mobile_verified mobile_url telephone_type hotel intel telemetry mobility validcard paidcard " +
+			"grid_no valid_number 手机型号 电话类型 是否绑定手机",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if IsPersonal(change.Column{Name: name, Type: change.Type{Kind: change.Int}}) != want {
-				t.Errorf("%s: want %t", name, want)
+			for _, kind := range []change.Kind{change.Int, change.Text} {
+				if IsPersonal(change.Column{Name: name, Type: change.Type{Kind: kind}}) != want {
+					t.Errorf("%s: want %t", name, want)
+				}
 			}
+			if method := newMasker(t).memberRule([]byte(name)).method; (method != "") != want {
+				t.Errorf("the member %s: want %t", name, want)
+			}
+		}
+	}
+	for _, name := range []string{"is_phone", "hasPhone"} {
+		if IsPersonal(change.Column{Name: name, Type: change.Type{Kind: change.Int}}) {
+			t.Errorf("the integer %s is masked", name)
 		}
 	}
 }

@@ -29,6 +29,8 @@ type Masker struct {
 	Clear, Flags pattern.List
 	// Resnapshot are the tables whose keys may change.
 	Resnapshot pattern.List
+	// DeclaredKeys are the columns that a script names as keys, whatever the tables' own are.
+	DeclaredKeys []string
 	// Details are the source's own metadata fields.
 	Details []change.Column
 	Memory  Memory
@@ -36,6 +38,11 @@ type Masker struct {
 
 	members  memberRules
 	recalled bool
+	twins    twins
+	// These hold the rules that had matched nothing when the run began.
+	untriedColumns, untriedMembers []*untried
+	// warned holds the columns that warnOnce has spoken of.
+	warned map[pattern.Name]bool
 	// Rows were written with no masks before this run.
 	wasClear bool
 	// surveying holds back twins, which only matter for a table that is new under its name.
@@ -69,6 +76,17 @@ func (m *Masker) Survey(tables []*change.Table, resumed bool) error {
 
 // CheckRules fails on a rule that matches none of the columns, nor any that the tables have had.
 func (m *Masker) CheckRules(columns []pattern.Name) error {
+	columns = append(columns, m.knownColumns()...)
+	for _, rule := range m.Columns {
+		if err := rule.Names.RequireMatches("--mask", "column", columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// knownColumns lists those of the stored histories.
+func (m *Masker) knownColumns() (columns []pattern.Name) {
 	for table, h := range m.histories() {
 		names := slices.Collect(maps.Keys(h.Methods))
 		for _, c := range h.Columns {
@@ -83,12 +101,7 @@ func (m *Masker) CheckRules(columns []pattern.Name) error {
 			}
 		}
 	}
-	for _, rule := range m.Columns {
-		if err := rule.Names.RequireMatches("--mask", "column", columns); err != nil {
-			return err
-		}
-	}
-	return nil
+	return columns
 }
 
 func (m *Masker) histories() map[string]history {
@@ -108,7 +121,7 @@ func (m *Masker) decide(table *change.Table, remember bool) (map[string]Method, 
 		return nil, err
 	}
 	var before history
-	now := history{Methods: map[string]Method{}, KeyForms: map[string]string{}}
+	now := history{Methods: map[string]Method{}, KeyForms: map[string]string{}, Defaults: currentDefaults}
 	for _, c := range table.Columns {
 		now.Columns = append(now.Columns, seen{c.Name, c.Type.Kind})
 	}
@@ -119,7 +132,7 @@ func (m *Masker) decide(table *change.Table, remember bool) (map[string]Method, 
 	}
 	maps.Copy(now.Methods, before.Methods)
 	for i, c := range table.Columns {
-		rule := slices.IndexFunc(m.Columns, func(r Rule) bool { return r.Names.MatchColumn(table, c.Name) })
+		rule := m.columnRule(table, c.Name)
 		switch {
 		case m.Clear.MatchColumn(table, c.Name):
 			delete(now.Methods, c.Name)
@@ -135,12 +148,31 @@ func (m *Masker) decide(table *change.Table, remember bool) (map[string]Method, 
 	if err := m.checkKey(table, &before, &now); err != nil {
 		return nil, err
 	}
+	if err := m.checkUntried(table, now.Methods); err != nil {
+		return nil, err
+	}
 	if !remember { // the key's new form counts all the same, since its resnapshot is stored with it
 		now.Columns = before.Columns
 	}
-	stored, err := json.Marshal(now)
-	m.Memory.SetTableMasks(table.String(), stored)
-	return now.Methods, err
+	m.remember(table.String(), &now)
+	return now.Methods, nil
+}
+
+// columnRule returns the place of the first rule that matches a column, or -1.
+func (m *Masker) columnRule(table *change.Table, column string) int {
+	return slices.IndexFunc(m.Columns, func(r Rule) bool { return r.Names.MatchColumn(table, column) })
+}
+
+func (m *Masker) warnOnce(table *change.Table, column, message string) {
+	name := pattern.Name{Owner: table.String(), Name: column}
+	if m.warned[name] {
+		return
+	}
+	if m.warned == nil {
+		m.warned = map[pattern.Name]bool{}
+	}
+	m.warned[name] = true
+	m.Log.Warn(message, "table", name.Owner, "column", column)
 }
 
 // decideNew is for a column that no rule names and that was not masked before.
@@ -159,8 +191,8 @@ func (m *Masker) decideNew(table *change.Table, i int, before, now *history) err
 	case formers != nil:
 		m.Log.Warn("a column may be a masked one under a new name, so it is masked too; --no-mask undoes that",
 			"table", table.String(), "column", c.Name, "was", strings.Join(formers, " or "))
-	case IsPersonal(c) && (c.Type.Kind == change.Text || !m.Flags.MatchColumn(table, c.Name)):
-		now.Methods[c.Name] = Encrypt
+	case m.masksByDefault(table, c):
+		m.maskByDefault(table, i, before, now)
 	case before.find(c.Name) < 0 && LooksPersonal(c):
 		m.Log.Warn("a column looks personal and is not masked; name it with --mask or --no-mask", "table", table.String(), "column", c.Name)
 	}

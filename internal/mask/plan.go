@@ -26,7 +26,8 @@ type step struct {
 
 // Plan decides the columns of a layout.
 func (m *Masker) Plan(table *change.Table) (*Plan, error) {
-	p := &Plan{Table: table}
+	// The pipeline keeps a plan while its table lives, so a plan that pointed to the table would stay for ever.
+	p := &Plan{Table: new(*table)}
 	for i, detail := range m.Details {
 		if detail.Name == "source_query" || detail.Name == "source_redo_sql" {
 			p.statements = append(p.statements, i)
@@ -65,7 +66,7 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 
 // hider also gives the column its new type.
 func (m *Masker) hider(table *change.Table, c *change.Column, method Method) func(*change.Batch, *change.Value) error {
-	t, named := c.Type, slices.ContainsFunc(m.Columns, func(r Rule) bool { return r.Names.MatchColumn(table, c.Name) })
+	t, named := c.Type, m.columnRule(table, c.Name) >= 0
 	switch {
 	case method == "" && m.Clear.MatchColumn(table, c.Name):
 		return nil

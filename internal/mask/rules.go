@@ -2,12 +2,9 @@ package mask
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/naming"
 	"github.com/plainrow/plainrow/internal/pattern"
 )
 
@@ -16,6 +13,8 @@ type Rule struct {
 	Names  pattern.List
 	Method Method
 }
+
+func (r Rule) text() string { return r.Names[0].Text }
 
 // ParseRules reads each REGEX[=METHOD] of a flag.
 func ParseRules(flag string, texts []string) (rules []Rule, err error) {
@@ -33,25 +32,4 @@ func ParseRules(flag string, texts []string) (rules []Rule, err error) {
 		rules = append(rules, rule)
 	}
 	return rules, nil
-}
-
-var (
-	personalWords = regexp.MustCompile(` (phone|id ?card)s? `)
-	flagWords     = regexp.MustCompile(`^ (is|has) `)
-)
-
-// IsPersonal reports whether a column is masked with no rule of the user's.
-func IsPersonal(c change.Column) bool {
-	t, words := c.Type, naming.Words(c.Name)
-	for t.Kind == change.Array {
-		t = *t.Element
-	}
-	switch t.Kind {
-	case change.Int, change.Uint:
-		return personalWords.MatchString(words) && !c.MaybeFlag && !flagWords.MatchString(words)
-	case change.Text, change.JSON, change.Decimal, change.Float32, change.Float64:
-		return personalWords.MatchString(words)
-	default:
-		return false
-	}
 }
