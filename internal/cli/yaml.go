@@ -10,15 +10,11 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow/internal/textfile"
 )
-
-// mostTokens also bounds nesting, on which the parser's time grows faster than the file.
-const mostTokens = 20_000
 
 // loadYAML sets each flag that the command line left alone from the key of its
 // name. Keys in others have no flag.
@@ -27,10 +23,9 @@ func loadYAML(path string, flags *pflag.FlagSet, others map[string]*string) erro
 	if err != nil {
 		return err
 	}
-	// The lexer takes some CRLFs for two lines.
-	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
-	if len(tokens) > mostTokens {
-		return fmt.Errorf("%s has more than %d tokens", path, mostTokens)
+	tokens, err := tokenize(path, text)
+	if err != nil {
+		return err
 	}
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
