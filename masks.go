@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
@@ -88,9 +87,7 @@ func (r *prepared) runMasked(ctx context.Context) error {
 	p.Masker.DeclaredKeys = r.declaredKeys()
 	again := r.tablesToReadAgain(tables)
 	if len(again) > 0 {
-		if err := r.reopenToReadAgain(ctx, again); err != nil {
-			return err
-		}
+		r.reopenToReadAgain(ctx, again)
 		defer p.Source.Close()
 	}
 	if err := p.Masker.Survey(tables, p.Saved() != nil); err != nil {
@@ -123,18 +120,14 @@ func (r *prepared) tablesToReadAgain(tables []*change.Table) (again []*change.Ta
 }
 
 // reopenToReadAgain opens a second source, since a source takes its options when it is opened.
-func (r *prepared) reopenToReadAgain(ctx context.Context, tables []*change.Table) error {
-	var names []string
+func (r *prepared) reopenToReadAgain(ctx context.Context, tables []*change.Table) {
+	var names []pattern.Name
 	for _, table := range tables {
-		names = append(names, regexp.QuoteMeta(table.Namespace()+"."+table.Name))
+		names = append(names, pattern.Name{Owner: table.Namespace(), Name: table.Name})
 	}
-	more, err := pattern.Compile("--resnapshot", names)
-	if err != nil {
-		return err
-	}
-	r.options.Resnapshot = append(r.options.Resnapshot, more...)
-	r.pipeline.Masker.Resnapshot = r.options.Resnapshot
-	return r.openSource(ctx)
+	r.readAgain(names)
+	r.pipeline.Source = r.kind.open(ctx, r.options)
+	r.pipeline.Shaper.HoldsOtherThanFlags = r.pipeline.Source.HoldsOtherThanFlags
 }
 
 // writesTruncates reports whether a t record reaches every output.
@@ -163,8 +156,11 @@ func (r *prepared) declaredKeys() (keys []string) {
 
 func (r *prepared) outputQueries() (queries []*query.Query) {
 	for _, output := range r.pipeline.Outputs {
-		if q, isQuery := output.Query.(*query.Query); isQuery {
+		switch q := output.Query.(type) {
+		case *query.Query:
 			queries = append(queries, q)
+		case query.Several:
+			queries = append(queries, q...)
 		}
 	}
 	return queries

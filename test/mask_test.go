@@ -74,10 +74,17 @@ func TestClearValueAppearsNowhere(t *testing.T) {
 			"--to", "avro="+folder+"/avro", "--to", "protobuf="+folder+"/protobuf", "--to", "csv="+folder+"/csv", "--to", "-", "--dead-letter", folder+"/letters")
 		said := run(t, toKafka...).stderr
 
-		// A snapshot that is cut short has a key in its state.
-		cut := start(t, append(masks, "--state", folder+"/state", "--parallelism", "1")...)
-		cut.awaitRecords(1)
+		// A snapshot that is cut short has a key in its state. The unread pipe keeps it from finishing.
+		cut := prepare(t, append(masks, "--state", folder+"/state", "--parallelism", "1")...)
+		reader, writer, err := os.Pipe()
+		must(t, err)
+		cut.Stdout = writer
+		cut.start()
+		must(t, writer.Close())
+		_, err = reader.Read(make([]byte, 1))
+		must(t, err)
 		said += cut.signal(os.Kill).stderr
+		must(t, reader.Close())
 
 		d.exec(loosely + fmt.Sprintf(`INSERT INTO people VALUES ('%s', %[1]s, '{"a":[{"userPhone":"%[1]s"}],"id_card":%[1]s,"has_phone":true}', %s, 2, '');
 			UPDATE people SET headphone_qty = 3 WHERE ID_CARD IS NOT NULL; ALTER TABLE people RENAME COLUMN ID_CARD TO number;

@@ -105,7 +105,7 @@ func TestDamageIsAnError(t *testing.T) {
 func TestLostUnfinishedFileIsAnError(t *testing.T) {
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := oneRow(t, server), t.TempDir()
-		p := start(t, "run", d.url(), "--to", folder, "--state", d.state)
+		p := start(t, "run", d.url(), "--to", folder, "--state", d.state, "--file-age", "1h")
 		p.await(func() bool {
 			state, _ := os.ReadFile(filepath.Join(d.state, "state.json"))
 			return bytes.Contains(state, []byte("unfinished"))
