@@ -80,7 +80,7 @@ func (r *prepared) runMasked(ctx context.Context) error {
 	}
 	tables, err := database.Tables(ctx)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // a stop that was asked for is no failure
+		return nil // a stop that was asked for is no failure
 	} else if err != nil {
 		return err
 	}

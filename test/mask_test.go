@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/plainrow/plainrow/internal/mask"
+	"github.com/plainrow/plainrow/internal/state"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
@@ -193,7 +196,8 @@ func TestConvertWritesNothingThatAMistypedRuleMeant(t *testing.T) {
 	} {
 		// The second run has the right rules, and goes on from the state of the first.
 		folder := t.TempDir()
-		flags := []string{"convert", writeFile(t, events), "--mask-key", key, "--to", folder, "--to", "-", "--dead-letter", folder + "/letters"}
+		flags := []string{"convert", writeFile(t, events), "--mask-key", key, "--to", folder, "--to", "-"}
+		flags = append(flags, "--dead-letter", folder+"/letters")
 		wrong := run(t, append(flags, "--mask", rules[0], "--mask-json", rules[1])...)
 		if wrong.status != 1 || !strings.Contains(wrong.stderr, "matches no") {
 			t.Errorf("%s: status %d: %s", rules, wrong.status, wrong.stderr)
@@ -217,4 +221,30 @@ func TestUnmaskStopsAtASignal(t *testing.T) {
 	if r := p.signal(os.Interrupt); r.status != 1 || !strings.Contains(r.stderr, "stopped") {
 		t.Errorf("status %d: %s", r.status, r.stderr)
 	}
+}
+
+// TestAKeyThatIsNowMaskedByDefault goes on from histories as the first release wrote them, with mobile in the clear.
+func TestAKeyThatIsNowMaskedByDefault(t *testing.T) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		d, key := newDatabase(t, server), newKey(t)
+		d.exec("CREATE TABLE t (mobile VARCHAR(20) PRIMARY KEY, n INT); INSERT INTO t VALUES ('" + secret + "', 1)")
+		d.catchUp("--mask-key", key, "--no-mask", "mobile").expect(`{"mobile":"` + secret + `"}`)
+
+		keys, err := mask.Load(key)
+		must(t, err)
+		store := state.Store{Home: &state.Folder{Path: d.state}, Cipher: keys}
+		stored, _, err := store.Load(map[bool]string{true: "MySQL's ", false: "PostgreSQL's "}[isMySQL(server.Kind)] + d.name)
+		must(t, err)
+		for _, part := range []*[]byte{&stored.Decisions, &stored.RecentDecisions} {
+			*part = bytes.ReplaceAll(*part, []byte(`,"defaults":1`), nil)
+		}
+		must(t, store.Save(stored))
+
+		d.exec("UPDATE t SET n = 2")
+		upgraded := d.catchUp("--mask-key", key)
+		upgraded.expect(`{"op":"t"}`, `{"op":"r","n":2}`)
+		mustHide(t, "the output and the log", upgraded.stdout+upgraded.stderr)
+		d.exec("UPDATE t SET n = 3")
+		d.catchUp("--mask-key", key).expect(`{"op":"u","mobile":` + upgraded.records()[1].field("mobile") + "}")
+	})
 }

@@ -75,7 +75,7 @@ func TestOutputsBelongToOneState(t *testing.T) {
 
 		moved := filepath.Join(t.TempDir(), "moved")
 		must(t, os.Rename(third, moved))
-		d.catchUp("--to", moved).expect()
+		d.catchUp("--to", moved, "--reconfigure").expect()
 		run(t, "run", d.url(), "--to", moved).fails(1, "another pipeline")
 		run(t, "run", server.URL("other"), "--state", d.state).fails(1, "belongs to", d.name)
 	})

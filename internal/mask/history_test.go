@@ -152,7 +152,8 @@ func TestGoingOnFromFewerDefaults(t *testing.T) {
 
 func TestAKeyOfAScriptKeepsItsForm(t *testing.T) {
 	m, memory := withMapMemory(t)
-	memory.all["shop.users"] = []byte(`{"columns":[{"name":"id","kind":7},{"name":"mobile","kind":7}],"key_forms":{"id":""}}`)
+	const stored = `{"columns":[{"name":"id","kind":7},{"name":"mobile","kind":7}],"key_forms":{"id":""}}`
+	memory.all["shop.users"] = []byte(stored)
 	m.DeclaredKeys = []string{"MOBILE"}
 	table := textTable("users id mobile")
 	plan, err := m.Plan(table)

@@ -22,8 +22,9 @@ var (
 	likelyWords = regexp.MustCompile(
 		` ((` + phoneStems + `|` + cardStems + `)` + numberWords + `?|(id|identity) ?` + numberWords + `)s? `)
 	// otherThings only end like a telephone.
-	otherThings = regexp.MustCompile(`\b((head|ear|micro|mega|speaker|smart|i|saxo|xylo|gramo|homo|voda|anglo|franco)phone|` +
-		`(auto|snow|im|t)mobile|(is|has)[a-z]*(phone|mobile))[a-z]*`)
+	otherThings = regexp.MustCompile(
+		`\b((head|ear|micro|mega|speaker|smart|i|saxo|xylo|gramo|homo|voda|anglo|franco)phone|` +
+			`(auto|snow|im|t)mobile|(is|has)[a-z]*(phone|mobile))[a-z]*`)
 	// aboutIt is a fact about a telephone or a card, and not its number.
 	aboutIt = regexp.MustCompile(` (type|kind|status|state|flag|count|cnt|qty|verified|confirmed|enabled|only|` +
 		`friendly|app|os|platform|device|model|brand|version|browser|agent|theme|layout|banner|price|views|clicks) $|` +

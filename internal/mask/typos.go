@@ -101,6 +101,7 @@ func (n *nearMember) check() error {
 	if u == nil {
 		return nil
 	}
-	return fmt.Errorf("--mask-json %s matches no member so far (it must match a whole name), and the member %s is near it; "+
-		"correct the rule, or name that member with --mask-json or --no-mask '%s'", u.text(), n.name, regexp.QuoteMeta(n.name))
+	return fmt.Errorf("--mask-json %s matches no member so far (it must match a whole name), "+
+		"and the member %s is near it; correct the rule, or name that member with --mask-json or --no-mask '%s'",
+		u.text(), n.name, regexp.QuoteMeta(n.name))
 }
