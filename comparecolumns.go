@@ -28,7 +28,7 @@ func changedEventRules(before, now *settings.Settings) (found []settings.Differe
 // compareColumns judges the flags that pick columns by their effect. A rule for a new table,
 // or one that pins what was decided anyway, is no difference.
 func (r *prepared) compareColumns(ctx context.Context, c *comparison, database source.Database, decisions *shape.Decisions) error {
-	if maps.EqualFunc(c.before.ColumnRules, c.now.ColumnRules, slices.Equal) {
+	if c.before.HasMaskKey == c.now.HasMaskKey && maps.EqualFunc(c.before.ColumnRules, c.now.ColumnRules, slices.Equal) {
 		return nil
 	}
 	tables, err := database.Tables(ctx)
@@ -51,6 +51,9 @@ func (r *prepared) compareColumns(ctx context.Context, c *comparison, database s
 		changes, err := r.changedFlags(ctx, table, before, now)
 		if err != nil {
 			return err
+		}
+		if masker := r.pipeline.Masker; masker != nil {
+			changes = append(changes, masker.Changes(table, decisions, c.before.HasMaskKey)...)
 		}
 		for _, text := range changes {
 			c.add(settings.Difference{Text: text, Stale: []pattern.Name{{Owner: table.Namespace(), Name: table.Name}}})

@@ -21,9 +21,10 @@ func (r *prepared) settings(ids []string) *settings.Settings {
 		ExcludeTables: c.ExcludeTables,
 		ColumnRules: map[string][]string{
 			"--boolean": c.Boolean, "--not-boolean": c.NotBoolean,
-			"--mask": c.Mask, "--mask-json": c.MaskJSON, "--no-mask": c.NoMask,
+			"--mask": c.Mask, "--no-mask": c.NoMask,
 		},
-		Outputs: map[string]settings.Output{},
+		HasMaskKey: c.MaskKey != "",
+		Outputs:    map[string]settings.Output{},
 	}
 	for i, id := range ids {
 		values := r.formSettings(r.outputs[i])

@@ -227,6 +227,9 @@ func (r *prepared) joinGroup(ctx context.Context, clusters []*kafka.Cluster) (er
 		if err := decisions.Load(shared); err != nil {
 			return err
 		}
+		if r.pipeline.Masker != nil {
+			r.pipeline.Masker.Reload()
+		}
 		return adoptSettings()
 	}
 	if input.Group, err = clusters[0].Join(r.config.Name, input.Origin, adoptDecisions); err != nil {

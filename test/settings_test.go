@@ -108,6 +108,21 @@ func TestStoredConditionHidesMaskedValues(t *testing.T) {
 	})
 }
 
+func TestChangedMasksReadTheirTablesAgain(t *testing.T) {
+	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
+		d, key := newDatabase(t, server), filepath.Join(t.TempDir(), "key")
+		run(t, "keygen", key)
+		d.exec(`CREATE TABLE a (phone CHAR(11) PRIMARY KEY); INSERT INTO a VALUES ('13800138000');
+			CREATE TABLE b (id INT PRIMARY KEY, note TEXT); INSERT INTO b VALUES (1, 'x')`)
+		d.catchUp().expect(`{"phone":"13800138000"}`, `{"note":"x"}`)
+		d.catchUp("--mask-key", key).fails(1, "a.phone was none, and is now encrypt", "--reconfigure")
+		d.catchUp("--mask-key", key, "--reconfigure").expect(`{"op":"t"}`, `{"op":"r","source_table":"a"}`)
+		d.catchUp("--mask-key", key, "--mask", "phone", "--no-mask", "note").expect()
+		d.catchUp("--mask-key", key, "--mask", "note=drop").fails(1, "b.note was none, and is now drop")
+		d.catchUp("--mask-key", key, "--no-mask", "phone", "--reconfigure").expect(`{"op":"t"}`, `{"phone":"13800138000"}`)
+	})
+}
+
 func TestStartOnAnExistingStateIsReported(t *testing.T) {
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)

@@ -98,7 +98,7 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringVar(&c.SchemaRegistry, "schema-registry", "", "register the schemas of Avro and Protobuf on Kafka at `URL`")
 	flags.StringVar(&c.DeadLetter, "dead-letter", "", "append bad events, and records too large for Kafka, to `FILE` instead of stopping")
 	flags.BoolVar(&c.NoCSVGuard, "no-csv-guard", false, "csv: put no ' before text that a spreadsheet would run")
-	flags.StringVar(&c.MaskKey, "mask-key", "", "encrypt phone and id_card columns with the keys in `FILE`, from plainrow keygen")
+	flags.StringVar(&c.MaskKey, "mask-key", "", "encrypt telephone and identity card columns with the keys in `FILE`, from plainrow keygen")
 	flags.StringArrayVar(&c.Mask, "mask", nil, "also mask columns, as `REGEX[=METHOD]`: encrypt (default), random, hash, redact, drop")
 	flags.StringArrayVar(&c.MaskJSON, "mask-json", nil, "also mask members of JSON documents, as `REGEX[=METHOD]`")
 	flags.StringArrayVar(&c.NoMask, "no-mask", nil, "leave columns and members that match `REGEX` in the clear")

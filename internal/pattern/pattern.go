@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -45,8 +46,8 @@ type List []Pattern
 func Compile(flag string, texts []string) (List, error) {
 	var list List
 	for _, text := range texts {
-		if _, err := regexp.Compile(text); err != nil {
-			return nil, fmt.Errorf("%s %s: %w", flag, text, err)
+		if err := check(text); err != nil {
+			return nil, fmt.Errorf("%s %.200s: %w", flag, text, err)
 		}
 		whole, err := regexp.Compile(`(?is)^(?:` + text + `)$`)
 		if err != nil {
@@ -55,6 +56,35 @@ func Compile(flag string, texts []string) (List, error) {
 		list = append(list, Pattern{Text: text, whole: whole})
 	}
 	return list, nil
+}
+
+// mostRepeated bounds how much longer than its text a pattern is once its repeats, such as {9}, are written out.
+const mostRepeated = 256
+
+// check refuses a short text that would take much memory to compile.
+func check(text string) error {
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return err
+	}
+	if writtenOut(parsed) > len(text)+mostRepeated {
+		return fmt.Errorf("its repeats add more than %d characters; use * or + instead", mostRepeated)
+	}
+	return nil
+}
+
+func writtenOut(node *syntax.Regexp) int {
+	switch node.Op {
+	case syntax.OpLiteral:
+		return len(node.Rune)
+	case syntax.OpRepeat:
+		return max(node.Min, node.Max, 1) * writtenOut(node.Sub[0])
+	}
+	length := 0
+	for _, part := range node.Sub {
+		length += writtenOut(part)
+	}
+	return max(length, 1)
 }
 
 // Match reports whether any pattern matches.

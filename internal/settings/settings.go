@@ -19,6 +19,7 @@ type Settings struct {
 	ExcludeTables []string `json:"exclude_tables,omitempty"`
 	// ColumnRules holds the values of the flags that pick single columns, such as --boolean.
 	ColumnRules map[string][]string `json:"column_rules,omitempty"`
+	HasMaskKey  bool                `json:"has_mask_key,omitempty"`
 	// Outputs has the id of each output as its key.
 	Outputs map[string]Output `json:"outputs"`
 }
