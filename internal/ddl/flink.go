@@ -61,7 +61,11 @@ func (o Output) flinkTable(table Table) (t *flinkTable, err error) {
 	}
 	if o.Kafka != nil {
 		t.physical = append(t.physical, partition+" INT METADATA FROM 'partition' VIRTUAL", offset+" BIGINT METADATA FROM 'offset' VIRTUAL")
+		t.physical = append(t.physical, t.layoutColumns()...)
 		t.metadata = append(t.metadata, partition, offset)
+	} else {
+		t.physical = append(t.physical, filePath)
+		t.metadata = append(t.metadata, inFile)
 	}
 	return t, err
 }
@@ -71,7 +75,7 @@ const rawType, namesType = "MAP<STRING, STRING>", "ARRAY<STRING>"
 func (t *flinkTable) readFlat() error {
 	t.op, t.order, t.missing = quote(t.field("op")), quote(t.field("source_seq")), quote(t.Layout.Missing)
 	for _, c := range t.Columns {
-		column := t.flatColumn(c.Type, t.reading(c.Name, quote(c.Name), quote(t.Layout.Raw), t.op))
+		column := t.column(c.Type, t.reading(c.Name, quote(c.Name), quote(t.Layout.Raw), t.op))
 		t.columns, t.physical = append(t.columns, column), append(t.physical, quote(c.Name)+" "+column.physical)
 	}
 	for _, f := range t.Layout.Metadata {
@@ -95,7 +99,7 @@ func (t *flinkTable) readDebezium() {
 	var row []string
 	for _, c := range t.Columns {
 		field := fmt.Sprintf("CASE WHEN %sop = 'd' THEN %[1]s`before`.%[2]s ELSE %[1]s`after`.%[2]s END", path, quote(c.Name))
-		column := t.debeziumColumn(c.Type, t.reading(c.Name, field, path+fields.RawValues, path+"op"))
+		column := t.column(c.Type, t.reading(c.Name, field, path+fields.RawValues, path+"op"))
 		t.columns, row = append(t.columns, column), append(row, quote(c.Name)+" "+column.physical)
 	}
 	rowType := "ROW<" + strings.Join(row, ", ") + ">"
@@ -127,16 +131,24 @@ func (t *flinkTable) names() (all []string) {
 	return all
 }
 
-func (t *flinkTable) options() []string {
-	all := [][2]string{{"connector", "filesystem"}, {"path", t.Place}, {"source.monitor-interval", "10s"}}
-	if t.Kafka != nil {
-		all = append([][2]string{
-			{"connector", "kafka"}, {"topic", t.Place}, {"properties.bootstrap.servers", strings.Join(t.Kafka.Brokers, ",")},
-			{"properties.isolation.level", "read_committed"}, {"scan.startup.mode", "earliest-offset"},
-		}, t.security()...)
+// connector is the options that say where the records are.
+func (t *flinkTable) connector() [][2]string {
+	if t.Kafka == nil {
+		return [][2]string{{"connector", "filesystem"}, {"path", t.Place}, {"source.monitor-interval", "10s"}}
 	}
-	var lines []string
-	for _, option := range append(all, [2]string{"format", "json"}, [2]string{"json.timestamp-format.standard", "ISO-8601"}) {
+	return append([][2]string{
+		{"connector", "kafka"}, {"topic", t.Place}, {"properties.bootstrap.servers", strings.Join(t.Kafka.Brokers, ",")},
+		{"properties.isolation.level", "read_committed"}, {"scan.startup.mode", "earliest-offset"},
+	}, t.security()...)
+}
+
+func (t *flinkTable) options() []string {
+	format := [][2]string{{"format", "json"}, {"json.timestamp-format.standard", "ISO-8601"}}
+	return spellOptions(append(t.connector(), format...))
+}
+
+func spellOptions(options [][2]string) (lines []string) {
+	for _, option := range options {
 		lines = append(lines, quoteString(option[0])+" = "+quoteString(option[1]))
 	}
 	return lines
@@ -173,6 +185,9 @@ func (t *flinkTable) statements(selected []string) string {
 	if values = append(values, t.metadata...); t.watermark != nil {
 		values, selected = append(values, eventTime), append(selected, eventTime)
 	}
+	if t.Kafka == nil {
+		text += t.linesTable()
+	}
 	records := quote(t.As + recordsSuffix)
 	return text + fmt.Sprintf("CREATE TABLE %s (%s) WITH (%s);\n", records, list(slices.Concat(t.physical, t.watermark)), list(t.options())) +
 		fmt.Sprintf("CREATE VIEW %s AS SELECT%sFROM %s;\n", quote(t.As+changesSuffix), list(values), records) +
@@ -191,9 +206,15 @@ func (t *flinkTable) rows(selected string) string {
 	if t.watermark != nil {
 		isRow, isCurrent = "("+isRow+" OR "+failure(t.String()+" was truncated, which a table with a watermark cannot follow", t.op)+")", ""
 	}
+	// The join is on the last changes, so that Flink need not keep every record.
+	join := ""
+	if t.Kafka == nil {
+		join = fmt.Sprintf(" JOIN (\n  %s\n) AS f ON f.%s = c.%[2]s", t.checkedFiles(), inFile)
+	}
 	lacks := failure("a record of "+t.String()+" lacks columns; have the database log whole rows", t.op)
 	if len(t.Key) == 0 {
-		part := fmt.Sprintf("SELECT %s FROM %s AS c WHERE %s AND (%s IS NULL OR %s)%s AND %s", selected, changes, isRow, t.missing, lacks, isCurrent, t.op)
+		part := fmt.Sprintf("SELECT %s FROM %s AS c%s WHERE %s AND (%s IS NULL OR %s)%s AND %s",
+			selected, changes, join, isRow, t.missing, lacks, isCurrent, t.op)
 		return part + " <> 'd'\nEXCEPT ALL\n" + part + " = 'd'"
 	}
 	var key []string
@@ -201,8 +222,8 @@ func (t *flinkTable) rows(selected string) string {
 		key = append(key, quote(t.Columns[i].Name))
 	}
 	return fmt.Sprintf("SELECT %s FROM (\n  SELECT *, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s DESC) AS %s FROM %s\n"+
-		"  WHERE %s AND (%s IS NULL OR %s = 'd' OR %s)\n) AS c WHERE %[4]s = 1 AND %[8]s <> 'd'%[10]s",
-		selected, strings.Join(key, ", "), t.order, rank, changes, isRow, t.missing, t.op, lacks, isCurrent)
+		"  WHERE %s AND (%s IS NULL OR %s = 'd' OR %s)\n) AS c%[11]s WHERE %[4]s = 1 AND %[8]s <> 'd'%[10]s",
+		selected, strings.Join(key, ", "), t.order, rank, changes, isRow, t.missing, t.op, lacks, isCurrent, join)
 }
 
 // failure is a condition that ends the job with a message. It uses some text of the row, so that Flink cannot evaluate it before one reaches it.

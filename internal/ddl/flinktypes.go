@@ -8,6 +8,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/calendar"
 	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/sql/expr"
 )
 
@@ -15,6 +16,8 @@ import (
 type flinkColumn struct {
 	// physical is the type that the field is parsed as, and value makes the column of it.
 	physical, value string
+	// unchecked is value without the checks of the record's header, which a computed column cannot use.
+	unchecked string
 	// note says what a type does not.
 	note string
 }
@@ -23,10 +26,29 @@ type flinkColumn struct {
 type reading struct {
 	field, raw, op string
 	column         string
+	// code stands for the column in a record's header.
+	code string
 }
 
 func (t *flinkTable) reading(name, field, rawValues, op string) reading {
-	return reading{field: field, raw: rawValues + "[" + quoteString(name) + "]", op: op, column: t.String() + "." + name}
+	return reading{
+		field: field, raw: rawValues + "[" + quoteString(name) + "]", op: op,
+		column: t.String() + "." + name, code: kafka.ColumnCode(name),
+	}
+}
+
+// column says how a column is read, in either format.
+func (t *flinkTable) column(of change.Type, r reading) flinkColumn {
+	read := t.debeziumColumn
+	if t.Format == "flat" {
+		read = t.flatColumn
+	}
+	c := read(of, r)
+	c.unchecked = c.value
+	if t.Kafka != nil {
+		c.value = r.unlessRenamed(t.unlessRetyped(c.value, of, r))
+	}
+	return c
 }
 
 // unlessRaw fails on a value that would otherwise be taken for NULL, and only in a query that uses the column.
@@ -58,24 +80,16 @@ func isWide(t change.Type) bool {
 	return t.Kind == change.Decimal && (t.Precision == 0 || t.Precision > expr.MostDigits)
 }
 
-// exactDecimal converts a number's text. Flink by itself rounds one that has too many digits, or makes it NULL.
-func exactDecimal(text string, t change.Type, column, op string) string {
-	fits := fmt.Sprintf(`%s IS NULL OR REGEXP(%[1]s, '^-?0?[0-9]{0,%d}([.][0-9]{0,%d}0*)?$')`, text, t.Precision-t.Scale, t.Scale)
-	value := text
-	if t.Precision == t.Scale { // Flink would count the zero before the point as a digit
-		value = cast(text, fmt.Sprintf("DECIMAL(%d, %d)", expr.MostDigits, t.Scale))
-	}
-	return checked(cast(value, typeName(t)), fits, failure(column+" has a value that does not fit "+typeName(t), op))
-}
-
 func (t *flinkTable) flatColumn(of change.Type, r reading) flinkColumn {
 	c := flinkColumn{physical: plainType(of), value: r.field}
 	switch {
 	case of.Kind == change.Int, of.Kind == change.Uint:
-		// Flink would cut the fraction off, if the column became a decimal.
-		whole := fmt.Sprintf("%s IS NULL OR %[1]s NOT LIKE '%%.%%'", r.field)
-		return flinkColumn{physical: "STRING", value: checked(cast(r.field, c.physical), whole, failure(r.column+" has a value with a fraction", r.op))}
-	case of.Kind == change.Float32, of.Kind == change.Float64, of.Kind == change.Time, of.Form == change.Set:
+		c.physical, c.value = "STRING", r.exactInteger(of)
+	case of.Kind == change.Float32, of.Kind == change.Float64:
+		return flinkColumn{physical: "STRING", value: r.exactFloat(of)}
+	case of.Kind == change.DateTime, of.Kind == change.Instant:
+		c = r.exactTimestamp(of, of.Scale)
+	case of.Kind == change.Time, of.Form == change.Set:
 		return c
 	case of.Kind == change.Binary && t.HexBinary:
 		return flinkColumn{physical: "STRING", value: "UNHEX(" + r.field + ")"}
@@ -88,7 +102,7 @@ func (t *flinkTable) flatColumn(of change.Type, r reading) flinkColumn {
 	case of.Kind == change.Decimal && t.Decimals == "double":
 		c.physical = "DOUBLE"
 	case isWide(of):
-		return flinkColumn{"STRING", r.orRaw(r.field), "is a number that DECIMAL cannot hold"}
+		return flinkColumn{physical: "STRING", value: r.orRaw(r.field), note: "is a number that DECIMAL cannot hold"}
 	case of.Kind == change.Decimal:
 		c.physical, c.value = "STRING", exactDecimal(r.field, of, r.column, r.op)
 	case of.Kind == change.Bool:
@@ -106,8 +120,12 @@ func (t *flinkTable) flatArray(of change.Type, r reading) flinkColumn {
 	switch kind := of.Element.Kind; {
 	case kind == change.Decimal && t.Decimals == "double":
 		return flinkColumn{physical: namesType, value: r.field}
-	case kind >= change.Bool && kind <= change.Decimal && plainType(of) != namesType:
+	case kind == change.Bool:
 		return flinkColumn{physical: namesType, value: cast(r.field, plainType(of))}
+	case kind > change.Bool && kind <= change.Decimal && plainType(of) != namesType:
+		return flinkColumn{physical: namesType, value: r.exactNumbers(of)}
+	case kind == change.DateTime, kind == change.Instant:
+		return r.exactTimestamp(of, of.Element.Scale)
 	}
 	return flinkColumn{physical: plainType(of), value: r.field}
 }
@@ -128,15 +146,22 @@ func (t *flinkTable) debeziumColumn(of change.Type, r reading) flinkColumn {
 	case of.Form == change.Bits:
 		if c.physical == "BYTES" {
 			c.note = "holds its bits in little-endian order"
+		} else {
+			c.physical, c.value = "STRING", cast(r.field, "BOOLEAN") // as a BOOLEAN, more bits would be read as false
 		}
 	case of.Kind == change.Time:
 		c.note = "counts " + unit[digits]
+		c.value = r.inUnits(digits, func(written int) string {
+			return fmt.Sprintf("%s * %d", r.field, int64(math.Pow10(digits-written)))
+		})
 	case of.Kind == change.Date:
 		c.value = r.date(r.field)
 	case of.Kind == change.DateTime:
-		c.value = r.timestamp(digits, of.Scale)
+		c.value = r.inUnits(digits, func(written int) string { return r.timestamp(written, of) })
 	case of.Kind == change.Instant && t.System == "postgresql":
-		c.physical, c.value = "STRING", r.instant(of.Scale)
+		c.physical, c.value = "STRING", r.fitting(r.instant(of.Scale), of, r.field, longerFraction(of.Scale))
+	case of.Kind == change.Array && c.physical == plainType(of):
+		c = t.flatArray(of, r)
 	case of.Kind == change.Array, of.Form == change.Point, of.Form == change.Geometry:
 	default:
 		return t.flatColumn(of, r)
@@ -174,14 +199,19 @@ func (r reading) date(days string) string {
 }
 
 // timestamp converts a count from 1970. It goes by way of text, since no function of Flink's adds less than a millisecond.
-func (r reading) timestamp(digits, scale int) string {
+func (r reading) timestamp(digits int, t change.Type) string {
 	perSecond := int64(math.Pow10(digits))
 	perDay := perSecond * calendar.SecondsPerDay
 	days := fmt.Sprintf("%s / %d - IF(MOD(%[1]s, %[2]d) < 0, 1, 0)", r.field, perDay)
 	rest := fmt.Sprintf("MOD(MOD(%s, %d) + %[2]d, %[2]d)", r.field, perDay)
 	seconds := fmt.Sprintf("TIMESTAMPADD(SECOND, CAST(%s / %d AS INT), CAST(%s AS TIMESTAMP(0)))", rest, perSecond, r.date(days))
 	fraction := fmt.Sprintf("LPAD(CAST(MOD(%s, %d) AS STRING), %d, '0')", rest, perSecond, digits)
-	return cast(strings.Join([]string{cast(seconds, "STRING"), "'.'", fraction}, " || "), fmt.Sprintf("TIMESTAMP(%d)", scale))
+	value := cast(strings.Join([]string{cast(seconds, "STRING"), "'.'", fraction}, " || "), typeName(t))
+	if digits <= t.Scale {
+		return value
+	}
+	fits := fmt.Sprintf("%s IS NULL OR MOD(%[1]s, %d) = 0", r.field, int64(math.Pow10(digits-t.Scale)))
+	return checked(value, fits, unfit(r.column, t, r.op))
 }
 
 // instant converts text that may say infinity, on which Flink's own parser would fail for all columns. A cast

@@ -105,7 +105,7 @@ func (s *standin) value(d syntax.Declaration) string {
 	case i < 0:
 		return s.metadataValue(d, strings.ToLower(d.Name), query.NoColumn(s.Table.Table, d.Name, d.Line, ""))
 	case s.ofRecords:
-		return s.convert(d, s.columns[i].value, s.Columns[i])
+		return s.convert(d, s.columns[i].unchecked, s.Columns[i])
 	default:
 		return s.convert(d, quote(s.Columns[i].Name), s.Columns[i])
 	}
