@@ -67,9 +67,17 @@ func (r *prepared) leaveFlags() (err error) {
 	return err
 }
 
-func (r *prepared) reportNotNeeded(s *script.Script) {
-	if len(s.NotNeeded) > 0 {
-		r.config.Log.Info("these options are not needed", "options", strings.Join(s.NotNeeded, ", "))
+func (r *prepared) reportUnused(s *script.Script) {
+	for _, unused := range s.Unused {
+		details := []any{"options", strings.Join(unused.Keys, ", ")}
+		if unused.Table != "" {
+			details = append(details, "table", unused.Table)
+		}
+		if unused.Matter {
+			r.config.Log.Warn("these options have no effect here, so the results may differ from Flink's", details...)
+		} else {
+			r.config.Log.Info("these options are not needed", details...)
+		}
 	}
 }
 
@@ -97,7 +105,7 @@ func (s Script) prepare(c Config) (r prepared, err error) {
 			output.Format, output.Sink = grid.Format{Style: jsonvalue.Style{HexBinary: r.config.Binary == "hex"}}, grid.NewSink(r.config.Stdout)
 		}
 	}
-	r.reportNotNeeded(parsed)
+	r.reportUnused(parsed)
 	return r, r.leaveFlags()
 }
 

@@ -33,6 +33,10 @@ func FlinkJob(ctx context.Context, s Script, config Config) ([]File, error) {
 	if err != nil {
 		return nil, &ConfigError{s.named(err)}
 	}
+	zone, err := parsed.JobZone()
+	if err != nil {
+		return nil, &ConfigError{s.named(err)}
+	}
 	base := strings.TrimSuffix(filepath.Base(cmp.Or(s.Name, "job")), filepath.Ext(s.Name))
 	name, databases := cmp.Or(config.Name, base), script.Databases(parsed.Sources)
 	var files []File
@@ -49,7 +53,7 @@ func FlinkJob(ctx context.Context, s Script, config Config) ([]File, error) {
 		}
 		files = append(files, File{base + suffix + ".pipeline.yaml", text})
 	}
-	return append(files, File{base + ".flink.sql", parsed.Job(standins)}), nil
+	return append(files, File{base + ".flink.sql", parsed.Job(zone, standins)}), nil
 }
 
 func checkForJob(s *script.Script, c Config) error {
@@ -89,7 +93,7 @@ func pipelineFor(ctx context.Context, c Config, d *script.Database, s *script.Sc
 	if err = cmp.Or(err, r.leaveFlags()); err != nil {
 		return "", &ConfigError{err}
 	}
-	r.reportNotNeeded(s)
+	r.reportUnused(s)
 	tables, err := r.ddlTables(ctx, 0, o)
 	if err != nil {
 		return "", err

@@ -192,7 +192,7 @@ func TestSQL(t *testing.T) {
 		first.expect(`{"id":1,"PRICE":12.300,"status":true,"is_new":1,"weight":3.140,"paid":"2024-01-02T20:00:00.000001Z","born":null,"attrs":{"a":1},"gross":14.7600,` +
 			`"operation_type":"READ","__operation_type":"<absent>","is_update":false,"source_name":"` + d.name + `","tbl":"orders","op_ts":"1970-01-01T00:00:00.000Z",` +
 			`"day":3,"unused":"<absent>","op":"r","raw_values":{"born":"0000-00-00"}}`)
-		if want := "format, json.ignore-parse-errors, debezium.converter.class, server-time-zone"; !strings.Contains(first.stderr, want) {
+		if want := "format, json.ignore-parse-errors, debezium.converter.class\" table=orders"; !strings.Contains(first.stderr, want) {
 			t.Errorf("the log does not list %s: %s", want, first.stderr)
 		}
 		d.exec("UPDATE orders SET price = 17 - price, status = 2, born = NULL")

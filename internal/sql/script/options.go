@@ -64,7 +64,7 @@ func (o *options) finish(s *Script, tuning []string) error {
 		case slices.ContainsFunc(tuning, func(key string) bool {
 			return key == option.Key || key[len(key)-1] == '.' && strings.HasPrefix(option.Key, key)
 		}):
-			s.notNeeded(option.Key)
+			s.noteUnused(o.table.Name, option.Key, o.matters(option.Key))
 		default:
 			nearest := slices.MinFunc(slices.Concat(o.asked, tuning), func(a, b string) int {
 				return levenshtein.ComputeDistance(a, option.Key) - levenshtein.ComputeDistance(b, option.Key)
@@ -89,12 +89,13 @@ const jsonOptions = "ignore-parse-errors fail-on-missing-field timestamp-format.
 	"encode.decimal-as-plain-number encode.ignore-null-fields"
 
 var (
-	formatTuning = prefixed(jsonOptions, "json.", "key.json.", "value.json.", "debezium-json.", "value.debezium-json.")
-	sourceTuning = slices.Concat(formatTuning,
+	formatPrefixes = []string{"json.", "key.json.", "value.json.", "debezium-json.", "value.debezium-json."}
+	formatTuning   = prefixed(jsonOptions, formatPrefixes...)
+	sourceTuning   = slices.Concat(formatTuning,
 		prefixed("chunk.size chunk.key-column enabled backfill.skip unbounded-chunk-first.enabled", "scan.incremental.snapshot."),
 		prefixed("upper-bound lower-bound", "chunk-key.even-distribution.factor.", "split-key.even-distribution.factor."),
 		strings.Fields("debezium. format debezium-json.schema-include scan.snapshot.fetch.size connect.timeout connect.max-retries connection.pool.size "+
-			"chunk-meta.group.size scan.newly-added-table.enabled scan.incremental.close-idle-reader.enabled server-time-zone"))
+			"chunk-meta.group.size scan.newly-added-table.enabled scan.incremental.close-idle-reader.enabled"))
 	connectorTuning = map[string][]string{
 		"mysql-cdc": strings.Fields("jdbc.properties. server-id heartbeat.interval scan.parse.online.schema.changes.enabled use.legacy.json.format"),
 		"postgres-cdc": strings.Fields("slot.name decoding.plugin.name changelog-mode heartbeat.interval.ms scan.lsn-commit.checkpoints-num-delay " +

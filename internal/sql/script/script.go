@@ -20,8 +20,8 @@ type Script struct {
 	Statements []syntax.Statement
 	// Sources holds the tables of a CDC connector.
 	Sources []*Source
-	// NotNeeded lists the options and settings that were accepted and have no effect.
-	NotNeeded []string
+	// Unused lists the options and settings that were accepted and have no effect.
+	Unused []Unused
 
 	// zones holds the zone that a SET has given each statement, or nil.
 	zones  []*time.Location
@@ -183,7 +183,7 @@ func (s *Script) Plan() (plan Plan, err error) {
 			return plan, statement.Err
 		}
 		if o := statement.Setting; o != nil && o.Key != ZoneSetting {
-			s.notNeeded(o.Key)
+			s.noteUnused("", o.Key, changesResults(o.Key, settingsThatMatter))
 		}
 		if statement.Query == nil {
 			continue
@@ -213,7 +213,7 @@ func (s *Script) query(statement syntax.Statement, zone *time.Location) (q Query
 		return q, nil, needsFlink(statement.Line, "reading a table of the connector "+syntax.QuoteString(connectorOf(from)))
 	}
 	source = s.Sources[i]
-	q.Query = &query.Query{Query: *statement.Query, Source: from, Reads: source.Reads, AppendOnly: source.AppendOnly, Zone: cmp.Or(zone, source.zone)}
+	q.Query = &query.Query{Query: *statement.Query, Source: from, Reads: source.Reads, AppendOnly: source.AppendOnly, Zone: cmp.Or(zone, source.zone, time.UTC)}
 	if q.Into == "" {
 		return q, source, nil
 	}
@@ -221,10 +221,4 @@ func (s *Script) query(statement syntax.Statement, zone *time.Location) (q Query
 		err = s.route(&q)
 	}
 	return q, source, err
-}
-
-func (s *Script) notNeeded(key string) {
-	if !slices.Contains(s.NotNeeded, key) {
-		s.NotNeeded = append(s.NotNeeded, key)
-	}
 }

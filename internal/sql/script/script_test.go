@@ -108,7 +108,8 @@ func TestJobHasAZoneFromItsFirstQuery(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if job := s.Job(nil); strings.HasPrefix(job, "SET 'table.local-time-zone' = 'UTC'") != want {
+		zone, err := s.JobZone()
+		if job := s.Job(zone, nil); err != nil || strings.HasPrefix(job, "SET 'table.local-time-zone' = 'UTC'") != want {
 			t.Errorf("%s gives %s", rest, job)
 		}
 	}

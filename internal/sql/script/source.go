@@ -26,8 +26,12 @@ type Source struct {
 	// database is empty for a pattern.
 	database string
 	tables   pattern.List
-	zone     *time.Location
+	// zone is nil unless the table gives one.
+	zone *time.Location
 }
+
+// serverZone is the option that gives the zone of a table's queries, unless a SET does.
+const serverZone = "server-time-zone"
 
 // connection is what the sources of one pipeline share.
 type connection struct {
@@ -102,7 +106,7 @@ func (s *Script) newSource(t *syntax.Table) (*Source, error) {
 	if !known {
 		return nil, syntax.Errorf(o.line("connector"), "the connector must be mysql-cdc, postgres-cdc or oracle-cdc")
 	}
-	source := &Source{Table: t, database: o.require("database-name"), zone: time.UTC}
+	source := &Source{Table: t, database: o.require("database-name")}
 	source.scheme, source.user, source.Password = strings.TrimSuffix(connector, "-cdc"), o.require("username"), o.get("password")
 	owner, parameters := source.database, url.Values{}
 	switch source.scheme {
@@ -125,7 +129,8 @@ func (s *Script) newSource(t *syntax.Table) (*Source, error) {
 	if source.tables, err = pattern.Compile("the pattern", []string{source.Pattern}); err != nil {
 		o.failf("table-name", "or its database is not a regular expression: %v", err)
 	}
-	if zone := t.Option("server-time-zone"); zone.Key != "" {
+	o.asked = append(o.asked, serverZone)
+	if zone := t.Option(serverZone); zone.Key != "" {
 		source.zone, err = parseZone(zone)
 		o.fail(err)
 	}
