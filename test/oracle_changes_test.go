@@ -2,7 +2,6 @@ package test
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -187,12 +186,13 @@ func TestOracleKilledSnapshot(t *testing.T) {
 	must(t, err)
 	p.Stdout = writer
 	p.start()
+	must(t, writer.Close()) // so that the reading ends if the run does
 	var printed strings.Builder
 	for lines, n := bufio.NewScanner(reader), 0; n < before && lines.Scan(); n++ {
 		printed.WriteString(lines.Text() + "\n")
 	}
 	p.signal(os.Kill)
-	must(t, errors.Join(reader.Close(), writer.Close()))
+	must(t, reader.Close())
 	if *storeSamples != "" {
 		must(t, os.CopyFS(filepath.Join(*storeSamples, "oracle"), os.DirFS(d.state)))
 	}

@@ -29,7 +29,7 @@ func (s *oracleStorm) begin(flags ...string) {
 	if s.simulator != nil {
 		through.url, timeout = strings.Replace(s.url, s.simulator.Address(), s.proxy.Address(), 1), "1s"
 	}
-	s.process = through.prepare(append([]string{"--to", s.folder, "--to", "-", "--timeout", timeout, "--parallelism", "2"}, flags...)...).start()
+	s.process = through.begun(append([]string{"--to", s.folder, "--to", "-", "--timeout", timeout, "--parallelism", "2"}, flags...)...)
 	s.process.awaitLog("msg=started")
 }
 
@@ -101,6 +101,8 @@ func TestOracleHistories(t *testing.T) {
 				time.Sleep(time.Duration(rng.IntN(900)) * time.Millisecond)
 				s.fault(n, rng)
 			}
+			// A slow machine has fewer steps in that time, so the history goes on until it has had everything.
+			s.process.await(func() bool { return s.lacking() == nil })
 			stop()
 			d.switchLogs()
 			s.collect(s.process.signal(os.Interrupt), true)
@@ -120,11 +122,22 @@ func (s *oracleStorm) verify() {
 	if s.mustHold(repeated, s.ledgers); s.simulator == nil {
 		return
 	}
+	s.t.Logf("seed %d, records %d, behaviours %v", *seed, len(records), s.simulator.Counts())
+}
+
+// lacking lists the awkward behaviours that the simulator has not shown yet.
+func (s *oracleStorm) lacking() (behaviours []string) {
+	if s.simulator == nil {
+		return nil
+	}
 	counts := s.simulator.Counts()
-	s.t.Logf("seed %d, records %d, behaviours %v", *seed, len(records), counts)
-	for _, behaviour := range []string{"late redo", "an operation cut by the range", "partial rollback", "partial XID", "undo before its original", "placeholder ROWID", "log switch"} {
+	for _, behaviour := range []string{
+		"late redo", "an operation cut by the range", "partial rollback", "partial XID",
+		"undo before its original", "placeholder ROWID", "log switch",
+	} {
 		if counts[behaviour] == 0 {
-			s.t.Errorf("the history had no %s", behaviour)
+			behaviours = append(behaviours, behaviour)
 		}
 	}
+	return behaviours
 }

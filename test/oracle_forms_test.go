@@ -58,18 +58,27 @@ func TestOracleLongValuesKeepTheirRows(t *testing.T) {
 func TestOracleWriteToUnknownRow(t *testing.T) {
 	long := "'" + strings.Repeat("a", 2500) + "'"
 	choice := regexp.MustCompile(` select "C" into .* for update;`)
-	for name, c := range map[string]struct{ write, next string }{
-		"string":        {"s = " + long, "INSERT INTO t (id) VALUES (3)"},
-		"XML":           {"x = XMLTYPE('<a/>')", "INSERT INTO t (id) VALUES (3)"},
-		"LOB, insert":   {"c = " + long, "INSERT INTO t (id) VALUES (3)"},
-		"LOB, update":   {"c = " + long, "UPDATE t SET n = 1 WHERE id = 2"},
-		"LOB, the last": {"c = " + long, "SAVEPOINT s"},
+	const insert, update = "INSERT INTO t (id) VALUES (3)", "UPDATE t SET n = 1 WHERE id = 2"
+	for name, c := range map[string]struct {
+		write, next string
+		// unchosen also leaves out the row that chooses the LOB, as before the INSERT of a BasicFile.
+		unchosen bool
+	}{
+		"string":             {"s = " + long, insert, false},
+		"XML":                {"x = XMLTYPE('<a/>')", insert, false},
+		"LOB":                {"c = " + long, insert, false},
+		"unchosen, appended": {"c = c || " + long, insert, true},
+		"unchosen, update":   {"c = " + long, update, true},
+		"unchosen, the last": {"c = " + long, "SAVEPOINT s", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := simulatedOracle(t, simulator.Settings{}, "t")
 			d.create("t", "id NUMBER(9) PRIMARY KEY, n NUMBER(9), s VARCHAR2(32767), x XMLTYPE, c CLOB")
-			d.exec("INSERT INTO t (id) VALUES (1)", "INSERT INTO t (id) VALUES (2)")
+			d.exec("INSERT INTO t (id, c) VALUES (1, 'b')", "INSERT INTO t (id) VALUES (2)")
 			d.catchUp().records()
+			if c.unchosen {
+				d.simulator.Hide(oracleChooseLOB)
+			}
 			d.simulator.Garble(func(operation int64, sql string) string {
 				switch operation {
 				case oracleBeginXML, oracleBeginString:

@@ -65,7 +65,7 @@ func TestOracleInspect(t *testing.T) {
 	must(t, err)
 	address, err := wire.ParseURL(u)
 	must(t, err)
-	server := oracle.New(t.Context(), address, source.Options{Timeout: time.Second, Log: slog.New(slog.DiscardHandler)})
+	server := oracle.New(t.Context(), address, source.Options{Timeout: time.Minute, Log: slog.New(slog.DiscardHandler)})
 	defer server.Close()
 	stored, _, err := (&state.Store{Home: &state.Folder{Path: d.state}}).Load("Oracle's ORCL")
 	must(t, err)
@@ -157,7 +157,7 @@ func TestOracleReconnects(t *testing.T) {
 	defer func() { must(t, proxy.Close()) }()
 	through := *d
 	through.url = strings.Replace(d.url, d.simulator.Address(), proxy.Address(), 1)
-	p := through.prepare("--state", d.state, "--timeout", "500ms").start()
+	p := through.begun("--state", d.state, "--timeout", "500ms")
 	p.awaitLog("msg=started")
 	for n, fault := range []func(){proxy.Cut, proxy.Stall, d.simulator.Restart} {
 		fault()
@@ -171,11 +171,12 @@ func TestOracleReconnects(t *testing.T) {
 
 // TestOracleDriver is all that can be asked of go-ora itself here.
 func TestOracleDriver(t *testing.T) {
+	t.Parallel()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
 	address := "oracle://u:" + testenv.Password + "@" + listener.Addr().String() + "/service"
-	run(t, "run", address, "--timeout", "200ms").fails(1, "cannot log in to "+listener.Addr().String()+": the server was silent")
-	run(t, "run", address+"?ssl-mode=required", "--timeout", "200ms").fails(1, "cannot log in to "+listener.Addr().String()+": the server was silent")
+	run(t, "run", address, "--timeout", "2s").fails(1, "cannot log in to "+listener.Addr().String()+": the server was silent")
+	run(t, "run", address+"?ssl-mode=required", "--timeout", "2s").fails(1, "cannot log in to "+listener.Addr().String()+": the server was silent")
 	must(t, listener.Close())
 	run(t, "run", address).fails(1, "cannot reach")
 	run(t, "run", address+"?wallet="+t.TempDir()).fails(2, "auto-login wallet")

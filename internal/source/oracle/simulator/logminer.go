@@ -148,7 +148,7 @@ func (c *session) contents() relation {
 		}
 		for _, e := range entries {
 			switch {
-			case e.scn < m.from || e.scn > m.to || e.foreign && c.inPDB():
+			case e.scn < m.from || e.scn > m.to || e.foreign && c.inPDB() || e.operation == c.hidden:
 			case !e.group.isWithin(m.from, m.to):
 				c.counts["an operation cut by the range"]++
 			default:

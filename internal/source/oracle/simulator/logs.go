@@ -113,6 +113,9 @@ func (s *Server) Garble(change func(operation int64, sql string) string) {
 	s.locked(func() { s.garble = change })
 }
 
+// Hide has LogMiner leave out the rows of one operation from now on.
+func (s *Server) Hide(operation int64) { s.locked(func() { s.hidden = operation }) }
+
 // MissRedo has LogMiner report that it lacks some redo.
 func (s *Server) MissRedo() {
 	s.locked(func() {

@@ -68,6 +68,8 @@ type Server struct {
 	counts map[string]int
 	// garble may change the text of any row that is mined.
 	garble func(operation int64, sql string) string
+	// hidden is an operation whose rows are never shown.
+	hidden int64
 }
 
 // oraError is thrown by panic, and ends the statement.
