@@ -34,7 +34,7 @@ func TestOracleOpenTransactions(t *testing.T) {
 	d.catchUp("--tables", "t|u").expect()
 	later()
 	d.catchUp("--tables", "t|u").expect(`{"ID":7,"op":"c","source_table":"U"}`)
-	d.catchUp().expect()
+	d.catchUp("--reconfigure").expect()
 	d.catchUp("--tables", "t|u").expect(`{"op":"t","source_table":"U"}`, `{"ID":7,"op":"r"}`)
 }
 

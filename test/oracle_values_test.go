@@ -123,12 +123,16 @@ func TestOracleFlags(t *testing.T) {
 	d.exec("COMMENT ON COLUMN t.qy IS '是否启用，0=否，1=是'", "INSERT INTO t VALUES (1, 1, 1, 0, -1, 1)")
 	d.catchUp().expect(`{"ID":1,"IS_OPEN":true,"STATUS":1,"QY":false,"IS_ODD":-1,"IS_WIDE":1}`)
 	d.exec("UPDATE t SET is_open = 2")
-	d.catchUp("--boolean", "is_wide").expect(`{"IS_OPEN":null,"IS_WIDE":true,"raw_values":{"IS_OPEN":"2"}}`)
+	d.catchUp().expect(`{"IS_OPEN":null,"IS_WIDE":1,"raw_values":{"IS_OPEN":"2"}}`)
+	d.catchUp("--boolean", "is_wide", "--state", t.TempDir()).expect(`{"IS_OPEN":2,"IS_WIDE":true}`)
 	d.catchUp("--boolean", "nothing", "--state", t.TempDir()).fails(1, "matches no integer column")
 }
 
 func TestOracleDebeziumFormat(t *testing.T) {
-	d := anyOracle(t, simulator.Settings{CDB: true}, "t").oneRow()
+	d := anyOracle(t, simulator.Settings{CDB: true}, "t")
+	d.create("t", "id NUMBER(9) PRIMARY KEY, v VARCHAR2(20)")
+	d.exec("INSERT INTO t VALUES (1, 'a')")
+	d.catchUp("--format", "debezium").records()
 	before := time.Now().Add(-time.Minute).UnixMilli()
 	d.exec("UPDATE t SET v = 'b'")
 	event := d.catchUp("--format", "debezium").records()[0]

@@ -153,11 +153,15 @@ func TestQueryNeedsTheOldRow(t *testing.T) {
 		d.catchUp(byKey...).expect(`{"id":2,"twice":4}`)
 		d.exec("UPDATE t SET n = 5; DELETE FROM t WHERE id = 2")
 		d.catchUp(byKey...).expect(`{"id":2,"twice":10,"op":"u"}`, `{"id":2,"twice":"<absent>","op":"d","missing_columns":["twice"]}`)
-		d.exec("UPDATE t SET n = 0")
-		d.catchUp("--where", "n > 1").fails(1, "column n", `ALTER TABLE "public"."t" REPLICA IDENTITY FULL`, "--resnapshot")
-		d.catchUp("--columns", "n").fails(1, "column n", "REPLICA IDENTITY FULL")
+		filtered := []string{"--where", "n > 1", "--state", t.TempDir()}
+		keyless := []string{"--columns", "n", "--state", t.TempDir()}
+		d.catchUp(filtered...).expect(`{"id":1,"n":5}`)
+		d.catchUp(keyless...).expect(`{"n":5}`)
+		d.exec("UPDATE t SET n = 2")
+		d.catchUp(filtered...).fails(1, "column n", `ALTER TABLE "public"."t" REPLICA IDENTITY FULL`, "--resnapshot")
+		d.catchUp(keyless...).fails(1, "column n", "REPLICA IDENTITY FULL")
 		d.logWholeRows("t")
-		d.catchUp("--where", "n < 1", "--resnapshot", "t").expect(`{"op":"t"}`, `{"id":1,"n":0,"op":"r"}`)
+		d.catchUp(append(filtered, "--resnapshot", "t")...).expect(`{"op":"t"}`, `{"id":1,"n":2,"op":"r"}`)
 	})
 }
 
@@ -199,11 +203,18 @@ func TestSQL(t *testing.T) {
 		d.sql(script).expect(`{"id":1,"op":"d","operation_type":"DELETE","raw_values":{"born":"0000-00-00"}}`,
 			`{"id":2,"op":"c","operation_type":"CREATE","status":null,"raw_values":{"status":"2"}}`)
 
+		d.state = t.TempDir()
+		appendOnly := d.declare("orders", "id INT, price DECIMAL(10, 2), k STRING METADATA FROM 'row_kind'",
+			"'scan.read-changelog-as-append-only.enabled' = 'true'") +
+			"SELECT price, k, PROCTIME() > TIMESTAMP '2020-01-01 00:00:00' FROM orders"
+		d.sql(appendOnly).records()
 		d.exec("UPDATE orders SET price = 12.34 WHERE id = 2")
-		d.sql(d.declare("orders", "id INT, price DECIMAL(10, 1)")+"SELECT * FROM orders").fails(1, "price is declared DECIMAL(10, 1) on line 1", "DECIMAL(10, 2)")
+		d.sql(appendOnly).expect(`{"price":12.00,"k":"-U","op":"c","EXPR$2":true}`, `{"price":12.34,"k":"+U","op":"c"}`)
+		d.state = t.TempDir()
+		d.sql(d.declare("orders", "id INT, price DECIMAL(10, 1)")+"SELECT * FROM orders WHERE id = 2").
+			fails(1, "price is declared DECIMAL(10, 1) on line 1", "DECIMAL(10, 2)")
+		d.state = t.TempDir()
 		d.sql(d.declare("orders", "id INT, prize DOUBLE")+"SELECT * FROM orders").fails(1, "no column prize")
-		d.sql(d.declare("orders", "id INT, price DECIMAL(10, 2), k STRING METADATA FROM 'row_kind'", "'scan.read-changelog-as-append-only.enabled' = 'true'")+
-			"SELECT price, k, PROCTIME() > TIMESTAMP '2020-01-01 00:00:00' FROM orders").expect(`{"price":12.00,"k":"-U","op":"c","EXPR$2":true}`, `{"price":12.34,"k":"+U","op":"c"}`)
 
 		d.refuses(d.declare("orders", "id INT", "'scan.startup.mod' = 'initial'")+"SELECT * FROM orders", "script.sql, line 3", "'scan.startup.mod'", "'scan.startup.mode'")
 		d.refuses(d.declare("orders", "id INT", "'debezium.column.exclude.list' = 'x'")+"SELECT * FROM orders", "line 3", "would change the rows")
