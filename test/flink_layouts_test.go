@@ -39,7 +39,7 @@ func (d *database) generate(f *flink, outputs []flinkOutput, suffix string) {
 	}
 }
 
-func isPostgres18(kind testenv.Kind) bool { return kind == testenv.Postgres }
+func onePostgres(kind testenv.Kind) bool { return kind == testenv.Postgres }
 
 // TestFlinkWidenedColumns gives each column a value that only its wider type holds.
 func TestFlinkWidenedColumns(t *testing.T) {
@@ -56,7 +56,7 @@ func TestFlinkWidenedColumns(t *testing.T) {
 		{"floats", "real[]", "float8[]", "{1,0.1234567891}", ""},
 		{"instants", "timestamptz(3)[]", "timestamptz(6)[]", "{2024-01-02 03:04:05.000001Z}", ""},
 	}
-	eachServer(t, isPostgres18, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, onePostgres, func(t *testing.T, server *testenv.Server) {
 		d, f := newDatabase(t, server), startFlink(t)
 		outputs := d.flinkOutputs()
 		var columns, changes, values []string
@@ -69,7 +69,8 @@ func TestFlinkWidenedColumns(t *testing.T) {
 			"INSERT INTO t (id, to_micros, clock) VALUES (1, '1970-01-02 00:00:00.001', '00:00:00.001')")
 		d.deliverTo(outputs)
 		d.generate(f, outputs, "_old")
-		d.exec("ALTER TABLE t " + strings.Join(changes, ", ") + "; INSERT INTO t VALUES (2, " + strings.Join(values, ", ") + ")")
+		d.exec("ALTER TABLE t " + strings.Join(changes, ", "))
+		d.exec("INSERT INTO t VALUES (2, " + strings.Join(values, ", ") + ")")
 		d.deliverTo(outputs)
 		d.generate(f, outputs, "_new")
 		for _, o := range outputs {
@@ -82,16 +83,19 @@ func TestFlinkWidenedColumns(t *testing.T) {
 					f.fails(fmt.Sprintf("SELECT %s FROM %s_old.`t$changes`", w.name, o.name), words)
 				}
 			}
-			f.expect("SELECT id, to_micros FROM "+o.name+"_new.t", "[[1 1970-01-02T00:00:00.001] [2 1970-01-02T00:00:00.000001]]")
+			f.expect("SELECT id, to_micros FROM "+o.name+"_new.t",
+				"[[1 1970-01-02T00:00:00.001] [2 1970-01-02T00:00:00.000001]]")
 		}
 		f.expect("SELECT id, clock FROM debezium_new.t", "[[1 1000] [2 1]]")
 	})
 }
 
 // TestFlinkFloatsFit has no float taken for a double, though Java prints some with other digits than plainrow.
+// Nor is the zero before a decimal's point taken for a digit.
 func TestFlinkFloatsFit(t *testing.T) {
-	eachServer(t, isPostgres18, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, onePostgres, func(t *testing.T, server *testenv.Server) {
 		d, f, flags := newDatabase(t, server), startFlink(t), []string{"--to", t.TempDir()}
+		d.exec("CREATE TABLE small (id int PRIMARY KEY, a numeric(2,2)[]); INSERT INTO small VALUES (1, '{0.12,-0.5}')")
 		d.exec(fmt.Sprintf(`SELECT setseed(%f); CREATE TABLE t (id serial PRIMARY KEY, v real, a real[]);
 			INSERT INTO t (v) SELECT 2 ^ n FROM generate_series(-149, 127) n;
 			INSERT INTO t (v) SELECT 10 ^ n FROM generate_series(-45, 38) n;
@@ -101,12 +105,13 @@ func TestFlinkFloatsFit(t *testing.T) {
 		d.deliver(flags...)
 		f.run(bounded(d.schema(append(flags, "--for", "flink")...)))
 		f.expect("SELECT COUNT(v), COUNT(a) FROM `t$changes`", "[[20366 20366]]")
+		f.expect("SELECT a FROM small", "[[[0.12 -0.50]]]")
 	})
 }
 
 // TestFlinkRenamedColumns also has the columns that are absent for a good reason.
 func TestFlinkRenamedColumns(t *testing.T) {
-	eachServer(t, isPostgres18, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, onePostgres, func(t *testing.T, server *testenv.Server) {
 		d, f := newDatabase(t, server), startFlink(t)
 		outputs := d.flinkOutputs()
 		d.exec(`CREATE TABLE t (id int PRIMARY KEY, v text, doc jsonb);

@@ -40,7 +40,8 @@ func (t *flinkTable) layoutColumns() []string {
 func (r reading) unlessRenamed(value string) string {
 	isKnown := fmt.Sprintf("%s IS NOT NULL OR %s IS NULL OR POSITION('%s' IN %[2]s) > 0 OR NOT %[4]s",
 		r.field, layout, r.code, hasUnknown)
-	return checked(value, isKnown, failure(r.column+" may have been renamed: a record lacks it and has an unknown column", r.op))
+	message := r.column + " may have been renamed: a record lacks it and has an unknown column"
+	return checked(value, isKnown, failure(message, r.op))
 }
 
 // mark is the column's kafka.ColumnMark in the record. It is empty if there is none, and NULL with no header.

@@ -19,7 +19,8 @@ func unfit(column string, t change.Type, op string) string {
 
 // fitting gives value unless text, which spells it, holds a match of excess.
 func (r reading) fitting(value string, t change.Type, text, excess string) string {
-	return checked(value, fmt.Sprintf("%s IS NULL OR NOT REGEXP(%s, '%s')", r.field, text, excess), unfit(r.column, t, r.op))
+	fits := fmt.Sprintf("%s IS NULL OR NOT REGEXP(%s, '%s')", r.field, text, excess)
+	return checked(value, fits, unfit(r.column, t, r.op))
 }
 
 // longerFraction matches a fraction that needs more than some digits.
@@ -35,7 +36,8 @@ func asDecimal(t change.Type) (decimal change.Type, is bool) {
 
 // exactDecimal converts a number's text.
 func exactDecimal(text string, t change.Type, column, op string) string {
-	fits := fmt.Sprintf(`%s IS NULL OR REGEXP(%[1]s, '^-?0?[0-9]{0,%d}([.][0-9]{0,%d}0*)?$')`, text, t.Precision-t.Scale, t.Scale)
+	fits := fmt.Sprintf(`%s IS NULL OR REGEXP(%[1]s, '^-?0?[0-9]{0,%d}([.][0-9]{0,%d}0*)?$')`,
+		text, t.Precision-t.Scale, t.Scale)
 	value := text
 	if t.Precision == t.Scale { // Flink would count the zero before the point as a digit
 		value = cast(text, fmt.Sprintf("DECIMAL(%d, %d)", expr.MostDigits, t.Scale))
@@ -88,10 +90,15 @@ func (r reading) exactNumbers(t change.Type) string {
 	value, excess := cast(r.field, plainType(t)), "[.]"
 	switch decimal, isDecimal := asDecimal(*t.Element); {
 	case isDecimal:
-		excess = fmt.Sprintf("(^|,)-?[1-9][0-9]{%d}|[eE]|%s", decimal.Precision-decimal.Scale, longerFraction(decimal.Scale))
+		excess = fmt.Sprintf("(^|,)-?[1-9][0-9]{%d}|[eE]|%s",
+			decimal.Precision-decimal.Scale, longerFraction(decimal.Scale))
+		if decimal.Precision == decimal.Scale { // as in exactDecimal
+			wide := fmt.Sprintf("ARRAY<DECIMAL(%d, %d)>", expr.MostDigits, decimal.Scale)
+			value = cast(cast(r.field, wide), plainType(t))
+		}
 	case t.Element.Kind == change.Float32:
 		// Flink has no way to apply exactFloat to each item. No float needs ten digits, or so large an exponent.
-		excess = "[1-9]([.]?[0-9]){8}[.]?0*[.]?0*[1-9]|e[-+]([0-9]{3}|[5-9][0-9])"
+		excess = "[1-9]([.]?[0-9]){8}[.]?0*[.]?0*[1-9]|e[+](39|4[0-9])|e-4[6-9]|e[-+]([0-9]{3}|[5-9][0-9])"
 	case t.Element.Kind == change.Float64:
 		return value
 	}

@@ -125,7 +125,10 @@ func (r *reader) checkPrivileges(ctx context.Context) (missing []source.Finding,
 			"SELECT OWNER FROM ALL_OBJECTS WHERE OWNER = 'SYS' AND OBJECT_NAME = 'DBMS_LOGMNR'",
 			s.grantOnSys("EXECUTE", "DBMS_LOGMNR"), true,
 		},
-		{r.conn, "SELECT on DBA_OBJECTS", "SELECT 1 FROM DBA_OBJECTS WHERE 1 = 0", grant("SELECT_CATALOG_ROLE", s.User), false},
+		{
+			r.conn, "SELECT on DBA_OBJECTS", "SELECT 1 FROM DBA_OBJECTS WHERE 1 = 0",
+			grant("SELECT_CATALOG_ROLE", s.User), false,
+		},
 		{
 			r.conn, "SELECT on GV$TRANSACTION", "SELECT 1 FROM GV$TRANSACTION WHERE 1 = 0",
 			s.grantOnSys("SELECT", "GV_$TRANSACTION"), false,
@@ -142,7 +145,8 @@ func (r *reader) checkPrivileges(ctx context.Context) (missing []source.Finding,
 	for _, view := range []string{"LOG", "LOGFILE", "THREAD", "ARCHIVED_LOG", "ARCHIVE_DEST_STATUS", "LOGMNR_CONTENTS"} {
 		_, err := r.miner.Conn.Query(ctx, "SELECT 1 FROM V$"+view+" WHERE 1 = 0")
 		if wire.HasCode(err, wire.NoSuchTable) {
-			missing = append(missing, failure("privileges", "the user lacks SELECT on V$"+view, s.grantOnSys("SELECT", "V_$"+view)))
+			fix := s.grantOnSys("SELECT", "V_$"+view)
+			missing = append(missing, failure("privileges", "the user lacks SELECT on V$"+view, fix))
 		} else if err != nil && !wire.HasCode(err, wire.NotMining) {
 			return nil, err
 		}
@@ -167,7 +171,8 @@ func (r *reader) miningFix() string {
 	if !r.miner.InPDB {
 		return ""
 	}
-	return "connect to the root's service with ?pdb=" + r.server.Database + ", or give the user what mining in a PDB needs: " +
+	return "connect to the root's service with ?pdb=" + r.server.Database +
+		", or give the user what mining in a PDB needs: " +
 		"EXECUTE DBMS_GOLDENGATE_AUTH.GRANT_ADMIN_PRIVILEGE(" + wire.Text(r.server.User) + ");"
 }
 

@@ -17,7 +17,8 @@ import (
 	"github.com/plainrow/plainrow/internal/status"
 )
 
-// simulated is a source on a simulator, with what it has stored. Its tests take turns, since cursors are counted for all.
+// simulated is a source on a simulator, with what it has stored.
+// Its tests take turns, since cursors are counted for all.
 type simulated struct {
 	t       *testing.T
 	db      *sql.DB

@@ -20,7 +20,8 @@ func (s *Script) JobZone() (*time.Location, error) {
 	for _, source := range s.Sources {
 		if zone != nil && source.zone != nil && source.zone.String() != zone.String() {
 			return nil, syntax.Errorf(source.Table.Option(serverZone).Line,
-				"the tables differ in '%s', and a job has one zone; choose it with SET '%s' = '...'", serverZone, ZoneSetting)
+				"the tables differ in '%s', and a job has one zone; choose it with SET '%s' = '...'",
+				serverZone, ZoneSetting)
 		}
 		zone = cmp.Or(zone, source.zone)
 	}

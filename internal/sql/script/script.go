@@ -213,7 +213,10 @@ func (s *Script) query(statement syntax.Statement, zone *time.Location) (q Query
 		return q, nil, needsFlink(statement.Line, "reading a table of the connector "+syntax.QuoteString(connectorOf(from)))
 	}
 	source = s.Sources[i]
-	q.Query = &query.Query{Query: *statement.Query, Source: from, Reads: source.Reads, AppendOnly: source.AppendOnly, Zone: cmp.Or(zone, source.zone, time.UTC)}
+	q.Query = &query.Query{
+		Query: *statement.Query, Source: from, Reads: source.Reads, AppendOnly: source.AppendOnly,
+		Zone: cmp.Or(zone, source.zone, time.UTC),
+	}
 	if q.Into == "" {
 		return q, source, nil
 	}

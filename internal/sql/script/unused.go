@@ -26,7 +26,8 @@ var (
 	targetOptionsThatMatter = slices.Concat(
 		prefixed("timestamp-format map-null-key encode.", formatPrefixes...),
 		strings.Fields("value.fields-include sink.partitioner print-identifier"))
-	settingsThatMatter = prefixed("legacy-cast-behaviour sink.not-null-enforcer sink.type-length-enforcer", "table.exec.")
+	settingsThatMatter = prefixed(
+		"legacy-cast-behaviour sink.not-null-enforcer sink.type-length-enforcer", "table.exec.")
 )
 
 func changesResults(key string, beginnings []string) bool {

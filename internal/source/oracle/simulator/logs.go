@@ -108,7 +108,7 @@ func (s *Server) Unsupported(name string) {
 	})
 }
 
-// Garble passes the SQL_REDO of every row that is mined from now on through a function, to give forms that are not known.
+// Garble passes the SQL_REDO of every row from now on through a function, to give forms that are not known.
 func (s *Server) Garble(change func(operation int64, sql string) string) {
 	s.locked(func() { s.garble = change })
 }
