@@ -96,6 +96,37 @@ func TestVerifyValues(t *testing.T) {
 	})
 }
 
+// TestVerifyExtremeNumbers has the most digits that PostgreSQL holds, before the point and after it.
+func TestVerifyExtremeNumbers(t *testing.T) {
+	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
+		d := newDatabase(t, server)
+		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, n NUMERIC, list NUMERIC[], doc JSONB,
+				wide NUMERIC(3, -1000), fine NUMERIC(3, 1000));
+			INSERT INTO t SELECT id, n, ARRAY[n], to_jsonb(n), -999e1000, 1e-1000
+			FROM unnest(ARRAY[1e131071, -9e131071, 1e-16383, -1e-16383, 0e-16383, 1e131071 + 1e-16383, 1e100001, 1e309])
+			WITH ORDINALITY AS numbers (n, id)`)
+		for _, decimals := range []string{"number", "string", "double", "precise"} {
+			folder := t.TempDir()
+			d.state = t.TempDir()
+			flags := append(toEveryFormat(folder), "--decimals", decimals)
+			d.catchUp(flags...).expect()
+			for _, format := range everyFormat {
+				d.expectVerdicts(filepath.Join(folder, format), flags, 8)
+			}
+			if decimals == "number" {
+				d.exec("UPDATE t SET n = n + 1e-16383 WHERE id = 6")
+				lines, _ := d.verdicts(filepath.Join(folder, "flat"), flags...)
+				if !slices.Contains(lines, "t different id=6 n") {
+					t.Errorf("a change of the last digit gives %.200q", lines)
+				}
+			}
+		}
+	})
+}
+
+// saysRunning is how verify knows to wait for a pipeline. The log says "started" earlier.
+func saysRunning(state string) bool { return strings.Contains(state, `"running":true`) }
+
 func TestVerifyCatchesDamage(t *testing.T) {
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
@@ -123,7 +154,7 @@ func TestVerifyCatchesDamage(t *testing.T) {
 			must(t, os.WriteFile(name, []byte(strings.NewReplacer("678.91", "678.92", `"id":0,"price":0.00`, `"id":0`, `"note":""`, `"note":null`).Replace(strings.Join(lines, ""))), 0o600))
 		}
 		p := start(t, "run", d.url(), "--state", d.state, "--to", folder)
-		p.awaitLog("started")
+		p.await(func() bool { return saysRunning(contents(t, filepath.Join(d.state, "state.json"))[0]) })
 		d.expectVerdicts(folder, nil, 7, "bag missing v=7", "t missing id=1", "t extra id=4", "t different id=0 price,note",
 			"t different id=2 note", "t different id=3 price", "t different id=5 note")
 		if r := run(t, "verify", d.url(), folder, "--state", d.state, "--tables", "t"); r.status != 1 || !strings.Contains(r.stdout, "5 rows, 1 missing, 1 extra, 4 different") {
@@ -218,7 +249,15 @@ func TestVerifyQueriesAndRegistry(t *testing.T) {
 			d.expectVerdicts(output, flags, 6)
 		}
 		p := start(t, append([]string{"run", d.url()}, flags...)...)
-		p.awaitLog("started")
+		p.await(func() bool {
+			var state string
+			for _, message := range committed(t, sharedKafka(t), "_plainrow."+d.name) {
+				if message.Topic == "_plainrow."+d.name && string(message.Key) == "file/state.json/0" {
+					state = string(message.Value)
+				}
+			}
+			return saysRunning(state)
+		})
 		d.expectVerdicts(outputs[1], append(flags, "--where", "n > 3", "--tables", "t"), 6, "t missing id=4")
 		p.signal(os.Interrupt).expect()
 		if report := d.check(flags...).expect("failure"); !strings.Contains(report.String(), "made by the query") {

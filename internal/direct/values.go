@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -58,23 +59,30 @@ func floatParser(bits int) parser {
 	}
 }
 
+// plainDecimal is a number that needs no arithmetic. PostgreSQL's can have more digits than apd takes.
+var plainDecimal = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?$`)
+
 func decimalParser(leastScale int) parser {
 	return func(_ *change.Batch, text []byte) (change.Value, bool) {
-		d, _, err := apd.NewFromString(string(text))
-		if err != nil {
-			return change.Value{}, false
-		} else if d.Form != apd.Finite {
-			return raw(text)
-		}
-		d.Negative = d.Negative && !d.IsZero()
-		digits := d.Append(nil, 'f')
-		if short := leastScale - max(0, int(-d.Exponent)); short > 0 {
-			if d.Exponent >= 0 {
-				digits = append(digits, '.')
+		digits := string(text)
+		if !plainDecimal.MatchString(digits) {
+			d, _, err := apd.NewFromString(digits)
+			if err != nil {
+				return change.Value{}, false
 			}
-			digits = append(digits, strings.Repeat("0", short)...)
+			if d.Form != apd.Finite {
+				return raw(text)
+			}
+			digits = d.Text('f')
 		}
-		return change.Value{Bytes: digits}, true
+		if !strings.ContainsAny(digits, "123456789") {
+			digits = strings.TrimPrefix(digits, "-")
+		}
+		whole, fraction, _ := strings.Cut(digits, ".")
+		if short := leastScale - len(fraction); short > 0 {
+			digits = whole + "." + fraction + strings.Repeat("0", short)
+		}
+		return change.Value{Bytes: []byte(digits)}, true
 	}
 }
 

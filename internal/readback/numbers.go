@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
-	"github.com/twmb/avro"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/decimal"
@@ -98,6 +97,15 @@ func precise(t change.Type, text string) (string, Fit) {
 	if err != nil || parts.Scale < 0 || parts.Scale > decimal.MostDigits {
 		return text, Foreign
 	}
-	unscaled := new(apd.BigInt).SetMathBigInt(avro.RatFromBytes(parts.Value, 0).Num())
+	unscaled := new(apd.BigInt).SetMathBigInt(twosComplement(parts.Value))
 	return decimalText(t, apd.NewWithBigInt(unscaled, int32(-parts.Scale)).Text('f')), Current
+}
+
+// twosComplement takes any length, which the Avro library does not.
+func twosComplement(data []byte) *big.Int {
+	n := new(big.Int).SetBytes(data)
+	if len(data) > 0 && data[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
+	}
+	return n
 }
