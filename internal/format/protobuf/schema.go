@@ -93,12 +93,42 @@ func (s *schema) text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "syntax = \"proto2\";\n\npackage %s;\n\n", s.namespace)
 	if s.importsTimestamp {
-		out.WriteString("import \"google/protobuf/timestamp.proto\";\n\n")
+		out.WriteString(timestampImport)
 	}
 	fmt.Fprintf(&out, "option go_package = %q;\n\nmessage %s {\n%s}\n", strings.ReplaceAll(s.namespace, ".", "/"), s.name, &s.body)
 	for _, name := range slices.Sorted(slices.Values(s.lists)) {
-		fmt.Fprintf(&out, "\nmessage %[1]sList {\n  repeated %[1]sItem items = 1;\n}\n\n"+
-			"// An item with neither field is NULL.\nmessage %[1]sItem {\n  optional %[2]s value = 1;\n  optional %[1]sList list = 2;\n}\n", title(name), qualified(name))
+		out.WriteString(listMessages(name))
 	}
 	return out.String()
+}
+
+const timestampImport = "import \"google/protobuf/timestamp.proto\";\n\n"
+
+func listMessages(item string) string {
+	const messages = `
+message %[1]sList {
+  repeated %[1]sItem items = 1;
+}
+
+// An item with neither field is NULL.
+message %[1]sItem {
+  optional %[2]s value = 1;
+  optional %[1]sList list = 2;
+}
+`
+	return fmt.Sprintf(messages, title(item), qualified(item))
+}
+
+// itemTypes is every type that typeOf gives. Registered schemas hold their lists, so none may ever leave.
+var itemTypes = []string{"bool", "bytes", "double", "float", timestamp, "sint64", "string", "uint64"}
+
+// WithAllLists returns a schema of this package with the messages of every kind of list, used or not.
+func WithAllLists(text string) string {
+	if !strings.Contains(text, "\n"+timestampImport) {
+		text = strings.Replace(text, "\noption go_package", "\n"+timestampImport+"option go_package", 1)
+	}
+	for _, item := range itemTypes {
+		text = strings.Replace(text, listMessages(item), "", 1) + listMessages(item)
+	}
+	return text
 }
