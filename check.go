@@ -52,11 +52,14 @@ func (r *prepared) rehearse(ctx context.Context) error {
 		return err
 	}
 	defer trial.close()
-	if report.Add(trial.checkOutputs(ctx)...); config.Source != "" {
-		if _, err := trial.checkSource(ctx, report); err != nil {
+	report.Add(trial.checkOutputs(ctx)...)
+	var tables []*change.Table
+	if config.Source != "" {
+		if tables, err = trial.checkSource(ctx, report); err != nil {
 			return err
 		}
 	}
+	report.Add(trial.checkTopics(tables)...)
 	if report.Err() == nil {
 		return nil
 	}
@@ -96,6 +99,7 @@ func (r *prepared) check(ctx context.Context, report *CheckReport) error {
 	if err != nil {
 		return err
 	}
+	report.Add(r.checkTopics(tables)...)
 	reader, err := r.openDirect(ctx)
 	if err != nil {
 		return err

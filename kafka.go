@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/format/protobuf"
 	"github.com/plainrow/plainrow/internal/kafka"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
 )
@@ -16,6 +17,8 @@ func (c *Config) kafkaSink(url, format string) (s *kafkasink.Sink, err error) {
 	case err != nil:
 	case c.Name == "":
 		err = errors.New("writing to Kafka needs a --name, which begins the topics' names and tells this pipeline from others")
+	case kafka.StateTopic(c.Name) == kafka.OwnersTopic:
+		err = fmt.Errorf("the --name %s is reserved on Kafka; choose another", c.Name)
 	case format == "csv":
 		err = errors.New("CSV needs its header, which a Kafka message has no place for; write it to a directory")
 	case format != "avro" && format != "protobuf":
@@ -23,6 +26,9 @@ func (c *Config) kafkaSink(url, format string) (s *kafkasink.Sink, err error) {
 		err = fmt.Errorf("%s on Kafka needs --schema-registry URL", format)
 	default:
 		s.Registry, err = kafkasink.NewRegistry(c.SchemaRegistry, c.Timeout, c.Log)
+		if err == nil {
+			s.Registry.WithAllLists = protobuf.WithAllLists
+		}
 	}
 	return s, err
 }
@@ -72,14 +78,19 @@ func (r *prepared) scalesOut(outputs []*kafka.Cluster) bool {
 		!slices.ContainsFunc(outputs, func(c *kafka.Cluster) bool { return c.ID != r.config.topics.ID })
 }
 
+// transactionalID is for a cluster that does not hold the state. The pipeline's id keeps it from fencing
+// a pipeline of the same name whose state is there.
+func (r *prepared) transactionalID() string {
+	return kafka.StateTopic(r.config.Name) + "." + r.pipeline.State.Pipeline
+}
+
 // attachKafka gives the outputs on each cluster one producer. home is that of the state.
 func (r *prepared) attachKafka(clusters []*kafka.Cluster, home *kafka.Producer) (err error) {
 	producers, writers := map[string]*kafka.Producer{home.ID: home}, map[[2]string]*kafkasink.Sink{}
 	for i, sink := range r.kafkaSinks() {
 		id := clusters[i].ID
 		if producers[id] == nil {
-			// The pipeline's id keeps it from fencing one of the same name whose state is on that cluster.
-			if producers[id], err = clusters[i].Fence(kafka.StateTopic(r.config.Name) + "." + r.pipeline.State.Pipeline); err != nil {
+			if producers[id], err = clusters[i].Fence(r.transactionalID()); err != nil {
 				return err
 			}
 			r.closeLater(producers[id].Close)
@@ -97,5 +108,5 @@ func (r *prepared) attachKafka(clusters []*kafka.Cluster, home *kafka.Producer) 
 		}
 	}
 	r.pipeline.Transactional = true
-	return nil
+	return r.enrollKafka(home.Patience())
 }

@@ -193,6 +193,8 @@ func TestCheckGivesEachFix(t *testing.T) {
 		if isMySQL(kind) {
 			admin("FLUSH BINARY LOGS; " + map[bool]string{true: "RESET BINARY LOGS AND GTIDS", false: "RESET MASTER"}[kind == testenv.MySQL || kind == testenv.MySQL9])
 		} else {
+			// The server lets go of the slot a moment after the run has ended.
+			eventually(t, func() bool { return len(d.rows("SELECT 1 FROM pg_replication_slots WHERE active")) == 0 })
 			admin("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
 		}
 		d.check().expect("failure", "--resnapshot")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/internal/testenv"
@@ -35,8 +36,13 @@ func readTopics(t *testing.T, broker *testenv.Kafka, prefix string, isolation kg
 	if len(names) == 0 {
 		return nil
 	}
-	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, names...)
-	must(t, cmp.Or(err, ends.Error()))
+	var ends kadm.ListedOffsets
+	eventually(t, func() bool { // a topic is listed a moment before it has leaders
+		ends, err = kadm.NewClient(client).ListEndOffsets(ctx, names...)
+		err = cmp.Or(err, ends.Error())
+		return !kerr.IsRetriable(err)
+	})
+	must(t, err)
 	unread := map[string]int64{}
 	ends.Each(func(end kadm.ListedOffset) {
 		if end.Offset > 0 {
@@ -110,7 +116,7 @@ func replayTopics(t *testing.T, messages []*kgo.Record) replica {
 
 // produce makes a topic if there is none, and writes lines of key, tab and value.
 func produce(t *testing.T, broker *testenv.Kafka, topic string, lines ...string) {
-	client := kafkaClient(t, broker)
+	client := kafkaClient(t, broker, kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(100*time.Millisecond))
 	defer client.Close()
 	_, _ = kadm.NewClient(client).CreateTopic(t.Context(), -1, -1, nil, topic) // it may exist
 	var messages []*kgo.Record

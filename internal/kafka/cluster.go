@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -23,6 +24,10 @@ type Cluster struct {
 	Address
 	ID      string
 	brokers int
+	// mayHang is false for brokers that are too old to lose the end of a transaction, and to be asked about one.
+	mayHang bool
+	// producersHidden says that the brokers have refused to tell who has a transaction open.
+	producersHidden atomic.Bool
 
 	client *kgo.Client
 	admin  *kadm.Client
@@ -46,7 +51,8 @@ func Connect(ctx context.Context, address Address, timeout time.Duration, log *s
 		return nil, fmt.Errorf("cannot reach %s: %w%s", address, err, address.hint(err))
 	}
 	c.ID, c.brokers = metadata.Cluster, len(metadata.Brokers)
-	client, err := kgo.NewClient(c.options()...)
+	// What this client writes may be repeated, and older brokers want a right of its own for idempotence.
+	client, err := kgo.NewClient(c.options(kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0))...)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +60,10 @@ func Connect(ctx context.Context, address Address, timeout time.Duration, log *s
 	patience, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(timeout, giveUp) })
 	c.patience, c.giveUp = patience, func() { unwatch(); giveUp() }
+	if c.mayHang, err = c.describesTransactions(); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("cannot reach %s: %w", address, err)
+	}
 	return c, nil
 }
 

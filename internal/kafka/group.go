@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -32,6 +33,11 @@ type Group struct {
 	*Producer
 	ledger *ledger
 	name   string
+	origin Origin
+	// HasRun says that a member had converted something before this one joined.
+	HasRun bool
+	// membersLost is why the group cannot go on.
+	membersLost atomic.Pointer[error]
 	// adopt takes decisions as JSON.
 	adopt func([]byte) error
 
@@ -46,16 +52,21 @@ type Group struct {
 
 // Join starts to consume as the group of a pipeline's name.
 func (c *Cluster) Join(name string, origin Origin, adopt func(decisions []byte) error) (_ *Group, err error) {
-	g := &Group{Producer: c.newProducer(), ledger: &ledger{cluster: c, topic: StateTopic(name)}, name: "plainrow." + name, adopt: adopt}
+	g := &Group{
+		Producer: c.newProducer(StateTopic(name) + "." + rand.Text()),
+		ledger:   &ledger{cluster: c, topic: StateTopic(name)},
+		name:     "plainrow." + name, origin: origin, adopt: adopt,
+	}
 	if err := g.readDecisions(); err != nil {
 		return nil, err
 	}
 	if format := string(g.shared[groupMark]); len(g.shared) > 0 && format != groupFormat {
 		return nil, fmt.Errorf("%s belongs to a pipeline that does not run as a consumer group, or needs a newer plainrow; use another --name", g.ledger)
 	}
+	g.HasRun = len(g.shared) > 0
 	// A dead member's transaction holds up readers until it times out, since no successor has its id.
 	silence := max(c.timeout, shortestSession)
-	g.session, err = kgo.NewGroupTransactSession(slices.Concat(g.clientOptions(g.ledger.topic+"."+rand.Text(), silence), consumerOptions(), []kgo.Opt{
+	g.session, err = kgo.NewGroupTransactSession(slices.Concat(g.clientOptions(silence), consumerOptions(), []kgo.Opt{
 		kgo.ConsumerGroup(g.name), kgo.SessionTimeout(silence), kgo.HeartbeatInterval(silence / 10), kgo.MetadataMaxAge(discoverEvery),
 		kgo.ConsumeRegex(), kgo.ConsumeTopics(origin.topics.String()), kgo.ConsumeExcludeTopics("^" + regexp.QuoteMeta(statePrefix)),
 		kgo.OnOffsetsFetched(g.takeOver),
@@ -65,14 +76,18 @@ func (c *Cluster) Join(name string, origin Origin, adopt func(decisions []byte) 
 	}
 	g.client = g.session.Client()
 	if err = g.identify(); err == nil {
-		err = g.ledger.create(g.Producer)
+		_, err = g.ledger.create()
 	}
 	if err != nil {
 		g.Close()
 		return nil, err
 	}
+	go g.watchMembers()
 	return g, nil
 }
+
+// Pipeline stands for the id that a state would have.
+func (g *Group) Pipeline() string { return g.name }
 
 // shortestSession is the least that brokers allow by default.
 const shortestSession = 6 * time.Second
@@ -166,6 +181,10 @@ func (g *Group) Save(seq int64, decisions []byte) error {
 	}
 	if err := g.Flush(); err != nil {
 		return err
+	}
+	g.touched.consumed = kadm.TopicsSet{}
+	for topic, partitions := range offsets {
+		g.touched.consumed.Add(topic, slices.Collect(maps.Keys(partitions))...)
 	}
 	metadata := strconv.FormatInt(seq, 10)
 	return g.end(kgo.PreTxnCommitFnContext(g.patience, func(request *kmsg.TxnOffsetCommitRequest) error {

@@ -16,6 +16,9 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
+// trustProducers has a broker take records and offsets of a transaction that no coordinator knows.
+const trustProducers = "transaction.partition.verification.enable=false"
+
 // hang writes a record of a transaction that the coordinator does not know, and so never ends. The protocol of 3.5 allows that.
 func hang(t *testing.T, p *Producer, topic string, partition int32) {
 	const transactional, afterLength, checksumAt = 0x10, 12, 17
@@ -52,7 +55,7 @@ func wantError(t *testing.T, err error, part string) {
 }
 
 func TestHangingTransactionStopsTheRun(t *testing.T) {
-	_, cluster := startCluster(t, testenv.NewestKafka, 3*time.Second, "transaction.partition.verification.enable=false")
+	broker, cluster := startCluster(t, testenv.NewestKafka, 2*time.Minute, trustProducers)
 	start := func(name string) (*Producer, error) {
 		home, err := take(cluster, name)
 		if home.Producer != nil {
@@ -62,7 +65,7 @@ func TestHangingTransactionStopsTheRun(t *testing.T) {
 	}
 	first, err := start("shop")
 	must(t, err)
-	_, err = first.Topic("orders", 3, 1, nil)
+	_, err = first.Topic("orders", 3, 1)
 	must(t, err)
 	hang(t, first, "orders", 2)
 	hang(t, first, StateTopic("shop"), 0)
@@ -79,16 +82,18 @@ func TestHangingTransactionStopsTheRun(t *testing.T) {
 	must(t, err)
 	next, err := start("shop")
 	must(t, err)
-	_, err = next.Topic("orders", 3, 1, nil)
+	_, err = next.Topic("orders", 3, 1)
 	wantError(t, err, "abort --topic orders --partition 2 --start-offset 0")
 
 	other, err := start("other")
 	must(t, err)
-	_, err = other.Topic("orders", 3, 1, nil)
+	_, err = other.Topic("orders", 3, 1)
 	must(t, err)
 	must(t, cluster.CheckTransactions("other"))
 
 	hang(t, other, StateTopic("shop"), 0)
-	_, err = start("shop")
+	impatient := connect(t, broker, true)
+	impatient.timeout = time.Second
+	_, err = (&ledger{cluster: impatient, topic: StateTopic("shop")}).read(settled)
 	wantError(t, err, "find-hanging")
 }

@@ -43,7 +43,11 @@ func (h *Home) Take() (err error) {
 	if h.Producer, err = h.cluster.Fence(h.topic); err != nil {
 		return err
 	}
-	if err := h.create(h.Producer); err != nil {
+	topic, err := h.create()
+	if err != nil {
+		return err
+	}
+	if err := h.Producer.admit(topic); err != nil {
 		return err
 	}
 	h.pieces, err = h.read(settled)

@@ -48,6 +48,10 @@ func fetchError(fetches kgo.Fetches) (first error) {
 		case first != nil, errors.Is(err, context.DeadlineExceeded), rejoins && !errors.Is(err, kerr.GroupAuthorizationFailed):
 		case lostData, errors.Is(err, kerr.OffsetOutOfRange):
 			first = fmt.Errorf("partition %d of %s no longer holds the next record to read, so changes are missing; have Debezium make a new snapshot, and start again under another --name and state", partition, topic)
+		case errors.Is(err, kerr.GroupAuthorizationFailed):
+			first = explain(err)
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			first = fmt.Errorf("the user lacks Read on the topic %s", topic)
 		case topic == "":
 			first = err
 		default:
@@ -132,6 +136,9 @@ func (in *Input) Poll(ctx context.Context, from Offsets) ([]*kgo.Record, error) 
 		return nil, fmt.Errorf("cannot read %s: %w", in.Cluster, err)
 	}
 	if in.Group != nil {
+		if err := in.Group.membersLost.Load(); err != nil {
+			return nil, *err
+		}
 		if err := in.Group.catchUpOnDecisions(); err != nil {
 			return nil, err
 		}
@@ -152,6 +159,9 @@ func (in *Input) CaughtUp(delivered Offsets) (_ bool, err error) {
 				return false, nil
 			}
 		}
+	}
+	if in.Group != nil {
+		return true, in.Group.checkMembers(in.Owners())
 	}
 	return true, nil
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// ledger is a pipeline's state topic: one compacted partition, in which a key's last value counts.
+// ledger is a topic of plainrow's own, such as a pipeline's state: one compacted partition,
+// in which a key's last value counts.
 type ledger struct {
 	cluster *Cluster
 	topic   string
@@ -19,14 +20,22 @@ type ledger struct {
 
 func (l *ledger) String() string { return fmt.Sprintf("the topic %s of %s", l.topic, l.cluster) }
 
-// create keeps segments small, so that compaction keeps up and a start reads little.
-func (l *ledger) create(p *Producer) error {
-	topic, err := p.Topic(l.topic, 1, int16(min(l.cluster.brokers, 3)),
-		map[string]*string{"cleanup.policy": new("compact"), "segment.bytes": new("8388608"), "min.cleanable.dirty.ratio": new("0.1")})
+// ledgerSpec keeps segments small, so that compaction keeps up and a start reads little.
+func (c *Cluster) ledgerSpec() topicSpec {
+	return topicSpec{
+		partitions: 1,
+		replicas:   int16(min(c.brokers, 3)),
+		settings:   map[string]*string{"cleanup.policy": new("compact")},
+		tuning:     map[string]*string{"segment.bytes": new("8388608"), "min.cleanable.dirty.ratio": new("0.1")},
+	}
+}
+
+func (l *ledger) create() (*Topic, error) {
+	topic, err := l.cluster.ensureTopic(l.topic, l.cluster.ledgerSpec())
 	if err == nil && topic.Cleanup != "compact" && topic.Cleanup != "" {
 		err = fmt.Errorf("%s would let the state expire; set its cleanup.policy to compact", l)
 	}
-	return err
+	return topic, err
 }
 
 // The ends up to which a ledger is read.
@@ -42,53 +51,92 @@ const (
 // read returns the value of each key, and nothing if there is no topic.
 func (l *ledger) read(upTo reach) (map[string][]byte, error) {
 	values := map[string][]byte{}
-	if err := l.readInto(values, upTo); err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", l, explain(err))
-	}
-	return values, nil
+	_, err := l.scan(0, upTo, func(record *kgo.Record) error {
+		l.writtenAt = record.Timestamp
+		if record.Value == nil {
+			delete(values, string(record.Key))
+		} else {
+			values[string(record.Key)] = record.Value
+		}
+		return nil
+	})
+	return values, err
 }
 
-func (l *ledger) readInto(values map[string][]byte, upTo reach) error {
+// scan shows visit the records from an offset on, and returns the offset after them.
+func (l *ledger) scan(from int64, upTo reach, visit func(*kgo.Record) error) (int64, error) {
+	end, err := l.end(upTo)
+	if err == nil && from < end {
+		err = l.consume(from, end, visit)
+	}
+	if err != nil {
+		// A cancelled context must not pass for a clean stop.
+		return from, fmt.Errorf("cannot read %s: %s", l, explain(err).Error())
+	}
+	return end, nil
+}
+
+func (l *ledger) end(upTo reach) (int64, error) {
 	c := l.cluster
 	if partitions, err := c.Partitions(l.topic); partitions == 0 {
-		return err
+		return 0, err
 	}
 	list := c.admin.ListEndOffsets
 	if upTo == stable {
 		list = c.admin.ListCommittedOffsets
 	}
 	ends, err := c.offsets(list, l.topic)
-	if err != nil || ends[l.topic][0] == 0 {
-		return err
+	return ends[l.topic][0], err
+}
+
+func (l *ledger) consume(from, end int64, visit func(*kgo.Record) error) error {
+	c := l.cluster
+	start := kgo.NewOffset().AtStart()
+	if from > 0 {
+		start = kgo.NewOffset().At(from)
 	}
-	client, err := kgo.NewClient(c.options(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{l.topic: {0: kgo.NewOffset().AtStart()}}))...)
+	client, err := kgo.NewClient(c.options(
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{l.topic: {0: start}}))...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	for next := int64(0); next < ends[l.topic][0]; {
+	for next := from; next < end; {
 		brief, cancel := context.WithTimeout(c.patience, c.timeout)
 		fetches := client.PollFetches(brief)
-		if cancel(); errors.Is(fetches.Err0(), context.DeadlineExceeded) {
-			return fmt.Errorf("nothing came past offset %d for %s, most likely since a transaction is still open there; "+
-				"start again, and if that fails too, look for it with kafka-transactions.sh find-hanging --topic %s --max-transaction-timeout 0", next, c.timeout, l.topic)
+		cancel()
+		if errors.Is(fetches.Err0(), context.DeadlineExceeded) {
+			if err := l.refuseOpenTransaction(next); err != nil {
+				return err
+			}
 		}
 		if err := fetchError(fetches); err != nil {
-			return errors.New(err.Error()) // a cancelled context must not pass for a clean stop
+			return err
 		}
 		for record := range fetches.RecordsAll() {
+			next = record.Offset + 1
 			// A fetch may end amid a later transaction's records.
-			if next = record.Offset + 1; record.Attrs.IsControl() || record.Offset >= ends[l.topic][0] {
+			if record.Attrs.IsControl() || record.Offset >= end {
 				continue
 			}
-			l.writtenAt = record.Timestamp
-			if values[string(record.Key)] = record.Value; record.Value == nil {
-				delete(values, string(record.Key))
+			if err := visit(record); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// refuseOpenTransaction tells why nothing came from an offset on. A broker that is only slow or away is waited for.
+func (l *ledger) refuseOpenTransaction(offset int64) error {
+	stableEnd, err := l.end(stable)
+	if err != nil || stableEnd > offset {
+		return err
+	}
+	return fmt.Errorf("nothing came past offset %d for %s, since a transaction is still open there; "+
+		"start again, and if that fails too, look for it with "+
+		"kafka-transactions.sh find-hanging --topic %s --max-transaction-timeout 0", offset, l.cluster.timeout, l.topic)
 }
 
 // put writes a value in the producer's transaction. nil removes the key.

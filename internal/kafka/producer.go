@@ -32,16 +32,22 @@ type Producer struct {
 	topics  sync.Map
 	open    bool
 	failure atomic.Pointer[error]
+
+	touched footprint
+	// confirming gives the outcome of the check on the last transaction's end, which unconfirmed then keeps.
+	confirming  <-chan error
+	unconfirmed error
 }
 
-func (c *Cluster) newProducer() *Producer {
-	p := &Producer{Cluster: c}
+func (c *Cluster) newProducer(id string) *Producer {
+	p := &Producer{Cluster: c, id: id, touched: footprint{written: map[string][]bool{}}}
 	p.life, p.hangUp = context.WithCancel(context.Background())
 	return p
 }
 
-func (p *Producer) clientOptions(id string, longest time.Duration) []kgo.Opt {
-	return p.options(kgo.TransactionalID(id), kgo.TransactionTimeout(longest), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+func (p *Producer) clientOptions(longest time.Duration) []kgo.Opt {
+	return p.options(kgo.TransactionalID(p.id), kgo.TransactionTimeout(longest),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MaxBufferedRecords(math.MaxInt32), kgo.UnknownTopicRetries(100), kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 		kgo.StopProducerOnDataLossDetected(), kgo.WithContext(p.life),
 		kgo.ProducerBatchMaxBytesFn(func(name string) int32 {
@@ -54,10 +60,9 @@ func (p *Producer) clientOptions(id string, longest time.Duration) []kgo.Opt {
 
 // Fence returns the producer of an id, and ends the transactions of any that had it before.
 func (c *Cluster) Fence(id string) (p *Producer, err error) {
-	p = c.newProducer()
-	p.id = id
+	p = c.newProducer(id)
 	for longest := longestTransaction; ; longest /= 2 {
-		if p.client, err = kgo.NewClient(p.clientOptions(id, longest)...); err != nil {
+		if p.client, err = kgo.NewClient(p.clientOptions(longest)...); err != nil {
 			return nil, err
 		}
 		if err = p.identify(); err == nil {
@@ -69,9 +74,13 @@ func (c *Cluster) Fence(id string) (p *Producer, err error) {
 	}
 }
 
+// identify notes the producer's id and epoch.
 func (p *Producer) identify() error {
-	err := p.retry(func() (err error) {
-		p.earlier.id, p.earlier.before, err = p.client.ProducerID(p.patience)
+	err := p.retry(func() error {
+		id, epoch, err := p.client.ProducerID(p.patience)
+		if err == nil {
+			p.earlier = ended{id, epoch}
+		}
 		return err
 	})
 	if err != nil {
@@ -81,18 +90,24 @@ func (p *Producer) identify() error {
 }
 
 // Topic is Cluster.Topic for a topic that is written to. It asks once.
-func (p *Producer) Topic(name string, partitions int32, replicas int16, settings map[string]*string) (*Topic, error) {
+func (p *Producer) Topic(name string, partitions int32, replicas int16) (*Topic, error) {
 	if topic, known := p.topics.Load(name); known {
 		return topic.(*Topic), nil
 	}
-	topic, err := p.Cluster.Topic(name, partitions, replicas, settings)
-	if err == nil {
-		err = p.refuseHanging(topic)
+	topic, err := p.Cluster.Topic(name, partitions, replicas)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		p.topics.Store(name, topic)
+	return topic, p.admit(topic)
+}
+
+// admit comes before the first record for a topic.
+func (p *Producer) admit(topic *Topic) error {
+	if err := p.RefuseHanging(map[string]int{topic.Name: topic.Partitions}); err != nil {
+		return err
 	}
-	return topic, err
+	p.topics.Store(topic.Name, topic)
+	return nil
 }
 
 // Patience ends once a stopped run has waited long enough.
@@ -101,6 +116,9 @@ func (c *Cluster) Patience() context.Context { return c.patience }
 // Begin comes before Produce. It fails if a record of the open transaction has.
 func (p *Producer) Begin() error {
 	if !p.open {
+		if err := p.Confirm(); err != nil {
+			return err
+		}
 		if err := p.client.BeginTransaction(); err != nil {
 			return p.Failed(err)
 		}
@@ -111,6 +129,7 @@ func (p *Producer) Begin() error {
 
 // Produce lends a record until the promise is called, which must hand its arguments to Settle.
 func (p *Producer) Produce(record *kgo.Record, promise func(*kgo.Record, error)) {
+	p.touched.add(record.Topic, record.Partition)
 	p.client.Produce(context.Background(), record, promise)
 }
 
@@ -129,11 +148,11 @@ func (p *Producer) firstFailure() error {
 }
 
 // Failed words an error of writing. It keeps a cancelled context out of the chain, where it would pass for a clean stop.
-func (p *Producer) Failed(err error) error {
+func (c *Cluster) Failed(err error) error {
 	if errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%s did not answer before the stop; what was not committed will be read again", p)
+		return fmt.Errorf("%s did not answer before the stop; what was not committed will be read again", c)
 	}
-	return fmt.Errorf("cannot write to %s: %w", p, explain(err))
+	return fmt.Errorf("cannot write to %s: %w", c, explain(err))
 }
 
 // Flush waits for the brokers to take all records.
@@ -188,7 +207,8 @@ func (p *Producer) end(ctx context.Context, commit kgo.TransactionEndTry) (err e
 		return p.Failed(err)
 	}
 	p.open = false
-	return p.identify() // the epoch may have risen
+	p.startConfirming()
+	return nil
 }
 
 // Close aborts what is open, if it can; the brokers do so otherwise.

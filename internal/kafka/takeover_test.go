@@ -78,21 +78,21 @@ func startCounter(cluster *Cluster, name string) (c *counter, found int, err err
 }
 
 // handOver starts one counter after another, each while the last may still run.
-func handOver(cluster *Cluster, name string, rng *rand.Rand, enough *atomic.Bool) (takeovers int, err error) {
+func handOver(cluster *Cluster, name string, rng *rand.Rand, enough *atomic.Bool, takeovers *atomic.Int64) error {
 	last, _, err := startCounter(cluster, name)
-	for ; err == nil && !enough.Load(); takeovers++ {
+	for ; err == nil && !enough.Load(); takeovers.Add(1) {
 		time.Sleep(time.Duration(rng.IntN(30_000)) * time.Microsecond)
 		if err := cluster.CheckTransactions(name); err != nil {
-			return takeovers, err
+			return err
 		}
 		last.stop.Store(rng.IntN(3) == 0)
 		next, found, err := startCounter(cluster, name)
 		if err != nil {
-			return takeovers, err
+			return err
 		}
 		// A commit may have succeeded with no answer.
 		if <-last.ended; found != last.committed && found != last.committed+1 {
-			return takeovers, fmt.Errorf("%s had committed %d, and its successor found %d", name, last.committed, found)
+			return fmt.Errorf("%s had committed %d, and its successor found %d", name, last.committed, found)
 		}
 		last = next
 	}
@@ -100,7 +100,7 @@ func handOver(cluster *Cluster, name string, rng *rand.Rand, enough *atomic.Bool
 		last.stop.Store(true)
 		<-last.ended
 	}
-	return takeovers, err
+	return err
 }
 
 func TestSuccessorFindsEveryCommit(t *testing.T) {
@@ -111,18 +111,21 @@ func TestSuccessorFindsEveryCommit(t *testing.T) {
 	var total atomic.Int64
 	for n := range pipelines {
 		running.Go(func() {
-			takeovers, err := handOver(cluster, fmt.Sprint("p", n), rand.New(rand.NewPCG(1, uint64(n))), &enough)
-			if total.Add(int64(takeovers)); err != nil {
+			rng := rand.New(rand.NewPCG(1, uint64(n)))
+			if err := handOver(cluster, fmt.Sprint("p", n), rng, &enough, &total); err != nil {
 				t.Error(err)
 			}
 		})
 	}
-	const calm = 2500 * time.Millisecond
-	time.Sleep(calm)
+	calm := func() {
+		goal := total.Load() + 8*pipelines
+		await(t, func() bool { return total.Load() >= goal || t.Failed() })
+	}
+	calm()
 	for range *crashes {
 		broker.Kill()
 		must(t, broker.Restart())
-		time.Sleep(calm)
+		calm()
 	}
 	enough.Store(true)
 	running.Wait()

@@ -1,9 +1,13 @@
 package kafka
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,6 +22,8 @@ type Topic struct {
 	Largest int
 	// Cleanup is empty if the user may not see the topic's settings.
 	Cleanup string
+
+	id string
 }
 
 const (
@@ -25,30 +31,15 @@ const (
 	clientsLargest = 99 << 20
 )
 
-// Partitions counts a topic's partitions, of which one that does not exist has none. It asks the broker every time.
-func (c *Cluster) Partitions(topic string) (count int, err error) {
-	request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}}
-	err = c.retry(func() error {
-		response, err := request.RequestWith(c.patience, c.client)
-		if err != nil || len(response.Topics) != 1 {
-			return errors.Join(err, errors.New("the broker did not describe the topic"))
-		}
-		if count, err = len(response.Topics[0].Partitions), kerr.ErrorForCode(response.Topics[0].ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return nil
-		}
-		return err
-	})
-	return count, err
-}
-
-// PartitionCounts counts the partitions of those topics that exist. It makes none.
-func (c *Cluster) PartitionCounts(topics []string) (map[string]int, error) {
-	counts := map[string]int{}
-	if len(topics) == 0 {
-		return counts, nil // the request would ask for all
+// describeTopics asks the broker every time, and makes no topic. Each topic has an error code of its own.
+func (c *Cluster) describeTopics(names []string, withRights bool) (map[string]kmsg.MetadataResponseTopic, error) {
+	described := map[string]kmsg.MetadataResponseTopic{}
+	if len(names) == 0 {
+		return described, nil // the request would ask for all
 	}
 	request := kmsg.NewPtrMetadataRequest()
-	for _, name := range topics {
+	request.IncludeTopicAuthorizedOperations = withRights
+	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	err := c.retry(func() error {
@@ -58,30 +49,103 @@ func (c *Cluster) PartitionCounts(topics []string) (map[string]int, error) {
 		}
 		for _, topic := range response.Topics {
 			err := kerr.ErrorForCode(topic.ErrorCode)
-			if errors.Is(err, kerr.UnknownTopicOrPartition) || topic.Topic == nil {
-				continue
+			if kerr.IsRetriable(err) && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return err
 			}
-			if err != nil {
-				return fmt.Errorf("the topic %s: %w", *topic.Topic, err)
+			if topic.Topic != nil {
+				described[*topic.Topic] = topic
 			}
-			counts[*topic.Topic] = len(topic.Partitions)
 		}
 		return nil
 	})
-	return counts, explain(err)
+	return described, err
+}
+
+// existingTopics leaves out those that do not exist, and fails for any other trouble with one.
+func (c *Cluster) existingTopics(names []string) (map[string]kmsg.MetadataResponseTopic, error) {
+	described, err := c.describeTopics(names, false)
+	for name, topic := range described {
+		problem := kerr.ErrorForCode(topic.ErrorCode)
+		if errors.Is(problem, kerr.UnknownTopicOrPartition) {
+			delete(described, name)
+		} else if problem != nil {
+			return nil, fmt.Errorf("the topic %s: %w", name, explain(problem))
+		}
+	}
+	return described, err
+}
+
+// PartitionCounts counts the partitions of those topics that exist. It makes none.
+func (c *Cluster) PartitionCounts(topics []string) (map[string]int, error) {
+	described, err := c.existingTopics(topics)
+	counts := map[string]int{}
+	for name, topic := range described {
+		counts[name] = len(topic.Partitions)
+	}
+	return counts, err
+}
+
+// Partitions counts a topic's partitions, of which one that does not exist has none.
+func (c *Cluster) Partitions(topic string) (int, error) {
+	counts, err := c.PartitionCounts([]string{topic})
+	return counts[topic], err
+}
+
+// topicSpec is how to make a topic. A count of -1 is the broker's default.
+type topicSpec struct {
+	partitions int32
+	replicas   int16
+	settings   map[string]*string
+	// tuning is settings that a managed service may forbid, and that the topic can do without.
+	tuning map[string]*string
+}
+
+type creator func(context.Context, int32, int16, map[string]*string, ...string) (kadm.CreateTopicResponses, error)
+
+// createTopics makes topics, or only tries if create does so.
+func (c *Cluster) createTopics(create creator, spec topicSpec, names ...string) (kadm.CreateTopicResponses, error) {
+	tuned := map[string]*string{}
+	maps.Copy(tuned, spec.settings)
+	maps.Copy(tuned, spec.tuning)
+	made, err := create(c.patience, spec.partitions, spec.replicas, tuned, names...)
+	if err != nil || spec.tuning == nil {
+		return made, err
+	}
+	for name, topic := range made {
+		if errors.Is(topic.Err, kerr.PolicyViolation) || errors.Is(topic.Err, kerr.InvalidConfig) {
+			plain, err := create(c.patience, spec.partitions, spec.replicas, spec.settings, name)
+			if err != nil {
+				return nil, err
+			}
+			made[name] = plain[name]
+		}
+	}
+	return made, nil
 }
 
 // Topic describes a topic, which it first makes if there is none.
-func (c *Cluster) Topic(name string, partitions int32, replicas int16, settings map[string]*string) (t *Topic, err error) {
-	t = &Topic{Name: name, Largest: brokersLargest}
-	err = c.retry(func() (err error) {
-		if t.Partitions, err = c.Partitions(name); err != nil {
+func (c *Cluster) Topic(name string, partitions int32, replicas int16) (*Topic, error) {
+	return c.ensureTopic(name, topicSpec{partitions: partitions, replicas: replicas})
+}
+
+func (c *Cluster) ensureTopic(name string, spec topicSpec) (*Topic, error) {
+	t := &Topic{Name: name, Largest: brokersLargest}
+	err := c.retry(func() error {
+		described, err := c.describeTopics([]string{name}, false)
+		if err != nil {
 			return err
-		} else if t.Partitions > 0 {
+		}
+		topic := described[name]
+		if len(topic.Partitions) > 0 {
+			t.Partitions, t.id = len(topic.Partitions), topicID(topic)
 			return c.readSettings(t)
 		}
-		if made, err := c.admin.CreateTopic(c.patience, partitions, replicas, settings, name); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-			return fmt.Errorf("cannot make it: %w %s", err, made.ErrMessage)
+		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return err
+		}
+		made, err := c.createTopics(c.admin.CreateTopics, spec, name)
+		if err := cmp.Or(err, creationError(made[name])); err != nil {
+			return err
 		}
 		return kerr.UnknownTopicOrPartition // until the broker shows it
 	})
@@ -116,13 +180,20 @@ func (c *Cluster) readSettings(t *Topic) error {
 // ErrFenced says that the brokers no longer take this producer's transactions.
 var ErrFenced = errors.New("another process of the same --name has taken over, or a transaction outlasted its time; what was not committed will be read again")
 
+const neededRights = "a run needs Create, Write and DescribeConfigs on its topics, and on the names that begin with " +
+	statePrefix + " those and Read for topics, and Write for transactional ids"
+
 func explain(err error) error {
 	is := func(target *kerr.Error) bool { return errors.Is(err, target) }
 	switch {
 	case is(kerr.ProducerFenced), is(kerr.InvalidProducerEpoch), is(kerr.InvalidTxnState), is(kerr.InvalidProducerIDMapping):
 		return ErrFenced
-	case is(kerr.TopicAuthorizationFailed), is(kerr.TransactionalIDAuthorizationFailed), is(kerr.GroupAuthorizationFailed):
-		return fmt.Errorf("%w; the user needs Create, Write and DescribeConfigs on its topics, and Read, Write and Create on the topics and transactional ids that begin with %s", err, statePrefix)
+	case is(kerr.GroupAuthorizationFailed):
+		return fmt.Errorf("%w; convert needs Read on the group plainrow.<name>", err)
+	case is(kerr.TopicAuthorizationFailed), is(kerr.TransactionalIDAuthorizationFailed):
+		if !strings.Contains(err.Error(), neededRights) {
+			return fmt.Errorf("%w; %s", err, neededRights)
+		}
 	}
 	return err
 }

@@ -17,6 +17,8 @@ type Destination struct {
 	Address
 	Template   string
 	Tombstones bool
+	// Shared lets the output write to topics that others write to.
+	Shared bool
 	// These are for new topics. -1 is the broker's default.
 	Partitions int32
 	Replicas   int16
@@ -26,7 +28,7 @@ var placeholder = regexp.MustCompile(`\{(name|db|namespace|table)\}`)
 
 // ParseDestination reads an output's URL. password is used if that has none.
 func ParseDestination(text, password string) (d Destination, err error) {
-	address, path, query, err := parseURL(text, password, "topic", "tombstones", "partitions", "replicas")
+	address, path, query, err := parseURL(text, password, "topic", "tombstones", "shared", "partitions", "replicas")
 	if err != nil {
 		return d, err
 	}
@@ -44,6 +46,9 @@ func ParseDestination(text, password string) (d Destination, err error) {
 	if d.Partitions, d.Replicas = int32(count("partitions")), int16(count("replicas")); err != nil {
 		return d, err
 	}
+	if d.Shared, err = boolean(query, "shared", false); err != nil {
+		return d, err
+	}
 	d.Tombstones, err = boolean(query, "tombstones", false)
 	return d, err
 }
@@ -51,10 +56,13 @@ func ParseDestination(text, password string) (d Destination, err error) {
 // Topic names the topic of a table, for the pipeline of that name. Schema changes go to the pipeline's own.
 func (d Destination) Topic(name string, table *change.Table) string {
 	if table.HoldsDefinitions() {
-		return legal(name)
+		return DefinitionsTopic(name)
 	}
 	return legal(strings.NewReplacer("{name}", name, "{db}", table.Database, "{namespace}", table.Namespace(), "{table}", table.Name).Replace(d.Template))
 }
+
+// DefinitionsTopic holds the schema changes of the pipeline of that name.
+func DefinitionsTopic(name string) string { return legal(name) }
 
 var notInTopic = regexp.MustCompile(`[^\w.-]`)
 

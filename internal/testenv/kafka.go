@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -14,6 +15,9 @@ import (
 
 //go:embed kafka.xml
 var kafkaProject string
+
+//go:embed TopicPolicy.java
+var topicPolicy []byte
 
 // KafkaRelease is a version of Apache Kafka.
 type KafkaRelease string
@@ -35,19 +39,49 @@ type Kafka struct {
 	JavaOptions []string
 
 	running *Daemon
+	// These are what another broker needs to join.
+	clusterID, controller string
+	settings              []string
+	managed               bool
 }
 
 // Start makes a new broker. Each setting is a line of its properties, in which
 // {address} and {controller} stand for those of its listeners.
-func (r KafkaRelease) Start(settings ...string) (k *Kafka, err error) {
-	k = &Kafka{JavaOptions: []string{"-XX:TieredStopAtLevel=1"}}
+func (r KafkaRelease) Start(settings ...string) (*Kafka, error) {
+	return r.start(&Kafka{settings: settings})
+}
+
+// StartManaged is Start for a broker that limits the settings of new topics, as Confluent Cloud does.
+func (r KafkaRelease) StartManaged(settings ...string) (*Kafka, error) {
+	return r.start(&Kafka{settings: append(settings, "create.topic.policy.class.name=TopicPolicy"), managed: true})
+}
+
+func (r KafkaRelease) start(k *Kafka) (_ *Kafka, err error) {
+	k.JavaOptions = []string{"-XX:TieredStopAtLevel=1"}
+	k.clusterID = "c" + uuid.NewString()[:21]
 	if k.ClassPath, err = jarsOf([]byte(strings.Replace(kafkaProject, "{release}", string(r), 1))); err != nil {
 		return nil, err
 	}
+	if k.controller, err = FreeAddress(); err != nil {
+		return nil, err
+	}
+	return k.start()
+}
+
+// AddBroker starts a second broker in the cluster. Its id is 2, and it is no controller.
+func (k *Kafka) AddBroker() (*Kafka, error) {
+	added := *k
+	added.running = nil
+	added.settings = append(slices.Clone(k.settings),
+		"process.roles=broker", "node.id=2", "listeners=PLAINTEXT://{address}")
+	return added.start()
+}
+
+func (k *Kafka) start() (_ *Kafka, err error) {
 	if k.Folder, err = os.MkdirTemp("", "plainrow-kafka-"); err != nil {
 		return nil, err
 	}
-	if err := k.create(settings); err != nil {
+	if err := k.create(); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}
 	return k, nil
@@ -55,10 +89,20 @@ func (r KafkaRelease) Start(settings ...string) (k *Kafka, err error) {
 
 func (k *Kafka) properties() string { return filepath.Join(k.Folder, "server.properties") }
 
-func (k *Kafka) create(settings []string) (err error) {
-	controller, err := FreeAddress()
-	if err != nil {
+func (k *Kafka) addPolicy() error {
+	source := filepath.Join(k.Folder, "TopicPolicy.java")
+	if err := os.WriteFile(source, topicPolicy, 0o600); err != nil {
 		return err
+	}
+	k.ClassPath += string(os.PathListSeparator) + k.Folder
+	return runProgram("javac", "-proc:none", "-cp", k.ClassPath, source)
+}
+
+func (k *Kafka) create() (err error) {
+	if k.managed {
+		if err := k.addPolicy(); err != nil {
+			return err
+		}
 	}
 	if k.Address, err = FreeAddress(); err != nil {
 		return err
@@ -68,7 +112,7 @@ node.id=1
 controller.quorum.voters=1@{controller}
 controller.listener.names=CONTROLLER
 listeners=PLAINTEXT://{address},CONTROLLER://{controller}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT
 num.partitions=3
 auto.create.topics.enable=false
 offsets.topic.replication.factor=1
@@ -82,12 +126,13 @@ group.min.session.timeout.ms=1000
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=3000
 log.index.size.max.bytes=262144
-log.dirs=` + filepath.Join(k.Folder, "data") + "\n" + strings.Join(settings, "\n")
-	text = strings.NewReplacer("{address}", k.Address, "{controller}", controller).Replace(text)
+log.dirs=` + filepath.Join(k.Folder, "data") + "\n" + strings.Join(k.settings, "\n")
+	text = strings.NewReplacer("{address}", k.Address, "{controller}", k.controller).Replace(text)
 	if err := os.WriteFile(k.properties(), []byte(text), 0o600); err != nil {
 		return err
 	}
-	if err := run(k.java("kafka.tools.StorageTool", "format", "-c", k.properties(), "--cluster-id="+"c"+uuid.NewString()[:21])); err != nil {
+	format := k.java("kafka.tools.StorageTool", "format", "-c", k.properties(), "--cluster-id="+k.clusterID)
+	if err := run(format); err != nil {
 		return err
 	}
 	return k.Restart()

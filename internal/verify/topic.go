@@ -42,7 +42,11 @@ func (t *Topic) Read(ctx context.Context, reader *readback.Reader, visit func(Pl
 		return err
 	}
 	defer client.Close()
-	if err := t.consume(ctx, client, reader, visit); err != nil {
+	err = t.consume(ctx, client, reader, visit)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return fmt.Errorf("verify needs Read on the topic %s, which the user lacks", t.Name)
+	}
+	if err != nil {
 		return fmt.Errorf("the topic %s: %w", t.Name, err)
 	}
 	return nil

@@ -33,6 +33,11 @@ type Sink struct {
 	HoldsState bool
 	// Admit fails if the topic is not this output's to write.
 	Admit func(topic string) error
+	// Owners is that of the producer's cluster, and Writer is this output as it is known there.
+	Owners *kafka.Owners
+	Writer kafka.Writer
+	// InGroup says that other processes of the pipeline write to the same topics.
+	InGroup bool
 
 	routes     map[*record.Layout]*route
 	room       *semaphore.Weighted
@@ -60,7 +65,7 @@ func (s *Sink) String() string { return s.Destination.String() + "?topic=" + s.D
 func (s *Sink) Claim(string) (string, error) {
 	s.routes, s.room = map[*record.Layout]*route{}, semaphore.NewWeighted(unsentBytes)
 	s.written = map[string]Topic{}
-	return "kafka " + s.Producer.ID + " " + s.Destination.Template, nil
+	return s.ID(s.Producer.Cluster), nil
 }
 
 // Restore implements sink.Sink.
@@ -79,20 +84,20 @@ func (s *Sink) routeOf(layout *record.Layout) (r *route, err error) {
 		s.Log.Info("a table's name is altered for Kafka", "table", layout.Table.String(), "topic", name)
 	}
 	r = &route{table: layout.Table}
-	if r.Topic, err = s.Producer.Topic(name, s.Destination.Partitions, s.Destination.Replicas, nil); err != nil {
+	if r.Topic, err = s.Producer.Topic(name, s.Destination.Partitions, s.Destination.Replicas); err != nil {
 		return nil, err
 	}
-	if r.partitions, err = s.partitionsOf(r.Topic); err != nil {
+	if r.partitions, err = s.claimTopic(r.Topic); err != nil {
 		return nil, err
 	}
 	if len(layout.Table.Key) == 0 && len(layout.Table.Columns) > 0 && strings.Contains(r.Cleanup, "compact") {
 		return nil, fmt.Errorf("%s has no key, which its compacted topic %s needs; set the topic's cleanup.policy to delete", layout.Table, name)
 	}
 	if layout.Value != nil {
-		if r.keyPrefix, err = s.Registry.prefix(s.Producer.Patience(), name+"-key", layout.Key); err != nil {
+		if r.keyPrefix, err = s.Registry.keyPrefix(s.Producer.Patience(), name, layout.Key); err != nil {
 			return nil, err
 		}
-		if r.valuePrefix, err = s.Registry.prefix(s.Producer.Patience(), name+"-value", layout.Value); err != nil {
+		if r.valuePrefix, err = s.Registry.valuePrefix(s.Producer.Patience(), name, layout.Value); err != nil {
 			return nil, err
 		}
 	}
@@ -122,4 +127,9 @@ func (s *Sink) Due() bool { return time.Since(s.preparedAt) > kafka.Pulse }
 func (s *Sink) MayRepeat() bool { return !s.HoldsState }
 
 // Close implements sink.Sink. The producer has another owner.
-func (*Sink) Close() error { return nil }
+func (s *Sink) Close() error {
+	if s.Producer == nil {
+		return nil
+	}
+	return s.Producer.Confirm()
+}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -37,6 +38,8 @@ func openSink(ctx context.Context, t *testing.T, broker *testenv.Kafka, name str
 	t.Cleanup(producer.Close)
 	s := &Sink{Destination: destination, Name: name, Log: log, Producer: producer}
 	s.Admit = func(string) error { return nil }
+	s.Owners, s.Writer = cluster.Owners(), kafka.Writer{Name: name, Pipeline: name}
+	must(t, s.Owners.Enroll(s.Writer))
 	_, err = s.Claim("id")
 	must(t, err)
 	return s
@@ -61,32 +64,57 @@ func TestSink(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { must(t, broker.Close()) })
 	t.Run("new partitions move no key", func(t *testing.T) { testNewPartitions(t, broker) })
+	t.Run("members use one count", func(t *testing.T) { testMembersPartitions(t, broker) })
+	t.Run("a topic has one owner", func(t *testing.T) { testRaceForTopics(t, broker) })
+	t.Run("older pipelines go on", func(t *testing.T) { testOlderPipelines(t, broker) })
 	t.Run("a takeover is known", func(t *testing.T) { testTakeover(t, broker) })
 	t.Run("a set that was not sent is an error", func(t *testing.T) { testUnsentSet(t, broker) })
 }
 
-func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
+func adminOf(t *testing.T, broker *testenv.Kafka) *kadm.Client {
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Address))
 	must(t, err)
-	defer client.Close()
-	admin := kadm.NewClient(client)
+	t.Cleanup(client.Close)
+	return kadm.NewClient(client)
+}
+
+// grow gives topics a fourth partition, and waits until the broker shows it.
+func grow(t *testing.T, admin *kadm.Client, s *Sink, names ...string) {
+	updated, err := admin.UpdatePartitions(t.Context(), 4, names...)
+	must(t, cmp.Or(err, updated.Error()))
+	for _, name := range names {
+		for counts := map[string]int{}; counts[name] != 4; time.Sleep(time.Millisecond) {
+			counts, err = s.Producer.PartitionCounts([]string{name, "absent"})
+			if err != nil || len(counts) != 1 {
+				t.Fatal(counts, err)
+			}
+		}
+	}
+}
+
+func testMembersPartitions(t *testing.T, broker *testenv.Kafka) {
+	first := openSink(t.Context(), t, broker, "members")
+	must(t, first.Write(rows("t")))
+	must(t, first.Producer.Commit())
+	grow(t, adminOf(t, broker), first, "members.db.t")
+	second := openSink(t.Context(), t, broker, "members")
+	second.InGroup = true
+	must(t, second.Write(rows("t")))
+	if got := second.Topics()["members.db.t"].Partitions; got != 3 {
+		t.Errorf("the second member uses %d partitions", got)
+	}
+}
+
+func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
+	admin := adminOf(t, broker)
 	names := []string{"grow.db.early", "grow.db.late"}
 	s := openSink(t.Context(), t, broker, "grow")
-	_, err = s.Producer.Cluster.Topic(names[1], 3, 1, nil)
+	_, err := s.Producer.Cluster.Topic(names[1], 3, 1)
 	must(t, err)
 	s.KeepPartitions(map[string]int{names[1]: 3})
 	must(t, s.Write(rows("early")))
 
-	_, err = admin.UpdatePartitions(t.Context(), 4, names...)
-	must(t, err)
-	for grown := false; !grown; {
-		counts, err := s.Producer.PartitionCounts(append(names, "absent"))
-		must(t, err)
-		grown = reflect.DeepEqual(counts, map[string]int{names[0]: 4, names[1]: 4})
-		if _, found := counts["absent"]; found {
-			t.Fatal(counts)
-		}
-	}
+	grow(t, admin, s, names...)
 	must(t, s.Write(rows("early")))
 	must(t, s.Write(rows("late")))
 	must(t, s.Producer.Commit())

@@ -23,6 +23,9 @@ type Registry struct {
 	client *sr.Client
 	// Address has no password.
 	Address string
+	// WithAllLists adds to a Protobuf schema the messages for every kind of list.
+	WithAllLists func(schema string) string
+
 	timeout time.Duration
 	log     *slog.Logger
 }
@@ -59,6 +62,35 @@ func (r *Registry) Reach(ctx context.Context) error {
 // Client is for readers of what was written.
 func (r *Registry) Client() *sr.Client { return r.client }
 
+var errIncompatible = errors.New("incompatible")
+
+// valuePrefix registers a value's schema. A registry takes a Protobuf message that is gone as an incompatible change,
+// so the schema has those of all lists, whether a column uses them or not. A subject that began without them,
+// and that must stay forward compatible, goes on without them.
+func (r *Registry) valuePrefix(ctx context.Context, topic string, schema *record.Schema) ([]byte, error) {
+	return r.either(ctx, topic+"-value", r.widened(schema), schema)
+}
+
+// keyPrefix prefers the schema as it is. Its id is part of each key, so a new one would defeat compaction.
+func (r *Registry) keyPrefix(ctx context.Context, topic string, schema *record.Schema) ([]byte, error) {
+	return r.either(ctx, topic+"-key", schema, r.widened(schema))
+}
+
+func (r *Registry) widened(schema *record.Schema) *record.Schema {
+	if schema.Type != sr.TypeProtobuf.String() {
+		return schema
+	}
+	return &record.Schema{Type: schema.Type, Text: r.WithAllLists(schema.Text)}
+}
+
+func (r *Registry) either(ctx context.Context, subject string, first, second *record.Schema) ([]byte, error) {
+	prefix, err := r.prefix(ctx, subject, first)
+	if errors.Is(err, errIncompatible) && second.Text != first.Text {
+		return r.prefix(ctx, subject, second)
+	}
+	return prefix, err
+}
+
 // prefix registers a schema, and returns the bytes that name it in the wire format.
 func (r *Registry) prefix(ctx context.Context, subject string, schema *record.Schema) ([]byte, error) {
 	request := sr.Schema{Schema: schema.Text}
@@ -74,8 +106,9 @@ func (r *Registry) prefix(ctx context.Context, subject string, schema *record.Sc
 		case err == nil:
 			return binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), nil
 		case answered && refusal.StatusCode == http.StatusConflict:
-			return nil, fmt.Errorf("the schema registry finds the new schema of %s incompatible; once its consumers are ready for it, "+
-				"set the compatibility of that subject to NONE: %.400s", subject, strings.Join(strings.Fields(err.Error()), " "))
+			return nil, fmt.Errorf("the schema registry finds the new schema of %s %w; "+
+				"once its consumers are ready for it, set the compatibility of that subject to NONE: %.400s",
+				subject, errIncompatible, strings.Join(strings.Fields(err.Error()), " "))
 		case answered && refusal.StatusCode < http.StatusInternalServerError && refusal.StatusCode != http.StatusTooManyRequests, ctx.Err() != nil:
 			return nil, fmt.Errorf("the schema registry did not take the schema of %s: %s", subject, err.Error())
 		}

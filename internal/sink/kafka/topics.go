@@ -34,9 +34,19 @@ func (s *Sink) TopicsChanged() bool { return s.writtenChanged }
 // Without it, a topic that grows between the start and its first record would be used at its new size.
 func (s *Sink) KeepPartitions(counts map[string]int) { s.keptPartitions = counts }
 
-// partitionsOf returns the count by which this run spreads the keys of a topic.
-func (s *Sink) partitionsOf(topic *kafka.Topic) (int, error) {
+// claimTopic makes a topic this output's, and returns the count by which this run spreads its keys.
+func (s *Sink) claimTopic(topic *kafka.Topic) (int, error) {
+	if written, found := s.written[topic.Name]; found {
+		return written.Partitions, nil
+	}
+	first, err := s.Owners.Claim(s.Writer, topic)
+	if err != nil {
+		return 0, err
+	}
 	kept, found := s.keptPartitions[topic.Name]
+	if !found && s.InGroup {
+		return first, nil // another member may have begun the topic since this one started
+	}
 	if !found {
 		return topic.Partitions, nil
 	}
