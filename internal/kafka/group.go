@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,7 +35,7 @@ type Group struct {
 	ledger *ledger
 	name   string
 	origin Origin
-	// HasRun says that a member had converted something before this one joined.
+	// HasRun says that another member had run before this one joined.
 	HasRun bool
 	// membersLost is why the group cannot go on.
 	membersLost atomic.Pointer[error]
@@ -44,8 +45,12 @@ type Group struct {
 	// seq is the highest sequence number in the offsets that this member has taken over.
 	seq      atomic.Int64
 	assigned atomic.Bool
-	// The source and the writer take turns with these.
-	shared    map[string][]byte
+	// started is closed by the first Save, which shares the settings that this member was started with.
+	started chan struct{}
+	// sharing guards shared, which the source reads again and the writer adds to.
+	sharing sync.Mutex
+	shared  map[string][]byte
+	// These are the writer's.
 	decisions []byte
 	reached   Offsets
 }
@@ -55,7 +60,7 @@ func (c *Cluster) Join(name string, origin Origin, adopt func(decisions []byte) 
 	g := &Group{
 		Producer: c.newProducer(StateTopic(name) + "." + rand.Text()),
 		ledger:   &ledger{cluster: c, topic: StateTopic(name)},
-		name:     "plainrow." + name, origin: origin, adopt: adopt,
+		name:     "plainrow." + name, origin: origin, adopt: adopt, started: make(chan struct{}),
 	}
 	if err := g.readDecisions(); err != nil {
 		return nil, err
@@ -110,14 +115,22 @@ func (g *Group) takeOver(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 // Seq is a sequence number that later records must pass, whatever the clocks of the members.
 func (g *Group) Seq() int64 { return g.seq.Load() }
 
-func (g *Group) catchUpOnDecisions() error {
-	if g.assigned.Swap(false) {
-		return g.readDecisions()
+func (g *Group) catchUpOnDecisions(ctx context.Context) error {
+	if !g.assigned.Swap(false) {
+		return nil
 	}
-	return nil
+	// Until then, the group's earlier settings would replace this member's.
+	select {
+	case <-g.started:
+		return g.readDecisions()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (g *Group) readDecisions() (err error) {
+	g.sharing.Lock()
+	defer g.sharing.Unlock()
 	if g.shared, err = g.ledger.read(stable); err != nil {
 		return err
 	}
@@ -143,6 +156,8 @@ func (g *Group) share(decisions []byte) error {
 	if err := json.Unmarshal(decisions, &sections); err != nil {
 		return err
 	}
+	g.sharing.Lock()
+	defer g.sharing.Unlock()
 	var records []*kgo.Record
 	add := func(key string, value []byte) {
 		if !bytes.Equal(g.shared[key], value) {
@@ -164,17 +179,23 @@ func (g *Group) share(decisions []byte) error {
 // Reach gives the next Save the offsets after what the transaction holds, which may be less than was polled.
 func (g *Group) Reach(offsets Offsets) { g.reached = offsets }
 
-// Save ends the transaction, if any offset was reached.
+// Save shares the decisions, and ends the transaction if any offset was reached.
 func (g *Group) Save(seq int64, decisions []byte) error {
-	offsets := g.reached
-	if g.reached = nil; len(offsets) == 0 {
-		return nil
-	}
 	if !bytes.Equal(decisions, g.decisions) {
 		if err := g.share(decisions); err != nil {
 			return err
 		}
 		g.decisions = decisions
+	}
+	select {
+	case <-g.started:
+	default:
+		close(g.started)
+	}
+	offsets := g.reached
+	g.reached = nil
+	if len(offsets) == 0 {
+		return nil
 	}
 	if err := g.Begin(); err != nil {
 		return err

@@ -139,7 +139,7 @@ func (in *Input) Poll(ctx context.Context, from Offsets) ([]*kgo.Record, error) 
 		if err := in.Group.membersLost.Load(); err != nil {
 			return nil, *err
 		}
-		if err := in.Group.catchUpOnDecisions(); err != nil {
+		if err := in.Group.catchUpOnDecisions(ctx); err != nil {
 			return nil, err
 		}
 	}

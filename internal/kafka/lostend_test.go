@@ -84,6 +84,7 @@ func join(t *testing.T, c *Cluster, name string) *Input {
 	group, err := c.Join(name, origin, func([]byte) error { return nil })
 	must(t, err)
 	t.Cleanup(group.Close)
+	must(t, group.Save(0, nil))
 	in := &Input{Cluster: c, Origin: origin, Group: group}
 	must(t, in.Start())
 	return in
