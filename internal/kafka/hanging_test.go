@@ -92,7 +92,7 @@ func TestHangingTransactionStopsTheRun(t *testing.T) {
 	must(t, cluster.CheckTransactions("other"))
 
 	hang(t, other, StateTopic("shop"), 0)
-	impatient := connect(t, broker, true)
+	impatient := newClient(t, broker, true)
 	impatient.timeout = time.Second
 	_, err = (&ledger{cluster: impatient, topic: StateTopic("shop")}).read(settled)
 	wantError(t, err, "find-hanging")

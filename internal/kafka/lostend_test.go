@@ -26,8 +26,8 @@ func await(t *testing.T, condition func() bool) {
 	}
 }
 
-// connect makes a client of its own. One that may not read behaves as the brokers' refusal would make it.
-func connect(t *testing.T, broker *testenv.Kafka, mayRead bool) *Cluster {
+// newClient makes a client of its own. One that may not read behaves as the brokers' refusal would make it.
+func newClient(t *testing.T, broker *testenv.Kafka, mayRead bool) *Cluster {
 	destination, err := ParseDestination(broker.URL(), "")
 	must(t, err)
 	cluster, err := Connect(t.Context(), destination.Address, 2*time.Minute, slog.New(slog.DiscardHandler))
@@ -176,7 +176,7 @@ func TestLostEnd(t *testing.T) {
 	cases := map[string]lostEndCase{}
 	for i, name := range names {
 		placeTopic(t, admin, name, 2)
-		c := connect(t, first, i < 3)
+		c := newClient(t, first, i < 3)
 		switch i % 3 {
 		case 0:
 			cases[name] = runningCase(t, c, name, (*Producer).Commit)
@@ -187,7 +187,7 @@ func TestLostEnd(t *testing.T) {
 		}
 	}
 	placeTopic(t, admin, "spared", 2)
-	spared := fence(t, connect(t, first, true), "spared")
+	spared := fence(t, newClient(t, first, true), "spared")
 	send(t, spared, "spared")
 
 	second.Kill()
@@ -238,8 +238,8 @@ func checkLostOffsets(t *testing.T, member *Input) {
 
 // checkNeighbour wants another producer's long transaction in the same partition not to pass for a lost one.
 func checkNeighbour(t *testing.T, broker *testenv.Kafka) {
-	reader, blind := fence(t, connect(t, broker, true), "reader"), fence(t, connect(t, broker, false), "blind")
-	neighbour := fence(t, connect(t, broker, true), "neighbour")
+	reader, blind := fence(t, newClient(t, broker, true), "reader"), fence(t, newClient(t, broker, false), "blind")
+	neighbour := fence(t, newClient(t, broker, true), "neighbour")
 	for _, p := range []*Producer{blind, reader, neighbour} {
 		_, err := p.Topic("shared", 1, 1)
 		must(t, err)
