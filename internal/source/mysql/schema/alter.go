@@ -16,10 +16,11 @@ type alteration struct {
 	old   *Table
 	table *Table
 	// added collects the new indexes and foreign keys.
-	added   Table
-	edits   []columnEdit
-	dropped []string
-	convert string
+	added       constraints
+	edits       []columnEdit
+	dropped     []string
+	convert     string
+	setsCharset bool
 
 	renameTo *Name
 	// unlogged names a clause that changes rows without row events, and other the second table in it.
@@ -36,23 +37,32 @@ type columnEdit struct {
 }
 
 // alter reads the clauses against old. Without a real old, only what needs no definition is of use.
+// It goes on after a clause that it does not know, since a later one may rename the table.
 func alter(p parser, name Name, old *Table) *alteration {
 	a := &alteration{parser: &p, name: name, old: old, table: old.clone()}
 	for !a.done() && !a.at(";") {
 		a.clause()
-		if !a.accept(",") && a.atItemEnd() && !a.done() && !a.at(";") {
-			a.fail("unexpected end of a clause")
-			a.advance()
+		a.endItem()
+		if a.at(")") {
+			a.unknownWord()
 		}
+		a.accept(",")
 	}
+	switch {
+	case a.table.Engine == blackhole && old.Engine != blackhole:
+		a.unlogged = "ENGINE=BLACKHOLE"
+	case old.Engine == Merge && !slices.Equal(old.Union, a.table.Union):
+		a.unlogged = "a new UNION"
+	case old.Engine != Merge && a.table.Engine == Merge:
+		a.unlogged = "ENGINE=MERGE"
+	}
+	a.reshapes = a.reshapes || a.err != nil || a.table.Versioned != old.Versioned
 	return a
 }
 
 func (a *alteration) clause() {
-	if a.partitionClause() {
-		return
-	}
 	switch {
+	case a.partitionClause():
 	case a.accept("add"):
 		a.add()
 	case a.accept("drop"):
@@ -62,20 +72,58 @@ func (a *alteration) clause() {
 	case a.accept("rename"):
 		a.rename()
 	case a.accept("convert", "to"):
-		a.convert, _ = a.charsetClause()
-		a.table.Charset, a.reshapes = a.convert, true
+		a.convertTo()
 	case a.accept("order", "by"):
-		a.skipRest()
-	case a.acceptAny("alter", "union"):
-		a.skipItem() // defaults and visibility, which no row image depends on
+		a.skipRest() // the list of columns takes all further commas
+	case a.accept("alter"):
+		a.alterInPlace()
 	case a.at("discard", "import"):
 		a.unlogged = strings.ToUpper(a.keyword()) + " TABLESPACE"
 		a.skipRest()
-	case a.accept("engine", "=", "blackhole"), a.accept("engine", "blackhole"):
-		a.unlogged = "ENGINE=BLACKHOLE"
-	case a.atItemEnd():
-	case !a.tableOption(a.table):
-		a.skip() // an option, or its value
+	case a.acceptAny("algorithm", "lock"):
+		a.optionValue()
+	case a.acceptAny("enable", "disable"):
+		a.expect("keys")
+	case a.accept("with", "validation"), a.accept("without", "validation"), a.accept("upgrade", "partitioning"):
+	case a.acceptAny("force", "secondary_load", "secondary_unload"):
+	default:
+		a.options()
+	}
+}
+
+// options need no comma between them.
+func (a *alteration) options() {
+	before := a.table.Charset
+	a.table.Charset = ""
+	for a.tableOption(a.table, a.name.Database) {
+		a.setsCharset = a.setsCharset || a.table.Charset != ""
+	}
+	a.table.Charset = cmp.Or(a.table.Charset, before)
+}
+
+func (a *alteration) convertTo() {
+	charset, found := a.charsetClause()
+	if !found {
+		a.fail("expected CHARACTER SET")
+	}
+	if a.accept("collate") {
+		a.value()
+	}
+	a.convert, a.reshapes = charset, true
+}
+
+// alterInPlace passes a change of default or visibility, which no row image depends on.
+func (a *alteration) alterInPlace() {
+	a.acceptAny("column", "index", "key", "check", "constraint")
+	a.accept("if", "exists")
+	a.columnName()
+	switch {
+	case a.accept("set", "default"):
+		a.defaultValue()
+	case a.accept("drop", "default"):
+	default:
+		a.acceptAny("set", "not")
+		a.acceptAny("visible", "invisible", "ignored", "enforced")
 	}
 }
 
@@ -123,13 +171,24 @@ func (a *alteration) add() {
 		}
 		d := a.columnDefinition(a.name.Database)
 		isEdited := slices.ContainsFunc(a.edits, func(e columnEdit) bool { return strings.EqualFold(e.Name, d.Name) })
-		if a.reshapes = true; !optional || a.old.Column(d.Name) < 0 && !isEdited {
-			a.edits = append(a.edits, columnEdit{columnDefinition: d})
+		a.reshapes = true
+		if !optional || a.old.Column(d.Name) < 0 && !isEdited {
+			a.edit(d, "", optional)
 		}
 	}
-	if inList && !a.accept(")") {
-		a.fail("expected )")
+	if inList {
+		a.expect(")")
 	}
+}
+
+func (a *alteration) edit(d columnDefinition, replaces string, optional bool) {
+	for i, index := range d.indexes {
+		if optional && index.Name == "" {
+			d.indexes[i].Name = d.Name // MariaDB then adds the key only if this name is free
+		}
+	}
+	a.edits = append(a.edits, columnEdit{d, replaces})
+	a.added.extend(d.constraints)
 }
 
 func (a *alteration) drop() {
@@ -140,14 +199,17 @@ func (a *alteration) drop() {
 	case a.acceptAny("index", "key"):
 		a.accept("if", "exists")
 		a.dropIndex(a.identifier())
-	case a.accept("foreign", "key"), a.accept("constraint"):
+	case a.accept("foreign", "key"):
+		a.accept("if", "exists")
+		a.dropForeignKey(a.identifier())
+	case a.accept("constraint"):
 		a.accept("if", "exists")
 		a.dropConstraint(a.identifier())
 	case a.accept("system", "versioning"):
 		a.reshapes = true
 		a.fail("versioning ends")
-	case a.accept("check"), a.accept("period", "for"):
-		a.skipItem()
+	case a.accept("check"), a.accept("period", "for"), a.accept("period", "if", "exists", "for"):
+		a.identifier()
 	default:
 		a.accept("column")
 		optional := a.accept("if", "exists")
@@ -165,7 +227,17 @@ func (a *alteration) dropIndex(name string) {
 	}
 }
 
+// dropConstraint drops a foreign key, a unique key or a check.
 func (a *alteration) dropConstraint(name string) {
+	if a.dropForeignKey(name) {
+		return
+	}
+	if i := a.table.index(name); i >= 0 && a.table.Indexes[i].Unique {
+		a.dropIndex(name)
+	}
+}
+
+func (a *alteration) dropForeignKey(name string) (found bool) {
 	keys := a.table.ForeignKeys
 	switch i := slices.IndexFunc(keys, func(k ForeignKey) bool { return strings.EqualFold(k.Name, name) }); {
 	case i >= 0:
@@ -175,8 +247,9 @@ func (a *alteration) dropConstraint(name string) {
 	case slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.OnDelete || k.OnUpdate }) && strings.Contains(name, "_ibfk_"):
 		a.fail("the server named this foreign key")
 	default:
-		a.dropIndex(name)
+		return false
 	}
+	return true
 }
 
 func (a *alteration) change() {
@@ -188,8 +261,9 @@ func (a *alteration) change() {
 		replaces = a.columnName()
 	}
 	d := a.columnDefinition(a.name.Database)
-	if replaces = cmp.Or(replaces, d.Name); !optional || a.old.Column(replaces) >= 0 {
-		a.edits = append(a.edits, columnEdit{d, replaces})
+	replaces = cmp.Or(replaces, d.Name)
+	if !optional || a.old.Column(replaces) >= 0 {
+		a.edit(d, replaces, optional)
 	}
 	a.reshapes = true
 }
@@ -203,7 +277,7 @@ func (a *alteration) rename() {
 	}
 	optional := a.accept("if", "exists")
 	from := a.identifier()
-	a.accept("to")
+	a.expect("to")
 	to := a.identifier()
 	a.reshapes = a.reshapes || isColumn
 	if i := a.table.index(from); !isColumn && i >= 0 {
@@ -211,7 +285,7 @@ func (a *alteration) rename() {
 	} else if i := a.old.Column(from); isColumn && i >= 0 {
 		renamed := *a.old.Columns[i]
 		renamed.Name, renamed.Labels = to, slices.Clone(renamed.Labels)
-		a.edits = append(a.edits, columnEdit{columnDefinition{Column: &renamed}, from})
+		a.edit(columnDefinition{Column: &renamed}, from, optional)
 	} else if isColumn && !optional {
 		a.fail("no such column")
 	}
@@ -223,6 +297,10 @@ func (a *alteration) result(databaseCharset string) (*Table, error) {
 		return nil, a.err
 	}
 	t := a.table
+	if a.convert != "" && a.setsCharset {
+		return nil, errors.New("only the server can tell which of two character sets it has taken")
+	}
+	t.Charset = cmp.Or(a.convert, t.Charset)
 	if err := a.editColumns(); err != nil {
 		return nil, err
 	}
@@ -230,10 +308,9 @@ func (a *alteration) result(databaseCharset string) (*Table, error) {
 	var defined []*Column
 	for _, edit := range a.edits {
 		defined = append(defined, edit.Column)
-		t.adopt(edit.columnDefinition)
 	}
-	t.adopt(columnDefinition{indexes: a.added.Indexes, foreignKeys: a.added.ForeignKeys})
-	if err := t.settle(defined, databaseCharset); err != nil {
+	t.adopt(a.added)
+	if err := a.settle(t, defined, databaseCharset); err != nil {
 		return nil, err
 	}
 	if a.convert != "" {
@@ -294,7 +371,11 @@ func (a *alteration) newNames(names []string) (after []string) {
 func (a *alteration) followColumns() {
 	t := a.table
 	for i := range t.Indexes {
-		t.Indexes[i].Columns = a.newNames(t.Indexes[i].Columns)
+		index := &t.Indexes[i]
+		index.Columns = a.newNames(index.Columns)
+		if !t.hasString(index.Columns) && t.Engine != Memory {
+			index.Hashed, index.Prefixed = false, false
+		}
 	}
 	t.Indexes = slices.DeleteFunc(t.Indexes, func(i Index) bool { return len(i.Columns) == 0 })
 	for i := range t.ForeignKeys {
@@ -307,9 +388,11 @@ func (t *Table) convertColumns() error {
 		if !c.Type.HasCharset() || c.Charset == Binary {
 			continue
 		}
-		nonASCII := strings.ContainsFunc(strings.Join(c.Labels, ""), func(r rune) bool { return r >= 0x80 })
-		if t.Charset == "" || t.Charset == Binary || nonASCII && c.Charset != t.Charset {
-			return errors.New("servers differ in how they convert this column")
+		// Servers keep the bytes of labels, and read them in the new character set.
+		labels := strings.Join(c.Labels, "")
+		keepsLabels := c.Charset == t.Charset || readsAsUTF8(labels, c.Charset) && readsAsUTF8(labels, t.Charset)
+		if t.Charset == "" || t.Charset == Binary || !keepsLabels {
+			return errors.New("only the server can tell how it has converted the column " + c.Name)
 		}
 		converted := *c
 		converted.Charset, t.Columns[i] = t.Charset, &converted

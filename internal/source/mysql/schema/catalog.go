@@ -2,8 +2,11 @@ package schema
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Catalog is what is known of the tables at one point of the log.
@@ -14,16 +17,58 @@ type Catalog struct {
 	Charsets map[string]string `json:"charsets"`
 	// Triggers marks the tables that are known to have had a trigger.
 	Triggers map[Name]bool `json:"triggers"`
+	// Untriggered marks the tables that are known to have none.
+	Untriggered map[Name]bool `json:"untriggered,omitempty"`
+	// Unknown explains the definitions that a statement has made unknown.
+	Unknown map[Name]Doubt `json:"unknown,omitempty"`
+}
+
+// Doubt is why a definition is unknown.
+type Doubt struct {
+	Cause string `json:"cause"`
+	// Before is the last definition that was known.
+	Before *Table `json:"before,omitempty"`
 }
 
 // NewCatalog returns a catalog that knows nothing.
 func NewCatalog() Catalog {
-	return Catalog{map[Name]*Table{}, map[string]string{}, map[Name]bool{}}
+	return Catalog{map[Name]*Table{}, map[string]string{}, map[Name]bool{}, map[Name]bool{}, map[Name]Doubt{}}
 }
 
 // Clone shares the definitions, which never change.
 func (c Catalog) Clone() Catalog {
-	return Catalog{maps.Clone(c.Tables), maps.Clone(c.Charsets), maps.Clone(c.Triggers)}
+	return Catalog{
+		maps.Clone(c.Tables), maps.Clone(c.Charsets), maps.Clone(c.Triggers),
+		maps.Clone(c.Untriggered), maps.Clone(c.Unknown),
+	}
+}
+
+// Define sets a table's definition, which is nil if it is unknown.
+func (c Catalog) Define(name Name, definition *Table) {
+	c.Tables[name] = definition
+	delete(c.Unknown, name)
+}
+
+// KeepEarlier notes which definition the rows under a name were read by, if its present one is unknown.
+func (c Catalog) KeepEarlier(name Name, before *Table) {
+	if c.Tables[name] == nil && before != nil {
+		c.Unknown[name] = Doubt{c.Unknown[name].Cause, before}
+	}
+}
+
+// Forget removes all that is known of a table.
+func (c Catalog) Forget(name Name) {
+	delete(c.Tables, name)
+	delete(c.Triggers, name)
+	delete(c.Untriggered, name)
+	delete(c.Unknown, name)
+}
+
+// doubt makes a definition unknown, so that the reader asks the server for it.
+func (c Catalog) doubt(name Name, s *Statement, cause error) {
+	statement := strings.Join(strings.Fields(strings.ToValidUTF8(s.Text, "?")), " ")
+	c.Unknown[name] = Doubt{fmt.Sprintf("cannot follow %.300q (%v)", statement, cause), c.Tables[name]}
+	c.Tables[name] = nil
 }
 
 // Outcome is what a statement did to the rows under one name.
@@ -36,7 +81,7 @@ const (
 	// Emptied is a new table or a truncated one.
 	Emptied
 	Dropped
-	// Arrived is the rows of the table From, under this name.
+	// Arrived is the rows of the table From, or of a query, under this name.
 	Arrived
 	// Unlogged is rows changed by the clause Cause, without row events.
 	Unlogged
@@ -70,6 +115,7 @@ func (c Catalog) Apply(s *Statement, follows func(database string) bool) []Effec
 		}
 	case CreateTrigger:
 		c.Triggers[s.Tables[0]] = true
+		delete(c.Untriggered, s.Tables[0])
 	case CreateDatabase, AlterDatabase, DropDatabase:
 		return c.changeDatabase(s)
 	default:
@@ -90,6 +136,7 @@ func (c Catalog) changeDatabase(s *Statement) []Effect {
 	default:
 		c.Charsets[s.Name] = s.charset
 	}
+	maps.DeleteFunc(c.Triggers, func(n Name, _ bool) bool { return n.Database == s.Name })
 	names := slices.SortedFunc(maps.Keys(c.Tables), Name.Compare)
 	return c.drop(slices.DeleteFunc(names, func(n Name) bool { return n.Database != s.Name }))
 }
@@ -99,8 +146,7 @@ func (c Catalog) drop(names []Name) (effects []Effect) {
 		if before, exists := c.Tables[name]; exists {
 			effects = append(effects, Effect{Table: name, Outcome: Dropped, Before: before})
 		}
-		delete(c.Tables, name)
-		delete(c.Triggers, name)
+		c.Forget(name)
 	}
 	return effects
 }
@@ -111,23 +157,37 @@ func (c Catalog) create(s *Statement, follows func(string) bool) []Effect {
 	if exists && s.Optional || !exists && !follows(name.Database) {
 		return nil
 	}
-	var table *Table
-	if s.like == nil {
-		table = known(s.rest.tableBody(name.Database, c.Charsets[name.Database]))
-	} else if model := c.Tables[*s.like]; model != nil {
-		table = model.clone()
-		table.ForeignKeys = nil
+	table, err := c.created(s)
+	c.Forget(name)
+	if err != nil {
+		c.doubt(name, s, err)
+	} else {
+		c.Define(name, table)
 	}
-	c.Tables[name] = table
+	if !s.Optional {
+		c.Untriggered[name] = true // with IF NOT EXISTS, it may be an old table that the user cannot see
+	}
+	if s.Fills || table.IsMerge() {
+		return []Effect{{Table: name, Outcome: Arrived, Before: before}}
+	}
 	return []Effect{{Table: name, Outcome: Emptied, Before: before}}
 }
 
-// known turns a failure into an unknown definition, which the reader then asks the server for.
-func known(t *Table, err error) *Table {
-	if err != nil {
-		return nil
+func (c Catalog) created(s *Statement) (*Table, error) {
+	database := s.Tables[0].Database
+	switch {
+	case s.sequence:
+		return &Table{Sequence: true}, nil
+	case s.Fills:
+		return nil, errors.New("its columns come from a query")
+	case s.Like == nil:
+		return s.rest.tableBody(database, c.Charsets[database])
+	case c.Tables[*s.Like] == nil:
+		return nil, errors.New("the definition that it copies is unknown")
 	}
-	return t
+	table := c.Tables[*s.Like].clone()
+	table.ForeignKeys = nil
+	return table, nil
 }
 
 func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effect) {
@@ -138,10 +198,14 @@ func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effec
 		a.dropIndex(s.index.Name)
 	}
 	if s.index != nil && s.index.Columns != nil {
-		a.added.Indexes = []Index{*s.index}
+		a.added.indexes = []Index{*s.index}
 	}
 	if before != nil {
-		c.Tables[name] = known(a.result(c.Charsets[name.Database]))
+		if after, err := a.result(c.Charsets[name.Database]); err != nil {
+			c.doubt(name, s, err)
+		} else {
+			c.Define(name, after)
+		}
 		c.editReferences(name, func(key *ForeignKey) { key.ParentColumns = a.newNames(key.ParentColumns) })
 	}
 	if s.ignore {
@@ -165,7 +229,7 @@ func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effec
 // clauses is the part of the statement that alter reads, which CREATE INDEX and DROP INDEX lack.
 func (s *Statement) clauses() parser {
 	if s.index != nil {
-		return parser{}
+		return parser{lexer: lexer{Dialect: s.rest.Dialect}, err: s.rest.err}
 	}
 	return s.rest
 }
@@ -194,15 +258,12 @@ func (c Catalog) rename(pairs []Name, follows func(string) bool) (effects []Effe
 	}
 	for pair := range slices.Chunk(pairs, 2) {
 		from, to := pair[0], pair[1]
-		table, hasTrigger, source := c.Tables[from], c.Triggers[from], cmp.Or(origin[from], from)
-		c.drop([]Name{from})
+		source := cmp.Or(origin[from], from)
 		delete(origin, from)
 		if follows(to.Database) {
-			c.Tables[to], origin[to] = table, source
+			origin[to] = source
 		}
-		if hasTrigger {
-			c.Triggers[to] = true
-		}
+		c.move(from, to, follows(to.Database))
 		c.editReferences(from, func(key *ForeignKey) { key.Parent = to })
 	}
 	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(pairs), Name.Compare)) {
@@ -214,6 +275,26 @@ func (c Catalog) rename(pairs []Name, follows func(string) bool) (effects []Effe
 		}
 	}
 	return effects
+}
+
+// move carries what is known of a table to its new name. Of one that is not followed, only a trigger counts.
+func (c Catalog) move(from, to Name, followed bool) {
+	table, triggered, untriggered, doubt := c.Tables[from], c.Triggers[from], c.Untriggered[from], c.Unknown[from]
+	c.Forget(from)
+	c.Forget(to)
+	if triggered {
+		c.Triggers[to] = true
+	}
+	if !followed {
+		return
+	}
+	c.Tables[to] = table
+	if untriggered {
+		c.Untriggered[to] = true
+	}
+	if doubt != (Doubt{}) {
+		c.Unknown[to] = doubt
+	}
 }
 
 // editReferences keeps the foreign keys of children in step with their parent.

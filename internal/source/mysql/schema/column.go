@@ -53,22 +53,30 @@ var typeNames = func() map[string]Column {
 // columnDefinition is a column with what its definition adds to the table.
 type columnDefinition struct {
 	*Column
-	indexes     []Index
-	foreignKeys []ForeignKey
-	versioned   bool
-	first       bool
-	after       string
+	constraints
+	primary, unique     bool
+	saysNull, generated bool
+	first               bool
+	after               string
 }
 
 func (p *parser) columnDefinition(database string) columnDefinition {
 	name := p.columnName()
 	isSerial := p.at("serial")
 	d := columnDefinition{Column: p.columnType()}
-	if d.Name = name; isSerial {
-		d.addIndex("")
-	}
+	d.Name, d.unique = name, isSerial
 	for !p.atItemEnd() && !p.atPartitioning() {
 		p.columnAttribute(&d, database)
+	}
+	if d.Type == Timestamp && p.ImplicitTimestamps && !d.saysNull && (!d.generated || !p.MariaDB) {
+		d.NotNull = true
+	}
+	if d.primary {
+		d.NotNull = true
+		d.addIndex(primary)
+	}
+	if d.unique && (!d.primary || !p.MariaDB) {
+		d.addIndex("")
 	}
 	return d
 }
@@ -91,6 +99,8 @@ func (p *parser) columnType() *Column {
 		c.Type, c.Length = Varchar, 0
 	case spelling == "long" && p.accept("varbinary"):
 		c.Charset = Binary
+	case spelling == "long":
+		_ = p.acceptAny("varchar", "varcharacter") || p.accept("char", "varying") || p.accept("character", "varying")
 	case spelling == "real" && p.SQLMode&modeRealAsFloat != 0:
 		c.Type = Float
 	case c.Type == JSON && p.MariaDB:
@@ -131,80 +141,18 @@ func (c *Column) setSize(numbers []int) {
 }
 
 func (p *parser) labels(c *Column) {
-	for p.acceptAny("(", ",") {
-		label := p.token.text
-		if p.token.kind != text && p.token.kind != hexText {
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		if !p.atString() {
 			p.fail("unknown form of label")
 		}
-		if p.token.kind == hexText || !utf8.ValidString(label) {
-			// These bytes are in the column's character set, so only the server can say what they mean.
-			label, c.LossyLabels = "?", true
+		label := p.advance()
+		if label.kind == hexText || !utf8.ValidString(label.text) {
+			c.byteLabels = append(c.byteLabels, len(c.Labels))
 		}
-		p.advance()
-		c.Labels = append(c.Labels, label)
+		c.Labels = append(c.Labels, label.text)
 	}
-	if !p.accept(")") {
-		p.fail("expected )")
-	}
-}
-
-func (p *parser) columnAttribute(d *columnDefinition, database string) {
-	if charset, found := p.charsetClause(); found {
-		d.Charset = cmp.Or(charset, d.Charset)
-		return
-	}
-	switch {
-	case p.acceptAny("unsigned", "zerofill"):
-		d.Unsigned = true
-	case p.accept("not", "null"), p.accept("auto_increment"):
-		d.NotNull = true
-	case p.accept("serial", "default", "value"):
-		d.NotNull = true
-		d.addIndex("")
-	case p.accept("primary", "key"), p.accept("key"):
-		d.addIndex(primary)
-	case p.accept("unique"):
-		p.accept("key")
-		d.addIndex("")
-	case p.accept("comment"):
-		d.Comment = strings.ToValidUTF8(p.advance().text, "?")
-	case p.accept("ascii"):
-		d.Charset = "latin1"
-	case p.accept("unicode"):
-		d.Charset = "ucs2"
-	case p.accept("byte"):
-		d.Charset = Binary
-	case p.accept("check", "(", "json_valid", "("):
-		checked := p.advance().text
-		d.HoldsJSON = p.MariaDB && strings.EqualFold(checked, d.Name) && p.accept(")", ")")
-		p.leaveGroups(!d.HoldsJSON)
-	case p.at("references"):
-		// Before version 9, MySQL ignores a reference that is written on the column.
-		if key := p.references(database, ForeignKey{Columns: []string{d.Name}}); p.MariaDB || p.Version >= 90000 {
-			d.foreignKeys = append(d.foreignKeys, key)
-		}
-	case p.accept("with", "system", "versioning"):
-		d.versioned = true
-	case p.accept("first"):
-		d.first = true
-	case p.accept("after"):
-		d.after = p.identifier()
-	case p.acceptAny("default", "constraint") && !p.at("check"):
-		p.skip() // a value or a name, which must not be taken for an attribute
-	case !p.atItemEnd():
-		p.skip()
-	}
-}
-
-// leaveGroups passes the rest of the two groups that CHECK (json_valid( opened.
-func (p *parser) leaveGroups(inside bool) {
-	for open := 2; inside && open > 0 && !p.done(); {
-		if p.accept(")") {
-			open--
-		} else {
-			p.skip()
-		}
-	}
+	p.expect(")")
 }
 
 // settle fills in what a column takes from its table.
@@ -215,9 +163,29 @@ func (c *Column) settle(tableCharset string) {
 	}
 	c.Charset = cmp.Or(c.Charset, tableCharset)
 	c.HoldsJSON = c.HoldsJSON && c.Charset != Binary && c.Labels == nil
+	for _, i := range c.byteLabels {
+		if !readsAsUTF8(c.Labels[i], c.Charset) {
+			c.Labels[i], c.LossyLabels = "?", true // only the server can say what these bytes mean
+		}
+	}
+	c.byteLabels = nil
 	for i, label := range c.Labels {
 		if c.Charset != Binary {
 			c.Labels[i] = strings.TrimRight(label, " ")
 		}
 	}
+}
+
+// readsAsUTF8 reports whether bytes in a character set are the same text as they are in UTF-8.
+func readsAsUTF8(bytes, charset string) bool {
+	highest := rune(utf8.RuneSelf - 1)
+	switch charset {
+	case "utf8mb4":
+		highest = utf8.MaxRune
+	case "utf8mb3":
+		highest = 0xffff
+	case "ucs2", "utf16", "utf16le", "utf32", "swe7":
+		return bytes == ""
+	}
+	return utf8.ValidString(bytes) && !strings.ContainsFunc(bytes, func(r rune) bool { return r > highest })
 }

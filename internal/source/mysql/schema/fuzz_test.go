@@ -21,7 +21,9 @@ func FuzzStatement(f *testing.F) {
 		c.Apply(Parse("CREATE DATABASE d", d), all)
 		c.Apply(Parse("CREATE TABLE t (id INT PRIMARY KEY, a TEXT)", d), all)
 		before := c.Tables[Name{"d", "t"}]
-		c.Apply(Parse(sql, d), all)
+		s := Parse(sql, d)
+		s.Mentions()
+		c.Apply(s, all)
 		if len(before.Columns) != 2 || before.Columns[1].Name != "a" || before.Columns[1].Charset != "utf8mb4" || len(before.Indexes) != 1 {
 			t.Error("a definition was changed in place")
 		}

@@ -1,7 +1,7 @@
 package schema
 
 import (
-	"encoding/hex"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -17,6 +17,8 @@ type Dialect struct {
 	// Database is the session's default.
 	Database      string
 	ServerCharset string
+	// ImplicitTimestamps says that a TIMESTAMP is NOT NULL unless it is declared NULL.
+	ImplicitTimestamps bool
 }
 
 // The bits of sql_mode that change how DDL reads.
@@ -74,18 +76,50 @@ func (l *lexer) next() token {
 		return token{quotedName, l.quoted(']', false)}
 	case c == '\'', c == '"':
 		return token{text, l.quoted(c, l.SQLMode&modeNoBackslashEscapes == 0)}
-	case c|0x20 == 'x' && strings.HasPrefix(l.rest[1:], "'"):
-		l.rest = l.rest[1:]
-		decoded, _ := hex.DecodeString(l.quoted('\'', false)) // the server accepted it
-		return token{hexText, string(decoded)}
+	case (c|0x20 == 'x' || c|0x20 == 'b') && strings.HasPrefix(l.rest[1:], "'"):
+		l.take(1)
+		return bytesToken(c|0x20, l.quoted('\'', false))
 	case isWordByte(c):
-		n := 1
-		for n < len(l.rest) && isWordByte(l.rest[n]) {
-			n++
-		}
-		return token{word, l.take(n)}
+		return l.word()
 	}
 	return token{symbol, l.take(1)}
+}
+
+var (
+	numberLiteral = regexp.MustCompile(`^\d+(\.\d*)?([eE][-+]?\d+)?`)
+	bytesLiteral  = regexp.MustCompile(`^0(x[[:xdigit:]]+|b[01]+)$`)
+)
+
+// word reads a keyword, a name or a number.
+func (l *lexer) word() token {
+	n := 1
+	for n < len(l.rest) && isWordByte(l.rest[n]) {
+		n++
+	}
+	if l.rest[0] == '0' && bytesLiteral.MatchString(l.rest[:n]) {
+		literal := l.take(n)
+		return bytesToken(literal[1], literal[2:])
+	}
+	if l.rest[0] >= '0' && l.rest[0] <= '9' && n < len(l.rest) && strings.IndexByte(".+-", l.rest[n]) >= 0 {
+		n = max(n, len(numberLiteral.FindString(l.rest)))
+	}
+	return token{word, l.take(n)}
+}
+
+// bytesToken decodes the digits of a literal, whose base is x or b.
+func bytesToken(base byte, digits string) token {
+	radix, perByte := 16, 2
+	if base == 'b' {
+		radix, perByte = 2, 8
+	}
+	var decoded []byte
+	for digits != "" {
+		n := (len(digits)-1)%perByte + 1                    // only the first byte may have fewer digits
+		value, _ := strconv.ParseUint(digits[:n], radix, 8) // the server accepted it
+		decoded = append(decoded, byte(value))
+		digits = digits[n:]
+	}
+	return token{hexText, string(decoded)}
 }
 
 func (l *lexer) take(n int) (taken string) {

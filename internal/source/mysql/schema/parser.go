@@ -14,6 +14,8 @@ type parser struct {
 	token token
 	// err is the first thing that was not understood.
 	err error
+	// described says that the server wrote the text. It gives types and keys in one fixed form.
+	described bool
 }
 
 func newParser(sql string, d Dialect) *parser {
@@ -31,6 +33,21 @@ func (p *parser) advance() token {
 func (p *parser) fail(what string) {
 	if p.err == nil {
 		p.err = fmt.Errorf("%s near %q", what, p.token.text)
+	}
+}
+
+// unknownWord fails, since the word may change what follows it. Only the server's own
+// description is known to hold nothing of that kind.
+func (p *parser) unknownWord() {
+	if !p.described {
+		p.fail("unknown syntax")
+	}
+	p.skip()
+}
+
+func (p *parser) expect(keyword string) {
+	if !p.accept(keyword) {
+		p.fail("expected " + strings.ToUpper(keyword))
 	}
 }
 
@@ -89,10 +106,35 @@ func (p *parser) skip() {
 
 func (p *parser) atItemEnd() bool { return p.done() || p.at(",", ")", ";") }
 
-func (p *parser) skipItem() {
-	for !p.atItemEnd() {
-		p.skip()
+// endItem expects the end of an item in a list, and goes there.
+func (p *parser) endItem() {
+	for !p.atItemEnd() && !p.atPartitioning() {
+		p.unknownWord()
 	}
+}
+
+// group passes the parentheses that must come next.
+func (p *parser) group() {
+	if !p.at("(") {
+		p.fail("expected (")
+		return
+	}
+	p.skip()
+}
+
+func (p *parser) atString() bool { return p.token.kind == text || p.token.kind == hexText }
+
+// value reads one word, number or string.
+func (p *parser) value() string {
+	if p.atString() {
+		return p.advance().text
+	}
+	return p.identifier()
+}
+
+func (p *parser) optionValue() string {
+	p.accept("=")
+	return p.value()
 }
 
 func (p *parser) atIdentifier() bool { return p.token.kind == word || p.token.kind == quotedName }
@@ -143,9 +185,7 @@ func (p *parser) numbers() (found []int) {
 			p.fail("expected a number")
 		}
 	}
-	if !p.accept(")") {
-		p.fail("expected )")
-	}
+	p.expect(")")
 	return found
 }
 
@@ -155,8 +195,7 @@ func (p *parser) charsetClause() (charset string, found bool) {
 	if !isCollation && !p.accept("charset") && !p.accept("character", "set") && !p.accept("char", "set") {
 		return "", false
 	}
-	p.accept("=")
-	charset = strings.ToLower(p.advance().text)
+	charset = strings.ToLower(p.optionValue())
 	if isCollation {
 		if charset, _, _ = strings.Cut(charset, "_"); charset == "uca1400" || charset == "default" {
 			return "", true // these collations serve whatever character set applies

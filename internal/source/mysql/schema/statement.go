@@ -25,6 +25,9 @@ const (
 	AlterDatabase
 	DropDatabase
 	CreateTrigger
+	DropTrigger
+	CreateTemporary
+	DropTemporary
 )
 
 // Statement is a logged statement, read as far as is possible without a catalog.
@@ -40,8 +43,14 @@ type Statement struct {
 	Optional bool
 	// Reshapes says that rows logged before it may have another layout than rows after it.
 	Reshapes bool
+	// Like is the table whose definition a new one copies.
+	Like *Name
+	// Fills says that a new table gets its rows from a query, so the log does not show them.
+	Fills bool
+	// DeletesAll marks a DELETE that names one table and nothing else.
+	DeletesAll bool
 
-	like     *Name
+	sequence bool
 	replaces bool
 	// ignore is ALTER IGNORE, which deletes duplicates.
 	ignore  bool
@@ -49,6 +58,8 @@ type Statement struct {
 	charset string
 	// rest stands after the table's name.
 	rest parser
+	// body is the part that Mentions reads.
+	body parser
 }
 
 // Parse never fails: the server has accepted the statement.
@@ -122,27 +133,52 @@ func (s *Statement) parseDDL(p *parser) {
 func (s *Statement) parseCreate(p *parser) {
 	s.replaces = p.accept("or", "replace")
 	switch {
-	case p.accept("table"):
-		s.Kind, s.Optional, s.Reshapes = CreateTable, p.accept("if", "not", "exists"), true
-		s.Tables = []Name{p.tableName()}
-		if p.accept("like") || p.accept("(", "like") {
-			s.like = new(p.tableName())
-		}
+	case p.at("table", "sequence", "temporary"):
+		s.parseCreateTable(p)
 	case p.acceptAny("database", "schema"):
 		s.Kind, s.Optional = CreateDatabase, p.accept("if", "not", "exists")
 		s.Name, s.charset = p.Name(p.identifier(), "").Database, p.ServerCharset
 		s.Reshapes = s.replaces
 		s.parseDatabaseOptions(p)
-	case p.at("unique", "index", "fulltext", "spatial"):
-		index := Index{Unique: p.at("unique")}
-		p.skipAll("unique", "fulltext", "spatial", "index")
-		p.accept("if", "not", "exists")
-		index.Name = p.identifier()
-		s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
-		s.index = new(p.indexColumns(index))
+	case p.at("unique", "index", "fulltext", "spatial", "vector"):
+		s.parseCreateIndex(p)
 	default:
 		s.parseTrigger(p)
 	}
+}
+
+func (s *Statement) parseCreateTable(p *parser) {
+	s.Kind, s.Reshapes = CreateTable, true
+	if p.accept("temporary") {
+		s.Kind, s.Reshapes = CreateTemporary, false
+	}
+	s.sequence = p.at("sequence")
+	p.advance()
+	s.Optional = p.accept("if", "not", "exists")
+	s.Tables = []Name{p.tableName()}
+	if p.accept("like") || p.accept("(", "like") {
+		s.Like = new(p.tableName())
+	} else if !s.sequence {
+		s.body, s.Fills = p.findQuery()
+	}
+}
+
+func (s *Statement) parseCreateIndex(p *parser) {
+	s.index = &Index{Unique: p.at("unique")}
+	p.acceptAny("unique", "fulltext", "spatial", "vector")
+	p.expect("index")
+	p.accept("if", "not", "exists")
+	s.index.Name = p.identifier()
+	p.indexOptions(s.index)
+	s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
+	p.indexColumns(s.index)
+	p.skipWait()
+	p.indexOptions(s.index)
+	for p.acceptAny("algorithm", "lock") {
+		p.optionValue()
+		p.indexOptions(s.index)
+	}
+	p.endItem()
 }
 
 func (p *parser) tableAfterOn(database string) Name {
@@ -154,7 +190,8 @@ func (p *parser) tableAfterOn(database string) Name {
 
 func (s *Statement) parseTrigger(p *parser) {
 	if p.accept("definer", "=") {
-		if p.advance(); p.accept("@") {
+		p.advance()
+		if p.accept("@") {
 			p.advance()
 		}
 	}
@@ -185,7 +222,7 @@ func (s *Statement) parseAlter(p *parser) {
 		s.Kind, s.Tables = AlterTable, []Name{p.tableName()}
 		p.skipWait()
 		a := alter(*p, s.Tables[0], &Table{})
-		s.Reshapes = a.reshapes || a.table.Versioned
+		s.Reshapes = a.reshapes
 		for _, name := range []*Name{a.renameTo, a.other} {
 			if name != nil {
 				s.Tables = append(s.Tables, *name)
@@ -202,9 +239,15 @@ func (s *Statement) parseAlter(p *parser) {
 }
 
 func (s *Statement) parseDrop(p *parser) {
+	temporary := p.accept("temporary")
 	switch {
-	case p.acceptAny("table", "tables"):
+	case p.accept("trigger"):
+		s.Kind = DropTrigger
+	case p.acceptAny("table", "tables", "sequence"):
 		s.Kind, s.Reshapes = DropTables, true
+		if temporary {
+			s.Kind, s.Reshapes = DropTemporary, false
+		}
 		p.accept("if", "exists")
 		for more := true; more; more = p.accept(",") {
 			s.Tables = append(s.Tables, p.tableName())

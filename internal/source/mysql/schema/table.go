@@ -95,6 +95,9 @@ type Column struct {
 	Point   bool   `json:"point,omitempty"`
 	NotNull bool   `json:"not_null,omitempty"`
 	Comment string `json:"comment,omitempty"`
+
+	// byteLabels lists the labels that were written as bytes, until the character set is known.
+	byteLabels []int
 }
 
 // KeepsValues reports whether every value of c reads the same once the column has become next.
@@ -119,6 +122,8 @@ type Index struct {
 	Unique  bool     `json:"unique,omitempty"`
 	// Unordered says that it cannot deliver rows in the order of its columns.
 	Unordered bool `json:"unordered,omitempty"`
+	// Prefixed says that it holds only the start of some column.
+	Prefixed bool `json:"prefixed,omitempty"`
 	// Hashed marks MariaDB's long unique keys, which add a hidden column to the log.
 	Hashed bool `json:"hashed,omitempty"`
 }
@@ -148,7 +153,24 @@ type Table struct {
 	Sequence bool `json:"sequence,omitempty"`
 	// NoSnapshots marks an engine that does not keep old row versions.
 	NoSnapshots bool `json:"no_snapshots,omitempty"`
+	// Engine is in lower case, and empty for InnoDB.
+	Engine string `json:"engine,omitempty"`
+	// Union lists the tables whose rows a Merge table shows.
+	Union []Name `json:"union,omitempty"`
 }
+
+// The engines whose changes the log shows in a way of their own.
+const (
+	Memory    = "memory"
+	Merge     = "mrg_myisam"
+	blackhole = "blackhole"
+)
+
+// IsMerge accepts nil, which is an unknown table.
+func (t *Table) IsMerge() bool { return t != nil && t.Engine == Merge }
+
+// IsSequence accepts nil, which is an unknown table.
+func (t *Table) IsSequence() bool { return t != nil && t.Sequence }
 
 // Column finds a column by name, or returns -1.
 func (t *Table) Column(name string) int {
@@ -178,6 +200,30 @@ func (t *Table) Key() (columns []int, ordered bool) {
 		}
 	}
 	return nil, false
+}
+
+// HasPrimaryKey is false for a table in which a unique key only stands in for one.
+func (t *Table) HasPrimaryKey() bool { return t.index(primary) >= 0 }
+
+// HashedKeys counts the keys for which MariaDB surely logs a hidden column, and those for
+// which it may: whether a key on strings is too long for an index depends on the engine.
+func (t *Table) HashedKeys() (sure, possible int) {
+	for _, index := range t.Indexes {
+		if index.Hashed {
+			sure++
+		}
+		if index.Hashed || index.Unique && index.Name != primary && t.hasString(index.Columns) {
+			possible++
+		}
+	}
+	return sure, possible
+}
+
+func (t *Table) hasString(columns []string) bool {
+	return slices.ContainsFunc(columns, func(name string) bool {
+		i := t.Column(name)
+		return i >= 0 && t.Columns[i].Type.HasCharset()
+	})
 }
 
 // KeyColumns returns the columns that Key names.

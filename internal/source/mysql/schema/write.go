@@ -13,6 +13,11 @@ func (p *parser) xaID() string {
 
 // parseWrite finds the tables that a statement-logged write may change.
 func (s *Statement) parseWrite(p *parser) bool {
+	if p.accept("analyze", "format") {
+		p.optionValue()
+	}
+	p.accept("analyze") // MariaDB runs the statement that it analyses
+	s.body = *p
 	if p.accept("with") {
 		for !p.done() && !p.at("update", "delete") {
 			p.skip()
@@ -23,25 +28,40 @@ func (s *Statement) parseWrite(p *parser) bool {
 	case p.acceptAny("insert", "replace"):
 		p.skipAll("low_priority", "delayed", "high_priority", "ignore", "into")
 		s.Tables = []Name{p.tableName()}
+		s.body = *p
 	case p.accept("load") && p.at("data", "xml"):
 		for !p.done() && !p.accept("into", "table") {
 			p.advance()
 		}
 		s.Tables = []Name{p.tableName()}
+		s.body = *p
 	case p.accept("update"):
 		p.skipAll("low_priority", "ignore")
 		s.Tables = p.tableReferences(true)
 	case p.accept("delete"):
+		s.DeletesAll = s.Kind != Write && p.atLoneTable()
+		p.skipAll("low_priority", "quick", "ignore")
 		s.Tables = p.tableReferences(false)
 	case p.at("select", "do", "call"):
 		// The server logs a stored function that writes as a SELECT of it.
 	default:
 		return s.Kind == Write
 	}
-	if s.Kind = Write; p.err != nil {
+	s.Kind = Write
+	if p.err != nil {
 		s.Tables = nil
 	}
 	return true
+}
+
+// atLoneTable reports whether only FROM and a table's name are left.
+func (p parser) atLoneTable() bool {
+	if !p.accept("from") {
+		return false
+	}
+	p.tableName()
+	p.accept(";")
+	return p.done() && p.err == nil
 }
 
 // tableReferences lists every table in a join, since any of them may be the one that is written.

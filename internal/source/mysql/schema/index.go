@@ -1,0 +1,221 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// constraints are the keys that a statement adds, in its order. The table gives names to the indexes that have none.
+type constraints struct {
+	indexes     []Index
+	foreignKeys []ForeignKey
+	versioned   bool
+}
+
+func (c *constraints) extend(more constraints) {
+	c.indexes = append(c.indexes, more.indexes...)
+	c.foreignKeys = append(c.foreignKeys, more.foreignKeys...)
+	c.versioned = c.versioned || more.versioned
+}
+
+// constraint reads an index, a foreign key or a check, if one comes next.
+func (p *parser) constraint(into *constraints, database string) bool {
+	var name string
+	isNamed := p.accept("constraint", "if", "not", "exists") || p.accept("constraint")
+	if isNamed && !p.at("primary", "unique", "foreign", "check") {
+		name = p.identifier()
+	}
+	switch {
+	case p.accept("primary", "key"):
+		index := p.indexDefinition(Index{Unique: true})
+		index.Name, index.Hashed = primary, false
+		into.indexes = append(into.indexes, index)
+	case p.accept("foreign", "key"):
+		columns := p.indexDefinition(Index{}).Columns
+		into.foreignKeys = append(into.foreignKeys, p.references(database, ForeignKey{Name: name, Columns: columns}))
+	case p.at("unique", "key", "index", "fulltext", "spatial") || p.atVectorIndex():
+		unique := p.at("unique")
+		p.acceptAny("unique", "fulltext", "spatial", "vector")
+		p.acceptAny("key", "index")
+		into.indexes = append(into.indexes, p.indexDefinition(Index{Name: name, Unique: unique}))
+	case p.accept("check"):
+		p.group()
+		_ = p.accept("enforced") || p.accept("not", "enforced")
+	case p.accept("period", "for"), p.accept("period", "if", "not", "exists", "for"):
+		p.identifier()
+		p.group()
+	case !isNamed:
+		return false
+	}
+	p.endItem()
+	return true
+}
+
+func (p *parser) atVectorIndex() bool {
+	ahead := *p
+	return p.MariaDB && ahead.accept("vector") && ahead.at("key", "index", "(")
+}
+
+func (p *parser) indexDefinition(index Index) Index {
+	optional := p.accept("if", "not", "exists")
+	if !p.at("(", "using") {
+		index.Name = p.identifier()
+	}
+	p.indexOptions(&index)
+	p.indexColumns(&index)
+	p.indexOptions(&index)
+	if optional && index.Name == "" && len(index.Columns) > 0 {
+		index.Name = index.Columns[0]
+	}
+	return index
+}
+
+func (p *parser) indexOptions(index *Index) {
+	for {
+		switch {
+		case p.acceptAny("using", "type"):
+			index.Hashed = strings.EqualFold(p.value(), "hash") && p.MariaDB && index.Unique
+		case p.acceptAny("key_block_size", "comment", "engine_attribute", "secondary_engine_attribute"),
+			p.accept("with", "parser"):
+			p.optionValue()
+		case p.acceptAny("visible", "invisible", "ignored"), p.accept("not", "ignored"):
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) indexColumns(index *Index) {
+	descending := 0
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		name := "" // an expression, which no column matches
+		if p.atIdentifier() {
+			name = p.identifier()
+		}
+		index.Columns = append(index.Columns, name)
+		if p.at("(") {
+			p.group()
+			index.Unordered = true
+			index.Prefixed = index.Prefixed || name != ""
+		}
+		if p.accept("desc") {
+			descending++
+		}
+		p.accept("asc")
+		if p.accept("without", "overlaps") {
+			index.Unordered = true
+		}
+	}
+	p.expect(")")
+	index.Unordered = index.Unordered || descending > 0 && descending < len(index.Columns)
+}
+
+func (p *parser) references(database string, key ForeignKey) ForeignKey {
+	p.expect("references")
+	key.Parent = p.tableNameIn(database)
+	switch {
+	case p.at("("):
+		var parent Index
+		p.indexColumns(&parent)
+		key.ParentColumns = parent.Columns
+	case p.MariaDB:
+		key.ParentColumns = key.Columns
+	default:
+		key.ParentColumns = []string{""} // the parent's primary key, which may be any of its columns
+	}
+	for {
+		switch {
+		case p.accept("match"):
+			p.value()
+		case p.accept("on", "delete"):
+			key.OnDelete = p.referenceAction()
+		case p.accept("on", "update"):
+			key.OnUpdate = p.referenceAction()
+		default:
+			return key
+		}
+	}
+}
+
+// referenceAction reports whether the action changes the child.
+func (p *parser) referenceAction() bool {
+	if p.accept("cascade") || p.accept("set", "null") {
+		return true
+	}
+	if !p.accept("restrict") && !p.accept("no", "action") && !p.accept("set", "default") {
+		p.fail("unknown action")
+	}
+	return false
+}
+
+func (t *Table) adopt(added constraints) {
+	for _, index := range added.indexes {
+		t.addIndex(index)
+	}
+	for _, key := range added.foreignKeys {
+		exists := slices.ContainsFunc(t.ForeignKeys, func(k ForeignKey) bool { return k.Name == key.Name })
+		if key.Name == "" || !exists {
+			t.ForeignKeys = append(t.ForeignKeys, key)
+		}
+	}
+	t.Versioned = t.Versioned || added.versioned
+}
+
+func (t *Table) addIndex(index Index) {
+	if index.Name == "" && len(index.Columns) > 0 {
+		index.Name = index.Columns[0]
+		for n := 2; t.index(index.Name) >= 0 || strings.EqualFold(index.Name, primary); n++ {
+			index.Name = index.Columns[0] + "_" + strconv.Itoa(n)
+		}
+	}
+	if t.index(index.Name) < 0 {
+		t.Indexes = append(t.Indexes, index)
+	}
+}
+
+// sortIndexes gives the server's order, which decides the unique key that stands in for a primary one.
+func (t *Table) sortIndexes() {
+	slices.SortStableFunc(t.Indexes, func(a, b Index) int { return cmp.Compare(t.rank(a), t.rank(b)) })
+}
+
+func (t *Table) rank(index Index) int {
+	const primaryKey, required, nullable, hashed, other, prefixed = 0, 2, 4, 6, 10, 1
+	isLong := index.Hashed && t.Engine != Memory
+	mayBeNull := slices.ContainsFunc(index.Columns, func(name string) bool {
+		i := t.Column(name)
+		return i < 0 || !t.Columns[i].NotNull
+	})
+	rank := required
+	switch {
+	case index.Name == primary:
+		return primaryKey
+	case !index.Unique:
+		return other
+	case isLong && mayBeNull:
+		rank = hashed + nullable - required
+	case isLong:
+		rank = hashed
+	case mayBeNull:
+		rank = nullable
+	}
+	if index.Prefixed {
+		rank += prefixed
+	}
+	return rank
+}
+
+// markLongKeys finds the unique keys on whole texts, which MariaDB keeps as a hash.
+func (t *Table) markLongKeys() {
+	isText := func(name string) bool {
+		i := t.Column(name)
+		return i >= 0 && t.Columns[i].Type == Text
+	}
+	for i, index := range t.Indexes {
+		if index.Unique && index.Name != primary && !index.Prefixed && slices.ContainsFunc(index.Columns, isText) {
+			t.Indexes[i].Hashed = true
+		}
+	}
+}
