@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -128,4 +129,19 @@ func (k Kind) ReplicationOptions(serverID int) []string {
 		return options
 	}
 	return append(options, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
+}
+
+// EncryptionOptions are the options of a MariaDB that encrypts its log. The key is kept in folder.
+func EncryptionOptions(folder string) ([]string, error) {
+	const name = "mariadb-plugins"
+	plugins := filepath.Join(cacheFolder(), name, "usr", "lib", "mysql", "plugin")
+	install := func(into string) error { return fromDebian(into, "mariadb-server") }
+	if err := Cache(name, exists(plugins), install); err != nil {
+		return nil, err
+	}
+	keys := filepath.Join(folder, "keys")
+	return []string{
+		"--plugin-dir=" + plugins, "--plugin-load-add=file_key_management",
+		"--file-key-management-filename=" + keys, "--encrypt-binlog=ON",
+	}, os.WriteFile(keys, []byte("1;"+strings.Repeat("ab", 32)+"\n"), 0o600)
 }

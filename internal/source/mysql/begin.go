@@ -48,6 +48,7 @@ func (r *reader) beginAnew(ctx context.Context, start source.Start, resumed bool
 	if err != nil {
 		return err
 	}
+	r.temporary = nil
 	r.at, r.gtids, r.tables = position{filePosition: at, Server: r.server.identity}, nil, newTables()
 	if err := r.openLog(ctx); err != nil {
 		return err
@@ -70,6 +71,9 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	if err := r.restore(saved); err != nil {
 		return err
 	}
+	if err := r.mendEncryptedPosition(); err != nil {
+		return err
+	}
 	r.tables.dropUnselected(r.selects)
 	left := r.tables.known.Left
 	delivered := slices.AppendSeq(slices.Collect(maps.Keys(r.tables.known.Captured)), maps.Keys(left))
@@ -79,7 +83,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 		err := r.openLog(ctx)
 		_, unusable := errors.AsType[source.UnusableError](err)
 		if err == nil {
-			return r.resumeSelection()
+			return r.resumeSelection(ctx)
 		} else if !unusable || len(r.options.Resnapshot) == 0 || slices.ContainsFunc(delivered, func(n schema.Name) bool { return !r.resnapshots(n) }) {
 			return err
 		}
@@ -94,7 +98,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	return nil
 }
 
-func (r *reader) resumeSelection() error {
+func (r *reader) resumeSelection(ctx context.Context) error {
 	present, err := r.listTables()
 	if err != nil {
 		return err
@@ -102,8 +106,20 @@ func (r *reader) resumeSelection() error {
 	if err := r.applySelection(true, slices.Clone(present), true); err != nil {
 		return err
 	}
-	r.unlisted = slices.DeleteFunc(present, func(n schema.Name) bool { return !r.selects(n) || r.tables.known.Captured[n] })
+	if err := r.learnSpecialTables(ctx); err != nil {
+		return err
+	}
+	r.noteUnlisted(present)
+	r.beginRound()
 	return r.refuseUnfit(r.tables.delivering())
+}
+
+func (r *reader) noteUnlisted(present []schema.Name) {
+	for _, name := range present {
+		if !r.tables.has(name) && r.selects(name) {
+			r.unlisted = append(r.unlisted, name)
+		}
+	}
 }
 
 // adoptUnlisted takes up the tables that the log has not made by now, such as one that the user was just granted.
@@ -112,7 +128,7 @@ func (r *reader) adoptUnlisted(ctx context.Context) error {
 		return err
 	}
 	for _, name := range r.unlisted {
-		if !r.tables.known.Captured[name] {
+		if !r.tables.has(name) {
 			r.tables.define(name, nil)
 			r.tables.capture(name)
 			r.tables.setProgress(name, &progress{})
@@ -162,9 +178,9 @@ func (r *reader) applySelection(snapshotNew bool, present []schema.Name, resumed
 			r.restartSnapshot(name)
 		}
 	}
-	for name := range r.tables.known.Tables {
+	for name, definition := range r.tables.known.Tables {
 		switch {
-		case !r.selects(name):
+		case !r.selects(name), definition.IsSequence():
 		case r.resnapshots(name):
 			r.restartSnapshot(name)
 		case !r.tables.known.Captured[name]:

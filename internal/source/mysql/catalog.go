@@ -32,8 +32,33 @@ func (r *reader) queryNames(sql string) (names []schema.Name, err error) {
 
 const isBaseTable = "table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')"
 
+// listTables also keeps the list, by which shadows are told from other tables.
 func (r *reader) listTables() ([]schema.Name, error) {
-	return r.queryNames("SELECT table_schema, table_name FROM information_schema.tables WHERE " + isBaseTable + " AND " + r.inScope("table_schema"))
+	names, err := r.listWhere(isBaseTable)
+	r.listed = map[schema.Name]bool{}
+	for _, name := range names {
+		r.listed[name] = true
+	}
+	return names, err
+}
+
+func (r *reader) listWhere(condition string) ([]schema.Name, error) {
+	return r.queryNames("SELECT table_schema, table_name FROM information_schema.tables WHERE " +
+		condition + " AND " + r.inScope("table_schema"))
+}
+
+// learnSpecialTables loads what must be known to read the log although it may not be captured: the
+// MERGE tables, and MariaDB's sequences, which are logged like tables.
+func (r *reader) learnSpecialTables(ctx context.Context) error {
+	names, err := r.listWhere("(engine = 'MRG_MyISAM' OR table_type = 'SEQUENCE')")
+	names = slices.DeleteFunc(names, func(name schema.Name) bool {
+		known := r.tables.known.Tables[name]
+		return known.IsSequence() || known.IsMerge()
+	})
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	return r.learn(ctx, names)
 }
 
 // loadCatalog describes the tables as they stood at the reader's position, as far as that can be known.
@@ -41,8 +66,13 @@ func (r *reader) loadCatalog(ctx context.Context, present []schema.Name) error {
 	if err := r.loadDatabases(); err != nil {
 		return err
 	}
-	wanted := slices.DeleteFunc(slices.Clone(present), func(n schema.Name) bool { return !r.selects(n) && !shadowName.MatchString(n.Table) })
+	wanted := slices.DeleteFunc(slices.Clone(present), func(n schema.Name) bool {
+		return !r.selects(n) && !shadowName.MatchString(n.Table)
+	})
 	if err := r.learn(ctx, wanted); err != nil {
+		return err
+	}
+	if err := r.learnSpecialTables(ctx); err != nil {
 		return err
 	}
 	known := r.tables.known
@@ -99,6 +129,15 @@ func (r *reader) loadTriggers() error {
 
 // describe returns today's definition, or nil if there is no such table.
 func (r *reader) describe(name schema.Name) (*schema.Table, error) {
+	definition, err := r.showDefinition(name)
+	if definition == nil || definition.Sequence {
+		return nil, err
+	}
+	return definition, r.restoreLabels(name, definition)
+}
+
+// showDefinition is one query. It describes sequences too, and leaves doubtful labels as they are.
+func (r *reader) showDefinition(name schema.Name) (*schema.Table, error) {
 	rows, err := r.control.Query("SHOW CREATE TABLE " + row.Quote(name))
 	switch {
 	case wire.HasCode(err, wire.NoSuchTable, wire.UnknownDatabase):
@@ -116,17 +155,17 @@ func (r *reader) describe(name schema.Name) (*schema.Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the definition of %s: %w; leave it out with --exclude-tables", name, err)
 	}
-	if definition.Sequence {
-		return nil, nil
-	}
-	return definition, r.restoreLabels(name, definition)
+	return definition, nil
 }
 
 // learn adopts today's definition of each table for which the log ahead holds no change of layout.
 func (r *reader) learn(ctx context.Context, names []schema.Name) error {
 	today := map[schema.Name]*schema.Table{}
 	for _, name := range names {
-		definition, err := r.describe(name)
+		definition, err := r.showDefinition(name)
+		if definition != nil {
+			err = r.restoreLabels(name, definition)
+		}
 		if err != nil && (r.selects(name) || wire.IsLost(err)) {
 			return err
 		}
@@ -137,7 +176,7 @@ func (r *reader) learn(ctx context.Context, names []schema.Name) error {
 	}
 	for name, definition := range today {
 		if definition != nil && !r.ahead.reshapes(name, r.at.filePosition) {
-			r.tables.define(name, definition)
+			r.redefine(name, definition)
 		}
 	}
 	return nil

@@ -15,7 +15,8 @@ import (
 
 // visit returns a reader that only asks questions. The caller closes it, also after an error.
 func (s *Source) visit(ctx context.Context) (r *reader, err error) {
-	r = &reader{Source: s, visiting: true}
+	r = newReader(s)
+	r.visiting = true
 	if r.control, err = s.dial(ctx); err != nil {
 		return r, err
 	}
@@ -75,6 +76,9 @@ func (s *Source) Recognizes(ctx context.Context, saved *source.Saved) (bool, err
 	same := r.at.Server == r.server.identity
 	if same && !r.server.MariaDB {
 		return true, nil
+	}
+	if err := r.mendEncryptedPosition(); err != nil {
+		return false, err
 	}
 	byGTID, err := r.chooseResume()
 	if _, unusable := errors.AsType[source.UnusableError](err); unusable {

@@ -205,10 +205,8 @@ func (r *reader) dumpByGTID() (err error) {
 // learnGTIDs finds the set of all transactions before the reader's position.
 func (r *reader) learnGTIDs(ctx context.Context) error {
 	if r.server.MariaDB {
-		rows, err := r.control.Query(fmt.Sprintf("SELECT p, p IS NULL FROM (SELECT BINLOG_GTID_POS(%s, %d) p) t", wire.Text(r.at.File), r.at.Offset))
-		if err == nil && rows[0][1] == "0" {
-			r.gtids, err = binlog.ParseSet(rows[0][0], true)
-		}
+		set, err := r.gtidsAt(r.at.filePosition)
+		r.gtids = set
 		return err
 	}
 	committing, err := r.committing()
@@ -231,6 +229,40 @@ func (r *reader) learnGTIDs(ctx context.Context) error {
 		}
 	}
 	r.gtids = set
+	return nil
+}
+
+// gtidsAt asks MariaDB for the transactions before a position. It returns nil if no event starts there.
+func (r *reader) gtidsAt(at filePosition) (*binlog.Set, error) {
+	const query = "SELECT p, p IS NULL FROM (SELECT BINLOG_GTID_POS(%s, %d) p) t"
+	rows, err := r.control.Query(fmt.Sprintf(query, wire.Text(at.File), at.Offset))
+	if err != nil || rows[0][1] != "0" {
+		return nil, err
+	}
+	return binlog.ParseSet(rows[0][0], true)
+}
+
+// mendEncryptedPosition corrects a stored offset that counts the event which starts encryption a second time, as
+// a state of the first release may. The stored GTIDs are right, and prove that nothing is skipped or repeated.
+func (r *reader) mendEncryptedPosition() error {
+	const eventSize, withoutChecksum, wrap = 40, 36, 1 << 32
+	if r.server.variables["encrypt_binlog"] != "ON" || r.gtids == nil || r.at.Server != r.server.identity {
+		return nil
+	}
+	for _, excess := range []uint64{0, eventSize, withoutChecksum, wrap} {
+		if r.at.Offset < excess+binlog.FirstOffset {
+			continue
+		}
+		candidate := filePosition{r.at.File, r.at.Offset - excess}
+		set, err := r.gtidsAt(candidate)
+		if err != nil {
+			return err
+		}
+		if set != nil && set.String() == r.gtids.String() {
+			r.at.filePosition = candidate
+			return nil
+		}
+	}
 	return nil
 }
 

@@ -32,6 +32,9 @@ func (r *reader) step(ctx context.Context) error {
 		if e.Type == binlog.Incident && len(r.tables.delivering()) > 0 {
 			return source.Unusable("the server reports at %s that changes are missing from its log", at)
 		}
+		if e.MarksServerStart() {
+			r.temporary = nil
+		}
 		if e.Type == binlog.PreviousGTIDs && r.gtids == nil && r.server.hasGTIDs() {
 			if err := r.learnGTIDsAtFileStart(e); err != nil {
 				return err
@@ -81,12 +84,12 @@ func (r *reader) moveOn() {
 
 // finish acts on a transaction that has ended, and moves past it.
 func (r *reader) finish(ctx context.Context, t *transaction) (err error) {
-	id, millis := t.ID, t.Millis
+	id, millis, temporary := t.ID, t.Millis, t.temporary
 	switch t.outcome {
 	case committed:
 		err = r.commit(ctx, t)
 	case rolledBack:
-		err = r.checkWritten(t) // a table without transactions keeps what a statement wrote
+		err = r.applyWrites(ctx, t) // a table without transactions keeps what a statement wrote
 	case xaPrepared:
 		err = r.keepPrepared(r.assembler.take())
 	default:
@@ -101,9 +104,10 @@ func (r *reader) finish(ctx context.Context, t *transaction) (err error) {
 		r.gtids.Add(id)
 	}
 	r.transactions, r.through = r.transactions+1, millis
+	r.temporary = temporary
 	r.moveOn()
 	r.torn = false
-	if r.block != nil && (r.block.continues || r.block.size >= source.BlockSize) {
+	if r.dropped != nil || r.block != nil && (r.block.continues || r.block.size >= source.BlockSize) {
 		return r.flush()
 	}
 	return nil
@@ -112,11 +116,19 @@ func (r *reader) finish(ctx context.Context, t *transaction) (err error) {
 // commit does all that may need the server before it hands on the first row,
 // so that a lost connection never leaves half a transaction behind.
 func (r *reader) commit(ctx context.Context, t *transaction) error {
-	if err := r.checkWritten(t); err != nil {
+	if err := r.learnModels(ctx, t.ddl); err != nil {
+		return err
+	}
+	if err := r.applyWrites(ctx, t); err != nil {
 		return err
 	}
 	for _, statement := range t.ddl {
 		if err := r.applyDDL(statement, t); err != nil {
+			return err
+		}
+	}
+	for _, name := range t.shared {
+		if err := r.checkSharers(name, r.tables.sharers(name), t.start); err != nil {
 			return err
 		}
 	}
@@ -184,6 +196,7 @@ func (r *reader) send(barrier bool) error {
 	if r.block != nil {
 		unit.Rows = r.block
 	}
+	unit.Dropped, r.dropped = r.dropped, nil
 	r.block, r.moved, r.through = nil, false, 0
 	if err := r.emit(unit); err != nil {
 		return fmt.Errorf("the output has stopped: %w", err)

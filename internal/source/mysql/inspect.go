@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
@@ -33,7 +31,8 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 	if err != nil {
 		return nil, err
 	}
-	if findings = append(append(findings, perTable...), r.server.retention()); slices.ContainsFunc(findings, source.Finding.Fails) {
+	findings = append(append(findings, perTable...), r.server.retention(r.control))
+	if slices.ContainsFunc(findings, source.Finding.Fails) {
 		return findings, nil
 	}
 	err = r.settle(ctx, saved)
@@ -47,24 +46,6 @@ func (r *reader) tryLog(ctx context.Context) error {
 		return err
 	}
 	return r.scanLog(ctx, filePosition{end.File, binlog.FirstOffset}, end, func(*binlog.Event, *binlog.Stream, filePosition) (bool, error) { return false, nil })
-}
-
-func (s *server) retention() source.Finding {
-	const enough = 72 * time.Hour // a stop on Friday is mended on Monday
-	variable, unit, week := "binlog_expire_logs_seconds", time.Second, "604800"
-	if seconds := s.variables[variable]; seconds == "" || seconds == "0" {
-		variable, unit, week = "expire_logs_days", 24*time.Hour, "7"
-	}
-	count, _ := strconv.ParseFloat(s.variables[variable], 64) // a server without the variable keeps its log
-	kept := time.Duration(count * float64(unit))
-	finding := source.Judge("log retention", fmt.Sprintf("the server keeps its log for %.4g hours", kept.Hours()), nil)
-	if kept == 0 || s.variables["binlog_expire_logs_auto_purge"] == "OFF" {
-		finding.Message = "the server does not purge its log by age"
-	} else if kept < enough {
-		finding.Severity, finding.Fix = source.Warning, "run: "+s.fix(variable, week)+" to keep a week"
-		finding.Message += ", so a longer stop needs a new snapshot"
-	}
-	return finding
 }
 
 func (r *reader) inspectTables() (findings []source.Finding, err error) {

@@ -15,6 +15,7 @@ import (
 // shows as a question mark. The true label has to be read as a value.
 
 type labelKey struct {
+	table  schema.Name
 	column *schema.Column
 	number uint64
 }
@@ -46,7 +47,7 @@ func (l *lookups) restoreLabels(table schema.Name, definition *schema.Table) err
 
 // Labels implements row.Server.
 func (l *lookups) Labels(table schema.Name, c *schema.Column, number uint64) ([]byte, error) {
-	if known, ok := l.labels.Load(labelKey{c, number}); ok {
+	if known, ok := l.labels.Load(labelKey{table, c, number}); ok {
 		return known.([]byte), nil
 	}
 	stored, _, err := l.findLabels(table, c, number, "")
@@ -57,8 +58,16 @@ func (l *lookups) Labels(table schema.Name, c *schema.Column, number uint64) ([]
 		return nil, fmt.Errorf("the server shows a label as %q, where ? may stand for another character, and no row holds it any more "+
 			"(binlog_row_metadata=FULL prevents this)", shownLabels(c, number))
 	}
-	l.labels.Store(labelKey{c, number}, stored)
+	l.labels.Store(labelKey{table, c, number}, stored)
 	return stored, nil
+}
+
+func (l *lookups) forgetLabels(table schema.Name) {
+	for key := range l.labels.Range {
+		if key.(labelKey).table == table {
+			l.labels.Delete(key)
+		}
+	}
 }
 
 func shownLabels(c *schema.Column, number uint64) string {

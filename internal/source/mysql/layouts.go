@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
@@ -14,9 +15,13 @@ import (
 
 // loggedTable is one distinct table map. Table ids are reused, so it is found by its content.
 type loggedTable struct {
-	name     schema.Name
-	content  string
-	selected bool
+	name    schema.Name
+	content string
+	// matches says that the patterns take its name.
+	matches bool
+	// id is the one under which the log had it last.
+	id       uint64
+	compared compared
 
 	// image was made while the catalog held madeFor.
 	image   *row.Image
@@ -34,7 +39,7 @@ type layouts struct {
 	logged     map[string]*loggedTable
 	byName     map[schema.Name]*row.Layout
 	columnless map[schema.Name]*change.Table
-	// notTables are logged like tables, but are none: MariaDB's sequences.
+	// notTables have rows in the log, but the server does not know them.
 	notTables map[schema.Name]bool
 }
 
@@ -44,6 +49,18 @@ func (l *layouts) trim() {
 	if l.logged == nil || len(l.logged)+len(l.byName)+len(l.columnless) > most {
 		*l = layouts{map[string]*loggedTable{}, map[schema.Name]*row.Layout{}, map[schema.Name]*change.Table{}, map[schema.Name]bool{}}
 	}
+}
+
+func (l *layouts) forget(name schema.Name) {
+	maps.DeleteFunc(l.logged, func(_ string, table *loggedTable) bool { return table.name == name })
+	delete(l.byName, name)
+	delete(l.columnless, name)
+	delete(l.notTables, name)
+}
+
+// forgetUnmatched lets go of the tables whose end no effect would tell. They are cheap to find again.
+func (l *layouts) forgetUnmatched() {
+	maps.DeleteFunc(l.logged, func(_ string, table *loggedTable) bool { return !table.matches })
 }
 
 func (l *layouts) truncated(system string, name schema.Name) *change.Table {
@@ -73,7 +90,7 @@ func (r *reader) loggedTable(content []byte) (*loggedTable, error) {
 		return nil, fmt.Errorf("cannot read a table map: %w", err)
 	}
 	table := &loggedTable{name: r.server.Name(database, name), content: string(content)}
-	table.selected = r.selects(table.name)
+	table.matches = r.matches(table.name)
 	r.layouts.trim()
 	r.layouts.logged[table.content] = table
 	return table, nil
@@ -81,7 +98,8 @@ func (r *reader) loggedTable(content []byte) (*loggedTable, error) {
 
 // route decides whether a table's rows in the committing transaction are wanted, and prepares to read them.
 func (r *reader) route(ctx context.Context, table *loggedTable) error {
-	if table.emits = false; !table.selected {
+	table.emits = false
+	if !table.matches {
 		return nil
 	}
 	if !r.tables.known.Captured[table.name] {
@@ -92,18 +110,23 @@ func (r *reader) route(ctx context.Context, table *loggedTable) error {
 	if table.emits = r.tables.pending[table.name].delivers(); !table.emits && !r.window.folds(table.name) {
 		return nil
 	}
-	return r.readLayout(ctx, table)
+	if err := r.readLayout(ctx, table); err != nil || !table.emits {
+		return err
+	}
+	return r.compareBeforeRows(ctx, table)
 }
 
 // adoptStranger captures a table whose creation the log did not show.
 func (r *reader) adoptStranger(ctx context.Context, name schema.Name) error {
-	if r.layouts.notTables[name] {
+	if r.layouts.notTables[name] || r.tables.known.Tables[name].IsSequence() || !r.selects(name) {
 		return nil
 	}
 	if err := r.learn(ctx, []schema.Name{name}); err != nil {
 		return err
 	}
 	switch {
+	case r.tables.known.Tables[name].IsSequence():
+		return nil
 	case r.tables.known.Tables[name] != nil:
 		r.tables.setProgress(name, &progress{})
 	case r.ahead.reshapes(name, r.at.filePosition):
@@ -126,56 +149,84 @@ func (r *reader) readLayout(ctx context.Context, table *loggedTable) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s at %s: %w", name, r.at.filePosition, err)
 	}
-	mismatch := r.fit(table, m, r.tables.known.Tables[name])
+	image, mismatch := r.imageFor(name, m, r.tables.known.Tables[name])
 	if mismatch != nil {
 		// The history is missing or wrong, as after DDL that was not logged.
-		if err := r.learn(ctx, []schema.Name{name}); err != nil {
+		if err := r.relearn(ctx, name); err != nil {
 			return err
 		}
-		if r.window.spoil(name); table.selected {
-			if err := r.refuseUnfit([]schema.Name{name}); err != nil {
-				return err
-			}
-		}
-		mismatch = r.fit(table, m, r.tables.known.Tables[name])
+		image, mismatch = r.imageWithHidden(name, m, r.tables.known.Tables[name])
 	}
-	if table.describesItself = mismatch != nil && m.Named; table.describesItself {
-		mismatch = r.fitOwnDescription(table, m)
+	table.describesItself = mismatch != nil && m.Named
+	if table.describesItself {
+		image, mismatch = r.imageByOwnDescription(name, m)
 	}
 	if mismatch != nil {
 		return fmt.Errorf("cannot tell the columns of %s at %s: %w; --resnapshot reads the table again and goes on, "+
 			"and binlog_row_metadata=FULL on the server prevents this", name, r.at.filePosition, mismatch)
 	}
-	table.madeFor = r.tables.known.Tables[name]
+	table.image, table.madeFor = image, r.tables.known.Tables[name]
 	return nil
 }
 
-func (r *reader) fitOwnDescription(table *loggedTable, m *binlog.TableMap) error {
-	today, err := r.describe(table.name)
-	if err != nil {
+func (r *reader) relearn(ctx context.Context, name schema.Name) error {
+	if err := r.learn(ctx, []schema.Name{name}); err != nil {
 		return err
+	}
+	r.window.spoil(name)
+	if !r.tables.has(name) {
+		return nil
+	}
+	return r.refuseUnfit([]schema.Name{name})
+}
+
+func (r *reader) imageByOwnDescription(name schema.Name, m *binlog.TableMap) (*row.Image, error) {
+	today, err := r.describe(name)
+	if err != nil {
+		return nil, err
 	}
 	definition, err := row.Describe(m, today, func(collation int) string { return r.server.charsets[collation] }, r.lookups)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return r.fit(table, m, definition)
+	return r.imageFor(name, m, definition)
 }
 
-func (r *reader) fit(table *loggedTable, m *binlog.TableMap, definition *schema.Table) error {
+// imageFor fails if the table map cannot belong to the definition.
+func (r *reader) imageFor(name schema.Name, m *binlog.TableMap, definition *schema.Table) (*row.Image, error) {
+	layout, err := r.layoutFor(name, m, definition)
+	if err != nil {
+		return nil, err
+	}
+	sure, _ := r.server.hiddenColumns(definition)
+	return layout.Image(m, sure)
+}
+
+// imageWithHidden also allows for hidden columns that the definition does not foretell. Since a
+// column that was added without DDL in the log looks the same, the server must be asked first.
+func (r *reader) imageWithHidden(name schema.Name, m *binlog.TableMap, definition *schema.Table) (*row.Image, error) {
+	layout, err := r.layoutFor(name, m, definition)
+	if err != nil {
+		return nil, err
+	}
+	_, possible := r.server.hiddenColumns(definition)
+	return layout.Image(m, possible)
+}
+
+func (r *reader) layoutFor(name schema.Name, m *binlog.TableMap, definition *schema.Table) (*row.Layout, error) {
+	if cause := r.tables.known.Unknown[name].Cause; definition == nil && cause != "" {
+		return nil, fmt.Errorf("plainrow %s, and the table was changed again later in the log", cause)
+	}
 	if definition == nil {
-		return errors.New("it was changed later in the log, and its earlier layout is not in the state")
+		return nil, errors.New("it was changed later in the log, and its earlier layout is not in the state")
 	}
 	for i, f := range m.Fields[:min(len(m.Fields), len(definition.Columns))] {
 		c := definition.Columns[i]
-		if m.Named && !strings.EqualFold(f.Name, c.Name) || c.Type.HasCharset() && f.Collation != 0 && r.server.charsets[f.Collation] != c.Charset {
-			return fmt.Errorf("the log's column %d does not have the name or character set of %s", i+1, c.Name)
+		otherName := m.Named && !strings.EqualFold(f.Name, c.Name)
+		otherCharset := c.Type.HasCharset() && f.Collation != 0 && r.server.charsets[f.Collation] != c.Charset
+		if otherName || otherCharset {
+			return nil, fmt.Errorf("the log's column %d does not have the name or character set of %s", i+1, c.Name)
 		}
 	}
-	layout, err := r.layout(table.name, definition)
-	if err != nil {
-		return err
-	}
-	table.image, err = layout.Image(m)
-	return err
+	return r.layout(name, definition)
 }

@@ -14,7 +14,8 @@ type lookahead struct {
 	// databases are those that any statement names, and emptied those that lose their tables.
 	databases, emptied map[string]filePosition
 	// absent says whether the first statement on a table, or with no table name on a database, creates it.
-	absent map[schema.Name]bool
+	absent          map[schema.Name]bool
+	lastDropTrigger filePosition
 }
 
 func (r *reader) lookAhead(ctx context.Context) error {
@@ -35,7 +36,7 @@ func (r *reader) lookAhead(ctx context.Context) error {
 			if err != nil {
 				return false, err
 			}
-			a.note(s, at)
+			a.note(s.Statement, at)
 		}
 		a.until = streamPosition(stream)
 		return true, nil
@@ -44,6 +45,8 @@ func (r *reader) lookAhead(ctx context.Context) error {
 
 func (a *lookahead) note(s *schema.Statement, at filePosition) {
 	switch s.Kind {
+	case schema.DropTrigger:
+		a.lastDropTrigger = at
 	case schema.CreateDatabase, schema.AlterDatabase, schema.DropDatabase:
 		if s.Kind != schema.CreateDatabase || !s.Optional {
 			a.databases[s.Name] = at

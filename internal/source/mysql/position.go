@@ -60,9 +60,10 @@ type position struct {
 // checkpoint implements source.Checkpoint.
 type checkpoint struct {
 	position
-	GTIDs   *string                   `json:"gtids,omitempty"`
-	Pending map[schema.Name]*progress `json:"snapshots,omitempty"`
-	schemas func() ([]byte, error)
+	GTIDs     *string                   `json:"gtids,omitempty"`
+	Pending   map[schema.Name]*progress `json:"snapshots,omitempty"`
+	Temporary temporaryTables           `json:"temporary_tables,omitempty"`
+	schemas   func() ([]byte, error)
 }
 
 func (c *checkpoint) Save() (saved source.Saved, err error) {
@@ -77,7 +78,7 @@ func (c *checkpoint) Save() (saved source.Saved, err error) {
 func (*checkpoint) Stored() {}
 
 func (r *reader) checkpoint() *checkpoint {
-	c := &checkpoint{position: r.at}
+	c := &checkpoint{position: r.at, Temporary: r.temporary}
 	c.Pending, c.schemas = r.tables.freeze()
 	if r.gtids != nil {
 		c.GTIDs = new(r.gtids.String())
@@ -91,7 +92,7 @@ func (r *reader) restore(saved *source.Saved) (err error) {
 	if err := errors.Join(json.Unmarshal(saved.Position, &c), json.Unmarshal(saved.Schemas, &r.tables.known)); err != nil {
 		return fmt.Errorf("cannot read the stored position: %w", err)
 	}
-	r.at = c.position
+	r.at, r.temporary = c.position, c.Temporary
 	for name, p := range c.Pending {
 		r.tables.setProgress(name, p)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/source/mysql/binjson"
+	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
@@ -17,7 +18,9 @@ type server struct {
 	schema.Dialect
 	identity string
 	// account is the user as GRANT spells it.
-	account   string
+	account string
+	// grantee is the user as the information schema spells it.
+	grantee   string
 	variables map[string]string
 	// charsets maps collation ids.
 	charsets  map[int]string
@@ -40,7 +43,9 @@ func inspect(conn *wire.Conn) (s *server, err error) {
 	}
 	rows, err := conn.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin', 'binlog_format',
 		'binlog_row_image', 'gtid_mode', 'log_slave_updates', 'log_replica_updates', 'binlog_order_commits',
-		'lower_case_table_names', 'innodb_native_foreign_keys', 'binlog_expire_logs_seconds', 'expire_logs_days', 'binlog_expire_logs_auto_purge')`)
+		'lower_case_table_names', 'innodb_native_foreign_keys', 'binlog_expire_logs_seconds', 'expire_logs_days',
+		'binlog_expire_logs_auto_purge', 'explicit_defaults_for_timestamp', 'partial_revokes', 'encrypt_binlog',
+		'binlog_storage_engine', 'wsrep_on', 'basedir', 'aurora_version', 'rds_release_date')`)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +63,9 @@ func inspect(conn *wire.Conn) (s *server, err error) {
 		return nil, err
 	}
 	at := strings.LastIndex(rows[0][0], "@")
-	s.account = wire.Identifier(rows[0][0][:max(at, 0)]) + "@" + wire.Identifier(rows[0][0][at+1:])
+	user, host := rows[0][0][:max(at, 0)], rows[0][0][at+1:]
+	s.account = wire.Identifier(user) + "@" + wire.Identifier(host)
+	s.grantee = "'" + user + "'@'" + host + "'"
 	s.jsonStyle.BareDoubles = rows[0][1] == "[1]"
 	return s, s.loadCollations(conn)
 }
@@ -81,6 +88,33 @@ func (s *server) hasGTIDs() bool { return s.MariaDB || s.variables["gtid_mode"] 
 
 func (s *server) logsCascades() bool { return s.variables["innodb_native_foreign_keys"] == "OFF" }
 
+// dialectOf adds the settings of the session that ran a statement.
+func (s *server) dialectOf(query binlog.Statement) schema.Dialect {
+	const mariaDBExplicitTimestamps = 1 << 24
+	d := s.Dialect
+	d.SQLMode, d.Database, d.ServerCharset = query.SQLMode, string(query.Database), s.charsets[query.ServerCollation]
+	switch {
+	case query.ExplicitTimestamps != nil:
+		d.ImplicitTimestamps = !*query.ExplicitTimestamps
+	case s.MariaDB && s.Version >= 101001:
+		d.ImplicitTimestamps = query.Options&mariaDBExplicitTimestamps == 0
+	default:
+		d.ImplicitTimestamps = s.variables["explicit_defaults_for_timestamp"] == "OFF"
+	}
+	return d
+}
+
+// hiddenColumns counts the columns that the log surely has after those of a definition, and those that it may have.
+func (s *server) hiddenColumns(definition *schema.Table) (sure, possible int) {
+	switch {
+	case s.MariaDB:
+		return definition.HashedKeys()
+	case s.isAliyun() && !definition.HasPrimaryKey():
+		return 0, 1 // it adds a row id
+	}
+	return 0, 0
+}
+
 func (s *server) statusQuery() string {
 	if !s.MariaDB && s.Version >= 80200 {
 		return "SHOW BINARY LOG STATUS"
@@ -102,6 +136,10 @@ func (s *server) requirements(conn *wire.Conn, database string) []requirement {
 	if s.variables["log_bin"] != "ON" || s.variables["server_id"] == "0" {
 		return []requirement{{"log_bin", "", errors.New("the server keeps no binary log that can be read; " +
 			"put log_bin=binlog, binlog_format=ROW and server_id=1 under [mysqld] in its configuration, and restart it")}}
+	}
+	if engine := s.variables["binlog_storage_engine"]; engine != "" {
+		return []requirement{{"binlog_storage_engine", engine, fmt.Errorf("the server keeps its binary log in %s, "+
+			"which plainrow cannot read; remove binlog_storage_engine from its configuration, and restart it", engine)}}
 	}
 	all := []requirement{{"log_bin", "ON", nil}}
 	for _, setting := range [][2]string{{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}} {
@@ -151,6 +189,10 @@ func checkFilters(only, ignored, database string) error {
 func (s *server) checkReplica(conn *wire.Conn) error {
 	if s.variables["log_slave_updates"] == "ON" || s.variables["log_replica_updates"] == "ON" {
 		return nil
+	}
+	if s.variables["wsrep_on"] == "ON" {
+		return errors.New("this Galera node may not log what other nodes write; " +
+			"put log_slave_updates=ON in its configuration and restart it")
 	}
 	query := "SHOW SLAVE STATUS"
 	if !s.MariaDB && s.Version >= 80022 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -80,16 +79,12 @@ func (r *reader) prepareScan(name schema.Name, definition *schema.Table, order k
 		if r.tables.hasOutput(name) {
 			r.addTruncate(name, r.now())
 		}
-		delete(r.tables.known.Tables, name)
-		r.tables.release(name)
-		r.moved = true
-		return nil
+		return r.forgetNow(name)
 	}
-	if known := r.tables.known.Tables[name]; reflect.DeepEqual(known, definition) {
-		definition = known // which spares storing all definitions again
-	} else {
-		r.tables.define(name, definition)
+	if err := r.reconcile(name, definition); err != nil {
+		return err
 	}
+	definition = r.tables.known.Tables[name]
 	if p := r.tables.pending[name]; p.delivers() && !slices.Equal(p.Order, order) {
 		r.restartSnapshot(name)
 	}
@@ -101,7 +96,7 @@ func (r *reader) prepareScan(name schema.Name, definition *schema.Table, order k
 		r.scans[name] = &scan{step: source.FirstStep}
 	}
 	r.scans[name].layout, r.scans[name].order, r.scans[name].stale = layout, order, false
-	return r.refuseUnfit([]schema.Name{name})
+	return nil
 }
 
 func (r *reader) now() *origin {

@@ -63,17 +63,24 @@ type reader struct {
 	tables       tables
 	prepared     map[string]*transaction
 	layouts      layouts
+	// forgotten counts the tables that have gone since the last shrink.
+	forgotten   int
+	temporary   temporaryTables
+	comparisons comparisons
 
 	// block gathers rows until flush, and moved says that a flush has news.
 	block *logBlock
 	moved bool
+	// dropped names the tables that are gone since the last flush.
+	dropped []string
 	// through is the Unix time up to which the log is read, or 0 if the last flush has said so.
 	through int64
 	// torn says that tables or the output is ahead of at, so that no checkpoint may be made.
 	torn bool
 	// window is set while the log is watched for what a snapshot read may or may not see.
 	window *window
-	// unlisted are tables that the server had at the start, but the state did not.
+	// listed is the server's last list of tables, and unlisted those that are selected but not captured.
+	listed   map[schema.Name]bool
 	unlisted []schema.Name
 	scans    map[schema.Name]*scan
 
@@ -83,6 +90,13 @@ type reader struct {
 	connected bool
 	lostSince time.Time
 	session
+}
+
+func newReader(s *Source) *reader {
+	return &reader{
+		Source: s, prepared: map[string]*transaction{}, scans: map[schema.Name]*scan{},
+		comparisons: comparisons{overdue: map[schema.Name]bool{}, nextRound: time.Now().Add(roundEvery)},
+	}
 }
 
 // session is all that belongs to one set of connections.
@@ -116,7 +130,8 @@ func (s *session) closeReaders() {
 
 // Run implements source.Source. A failure before the first checkpoint is never retried.
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
-	r := &reader{Source: s, emit: emit, prepared: map[string]*transaction{}, scans: map[schema.Name]*scan{}}
+	r := newReader(s)
+	r.emit = emit
 	defer r.discardPrepared()
 	for attempt := 0; ; attempt++ {
 		err := r.runSession(ctx, saved)
@@ -145,6 +160,7 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
+	clear(r.layouts.logged) // a server that has restarted gives out the same table ids again
 	open := r.openLog
 	if !r.connected {
 		open = func(ctx context.Context) error { return r.begin(ctx, saved) }
@@ -158,14 +174,20 @@ func (r *reader) runSession(ctx context.Context, saved *source.Saved) error {
 	r.connected, r.lostSince = true, time.Time{}
 	r.options.Board.Disconnected.Store(false)
 	for {
+		r.postSnapshots(ctx)
+		caughtUp := r.options.UntilCaughtUp && r.at.reached(r.goal)
 		var err error
-		switch r.postSnapshots(ctx); {
+		switch {
 		case len(r.unlisted) > 0:
 			err = r.adoptUnlisted(ctx)
 		case len(r.tables.pending) > 0:
 			err = r.snapshotRound(ctx)
-		case r.options.Start.Mode == source.StartSnapshot, r.options.UntilCaughtUp && r.at.reached(r.goal):
+		case r.options.Start.Mode == source.StartSnapshot, caughtUp && r.comparisons.concluded:
 			return nil
+		case caughtUp:
+			err = r.conclude(ctx)
+		case r.batchIsDue():
+			err = r.compareBatch(ctx, batchTime)
 		default:
 			r.closeReaders()
 			err = r.step(ctx)

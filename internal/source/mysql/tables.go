@@ -3,7 +3,6 @@ package mysql
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -40,15 +39,34 @@ type tables struct {
 	// Checkpoints share these copies until something changes.
 	frozenKnown   func() ([]byte, error)
 	frozenPending map[schema.Name]*progress
-	// watched is derived from the definitions.
-	watched map[schema.Name][]cascade
+	// These are derived from known when they are needed.
+	watched   map[schema.Name][]cascade
+	sharing   map[schema.Name][]schema.Name
+	databases map[string]bool
 }
 
 func newTables() tables {
 	return tables{known: knownTables{schema.NewCatalog(), map[schema.Name]bool{}, map[schema.Name]bool{}}, pending: map[schema.Name]*progress{}}
 }
 
-func (t *tables) changed() { t.frozenKnown, t.watched = nil, nil }
+func (t *tables) changed() { t.frozenKnown, t.watched, t.sharing, t.databases = nil, nil, nil, nil }
+
+// has reports whether a table is captured.
+func (t *tables) has(name schema.Name) bool { return t.known.Captured[name] }
+
+func (t *tables) captured() []schema.Name {
+	return slices.SortedFunc(maps.Keys(t.known.Captured), schema.Name.Compare)
+}
+
+func (t *tables) capturesIn(database string) bool {
+	if t.databases == nil {
+		t.databases = map[string]bool{}
+		for name := range t.known.Captured {
+			t.databases[name.Database] = true
+		}
+	}
+	return t.databases[database]
+}
 
 func (t *tables) freeze() (map[schema.Name]*progress, func() ([]byte, error)) {
 	if t.frozenKnown == nil {
@@ -62,7 +80,7 @@ func (t *tables) freeze() (map[schema.Name]*progress, func() ([]byte, error)) {
 }
 
 func (t *tables) define(name schema.Name, definition *schema.Table) {
-	t.known.Tables[name] = definition
+	t.known.Define(name, definition)
 	t.changed()
 }
 
@@ -108,12 +126,8 @@ func (t *tables) hasOutput(name schema.Name) bool {
 }
 
 func (t *tables) delivering() []schema.Name {
-	names := slices.SortedFunc(maps.Keys(t.known.Captured), schema.Name.Compare)
-	return slices.DeleteFunc(names, func(n schema.Name) bool { return !t.delivers(n) })
+	return slices.DeleteFunc(t.captured(), func(n schema.Name) bool { return !t.delivers(n) })
 }
-
-// shadowName matches the working tables of gh-ost and pt-online-schema-change.
-var shadowName = regexp.MustCompile(`(?s)^_+(.+)_(gho|ghc|del|new|old)$`)
 
 func (r *reader) follows(database string) bool {
 	if r.config.Database != "" {
@@ -122,14 +136,16 @@ func (r *reader) follows(database string) bool {
 	return !isSystemDatabase(database)
 }
 
-func (r *reader) selects(name schema.Name) bool {
+// matches is the part of the selection that depends on the name alone.
+func (r *reader) matches(name schema.Name) bool {
 	if !r.follows(name.Database) || r.options.ExcludeTables.Match(name.Database, name.Table) {
 		return false
 	}
-	if len(r.options.Tables) == 0 {
-		return !shadowName.MatchString(name.Table)
-	}
-	return r.options.Tables.Match(name.Database, name.Table)
+	return len(r.options.Tables) == 0 || r.options.Tables.Match(name.Database, name.Table)
+}
+
+func (r *reader) selects(name schema.Name) bool {
+	return r.matches(name) && (len(r.options.Tables) > 0 || !r.isShadow(name))
 }
 
 // restartSnapshot has a table read from its first row, after a t.

@@ -30,9 +30,12 @@ type transaction struct {
 	rows spool
 	// tables are numbered in rows by their place here.
 	tables []*loggedTable
-	ddl    []*schema.Statement
-	// written holds the targets of statement-logged writes. An empty table name means any table.
-	written []schema.Name
+	// shared lists the tables with rows here that other tables show too.
+	shared []schema.Name
+	ddl    []loggedStatement
+	writes statementWrites
+	// temporary is the temporary tables after it.
+	temporary temporaryTables
 }
 
 // origin is what records say about their transaction.
@@ -46,6 +49,7 @@ type tableID struct {
 	id uint64
 	// number is -1 for a table whose rows are not wanted.
 	number int
+	table  *loggedTable
 }
 
 type savepoint struct {
@@ -87,6 +91,7 @@ func (a *assembler) add(e *binlog.Event, at filePosition) (ended bool, err error
 	case e.Type.BeginsTransaction():
 		a.discard()
 		a.active, t.start, t.rows.file.Dir = true, at, a.reader.options.SpillDir
+		t.temporary = a.reader.temporary
 		t.Begin, err = binlog.ParseBegin(e)
 	case e.Type == binlog.Rotate:
 		a.discard() // a file ends inside a transaction only if the server crashed before the commit
@@ -135,8 +140,9 @@ func (a *assembler) addTableMap(e *binlog.Event) error {
 	if err != nil {
 		return err
 	}
-	t, entry := &a.current, tableID{id, -1}
-	if table.selected || a.reader.watches(table.name) != nil {
+	t, entry := &a.current, tableID{id, -1, table}
+	table.id = id
+	if table.matches || a.reader.watches(table.name) != nil {
 		if entry.number = slices.Index(t.tables, table); entry.number < 0 {
 			entry.number, t.tables = len(t.tables), append(t.tables, table)
 		}
@@ -154,11 +160,16 @@ func (a *assembler) addRows(e *binlog.Event) error {
 	const endOfStatement = 0xffffff
 	id := binlog.RowsTableID(e)
 	for _, entry := range a.ids {
-		if entry.id == id && entry.number < 0 {
-			return nil
-		} else if entry.id == id {
-			return a.current.rows.add(e.Type, entry.number, e.Body)
+		if entry.id != id {
+			continue
 		}
+		if name := entry.table.name; a.reader.tables.sharers(name) != nil {
+			a.current.shared = addNames(a.current.shared, []schema.Name{name})
+		}
+		if entry.number < 0 {
+			return nil
+		}
+		return a.current.rows.add(e.Type, entry.number, e.Body)
 	}
 	if id&endOfStatement == endOfStatement {
 		return nil // an event with no table and no rows
@@ -188,12 +199,10 @@ func (a *assembler) addQuery(e *binlog.Event) error {
 	case schema.RollbackToSavepoint:
 		return a.rollBackTo(s.Name)
 	case schema.Write:
-		t.addWritten(s)
+		t.writes.add(s, t.temporary)
 	case schema.Other:
 	default:
-		if !t.NoEffect {
-			t.ddl = append(t.ddl, s)
-		}
+		a.addDDL(s)
 	}
 	if !t.Open && t.outcome == undecided {
 		t.outcome = committed
@@ -217,34 +226,40 @@ func (a *assembler) rollBackTo(name string) error {
 	return nil
 }
 
-func (t *transaction) addWritten(s *schema.Statement) {
-	targets := s.Tables
-	if len(targets) == 0 {
-		targets = []schema.Name{{}}
+func (a *assembler) addDDL(s loggedStatement) {
+	t := &a.current
+	if t.NoEffect {
+		return
 	}
-	for _, name := range targets {
-		if !slices.Contains(t.written, name) {
-			t.written = append(t.written, schema.Name{Database: strings.Clone(name.Database), Table: strings.Clone(name.Table)})
-		}
+	if s.Fills {
+		t.writes.add(s, t.temporary)
+	}
+	if t.temporary.follow(s, a.reader.server.MariaDB) {
+		t.ddl = append(t.ddl, s)
 	}
 }
 
 var beginStatement = &schema.Statement{Kind: schema.Begin}
 
-func (r *reader) parseQuery(e *binlog.Event) (*schema.Statement, error) {
-	query, err := binlog.ParseQuery(e)
-	if err != nil || string(query.Text) == "BEGIN" {
-		return beginStatement, err
+func (r *reader) parseQuery(e *binlog.Event) (s loggedStatement, err error) {
+	if binlog.IsBegin(e) {
+		return loggedStatement{Statement: beginStatement}, nil
 	}
-	dialect := r.server.Dialect
-	dialect.SQLMode, dialect.Database, dialect.ServerCharset = query.SQLMode, string(query.Database), r.server.charsets[query.ServerCollation]
+	query, err := binlog.ParseQuery(e)
+	if err != nil {
+		return s, err
+	}
 	text := query.Text
-	if name := r.server.charsets[query.ClientCollation]; name != "" && slices.ContainsFunc(text, func(c byte) bool { return c >= 0x80 }) {
+	isASCII := !slices.ContainsFunc(text, func(c byte) bool { return c >= 0x80 })
+	if name := r.server.charsets[query.ClientCollation]; name != "" && !isASCII {
 		client, err := r.Charset(name)
 		if err != nil {
-			return nil, err
+			return s, err
 		}
 		text = client.DecodeLossy(text)
 	}
-	return schema.Parse(string(text), dialect), nil
+	return loggedStatement{
+		Statement: schema.Parse(string(text), r.server.dialectOf(query)),
+		server:    e.ServerID, session: query.Session, sessionBound: query.SessionBound, databases: query.Databases,
+	}, nil
 }

@@ -16,14 +16,16 @@ type wholeRead struct {
 	name   schema.Name
 	layout *row.Layout
 	conn   *wire.Conn
-	rows   *wire.Result
-	result *row.Result
+	// rows is nil until the query is started.
+	rows     *drain
+	result   *row.Result
+	spillDir string
 }
 
 // readWhole streams a table as it stands at the reader's position, so the log waits meanwhile.
 func (r *reader) readWhole(ctx context.Context, name schema.Name) (err error) {
 	r.readers = append(r.readers, make([]*wire.Conn, r.options.Parallelism-len(r.readers))...)
-	w := &wholeRead{name: name, layout: r.scans[name].layout}
+	w := &wholeRead{name: name, layout: r.scans[name].layout, spillDir: r.options.SpillDir}
 	tie := r.tieByFolding
 	if len(w.layout.Table.Key) == 0 {
 		tie = r.tieByQuiet
@@ -32,11 +34,12 @@ func (r *reader) readWhole(ctx context.Context, name schema.Name) (err error) {
 	if err == nil && tied {
 		tied, err = r.emitWhole(w)
 	}
+	w.rows.close()
 	if err == nil && tied {
-		_, err = w.conn.Query("COMMIT")
-		return err
+		return nil
 	}
-	if r.dropRowReader(0); !layoutMayHaveChanged(err) && !wire.HasCode(err, wire.TableDenied, wire.ColumnDenied) && err != nil {
+	r.dropRowReader(0)
+	if !layoutMayHaveChanged(err) && !wire.HasCode(err, wire.TableDenied, wire.ColumnDenied) && err != nil {
 		return err
 	}
 	if err := r.catchUp(ctx); err != nil {
@@ -45,9 +48,13 @@ func (r *reader) readWhole(ctx context.Context, name schema.Name) (err error) {
 	return r.setBack(ctx, name, err)
 }
 
-func (w *wholeRead) start() (err error) {
-	w.rows, w.result, err = selectRows(w.conn, w.layout, "")
-	return err
+func (w *wholeRead) start() error {
+	rows, result, err := selectRows(w.conn, w.layout, "")
+	if err != nil {
+		return err
+	}
+	w.rows, w.result = startDrain(w.conn, rows, w.spillDir), result
+	return nil
 }
 
 func (r *reader) tieByFolding(ctx context.Context, w *wholeRead) (tied bool, err error) {
@@ -77,13 +84,12 @@ func (r *reader) tieByQuiet(ctx context.Context, w *wholeRead) (tied bool, err e
 		if w.conn, err = r.rowReader(ctx, 0); err != nil {
 			return false, err
 		}
-		if r.server.MariaDB && !w.layout.Definition.NoSnapshots {
-			tied, err = r.openAtKnownPosition(ctx, w)
-		} else {
-			tied, err = r.openBetweenMarks(ctx, w, watched)
-		}
-		if err != nil {
+		var expired bool
+		if tied, expired, err = r.tryToTie(ctx, w, watched); err != nil {
 			return false, err
+		}
+		if expired {
+			began = time.Now()
 		}
 	}
 	if watched.spoiled || w.rows != nil {
@@ -95,6 +101,26 @@ func (r *reader) tieByQuiet(ctx context.Context, w *wholeRead) (tied bool, err e
 	}
 	err = r.lookAhead(ctx)
 	return !r.ahead.touches(w.name, r.at.filePosition), err
+}
+
+// tryToTie opens the read once, and follows the log up to it. That may wait for the output, while the
+// open snapshot keeps the server from purging old row versions. So the snapshot expires.
+func (r *reader) tryToTie(ctx context.Context, w *wholeRead, watched *windowTable) (tied, expired bool, err error) {
+	if w.layout.Definition.NoSnapshots {
+		tied, err = r.openBetweenMarks(ctx, w, watched)
+		return tied, false, err
+	}
+	expiry := time.AfterFunc(r.options.Timeout, w.conn.Interrupt)
+	if r.server.MariaDB {
+		tied, err = r.openAtKnownPosition(ctx, w)
+	} else {
+		tied, err = r.openBetweenMarks(ctx, w, watched)
+	}
+	if expiry.Stop() {
+		return tied, false, err
+	}
+	r.dropRowReader(0)
+	return false, true, err
 }
 
 const openSnapshot = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
@@ -138,6 +164,7 @@ func (r *reader) openBetweenMarks(ctx context.Context, w *wholeRead, watched *wi
 		err = r.advanceTo(ctx, high)
 	}
 	if tied = watched.lastChange <= visible; !tied && w.rows != nil {
+		w.rows.close()
 		r.dropRowReader(0)
 		w.rows = nil
 	}
@@ -164,7 +191,7 @@ func (r *reader) emitWhole(w *wholeRead) (done bool, err error) {
 	r.torn = true
 	read, err := r.beginRead(w.name, o)
 	if err == nil {
-		err = source.StreamRows(w.rows.Next, func(rows *source.RowBlock) error { return r.emitRead(read, w.result, rows) })
+		err = w.rows.blocks(func(rows *source.RowBlock) error { return r.emitRead(read, w.result, rows) })
 	}
 	if err != nil {
 		r.restartSnapshot(w.name)

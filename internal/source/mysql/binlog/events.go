@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/plainrow/plainrow/internal/cursor"
@@ -23,6 +24,7 @@ const (
 	XAPrepare         Type = 38
 	TaggedGTID        Type = 42
 	MariaDBGTID       Type = 162
+	startEncryption   Type = 164
 	CompressedQuery   Type = 165
 	formatDescription Type = 15
 	Heartbeat         Type = 27
@@ -56,12 +58,32 @@ type Statement struct {
 	SQLMode        uint64
 	// These are collation ids, or 0 if the event has none.
 	ClientCollation, ServerCollation int
+	// Session is the id of the connection. SessionBound says that a replica needs it, as for a temporary table.
+	Session      uint32
+	SessionBound bool
+	// Databases are those that MySQL opened for the statement, if it lists them.
+	Databases []string
+	// ExplicitTimestamps is MySQL's explicit_defaults_for_timestamp, which is logged where it matters.
+	ExplicitTimestamps *bool
+	// Options are bits for some of the session's settings.
+	Options uint32
+}
+
+// IsBegin reports whether a query event is a plain BEGIN, which is too frequent to be parsed.
+func IsBegin(e *Event) bool {
+	const header, databaseLengthAt, statusLengthAt = 13, 8, 11
+	if e.Type != Query || len(e.Body) < header {
+		return false
+	}
+	start := header + int(cursor.Little(e.Body[statusLengthAt:header])) + int(e.Body[databaseLengthAt]) + 1
+	return start <= len(e.Body) && string(e.Body[start:]) == "BEGIN"
 }
 
 // ParseQuery reads a query event.
 func ParseQuery(e *Event) (s Statement, err error) {
 	c := cursor.New(e.Body)
-	c.Bytes(8)
+	s.Session, s.SessionBound = uint32(c.Little(4)), e.flags&sessionBoundFlag != 0
+	c.Bytes(4)
 	databaseLength := int(c.Byte())
 	c.Bytes(2)
 	statusLength := int(c.Little(2))
@@ -77,25 +99,52 @@ func ParseQuery(e *Event) (s Statement, err error) {
 	return s, err
 }
 
-// parseStatus stops at the character sets, since all that matters comes before them.
+// parseStatus stops at a code that it does not know, since all that matters comes before those.
 func (s *Statement) parseStatus(c cursor.Cursor) {
-	const flags, sqlMode, autoIncrement, charsets, catalog = 0, 1, 3, 4, 6
+	const (
+		options, sqlMode, autoIncrement, charsets, timeZone, catalog = 0, 1, 3, 4, 5, 6
+		locale, databaseCharset, updatedTables, sourceBytes          = 7, 8, 9, 10
+		invoker, databases, microseconds, explicitTimestamps         = 11, 12, 13, 16
+	)
 	for c.Len() > 0 {
 		switch c.Byte() {
-		case flags, autoIncrement:
-			c.Bytes(4)
+		case options:
+			s.Options = uint32(c.Little(4))
 		case sqlMode:
 			s.SQLMode = c.Little(8)
-		case catalog:
-			c.Bytes(int(c.Byte()))
 		case charsets:
 			s.ClientCollation = int(c.Little(2))
 			c.Bytes(2)
 			s.ServerCollation = int(c.Little(2))
-			return
+		case databases:
+			s.parseDatabases(&c)
+		case explicitTimestamps:
+			s.ExplicitTimestamps = new(c.Byte() != 0)
+		case locale, databaseCharset:
+			c.Bytes(2)
+		case microseconds:
+			c.Bytes(3)
+		case autoIncrement, sourceBytes:
+			c.Bytes(4)
+		case updatedTables:
+			c.Bytes(8)
+		case timeZone, catalog:
+			c.Bytes(int(c.Byte()))
+		case invoker:
+			c.Bytes(int(c.Byte()))
+			c.Bytes(int(c.Byte()))
 		default:
 			return
 		}
+	}
+}
+
+func (s *Statement) parseDatabases(c *cursor.Cursor) {
+	const unlisted = 254
+	for count := c.Byte(); count > 0 && count != unlisted; count-- {
+		name, _, _ := bytes.Cut(c.Rest(), []byte{0})
+		s.Databases = append(s.Databases, string(name))
+		c.Bytes(len(name) + 1)
 	}
 }
 

@@ -19,8 +19,9 @@ const (
 	// largestEvent is the server's own limit, with room for a header.
 	largestEvent = 1<<30 + 1<<20
 
-	artificialFlag = 0x20
-	ignorableFlag  = 0x80
+	sessionBoundFlag = 0x04
+	artificialFlag   = 0x20
+	ignorableFlag    = 0x80
 )
 
 // Event is lent until the next call of Next.
@@ -32,6 +33,12 @@ type Event struct {
 
 	size, end uint32
 	flags     uint16
+}
+
+// MarksServerStart reports whether the event opens the first file after a start of the server.
+func (e *Event) MarksServerStart() bool {
+	const createdAt = 52
+	return e.Type == formatDescription && len(e.Body) >= createdAt+4 && cursor.Little(e.Body[createdAt:createdAt+4]) != 0
 }
 
 // Packets is a connection on which the log was asked for.
@@ -166,7 +173,8 @@ func (s *Stream) advance(e *Event) error {
 		if string(e.Body) == s.File {
 			s.Offset = max(s.Offset, uint64(e.end))
 		}
-	case e.flags&artificialFlag != 0:
+	case e.flags&artificialFlag != 0, e.Type == startEncryption && e.end == 0:
+		// MariaDB repeats the start of encryption, with no end, to a reader that starts later in the file.
 		s.Offset = max(s.Offset, uint64(e.end))
 	default:
 		s.moveTo(e.end, e.size)

@@ -61,7 +61,7 @@ func oneColumn(t *testing.T, field string, variant byte) (*Image, format.Encoder
 	if err := errors.Join(err, layoutErr, formatErr, decisions.Load(nil)); err != nil {
 		t.Fatal(err)
 	}
-	image, err := layout.Image(m)
+	image, err := layout.Image(m, 0)
 	if err != nil {
 		return nil, nil
 	}

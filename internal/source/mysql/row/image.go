@@ -109,14 +109,9 @@ func Differ(before, after []change.Value, columns []int) bool {
 	return false
 }
 
-// Image fails if the table map cannot belong to the layout.
-func (l *Layout) Image(m *binlog.TableMap) (*Image, error) {
-	columns, hidden := l.Definition.Columns, 0
-	for _, index := range l.Definition.Indexes {
-		if index.Hashed {
-			hidden++
-		}
-	}
+// Image fails if the table map cannot belong to the layout. The map may end in so many hidden BIGINT columns.
+func (l *Layout) Image(m *binlog.TableMap, hidden int) (*Image, error) {
+	columns := l.Definition.Columns
 	if extra := len(m.Fields) - len(columns); extra < 0 || extra > hidden {
 		return nil, fmt.Errorf("the log has %d columns, not %d", len(m.Fields), len(columns))
 	}

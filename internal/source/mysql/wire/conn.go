@@ -27,6 +27,7 @@ type Conn struct {
 	socket.Socket
 	// Version is what the server announced.
 	Version string
+	plain   net.Conn
 	unwatch func() bool
 }
 
@@ -54,7 +55,8 @@ func dial(ctx context.Context, a Address, timeout time.Duration) (*Conn, error) 
 	if err != nil {
 		return nil, socket.Unreachable(a.HostPort, err)
 	}
-	c := &Conn{Socket: socket.Socket{Conn: plain, Timeout: timeout}, unwatch: context.AfterFunc(ctx, func() { _ = plain.Close() })}
+	c := &Conn{Socket: socket.Socket{Conn: plain, Timeout: timeout}, plain: plain}
+	c.unwatch = context.AfterFunc(ctx, c.Interrupt)
 	_ = plain.SetDeadline(time.Now().Add(timeout)) // a closed socket fails the login anyway
 	session, err := client.ConnectWithDialer(ctx, "tcp", a.HostPort, a.User, a.Password, "",
 		func(context.Context, string, string) (net.Conn, error) { return underTLS(plain, a.TLS), nil },
@@ -115,6 +117,9 @@ func (c *Conn) Close() {
 	_ = c.send(quit, nil) // a courtesy: without it the server counts an aborted connection
 	_ = c.Conn.Close()
 }
+
+// Interrupt breaks the connection, from any goroutine. Close must still be called.
+func (c *Conn) Interrupt() { _ = c.plain.Close() }
 
 func (c *Conn) send(command byte, argument []byte) error {
 	payload := append([]byte{command}, argument...)

@@ -18,6 +18,7 @@ const (
 	TableDenied       = 1142
 	ColumnDenied      = 1143
 	NoSuchTable       = 1146
+	LockWaitTimeout   = 1205
 	PrivilegeNeeded   = 1227
 	CannotSendLog     = 1236
 	DefinitionChanged = 1412
@@ -54,9 +55,9 @@ func IsLost(err error) bool {
 	const (
 		tooManyConnections, shuttingDown, tooManyForUser    = 1040, 1053, 1203
 		readFailed, readTimedOut, writeFailed, writeTimeout = 1158, 1159, 1160, 1161
-		lockWaitTimeout, deadlock                           = 1205, 1213
+		deadlock                                            = 1213
 		interrupted, killed, offline, idleTooLong           = 1317, 1927, 3032, 4031
 	)
-	return socket.IsLost(err) || HasCode(err, lockWaitTimeout, deadlock, tooManyConnections, shuttingDown, tooManyForUser,
-		readFailed, readTimedOut, writeFailed, writeTimeout, interrupted, killed, offline, idleTooLong)
+	return socket.IsLost(err) || HasCode(err, LockWaitTimeout, deadlock, tooManyConnections, shuttingDown,
+		tooManyForUser, readFailed, readTimedOut, writeFailed, writeTimeout, interrupted, killed, offline, idleTooLong)
 }

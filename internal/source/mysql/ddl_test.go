@@ -1,0 +1,71 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/status"
+)
+
+// offlineReader captures the database d of a server that it cannot ask.
+func offlineReader(emit func(source.Unit) error) *reader {
+	r := newReader(New(context.Background(), Config{Database: "d"}, source.Options{Board: &status.Board{}}))
+	r.emit, r.tables = emit, newTables()
+	r.server = &server{Dialect: schema.Dialect{Database: "d"}, variables: map[string]string{}}
+	r.inspected.Store(r.server)
+	return r
+}
+
+func commitDDL(t *testing.T, r *reader, sql string) {
+	t.Helper()
+	if err := r.applyDDL(loggedStatement{Statement: schema.Parse(sql, r.server.Dialect)}, &transaction{}); err != nil {
+		t.Fatal(err)
+	}
+	r.torn = false
+	if err := r.flush(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestDroppedTablesAreNamedAndForgotten(t *testing.T) {
+	var events []string
+	r := offlineReader(func(unit source.Unit) error {
+		var batch change.Batch
+		if err := unit.Rows.Decode(&batch); err != nil {
+			return err
+		}
+		for _, c := range batch.Changes {
+			events = append(events, "t "+c.Table.String())
+		}
+		events = append(events, unit.Dropped...)
+		return nil
+	})
+	for n := range 100 {
+		name := schema.Name{Database: "d", Table: fmt.Sprint("t", n)}
+		commitDDL(t, r, "CREATE TABLE "+name.Table+" (id INT PRIMARY KEY)")
+		if _, err := r.layout(name, r.tables.known.Tables[name]); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := r.loggedTable(fmt.Appendf(nil, "\x01d\x00%c%s\x00", len(name.Table), name.Table)); err != nil {
+			t.Fatal(err)
+		}
+		commitDDL(t, r, "ALTER TABLE "+name.Table+" ADD a INT NO SUCH WORDS")
+		events = nil
+		commitDDL(t, r, fmt.Sprintf([]string{"DROP TABLE %s", "RENAME TABLE %s TO elsewhere.t"}[n%2], name.Table))
+		if want := []string{"t " + name.String(), name.String()}; !slices.Equal(events, want) {
+			t.Fatalf("got %q, want %q", events, want)
+		}
+	}
+	saved, err := r.checkpoint().Save()
+	if want := `{"tables":{},"charsets":{},"triggers":{},"captured":{},"left":{}}`; string(saved.Schemas) != want {
+		t.Errorf("the state keeps %s: %v", saved.Schemas, err)
+	}
+	if l := r.layouts; len(l.logged)+len(l.byName)+len(l.columnless)+len(r.comparisons.overdue) > 0 {
+		t.Errorf("the reader keeps %v and %v", l, r.comparisons.overdue)
+	}
+}
