@@ -85,7 +85,9 @@ func (in Input) topics(c *Config) (*kafka.Input, error) {
 }
 
 func (in Input) config() (config debezium.Config, err error) {
-	config = debezium.Config{Files: in.Files, Stdin: in.Stdin, MergeDatabases: in.MergeDatabases, SourceTable: in.SourceTable}
+	config = debezium.Config{
+		Files: in.Files, Stdin: in.Stdin, MergeDatabases: in.MergeDatabases, SourceTable: in.SourceTable,
+	}
 	if len(in.Files) == 0 {
 		config.Files = []string{"-"}
 	}
@@ -119,7 +121,8 @@ func (in Input) config() (config debezium.Config, err error) {
 	}
 	if config.TimeMode = in.TimePrecisionMode; config.TimeMode != "" {
 		err = cmp.Or(err, choose("--time-precision-mode", &config.TimeMode,
-			"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds", "structured"))
+			"adaptive", "adaptive_time_microseconds",
+			"connect", "isostring", "microseconds", "nanoseconds", "structured"))
 	}
 	return config, err
 }

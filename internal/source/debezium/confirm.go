@@ -27,7 +27,8 @@ var (
 		"and the catalog may have another scale than the event was made with; " +
 		"give it with --types 'COLUMN=decimal(p,s)', or confirm the catalog's with --trust-catalog COLUMN")
 	errUnknownMode = errors.New("its value is a count that does not show its unit; " +
-		"name the connector's --time-precision-mode (Debezium's default is adaptive, which also needs --trust-catalog), " +
+		"name the connector's --time-precision-mode " +
+		"(Debezium's default is adaptive, which also needs --trust-catalog), " +
 		"or give the unit as in --types COLUMN=timestamp-millis")
 	errUnknownPrecision = errors.New("its value is a count whose unit follows the column's precision, " +
 		"which may have changed since the event was made; " +

@@ -59,3 +59,15 @@ func TestACutArrayFailsUntilItIsWhole(t *testing.T) {
 	}
 	wantFolders(t, directory, map[string]string{"shop.orders": strings.Repeat(`{"n":1}`+"\n", rows+1)})
 }
+
+// The state is that of a release that did not count brackets, after it had read an array up to its first comma.
+func TestAnOlderStateGoesOnInsideAnArray(t *testing.T) {
+	state := t.TempDir()
+	must(t, os.CopyFS(state, os.DirFS("testdata/inside-array")))
+	input := file(t, "events", "["+insert(`{"n":1}`, shopOrders)+","+insert(`{"n":2}`, shopOrders)+"]")
+	got, err := convert(t, input, plainrow.Config{State: state})
+	must(t, err)
+	if got != `{"n":2}`+"\n" {
+		t.Errorf("got %q", got)
+	}
+}

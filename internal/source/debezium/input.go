@@ -123,7 +123,8 @@ func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
 	at.resumable, at.mark.Selection, at.mark.Databases = true, s.selection(), spell("+", s.config.Databases)
 	var read, longest mark
 	input := asUTF8(file)
-	for _, known := range slices.SortedStableFunc(slices.Values(at.others), func(a, b mark) int { return cmp.Compare(a.Bytes, b.Bytes) }) {
+	shorter := func(a, b mark) int { return cmp.Compare(a.Bytes, b.Bytes) }
+	for _, known := range slices.SortedStableFunc(slices.Values(at.others), shorter) {
 		if _, err := io.CopyN(&read, input, known.Bytes-read.Bytes); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -222,7 +223,8 @@ func (s *Source) endInput(in *input, at checkpoint) ([]mark, error) {
 	at.mark.Arrays = in.arrays
 	own.pass()
 	if in.arrays.Open > 0 {
-		return nil, fmt.Errorf("%s:%d: the JSON ends before its array is closed, so it was cut off", in.name, at.mark.Lines+1)
+		return nil, fmt.Errorf("%s:%d: the JSON ends before its array is closed, so it was cut off",
+			in.name, at.mark.Lines+1)
 	}
 	return at.marks(), nil
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/kafka"
 )
 
 // owner is the table that a name stands for. Outputs and decisions go by the name alone, which
@@ -32,8 +33,9 @@ func (o owner) spell(name string) string {
 
 // owners gives each name to the first table that comes with it, for as long as the state lasts.
 type owners struct {
-	// claimed needs the turn.
+	// These need the turn. group is nil unless a consumer group shares the names.
 	claimed map[string]owner
+	group   *kafka.Names
 
 	// Only the pipeline's writer touches these. A claim counts for the state once its unit is written.
 	written map[string]owner
@@ -50,6 +52,25 @@ func (o *owners) load(saved []byte) error {
 	}
 	o.claimed = maps.Clone(o.written)
 	return nil
+}
+
+// agree returns the owner of a name that is new to this process. Another member of its group may have been earlier.
+func (o *owners) agree(name string, claimant owner) (holder owner, err error) {
+	if o.group == nil {
+		return claimant, nil
+	}
+	claim, err := json.Marshal(claimant)
+	if err != nil {
+		return holder, err
+	}
+	first, err := o.group.Claim(name, claim)
+	if err != nil {
+		return holder, err
+	}
+	if err := json.Unmarshal(first, &holder); err != nil {
+		return holder, fmt.Errorf("cannot read the group's claim on the name %s: %w", name, err)
+	}
+	return holder, nil
 }
 
 func (o *owners) keep(claims map[string]owner) {
@@ -74,7 +95,11 @@ func (v *converter) claimName(t *change.Table) error {
 	name, claimant := t.String(), ownerOf(t)
 	holder, isTaken := v.owners.claimed[name]
 	if !isTaken {
-		holder = claimant
+		var err error
+		holder, err = v.owners.agree(name, claimant)
+		if err != nil {
+			return notTheEvent{err}
+		}
 		v.owners.claimed[name] = holder
 		v.outcome.claims[name] = holder
 	}

@@ -40,8 +40,10 @@ type Config struct {
 	MergeDatabases bool
 	// SourceTable names the table of events that name none.
 	SourceTable string
-	// NeedsNames says that an output files records by their table. FixedColumns says that one's files have fixed columns.
-	NeedsNames, FixedColumns bool
+	// NeedsNames says that an output files records by their table.
+	NeedsNames bool
+	// FixedColumns says that an output's files have the same columns for all their records.
+	FixedColumns bool
 	// These are the connector's settings, or empty if the user has not named them.
 	DecimalMode, BinaryMode, TimeMode string
 	// QuoteDecimals writes a decimal of an untyped column as a string.

@@ -64,6 +64,9 @@ func (s *Source) readTopics(ctx context.Context, saved *source.Saved, emit func(
 			return fmt.Errorf("cannot read the stored offsets: %w", err)
 		}
 	}
+	if input.Group != nil {
+		s.owners.group = input.Group.Names()
+	}
 	if err := input.Start(); err != nil {
 		return err
 	}

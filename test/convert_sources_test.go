@@ -2,6 +2,7 @@ package test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/plainrow/plainrow/internal/testenv"
@@ -65,4 +66,52 @@ func TestConvertNamesTablesByTheirTopics(t *testing.T) {
 	expectDirectory(t, folder,
 		`{"source_name":"unnamed","source_db":"shop","source_table":"a"}`,
 		`{"source_name":"unnamed","source_db":"shop","source_table":"b"}`)
+}
+
+// Each run reads one topic, as members of a group do that have different partitions.
+func TestConvertOfTopicsKeepsTwoDatabasesApart(t *testing.T) {
+	broker := sharedKafka(t)
+	for _, database := range []string{"a", "b"} {
+		source := `{"db":"` + database + `","schema":"public","table":"orders"}`
+		produce(t, broker, "tenant."+database, `{"id":1}`+"\t"+`{"op":"c","after":{"id":1},"source":`+source+`}`)
+	}
+	folder := t.TempDir()
+	for _, output := range [][]string{{"--to", folder}, {"--to", broker.URL(), "--name", "tenants"}} {
+		read := func(topic string, flags ...string) result {
+			arguments := append([]string{"convert", broker.URL() + "/" + topic, "--until", "caught-up"}, output...)
+			return run(t, append(arguments, flags...)...)
+		}
+		read(`tenant\.a`).expect()
+		read(`tenant\.b`).fails(1, "b.public.orders would be mixed with a.public.orders")
+		read(`tenant\..*`, "--databases", "a").expect()
+	}
+	expectDirectory(t, folder, `{"source_db":"a"}`)
+	messages := committed(t, broker, "tenants.")
+	if len(messages) != 1 || !strings.Contains(string(messages[0].Value), `"source_db":"a"`) {
+		t.Errorf("got %d messages", len(messages))
+	}
+}
+
+// Two members meet a name at the same time, each with another database. Exactly one may write.
+func TestMembersOfAGroupAgreeOnAName(t *testing.T) {
+	broker := sharedKafka(t)
+	var members []*process
+	for _, database := range []string{"a", "b"} {
+		source := `{"db":"` + database + `","schema":"public","table":"orders"}`
+		produce(t, broker, "racer."+database, `{"id":1}`+"\t"+`{"op":"c","after":{"id":1},"source":`+source+`}`)
+		input := broker.URL() + `/racer\.` + database
+		members = append(members, prepare(t, "convert", input, "--to", broker.URL(), "--name", "racing", "--until", "caught-up"))
+	}
+	for _, member := range members {
+		member.start()
+	}
+	winner, loser := members[0].wait(), members[1].wait()
+	if winner.status != 0 {
+		winner, loser = loser, winner
+	}
+	winner.expect()
+	loser.fails(1, "would be mixed")
+	if messages := committed(t, broker, "racing."); len(messages) != 1 {
+		t.Errorf("got %d messages", len(messages))
+	}
 }
