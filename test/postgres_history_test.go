@@ -52,7 +52,7 @@ func (d *database) followByProxy() (*process, *testenv.Proxy) {
 	proxy, err := testenv.NewProxy(d.server.Address)
 	must(d.t, err)
 	d.t.Cleanup(func() { must(d.t, proxy.Close()) })
-	p := start(d.t, "run", strings.Replace(d.url(), d.server.Address, proxy.Address(), 1), "--state", d.state, "--timeout", "4s")
+	p := start(d.t, "run", strings.Replace(d.url(), d.server.Address, proxy.Address(), 1), "--state", d.state)
 	p.awaitLog("msg=started")
 	return p, proxy
 }
@@ -71,7 +71,7 @@ func (d *database) expectLostHistory(cause string) {
 
 func TestRestoredPostgres(t *testing.T) {
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
-		server := ownServer(t, kind)
+		server := ownServer(t, kind, "--autovacuum=off") // so that only the test writes to the log
 		// Each case starts with a pipeline that has caught up, and a backup from that moment.
 		scenario := func(name string, play func(d, backup *database)) {
 			t.Run(name, func(t *testing.T) {

@@ -111,13 +111,25 @@ func (p *position) checkTimeline(conn *wire.Conn, server wire.System, confirmed 
 func (r *reader) findWitness(ctx context.Context, conn *wire.Conn, server wire.System) error {
 	wanted := r.at.Witness
 	conn.Timeout = r.patience
+	if !r.connected {
+		conn.Timeout = mostPatience * r.options.Timeout // there will be no second try with more
+	}
+	notice := time.AfterFunc(5*time.Second, func() {
+		r.options.Log.Info("waiting for the server to show that its log has the last commit", "position", wanted.From)
+	})
+	defer notice.Stop()
 	if err := conn.StartReplication(r.at.Slot, r.at.Publication, wanted.From); err != nil {
 		conn.Close()
 		return r.explainStreamError(err)
 	}
 	replay := newStream(ctx, conn, new(atomic.Uint64), r.options.Timeout)
-	found, err := wanted.findIn(ctx, replay, min(wanted.Until, server.End))
+	unwatch := context.AfterFunc(ctx, replay.close)
+	found, err := wanted.findIn(replay, min(wanted.Until, server.End))
+	unwatch()
 	replay.close()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	if err != nil {
 		return r.explainStreamError(err)
 	}
@@ -131,8 +143,8 @@ func (r *reader) findWitness(ctx context.Context, conn *wire.Conn, server wire.S
 }
 
 // findIn reads a stream until it brings w, or has passed until.
-func (w witness) findIn(ctx context.Context, replay *stream, until wire.LSN) (bool, error) {
-	for ctx.Err() == nil {
+func (w witness) findIn(replay *stream, until wire.LSN) (bool, error) {
+	for {
 		frame, err := replay.NextFrame()
 		if err != nil {
 			return false, err
@@ -159,7 +171,6 @@ func (w witness) findIn(ctx context.Context, replay *stream, until wire.LSN) (bo
 			}
 		}
 	}
-	return false, ctx.Err()
 }
 
 // awaitRelease gives the server time to notice that a stream has ended. If it does not, the next use of the slot says so.

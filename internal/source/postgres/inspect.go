@@ -34,7 +34,11 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 		}
 		err := r.tryResume(ctx, conn, server)
 		if anew = r.beginsAgain(err); !anew {
-			findings = append(findings, source.Judge("start", fmt.Sprintf("at %s, in the slot %s", r.at.LSN, r.at.Slot), err))
+			start := source.Judge("start", fmt.Sprintf("at %s, in the slot %s", r.at.LSN, r.at.Slot), err)
+			if errors.Is(err, errUnproven) {
+				start.Severity = source.Warning
+			}
+			findings = append(findings, start)
 		}
 	}
 	if anew {
@@ -48,6 +52,8 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 	retention, err := r.inspectRetention()
 	return slices.Concat(findings, perTable, retention), err
 }
+
+var errUnproven = errors.New("the server has not shown in time that its log has the last commit; a run will wait for that")
 
 // tryResume makes the checks of a run. conn is nil if the role may not read the log.
 func (r *reader) tryResume(ctx context.Context, conn *wire.Conn, server wire.System) error {
@@ -64,7 +70,9 @@ func (r *reader) tryResume(ctx context.Context, conn *wire.Conn, server wire.Sys
 	}
 	// A run that holds the slot makes this proof itself.
 	if !slot.active && r.at.mustResend(slot.confirmed) {
-		err := r.findWitness(ctx, conn, server)
+		limited, cancel := context.WithTimeoutCause(ctx, r.options.QueryTimeout(), errUnproven)
+		defer cancel()
+		err := r.findWitness(limited, conn, server)
 		if err != nil && !wire.HasCode(err, wire.InUse) {
 			return err
 		}

@@ -75,6 +75,9 @@ func (s *Source) Close() {
 	s.rereads.Close()
 }
 
+// mostPatience is how many times Options.Timeout a stream may be silent in the end.
+const mostPatience = 16
+
 type reader struct {
 	*Source
 	emit func(source.Unit) error
@@ -151,7 +154,6 @@ func (s *Source) newReader(emit func(source.Unit) error) *reader {
 }
 
 func (r *reader) run(ctx context.Context, saved *source.Saved) error {
-	s := r.Source
 	began := time.Now()
 	defer r.watching.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -159,7 +161,7 @@ func (r *reader) run(ctx context.Context, saved *source.Saved) error {
 	for attempt := 0; ; attempt++ {
 		err := r.runSession(ctx, saved)
 		if r.connected && !r.at.Temporary && (ctx.Err() != nil || !wire.IsLost(err)) {
-			s.options.Log.Info("the slot holds the server's log until the next run, or until plainrow drop", "slot", r.at.Slot)
+			r.options.Log.Info("the slot holds the server's log until the next run, or until plainrow drop", "slot", r.at.Slot)
 		}
 		r.control.Close()
 		r.closeReaders()
@@ -170,20 +172,20 @@ func (r *reader) run(ctx context.Context, saved *source.Saved) error {
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !wire.IsLost(err), !r.connected && (!wire.HasCode(err, wire.InUse) || time.Since(began) > 2*s.options.Timeout):
+		case !wire.IsLost(err), !r.connected && (!wire.HasCode(err, wire.InUse) || time.Since(began) > 2*r.options.Timeout):
 			return err
 		case r.connected && r.at.Temporary:
 			return fmt.Errorf("%w, and its temporary slot went with it; give --state to go on after a lost connection", err)
 		}
-		s.stream.close()
-		if s.stream = nil; r.lostSince.IsZero() {
+		r.stream.close()
+		if r.stream = nil; r.lostSince.IsZero() {
 			r.lostSince, attempt = time.Now(), 0
-			s.options.Board.Disconnected.Store(true)
+			r.options.Board.Disconnected.Store(true)
 		}
-		if errors.Is(err, socket.ErrSilent) && r.patience < 16*s.options.Timeout {
+		if errors.Is(err, socket.ErrSilent) && r.patience < mostPatience*r.options.Timeout {
 			r.patience *= 2 // the server may be busy with one huge transaction, and would be so again
 		}
-		if err := s.options.BackOff(ctx, attempt, err); err != nil {
+		if err := r.options.BackOff(ctx, attempt, err); err != nil {
 			return err
 		}
 	}

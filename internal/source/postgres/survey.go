@@ -262,6 +262,10 @@ func (r *reader) releaseAbsent(all []*listed) {
 		if !exists[known.name] && !r.tables.hasOutput(oid) {
 			r.reportDropped(known.name)
 		}
+		if now != nil && now.name == known.name && !r.selects(now) {
+			r.options.Log.Warn("a table is no longer published or selected, so its rows in the output grow stale",
+				"table", known.String())
+		}
 		r.release(known)
 	}
 	for _, n := range r.vanished(all) {
