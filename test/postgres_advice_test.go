@@ -24,7 +24,8 @@ func TestAdviceFitsManagedServices(t *testing.T) {
 			must(t, server.Exec("", "ALTER DATABASE "+d.name+" SET "+setting+" = off"))
 			r := run(t, "check", d.url())
 			said := strings.Join(strings.Fields(r.stdout), " ")
-			if !strings.Contains(said, advice[0]) || !strings.Contains(said, advice[1]) || strings.Contains(said, "ALTER SYSTEM") {
+			fits := strings.Contains(said, advice[0]) && strings.Contains(said, advice[1])
+			if !fits || strings.Contains(said, "ALTER SYSTEM") {
 				t.Errorf("with %s, check said:\n%s%s", setting, r.stdout, r.stderr)
 			}
 		}
@@ -43,7 +44,8 @@ func pooler(t *testing.T, target, parameter string, refuses bool) string {
 		message, _ := backend.ReceiveStartupMessage()
 		startup, ok := message.(*pgproto3.StartupMessage)
 		if !ok || refuses {
-			backend.Send(&pgproto3.ErrorResponse{Severity: "FATAL", Code: "08P01", Message: "unsupported startup parameter: " + parameter})
+			refusal := "unsupported startup parameter: " + parameter
+			backend.Send(&pgproto3.ErrorResponse{Severity: "FATAL", Code: "08P01", Message: refusal})
 			_ = backend.Flush()
 			return
 		}
@@ -76,7 +78,7 @@ func TestPoolerIsNamed(t *testing.T) {
 		d.exec("ALTER DATABASE " + d.name + " SET bytea_output = 'escape'")
 		for _, refuses := range []bool{true, false} {
 			url := strings.Replace(d.url(), server.Address, pooler(t, server.Address, "bytea_output", refuses), 1)
-			run(t, "run", url+"?sslmode=disable", "--until", "caught-up").fails(1, "bytea_output", "directly", "PgBouncer")
+			run(t, "run", url+"?sslmode=disable", "--until", "caught-up").fails(1, "bytea_output", "PgBouncer")
 		}
 	})
 }

@@ -38,13 +38,15 @@ func (d *database) awaitTrue(condition string) {
 
 // writePast moves the end of the log beyond a position, with nothing for plainrow.
 func (d *database) writePast(position string) {
-	d.exec("DO $$ BEGIN CREATE TABLE filler (text text); WHILE pg_current_wal_insert_lsn() < '" + position + "'::pg_lsn + 100000 " +
+	d.exec("DO $$ BEGIN CREATE TABLE filler (text text);" +
+		"WHILE pg_current_wal_insert_lsn() < '" + position + "'::pg_lsn + 100000 " +
 		"LOOP INSERT INTO filler VALUES (repeat('x', 1000)); END LOOP; DROP TABLE filler; END $$")
 }
 
 func (d *database) awaitConfirmed(position string) {
 	d.t.Helper()
-	d.awaitTrue("(SELECT confirmed_flush_lsn >= '" + position + "' FROM pg_replication_slots WHERE database = current_database())")
+	d.awaitTrue("(SELECT confirmed_flush_lsn >= '" + position + "' " +
+		"FROM pg_replication_slots WHERE database = current_database())")
 }
 
 // followByProxy starts a run whose connections can be led to another server.
@@ -99,7 +101,8 @@ func TestRestoredPostgres(t *testing.T) {
 			backup.exec("INSERT INTO t VALUES (3)")
 			backup.writePast(d.position())
 			proxy.Redirect(backup.server.Address)
-			if r := p.wait(); r.status != 1 || !strings.Contains(r.stderr, "its log lacks") || strings.Count(r.stdout, "\n") != 1 {
+			r := p.wait()
+			if r.status != 1 || !strings.Contains(r.stderr, "its log lacks") || strings.Count(r.stdout, "\n") != 1 {
 				d.t.Fatalf("status %d; wrote %s; said %s", r.status, r.stdout, r.stderr)
 			}
 		})
@@ -109,12 +112,12 @@ func TestRestoredPostgres(t *testing.T) {
 			backup.writePast(d.position())
 			backup.expectLostHistory("its log lacks")
 		})
-		scenario("nothing delivered is lost, but the position is past the backup", func(d, backup *database) {
+		scenario("nothing delivered is lost, but the position is past the backup", func(d, _ *database) {
 			p, _ := d.followByProxy()
 			d.exec("INSERT INTO t VALUES (2)")
 			p.awaitRecords(1)
 			p.signal(os.Interrupt).expect(`{"id":2}`)
-			backup = d.copyOfServer(server.Copy)
+			backup := d.copyOfServer(server.Copy)
 			p, _ = d.followByProxy()
 			// Another database's log is nothing to this pipeline, even on version 14.
 			(&database{t: d.t, server: server}).writePast(d.position())
@@ -222,16 +225,18 @@ func TestLaggingStandbyIsPromoted(t *testing.T) {
 }
 
 func TestOnlyOwnSlotsBecomeFailoverSlots(t *testing.T) {
-	eachServer(t, func(kind testenv.Kind) bool { return kind == testenv.Postgres }, func(t *testing.T, server *testenv.Server) {
+	isNewest := func(kind testenv.Kind) bool { return kind == testenv.Postgres }
+	eachServer(t, isNewest, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		slots := func() string {
-			return *d.rows(`SELECT string_agg(failover::text, ' ' ORDER BY slot_name = 'given') FROM pg_replication_slots
-				WHERE database = current_database()`)[0][0]
+			return *d.rows(`SELECT string_agg(failover::text, ' ' ORDER BY slot_name = 'given')
+				FROM pg_replication_slots WHERE database = current_database()`)[0][0]
 		}
 		d.exec("CREATE PUBLICATION given FOR TABLE t")
 		d.exec("SELECT pg_create_logical_replication_slot('given', 'pgoutput')")
 		for _, want := range [][]string{{`{"id":1}`}, nil} {
-			run(t, "run", d.url(), "--state", d.state+"/given", "--slot", "given", "--publication", "given", "--until", "caught-up").expect(want...)
+			run(t, "run", d.url(), "--state", d.state+"/given", "--slot", "given", "--publication", "given",
+				"--until", "caught-up").expect(want...)
 		}
 		d.state += "/own"
 		d.catchUp().expect(`{"id":1}`)
@@ -239,7 +244,8 @@ func TestOnlyOwnSlotsBecomeFailoverSlots(t *testing.T) {
 			t.Fatalf("failover is %s", got)
 		}
 		// As an earlier release made it.
-		own := *d.rows("SELECT slot_name FROM pg_replication_slots WHERE failover AND database = current_database()")[0][0]
+		own := *d.rows("SELECT slot_name FROM pg_replication_slots " +
+			"WHERE failover AND database = current_database()")[0][0]
 		d.exec("SELECT pg_copy_logical_replication_slot('" + own + "', 'plain')")
 		d.exec("SELECT pg_drop_replication_slot('" + own + "')")
 		d.exec("SELECT pg_copy_logical_replication_slot('plain', '" + own + "'), pg_drop_replication_slot('plain')")

@@ -24,7 +24,8 @@ func (d *database) session() func(statements string) {
 	}
 }
 
-const largeValues = `CREATE TABLE t (id int PRIMARY KEY, n int, body text); ALTER TABLE t ALTER body SET STORAGE EXTERNAL;`
+const largeValues = `CREATE TABLE t (id int PRIMARY KEY, n int, body text);
+	ALTER TABLE t ALTER body SET STORAGE EXTERNAL;`
 
 // TestBlockedOutputHoldsNoLock reads one record, and then none until the application has altered the table.
 func TestBlockedOutputHoldsNoLock(t *testing.T) {
@@ -78,7 +79,8 @@ func TestRereadMeetsALock(t *testing.T) {
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(largeValues + `CREATE TABLE other (LIKE t INCLUDING ALL); CREATE PUBLICATION theirs FOR TABLE t, other;
-			INSERT INTO t VALUES (1, 0, repeat('x', 3000)), (2, 0, repeat('x', 3000)); INSERT INTO other SELECT * FROM t WHERE id = 1`)
+			INSERT INTO t VALUES (1, 0, repeat('x', 3000)), (2, 0, repeat('x', 3000));
+			INSERT INTO other SELECT * FROM t WHERE id = 1`)
 		flags := []string{"run", d.url(), "--state", d.state, "--publication", "theirs", "--until", "caught-up"}
 		run(t, append(flags, "--start", "latest")...).expect()
 		locker := d.session()

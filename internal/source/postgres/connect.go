@@ -72,7 +72,8 @@ func (r *reader) connect(ctx context.Context) (err error) {
 	for _, name := range valueSettings {
 		// The server adds the order of day and month to DateStyle.
 		if !strings.HasPrefix(actual[name], asked[name]) {
-			return fmt.Errorf("the session has %s = %s instead of %s; %s", name, actual[name], asked[name], wire.NoPooler)
+			return fmt.Errorf("the session has %s = %s instead of %s; %s",
+				name, actual[name], asked[name], wire.NoPooler)
 		}
 	}
 	r.version = int(parseOID(actual["server_version_num"]))

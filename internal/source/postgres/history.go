@@ -173,7 +173,8 @@ func (w witness) findIn(replay *stream, until wire.LSN) (bool, error) {
 	}
 }
 
-// awaitRelease gives the server time to notice that a stream has ended. If it does not, the next use of the slot says so.
+// awaitRelease gives the server time to notice that a stream has ended.
+// If it does not, the next use of the slot says so.
 func (r *reader) awaitRelease(ctx context.Context) error {
 	for deadline := time.Now().Add(r.patience); time.Now().Before(deadline); {
 		slot, err := r.findSlot()

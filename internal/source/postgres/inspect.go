@@ -22,7 +22,9 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 		return nil, unfit
 	}
 	conn, server, denied := r.dialReplication(ctx)
-	defer conn.Close()
+	if denied == nil {
+		defer conn.Close()
+	}
 	findings = []source.Finding{
 		source.Judge("server", r.control.Parameters["server_version"]+", as "+s.config.Connection.User, nil),
 		source.Judge("wal_level", "logical, on a primary", unfit), source.Judge("REPLICATION", "granted", denied),
@@ -53,7 +55,8 @@ func (s *Source) Inspect(ctx context.Context, saved *source.Saved) (findings []s
 	return slices.Concat(findings, perTable, retention), err
 }
 
-var errUnproven = errors.New("the server has not shown in time that its log has the last commit; a run will wait for that")
+var errUnproven = errors.New("the server has not shown in time that its log has the last commit; " +
+	"a run will wait for that")
 
 // tryResume makes the checks of a run. conn is nil if the role may not read the log.
 func (r *reader) tryResume(ctx context.Context, conn *wire.Conn, server wire.System) error {

@@ -64,7 +64,8 @@ LATERAL (SELECT array_agg(attname ORDER BY k.n) AS "Key", array_agg(CASE WHEN at
 	WHEN atttypid IN (25, 1043) THEN 'text' ELSE atttypid || ' ' || atttypmod END ORDER BY k.n) AS "KeyForms"
 	FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (number, n) JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts) k,
 LATERAL (SELECT array_agg(attname ORDER BY attnum) FILTER (WHERE c.relkind = 'p') AS "Columns",
-	array_agg(attname) FILTER (WHERE attgenerated = 's') AS "Stored", array_agg(attname) FILTER (WHERE attgenerated = 'v') AS "Virtual",
+	array_agg(attname) FILTER (WHERE attgenerated = 's') AS "Stored",
+	array_agg(attname) FILTER (WHERE attgenerated = 'v') AS "Virtual",
 	array_agg(DISTINCT atttypid::int8) FILTER (WHERE atttypid >= %[3]d) AS "Types"
 	FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a
 WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'

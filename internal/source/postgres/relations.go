@@ -66,8 +66,8 @@ func (r *reader) forgetDropped(all []*listed) error {
 	if unlisted == nil {
 		return nil
 	}
-	rows, err := r.control.Query("SELECT pg_current_snapshot(), pg_current_wal_insert_lsn(), array_to_string(ARRAY(SELECT unnest(" +
-		oidArray(unlisted) + ") EXCEPT SELECT oid FROM pg_class), ' ')")
+	rows, err := r.control.Query("SELECT pg_current_snapshot(), pg_current_wal_insert_lsn(), " +
+		"array_to_string(ARRAY(SELECT unnest(" + oidArray(unlisted) + ") EXCEPT SELECT oid FROM pg_class), ' ')")
 	if err != nil {
 		return err
 	}

@@ -120,7 +120,9 @@ func (job *rereading) awaitVisible(conn *wire.Conn) error {
 			return err
 		}
 		seen := parseSnapshot(text)
-		unseen := slices.IndexFunc(job.from.events, func(e blockEvent) bool { return e.mayLack && !seen.sees(e.origin.XID) })
+		unseen := slices.IndexFunc(job.from.events, func(e blockEvent) bool {
+			return e.mayLack && !seen.sees(e.origin.XID)
+		})
 		if unseen < 0 {
 			return nil
 		}

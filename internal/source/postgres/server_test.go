@@ -146,7 +146,8 @@ func testDroppedTablesAreForgotten(p *pipeline) {
 		r.nextSurvey = time.Time{}
 		switch {
 		case stage == 0 && len(r.tables.known.Captured) == 3 && len(r.tables.pending) == 0:
-			p.exec("INSERT INTO a VALUES ('ok'); INSERT INTO b VALUES (1); DROP TABLE a, unfit; DROP TYPE mood; ALTER TABLE b RENAME TO c")
+			p.exec("INSERT INTO a VALUES ('ok'); INSERT INTO b VALUES (1);" +
+				"DROP TABLE a, unfit; DROP TYPE mood; ALTER TABLE b RENAME TO c")
 			stage++
 		case stage == 1 && p.has("r public.c"):
 			p.exec("DROP TABLE c")

@@ -62,7 +62,8 @@ func (r *reader) findSlot() (slot slotState, err error) {
 		return slot, err
 	case len(rows) == 0:
 		return slot, source.Unusable("the slot %s is gone, so changes may be missing (a restore loses slots, "+
-			"so does a failover unless they are synchronized, and Patroni drops those not in its ignore_slots)", r.at.Slot)
+			"so does a failover unless they are synchronized, and Patroni drops those not in its ignore_slots)",
+			r.at.Slot)
 	case rows[0][2] != "t":
 		return slot, fmt.Errorf("the slot %s is not a pgoutput slot of this database", r.at.Slot)
 	case rows[0][1] == "t" || rows[0][0] == "":
@@ -140,7 +141,8 @@ func (r *reader) reopen(ctx context.Context) error {
 		return err
 	}
 	if r.at.Timeline != 0 && r.at.Timeline != server.Timeline {
-		r.options.Log.Info("the server is on a new timeline, which holds all that was delivered", "timeline", server.Timeline)
+		r.options.Log.Info("the server is on a new timeline, which holds all that was delivered",
+			"timeline", server.Timeline)
 	}
 	r.at.LSN = r.at.resumePoint(slot.confirmed)
 	r.at.Timeline = server.Timeline

@@ -161,7 +161,8 @@ func (r *reader) run(ctx context.Context, saved *source.Saved) error {
 	for attempt := 0; ; attempt++ {
 		err := r.runSession(ctx, saved)
 		if r.connected && !r.at.Temporary && (ctx.Err() != nil || !wire.IsLost(err)) {
-			r.options.Log.Info("the slot holds the server's log until the next run, or until plainrow drop", "slot", r.at.Slot)
+			r.options.Log.Info("the slot holds the server's log until the next run, or until plainrow drop",
+				"slot", r.at.Slot)
 		}
 		r.control.Close()
 		r.closeReaders()
@@ -172,7 +173,8 @@ func (r *reader) run(ctx context.Context, saved *source.Saved) error {
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !wire.IsLost(err), !r.connected && (!wire.HasCode(err, wire.InUse) || time.Since(began) > 2*r.options.Timeout):
+		case !wire.IsLost(err),
+			!r.connected && (!wire.HasCode(err, wire.InUse) || time.Since(began) > 2*r.options.Timeout):
 			return err
 		case r.connected && r.at.Temporary:
 			return fmt.Errorf("%w, and its temporary slot went with it; give --state to go on after a lost connection", err)

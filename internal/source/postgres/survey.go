@@ -272,7 +272,9 @@ func (r *reader) releaseAbsent(all []*listed) {
 		r.addTruncate(n, r.now())
 		r.reportDropped(n)
 	}
-	r.tables.known.Left = slices.DeleteFunc(r.tables.known.Left, func(n name) bool { return r.matches(n) && !exists[n] })
+	r.tables.known.Left = slices.DeleteFunc(r.tables.known.Left, func(n name) bool {
+		return r.matches(n) && !exists[n]
+	})
 	r.tables.frozenKnown = nil
 }
 

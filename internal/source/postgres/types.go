@@ -50,7 +50,8 @@ func (l *lookups) Type(oid uint32) (row.Type, error) {
 func (l *lookups) describeTypes(oids []uint32) (map[uint32]row.Type, error) {
 	rows, err := l.query(`SELECT t.oid, t.typbasetype, t.typtypmod, e.oid, e.typdelim, p.proname = 'hstore_out',
 		(SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid)
-		FROM pg_type t JOIN pg_proc p ON p.oid = t.typoutput LEFT JOIN pg_type e ON e.oid = t.typelem AND e.typarray = t.oid
+		FROM pg_type t JOIN pg_proc p ON p.oid = t.typoutput
+		LEFT JOIN pg_type e ON e.oid = t.typelem AND e.typarray = t.oid
 		WHERE t.oid = ANY (` + oidArray(oids) + ")")
 	if err != nil {
 		return nil, err
