@@ -59,6 +59,10 @@ func (l *Layout) SharesFile(next *Layout) bool {
 	if !bytes.Equal(l.Header, next.Header) || !reflect.DeepEqual(l.Value, next.Value) {
 		return false
 	}
+	// Rows that keep changing between layouts would otherwise get a file each.
+	if next.Table.Varies {
+		return true
+	}
 	return len(l.Table.Columns) == 0 || len(next.Table.Columns) == 0 || slices.EqualFunc(l.Table.Columns, next.Table.Columns, func(a, b change.Column) bool {
 		x, y := a.Type, b.Type
 		return a.Name == b.Name && x.Kind == y.Kind && x.Form == y.Form && x.Precision == y.Precision && x.Scale == y.Scale

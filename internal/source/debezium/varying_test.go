@@ -88,6 +88,24 @@ func TestRowsThatVaryStayAsTheyCameInJSON(t *testing.T) {
 	}
 }
 
+func TestRowsThatVaryShareAFileInJSON(t *testing.T) {
+	rows, events := varyingRows(2000)
+	for n := range 2000 {
+		rows = append(rows, fmt.Sprintf(`{"only%d":2}`, n))
+		events += insert(rows[len(rows)-1], shopOrders)
+	}
+	flat, debezium := t.TempDir(), t.TempDir()
+	config := plainrow.Config{To: []string{flat, "debezium=" + debezium}, FileAge: 1 << 60}
+	_, err := convert(t, file(t, "events", events), config)
+	must(t, err)
+	wantFolders(t, flat, map[string]string{"shop.orders": strings.Join(rows, "\n") + "\n"})
+	for _, directory := range []string{flat, debezium} {
+		if files := len(parts(t, directory)["shop.orders"]); files > 4 {
+			t.Errorf("there are %d files", files)
+		}
+	}
+}
+
 func TestADroppedColumnIsNoVariety(t *testing.T) {
 	directory := t.TempDir()
 	events := insert(`{"id":1,"old":2}`, shopOrders) + strings.Repeat(insert(`{"id":2}`, shopOrders), 10)
