@@ -13,18 +13,6 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 )
 
-// changedEventRules compares the flags that pick columns by their text, since events cannot be asked for their columns.
-// A new mask is always welcome: it may be what an error has asked for.
-func changedEventRules(before, now *settings.Settings) (found []settings.Difference) {
-	for _, flag := range []string{"--boolean", "--not-boolean"} {
-		was, is := before.ColumnRules[flag], now.ColumnRules[flag]
-		if !slices.Equal(slices.Sorted(slices.Values(was)), slices.Sorted(slices.Values(is))) {
-			found = append(found, settings.Difference{Text: settings.Changed(flag, was, is)})
-		}
-	}
-	return found
-}
-
 // compareColumns judges the flags that pick columns by their effect. A rule for a new table,
 // or one that pins what was decided anyway, is no difference.
 func (r *prepared) compareColumns(ctx context.Context, c *comparison, database source.Database, decisions *shape.Decisions) error {

@@ -46,8 +46,7 @@ func (r *prepared) compare(ctx context.Context, clusters []*kafka.Cluster, decis
 		c.before = r.assumedSettings(c.now)
 	}
 	if r.config.Source == "" {
-		c.add(settings.Narrowed(c.before, c.now)...)
-		c.add(changedEventRules(c.before, c.now)...)
+		c.add(settings.OfEvents(c.before, c.now)...)
 	} else if err := r.compareTables(ctx, c, decisions); err != nil {
 		return nil, err
 	}

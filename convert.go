@@ -68,12 +68,27 @@ func (in Input) kind(c *Config, options source.Options) (sourceKind, error) {
 	}
 	catalog, problem := c.eventCatalog(options)
 	return sourceKind{
-		identity: identity, details: debezium.Details,
+		identity: identity, details: debezium.Details, eventRules: in.rules(),
 		open: func(ctx context.Context, options source.Options) source.Source {
 			config.Catalog = catalog(ctx, options)
 			return debezium.New(config, options)
 		},
 	}, cmp.Or(err, problem)
+}
+
+// rules returns the flags that the state remembers.
+func (in Input) rules() map[string][]string {
+	rules := map[string][]string{"--types": in.Types, "--json": in.JSON, "--key": in.Key}
+	for flag, mode := range map[string]string{
+		"--decimal-handling-mode": in.DecimalHandlingMode,
+		"--time-precision-mode":   in.TimePrecisionMode,
+		"--binary-handling-mode":  in.BinaryHandlingMode,
+	} {
+		if mode != "" {
+			rules[flag] = []string{strings.ToLower(mode)}
+		}
+	}
+	return rules
 }
 
 func (in Input) topics(c *Config) (*kafka.Input, error) {

@@ -23,6 +23,7 @@ func (r *prepared) settings(ids []string) *settings.Settings {
 			"--boolean": c.Boolean, "--not-boolean": c.NotBoolean,
 			"--mask": c.Mask, "--no-mask": c.NoMask,
 		},
+		EventRules: r.kind.eventRules,
 		HasMaskKey: c.MaskKey != "",
 		Outputs:    map[string]settings.Output{},
 	}

@@ -24,7 +24,9 @@ type sourceKind struct {
 	// identity is what a state remembers of its source.
 	identity string
 	details  []change.Column
-	open     func(context.Context, source.Options) source.Source
+	// eventRules holds the flags that say how Debezium's events are read.
+	eventRules map[string][]string
+	open       func(context.Context, source.Options) source.Source
 }
 
 func databaseName(u *url.URL) string { return strings.Trim(u.Path, "/") }

@@ -3,6 +3,7 @@ package test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -212,6 +213,10 @@ func TestConvertRemembersItsSettings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, arguments...).expect()
+			plain := arguments
+			arguments = append(slices.Clip(plain), "--types", "n=integer")
+			run(t, arguments...).expect()
+			run(t, plain...).fails(1, "--types was 'n=integer'")
 			run(t, append(arguments, "--decimals", "string", "--exclude-tables", "x")...).fails(1,
 				"--decimals was", "--exclude-tables was not given", "--reconfigure", "for later events only")
 			run(t, arguments...).expect()

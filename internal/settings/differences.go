@@ -40,14 +40,27 @@ func Leaving(captured []pattern.Name, tables, excluded pattern.List) (staying []
 	return staying, []Difference{{Text: List(leaving) + " would leave the pipeline"}}
 }
 
-// Narrowed is Leaving for events, which do not list their tables. It goes by the patterns alone.
-func Narrowed(before, now *Settings) (found []Difference) {
+// OfEvents compares patterns by their text, since events cannot be asked for their tables and columns.
+func OfEvents(before, now *Settings) (found []Difference) {
 	keepsAll := len(now.Tables) == 0 || len(before.Tables) > 0 && includes(now.Tables, before.Tables)
 	if !keepsAll {
-		found = append(found, Difference{Text: Changed("--tables", before.Tables, now.Tables)})
+		found = append(found, Difference{Text: changed("--tables", before.Tables, now.Tables)})
 	}
 	if !includes(before.ExcludeTables, now.ExcludeTables) {
-		found = append(found, Difference{Text: Changed("--exclude-tables", before.ExcludeTables, now.ExcludeTables)})
+		found = append(found, Difference{Text: changed("--exclude-tables", before.ExcludeTables, now.ExcludeTables)})
+	}
+	for _, flag := range []string{"--boolean", "--not-boolean"} {
+		was, is := before.ColumnRules[flag], now.ColumnRules[flag]
+		if !includes(was, is) || !includes(is, was) {
+			found = append(found, Difference{Text: changed(flag, was, is)})
+		}
+	}
+	// A further rule is no difference: it is what a run asks for when it cannot read an event.
+	for _, flag := range slices.Sorted(maps.Keys(before.EventRules)) {
+		was, is := before.EventRules[flag], now.EventRules[flag]
+		if !includes(is, was) {
+			found = append(found, Difference{Text: changed(flag, was, is)})
+		}
 	}
 	return found
 }
@@ -89,7 +102,7 @@ func ofOutput(before, now Output, tables []pattern.Name) (found []Difference) {
 				continue // it only comes with new tables
 			}
 		}
-		d := Difference{Changed(name, []string{was.Text}, []string{is.Text}), stale}
+		d := Difference{changed(name, []string{was.Text}, []string{is.Text}), stale}
 		switch {
 		case was.Text != is.Text:
 		case !wasGiven:
@@ -104,8 +117,8 @@ func ofOutput(before, now Output, tables []pattern.Name) (found []Difference) {
 	return found
 }
 
-// Changed says how the values of a setting have changed.
-func Changed(name string, before, now []string) string {
+// changed says how the values of a setting have changed.
+func changed(name string, before, now []string) string {
 	return fmt.Sprintf("%s was %s, and is now %s", name, quote(before), quote(now))
 }
 

@@ -20,6 +20,8 @@ type Settings struct {
 	// ColumnRules holds the values of the flags that pick single columns, such as --boolean.
 	ColumnRules map[string][]string `json:"column_rules,omitempty"`
 	HasMaskKey  bool                `json:"has_mask_key,omitempty"`
+	// EventRules holds the values of the flags that say how events are read, such as --types.
+	EventRules map[string][]string `json:"event_rules,omitempty"`
 	// Outputs has the id of each output as its key.
 	Outputs map[string]Output `json:"outputs"`
 }
