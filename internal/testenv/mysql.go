@@ -14,7 +14,10 @@ import (
 )
 
 func (s mysqlFamily) baseOptions() []string {
-	options := []string{"--no-defaults", "--basedir=" + s.Prefix, "--datadir=" + filepath.Join(s.Folder, "data")}
+	// A server that starts removes the work files in its temporary folder, those of other servers too.
+	options := []string{
+		"--no-defaults", "--basedir=" + s.Prefix, "--datadir=" + filepath.Join(s.Folder, "data"), "--tmpdir=" + s.Folder,
+	}
 	if os.Geteuid() == 0 {
 		options = append(options, "--user=root")
 	}
