@@ -143,7 +143,7 @@ func (r *reader) reconcile(name schema.Name, today *schema.Table) error {
 	if stored := r.tables.known.Tables[name]; stored != nil {
 		// The log does not show since when rows have been read wrongly.
 		if conflict := stored.Conflict(today); conflict != "" {
-			cause := "DDL that was not logged (" + conflict + "), found"
+			cause := "DDL (" + conflict + ") that was not logged but was found"
 			if err := r.unlogged(name, cause, r.at.filePosition); err != nil {
 				return err
 			}
@@ -263,7 +263,7 @@ func (r *reader) settleDifferences(ctx context.Context, differences []difference
 
 // vanished acts on a table that is gone with no DDL in the log.
 func (r *reader) vanished(name schema.Name) error {
-	if err := r.unlogged(name, "a DROP or RENAME that was not logged, found", r.at.filePosition); err != nil {
+	if err := r.unlogged(name, "a DROP or RENAME that was not logged but was found", r.at.filePosition); err != nil {
 		return err
 	}
 	if r.options.Unlogged == source.UnloggedIgnore {

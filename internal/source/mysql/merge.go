@@ -28,7 +28,7 @@ func findSharers(definitions map[schema.Name]*schema.Table) map[schema.Name][]sc
 	}
 	sharing := map[schema.Name][]schema.Name{}
 	for member, merges := range mergedInto {
-		group := append(merges, member)
+		group := append(slices.Clone(merges), member)
 		for _, name := range group {
 			others := slices.DeleteFunc(slices.Clone(group), func(other schema.Name) bool { return other == name })
 			sharing[name] = addNames(sharing[name], others)

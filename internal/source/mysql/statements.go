@@ -163,7 +163,7 @@ func (r *reader) checkHiddenWays(ctx context.Context, t *transaction, emptied *s
 	if way == "" || err != nil {
 		return err
 	}
-	cause := way + ", run by a statement whose binlog_format was not ROW,"
+	cause := way + " in a statement with another binlog_format than ROW"
 	if r.options.Unlogged == source.UnloggedIgnore {
 		r.options.Log.Warn("a write was logged as a statement", "may_have_run", way, "position", t.start)
 		return nil
