@@ -43,50 +43,45 @@ func onePostgres(kind testenv.Kind) bool { return kind == testenv.Postgres }
 
 // TestFlinkWidenedColumns gives each column a value that only its wider type holds.
 func TestFlinkWidenedColumns(t *testing.T) {
-	widenings := []struct{ name, from, to, value, onlyIn string }{
+	widenings := []struct{ name, from, to, value, headerIn string }{
 		{"more_scale", "numeric(5,2)", "numeric(6,3)", "0.125", ""},
 		{"more_digits", "numeric(5,2)", "numeric(9,2)", "1000", ""},
 		{"more_bits", "smallint", "int", "70000", ""},
-		{"to_double", "real", "float8", "16777217", ""},
+		{"to_double", "real", "float8", "16777217", "flat debezium"},
 		{"to_millis", "timestamp(0)", "timestamp(3)", "2024-01-02 03:04:05.5", ""},
-		{"to_micros", "timestamp(3)", "timestamp(6)", "1970-01-02 00:00:00.000001", ""},
+		{"to_micros", "timestamp(3)", "timestamp(6)", "1970-01-02 00:00:00.000001", "debezium"},
 		{"instant", "timestamptz(3)", "timestamptz(6)", "2024-01-02 03:04:05.000001Z", ""},
-		{"clock", "time(3)", "time(6)", "00:00:00.000001", "debezium"},
 		{"decimals", "numeric(5,2)[]", "numeric(6,3)[]", "{1,0.125}", ""},
-		{"floats", "real[]", "float8[]", "{1,0.1234567891}", ""},
+		{"floats", "real[]", "float8[]", "{1,0.1234567891}", "flat debezium"},
 		{"instants", "timestamptz(3)[]", "timestamptz(6)[]", "{2024-01-02 03:04:05.000001Z}", ""},
 	}
 	eachServer(t, onePostgres, func(t *testing.T, server *testenv.Server) {
 		d, f := newDatabase(t, server), startFlink(t)
 		outputs := d.flinkOutputs()
-		var columns, changes, values []string
+		// A header shows some of them, and then fails the whole table. So each has a table of its own.
 		for _, w := range widenings {
-			columns = append(columns, w.name+" "+w.from)
-			changes = append(changes, "ALTER "+w.name+" TYPE "+w.to)
-			values = append(values, "'"+w.value+"'")
+			d.exec(fmt.Sprintf("CREATE TABLE %s (id int PRIMARY KEY, v %s); INSERT INTO %[1]s VALUES (1, NULL)", w.name, w.from))
 		}
-		d.exec("CREATE TABLE t (id int PRIMARY KEY, " + strings.Join(columns, ", ") + ");" +
-			"INSERT INTO t (id, to_micros, clock) VALUES (1, '1970-01-02 00:00:00.001', '00:00:00.001')")
 		d.deliverTo(outputs)
 		d.generate(f, outputs, "_old")
-		d.exec("ALTER TABLE t " + strings.Join(changes, ", "))
-		d.exec("INSERT INTO t VALUES (2, " + strings.Join(values, ", ") + ")")
+		for _, w := range widenings {
+			d.exec(fmt.Sprintf("ALTER TABLE %s ALTER v TYPE %s; INSERT INTO %[1]s VALUES (2, '%[3]s')", w.name, w.to, w.value))
+		}
 		d.deliverTo(outputs)
 		d.generate(f, outputs, "_new")
 		for _, o := range outputs {
 			for _, w := range widenings {
-				words := "plainrow: public.t." + w.name + " has "
-				if w.name == "more_bits" {
+				words := "public." + w.name + ".v has a value that does not fit"
+				switch {
+				case w.name == "more_bits":
 					words = "Overflow"
+				case strings.Contains(w.headerIn, o.name):
+					words = "public." + w.name + " has another type"
 				}
-				if w.onlyIn == "" || w.onlyIn == o.name {
-					f.fails(fmt.Sprintf("SELECT %s FROM %s_old.`t$changes`", w.name, o.name), words)
-				}
+				f.fails(fmt.Sprintf("SELECT v FROM %s_old.`%s$changes`", o.name, w.name), words)
 			}
-			f.expect("SELECT id, to_micros FROM "+o.name+"_new.t",
-				"[[1 1970-01-02T00:00:00.001] [2 1970-01-02T00:00:00.000001]]")
+			f.expect("SELECT * FROM "+o.name+"_new.to_millis", "[[1 <nil>] [2 2024-01-02T03:04:05.5]]")
 		}
-		f.expect("SELECT id, clock FROM debezium_new.t", "[[1 1000] [2 1]]")
 	})
 }
 

@@ -29,6 +29,8 @@ type flinkTable struct {
 	op, order, missing string
 	// watermark holds two entries of the CREATE TABLE if the rows have an event time.
 	watermark []string
+	// needed holds the places of the columns that a job uses. It is nil if all are.
+	needed map[int]bool
 }
 
 // Flink returns the statements for one table.
@@ -61,7 +63,7 @@ func (o Output) flinkTable(table Table) (t *flinkTable, err error) {
 	}
 	if o.Kafka != nil {
 		t.physical = append(t.physical, partition+" INT METADATA FROM 'partition' VIRTUAL", offset+" BIGINT METADATA FROM 'offset' VIRTUAL")
-		t.physical = append(t.physical, t.layoutColumns()...)
+		t.physical = append(t.physical, layoutColumns...)
 		t.metadata = append(t.metadata, partition, offset)
 	} else {
 		t.physical = append(t.physical, filePath)
@@ -75,7 +77,7 @@ const rawType, namesType = "MAP<STRING, STRING>", "ARRAY<STRING>"
 func (t *flinkTable) readFlat() error {
 	t.op, t.order, t.missing = quote(t.field("op")), quote(t.field("source_seq")), quote(t.Layout.Missing)
 	for _, c := range t.Columns {
-		column := t.column(c.Type, t.reading(c.Name, quote(c.Name), quote(t.Layout.Raw), t.op))
+		column := t.flatColumn(c.Type, t.reading(c.Name, quote(c.Name), quote(t.Layout.Raw), t.op))
 		t.columns, t.physical = append(t.columns, column), append(t.physical, quote(c.Name)+" "+column.physical)
 	}
 	for _, f := range t.Layout.Metadata {
@@ -99,7 +101,7 @@ func (t *flinkTable) readDebezium() {
 	var row []string
 	for _, c := range t.Columns {
 		field := fmt.Sprintf("CASE WHEN %sop = 'd' THEN %[1]s`before`.%[2]s ELSE %[1]s`after`.%[2]s END", path, quote(c.Name))
-		column := t.column(c.Type, t.reading(c.Name, field, path+fields.RawValues, path+"op"))
+		column := t.debeziumColumn(c.Type, t.reading(c.Name, field, path+fields.RawValues, path+"op"))
 		t.columns, row = append(t.columns, column), append(row, quote(c.Name)+" "+column.physical)
 	}
 	rowType := "ROW<" + strings.Join(row, ", ") + ">"
@@ -185,12 +187,15 @@ func (t *flinkTable) statements(selected []string) string {
 	if values = append(values, t.metadata...); t.watermark != nil {
 		values, selected = append(values, eventTime), append(selected, eventTime)
 	}
+	records := quote(t.As + recordsSuffix)
+	from := records
 	if t.Kafka == nil {
 		text += t.linesTable()
+	} else {
+		from += "\nWHERE " + t.layoutFits()
 	}
-	records := quote(t.As + recordsSuffix)
 	return text + fmt.Sprintf("CREATE TABLE %s (%s) WITH (%s);\n", records, list(slices.Concat(t.physical, t.watermark)), list(t.options())) +
-		fmt.Sprintf("CREATE VIEW %s AS SELECT%sFROM %s;\n", quote(t.As+changesSuffix), list(values), records) +
+		fmt.Sprintf("CREATE VIEW %s AS SELECT%sFROM %s;\n", quote(t.As+changesSuffix), list(values), from) +
 		fmt.Sprintf("CREATE VIEW %s AS\n%s;\n", quote(t.As), t.rows(strings.Join(selected, ", ")))
 }
 

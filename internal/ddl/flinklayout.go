@@ -12,75 +12,66 @@ import (
 // A column counts as renamed in a record whose table lacked it and had one that the statements do not know.
 // That leaves alone a column that was only added or only dropped. On Kafka a header tells the table's columns.
 // Files have none, so their lines are read a second time, as text.
+//
+// A record is checked once, not once for each column: Flink's time to compile a query grows with its size squared.
 
 // The names that these checks add.
 const (
-	linesSuffix        = "$lines"
-	headers, layout    = "`$headers`", "`$columns`"
-	hasUnknown, inFile = "`$unknown`", "`$file`"
+	linesSuffix             = "$lines"
+	headers, layout, inFile = "`$headers`", "`$columns`", "`$file`"
 )
 
 const filePath = inFile + " STRING METADATA FROM 'file.path' VIRTUAL"
 
-// layoutColumns declares what the checks need of each record. Where it has no header, both are NULL.
-func (t *flinkTable) layoutColumns() []string {
-	var codes []string
-	for _, c := range t.Columns {
-		codes = append(codes, kafka.ColumnCode(c.Name))
+// layoutColumns declares the header of a record on Kafka.
+var layoutColumns = []string{
+	headers + " MAP<STRING, BYTES> METADATA FROM 'headers' VIRTUAL",
+	fmt.Sprintf("%s AS DECODE(%s['%s'], 'UTF-8')", layout, headers, kafka.ColumnsHeader),
+}
+
+// layoutFits is a condition that fails on a record whose header shows that a needed column would be misread.
+func (t *flinkTable) layoutFits() string {
+	var known, needed, retyped []string
+	for i, c := range t.Columns {
+		code := kafka.ColumnCode(c.Name)
+		known = append(known, code)
+		if t.needed != nil && !t.needed[i] {
+			continue
+		}
+		needed = append(needed, code)
+		if marks := t.wrongMarks(c.Type); marks != "" {
+			retyped = append(retyped, code+marks)
+		}
 	}
-	text := fmt.Sprintf("DECODE(%s['%s'], 'UTF-8')", headers, kafka.ColumnsHeader)
-	return []string{
-		headers + " MAP<STRING, BYTES> METADATA FROM 'headers' VIRTUAL",
-		layout + " AS " + text,
-		fmt.Sprintf("%s AS REGEXP(%s, '(?!%s),')", hasUnknown, text, strings.Join(codes, "|")),
+	hasNoUnknown := fmt.Sprintf("NOT REGEXP(%s, '(?!%s),')", layout, strings.Join(known, "|"))
+	hasAllNeeded := fmt.Sprintf("REGEXP(%s, '^(?=.*%s)')", layout, strings.Join(needed, ")(?=.*"))
+	fits := fmt.Sprintf("(%s\n  OR %s\n  OR %s)", hasNoUnknown, hasAllNeeded, t.renamed(layout))
+	if retyped != nil {
+		message := "a column of " + t.String() + " has another type than in these statements: " +
+			"a DOUBLE, or another unit of time"
+		fits += fmt.Sprintf("\n  AND (NOT REGEXP(%s, '%s')\n  OR %s)",
+			layout, strings.Join(retyped, "|"), failure(message, layout))
 	}
+	return layout + " IS NULL OR " + fits
 }
 
-// unlessRenamed fails on a NULL that may stand for a value under another name.
-func (r reading) unlessRenamed(value string) string {
-	isKnown := fmt.Sprintf("%s IS NOT NULL OR %s IS NULL OR POSITION('%s' IN %[2]s) > 0 OR NOT %[4]s",
-		r.field, layout, r.code, hasUnknown)
-	message := r.column + " may have been renamed: a record lacks it and has an unknown column"
-	return checked(value, isKnown, failure(message, r.op))
+func (t *flinkTable) renamed(text string) string {
+	return failure("a column of "+t.String()+" may have been renamed: a record lacks one and has an unknown one", text)
 }
 
-// mark is the column's kafka.ColumnMark in the record. It is empty if there is none, and NULL with no header.
-func (r reading) mark() string {
-	return fmt.Sprintf("REGEXP_EXTRACT(%s, '%s([^,]?)', 1)", layout, r.code)
-}
-
-// unlessRetyped fails if a record's mark shows that its value would be misread. A value shows all else by itself.
-func (t *flinkTable) unlessRetyped(value string, of change.Type, r reading) string {
-	item := of
+// wrongMarks matches the marks under which a value of a type would be misread. A value shows all else by itself.
+func (t *flinkTable) wrongMarks(of change.Type) string {
 	if of.Kind == change.Array {
-		item = *of.Element
+		of = *of.Element
 	}
-	mark := kafka.ColumnMark(of, t.System)
-	var fits string
-	switch {
-	case item.Kind == change.Float32:
-		fits = fmt.Sprintf("%s <> '%s'", r.mark(), kafka.DoubleMark)
-	case t.Format == "flat" || mark == "" || mark == kafka.DoubleMark:
-		return value
-	case of.Kind == change.DateTime, of.Kind == change.Time:
-		fits = fmt.Sprintf("%s BETWEEN '3' AND '%s'", r.mark(), mark) // inUnits converts the coarser ones
+	switch mark := kafka.ColumnMark(of, t.System); {
+	case of.Kind == change.Float32:
+		return kafka.DoubleMark
+	case t.Format == "flat", mark == "", mark == kafka.DoubleMark:
+		return ""
 	default:
-		fits = fmt.Sprintf("%s = '%s'", r.mark(), mark)
+		return "(?!" + mark + ")"
 	}
-	return checked(value, fmt.Sprintf("%s IS NULL OR %s IS NULL OR %s", r.field, layout, fits),
-		failure(r.column+" has another type than in these statements", r.op))
-}
-
-// inUnits converts a count of time, which is in a coarser unit in records from before its column was widened.
-func (r reading) inUnits(digits int, convert func(digits int) string) string {
-	if digits == 3 {
-		return convert(digits)
-	}
-	text := "CASE"
-	for coarser := 3; coarser < digits; coarser += 3 {
-		text += fmt.Sprintf(" WHEN %s = '%d' THEN %s", r.mark(), coarser, convert(coarser))
-	}
-	return text + " ELSE " + convert(digits) + " END"
 }
 
 // linesTable declares a directory's records as text.
@@ -110,8 +101,7 @@ func (t *flinkTable) checkedFiles() string {
 	lacking := fmt.Sprintf("ARRAY_EXCEPT(ARRAY_EXCEPT(%s, %s), COALESCE(%s, ARRAY['']))", names, keys, missing)
 	return fmt.Sprintf("SELECT DISTINCT %s FROM %s\n  WHERE COALESCE(JSON_VALUE(line, %s), '') <> 't' AND (\n"+
 		"    COALESCE(CARDINALITY(%s), 0) = 0\n    OR CARDINALITY(%s) = 0\n    OR %s)",
-		inFile, quote(t.As+linesSuffix), member(t.field("op")), unknown, lacking,
-		failure("a column of "+t.String()+" may have been renamed: a record lacks one and has an unknown one", "line"))
+		inFile, quote(t.As+linesSuffix), member(t.field("op")), unknown, lacking, t.renamed("line"))
 }
 
 var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -8,7 +8,6 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/calendar"
 	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/sql/expr"
 )
 
@@ -16,8 +15,6 @@ import (
 type flinkColumn struct {
 	// physical is the type that the field is parsed as, and value makes the column of it.
 	physical, value string
-	// unchecked is value without the checks of the record's header, which a computed column cannot use.
-	unchecked string
 	// note says what a type does not.
 	note string
 }
@@ -26,29 +23,10 @@ type flinkColumn struct {
 type reading struct {
 	field, raw, op string
 	column         string
-	// code stands for the column in a record's header.
-	code string
 }
 
 func (t *flinkTable) reading(name, field, rawValues, op string) reading {
-	return reading{
-		field: field, raw: rawValues + "[" + quoteString(name) + "]", op: op,
-		column: t.String() + "." + name, code: kafka.ColumnCode(name),
-	}
-}
-
-// column says how a column is read, in either format.
-func (t *flinkTable) column(of change.Type, r reading) flinkColumn {
-	read := t.debeziumColumn
-	if t.Format == "flat" {
-		read = t.flatColumn
-	}
-	c := read(of, r)
-	c.unchecked = c.value
-	if t.Kafka != nil {
-		c.value = r.unlessRenamed(t.unlessRetyped(c.value, of, r))
-	}
-	return c
+	return reading{field: field, raw: rawValues + "[" + quoteString(name) + "]", op: op, column: t.String() + "." + name}
 }
 
 // unlessRaw fails on a value that would otherwise be taken for NULL, and only in a query that uses the column.
@@ -84,7 +62,7 @@ func (t *flinkTable) flatColumn(of change.Type, r reading) flinkColumn {
 	c := flinkColumn{physical: plainType(of), value: r.field}
 	switch {
 	case of.Kind == change.Int, of.Kind == change.Uint:
-		c.physical, c.value = "STRING", r.exactInteger(of)
+		return flinkColumn{physical: "STRING", value: r.exactInteger(of)}
 	case of.Kind == change.Float32, of.Kind == change.Float64:
 		return flinkColumn{physical: "STRING", value: r.exactFloat(of)}
 	case of.Kind == change.DateTime, of.Kind == change.Instant:
@@ -151,13 +129,10 @@ func (t *flinkTable) debeziumColumn(of change.Type, r reading) flinkColumn {
 		}
 	case of.Kind == change.Time:
 		c.note = "counts " + unit[digits]
-		c.value = r.inUnits(digits, func(written int) string {
-			return fmt.Sprintf("%s * %d", r.field, int64(math.Pow10(digits-written)))
-		})
 	case of.Kind == change.Date:
 		c.value = r.date(r.field)
 	case of.Kind == change.DateTime:
-		c.value = r.inUnits(digits, func(written int) string { return r.timestamp(written, of) })
+		c.value = r.timestamp(digits, of)
 	case of.Kind == change.Instant && t.System == "postgresql":
 		c.physical, c.value = "STRING", r.fitting(r.instant(of.Scale), of, r.field, longerFraction(of.Scale))
 	case of.Kind == change.Array && c.physical == plainType(of):

@@ -48,10 +48,11 @@ func exactDecimal(text string, t change.Type, column, op string) string {
 // exactInteger converts a number's text. The cast fails by itself on one that is too large.
 func (r reading) exactInteger(t change.Type) string {
 	if decimal, is := asDecimal(t); is {
-		return exactDecimal(r.field, decimal, r.column, r.op)
+		return r.unlessRaw(exactDecimal(r.field, decimal, r.column, r.op))
 	}
-	whole := fmt.Sprintf("%s IS NULL OR %[1]s NOT LIKE '%%.%%'", r.field)
-	return checked(cast(r.field, typeName(t)), whole, failure(r.column+" has a value with a fraction", r.op))
+	whole := fmt.Sprintf("NOT REGEXP(COALESCE(%s, %s, ''), '[^-0-9]')", r.raw, r.field)
+	otherwise := failure(r.column+" has a value with a fraction, or one that is no number", r.op)
+	return checked(cast(r.field, typeName(t)), whole, otherwise)
 }
 
 // exactFloat converts text that the nearest float matches up to its last digit. The float's own text cannot

@@ -23,6 +23,10 @@ func (o Output) Standin(declared *syntax.Table, tables []Table) (string, error) 
 		if err != nil {
 			return "", err
 		}
+		t.needed = map[int]bool{}
+		for _, i := range t.Key {
+			t.needed[i] = true
+		}
 		s := standin{flinkTable: t, declared: declared}
 		values := s.values()
 		if s.err != nil {
@@ -105,8 +109,10 @@ func (s *standin) value(d syntax.Declaration) string {
 	case i < 0:
 		return s.metadataValue(d, strings.ToLower(d.Name), query.NoColumn(s.Table.Table, d.Name, d.Line, ""))
 	case s.ofRecords:
-		return s.convert(d, s.columns[i].unchecked, s.Columns[i])
+		s.needed[i] = true
+		return s.convert(d, s.columns[i].value, s.Columns[i])
 	default:
+		s.needed[i] = true
 		return s.convert(d, quote(s.Columns[i].Name), s.Columns[i])
 	}
 }
