@@ -63,11 +63,11 @@ func (t *flinkTable) flatColumn(of change.Type, r reading) flinkColumn {
 	switch {
 	case of.Kind == change.Int, of.Kind == change.Uint:
 		return flinkColumn{physical: "STRING", value: r.exactInteger(of)}
-	case of.Kind == change.Float32, of.Kind == change.Float64:
+	case of.Kind == change.Float32 && t.Kafka == nil: // on Kafka, the header shows a DOUBLE
 		return flinkColumn{physical: "STRING", value: r.exactFloat(of)}
 	case of.Kind == change.DateTime, of.Kind == change.Instant:
 		c = r.exactTimestamp(of, of.Scale)
-	case of.Kind == change.Time, of.Form == change.Set:
+	case of.Kind == change.Float32, of.Kind == change.Float64, of.Kind == change.Time, of.Form == change.Set:
 		return c
 	case of.Kind == change.Binary && t.HexBinary:
 		return flinkColumn{physical: "STRING", value: "UNHEX(" + r.field + ")"}

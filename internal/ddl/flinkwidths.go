@@ -60,9 +60,6 @@ func (r reading) exactInteger(t change.Type) string {
 // off by more than half a digit.
 func (r reading) exactFloat(t change.Type) string {
 	value, wide := cast(r.field, typeName(t)), cast(r.field, "DOUBLE")
-	if t.Kind == change.Float64 {
-		return value
-	}
 	digits := fmt.Sprintf("CHAR_LENGTH(REGEXP_REPLACE(REGEXP_REPLACE(%s, '[eE].*|[-.]', ''), '^0+|0+$', ''))", r.field)
 	lastDigit := fmt.Sprintf("POWER(10E0, FLOOR(LOG10(ABS(%s)) + 1E-12) + 1 - %s)", wide, digits)
 	fits := fmt.Sprintf("%s IS NULL OR NOT REGEXP(%[1]s, '[1-9]') OR ABS(%s - %s) < 0.75E0 * %s",
