@@ -57,6 +57,9 @@ type route struct {
 	partitions int
 	// These precede a key and a value in a schema registry's wire format.
 	keyPrefix, valuePrefix []byte
+	// headers go with each value, and add headerBytes to its size.
+	headers     []kgo.RecordHeader
+	headerBytes int
 }
 
 func (s *Sink) String() string { return s.Destination.String() + "?topic=" + s.Destination.Template }
@@ -100,6 +103,11 @@ func (s *Sink) routeOf(layout *record.Layout) (r *route, err error) {
 		if r.valuePrefix, err = s.Registry.valuePrefix(s.Producer.Patience(), name, layout.Value); err != nil {
 			return nil, err
 		}
+	}
+	if layout.Value == nil && len(layout.Table.Columns) > 0 {
+		columns := kafka.Columns(layout.Table)
+		r.headers = []kgo.RecordHeader{{Key: kafka.ColumnsHeader, Value: columns}}
+		r.headerBytes = len(kafka.ColumnsHeader) + len(columns)
 	}
 	if len(s.routes) >= mostRoutes {
 		clear(s.routes)

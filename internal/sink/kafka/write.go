@@ -100,9 +100,10 @@ func (s *Sink) pack(p *parcel, set *record.Set) error {
 			}
 			if !m.Tombstone {
 				out.Value = p.keep(r.valuePrefix, value)
+				out.Headers = r.headers
 			}
 			switch {
-			case len(out.Key)+len(out.Value)+batchOverhead > r.Largest:
+			case len(out.Key)+len(out.Value)+r.headerBytes+batchOverhead > r.Largest:
 				if err := s.setAside(r, out); err != nil {
 					return err
 				}
@@ -132,7 +133,7 @@ func (s *Sink) setAside(r *route, out kgo.Record) error {
 	size := len(out.Key) + len(out.Value)
 	if s.DeadLetters == nil {
 		return fmt.Errorf("a record of %s has %d bytes, and the topic %s takes %d; raise its max.message.bytes, or give --dead-letter FILE to set such records aside",
-			r.table, size, r.Name, r.Largest-batchOverhead)
+			r.table, size, r.Name, r.Largest-r.headerBytes-batchOverhead)
 	}
 	s.Log.Warn("a record is too large for its topic, and is set aside", "table", r.table.String(), "bytes", size, "topic", r.Name)
 	letter := map[string]any{"table": r.table.String(), "topic": r.Name, "partition": out.Partition, "key": out.Key, "value": out.Value}
