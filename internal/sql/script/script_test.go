@@ -55,7 +55,8 @@ func TestSources(t *testing.T) {
 func TestTargets(t *testing.T) {
 	const kafka = "'connector' = 'kafka', 'topic' = 'x', 'properties.bootstrap.servers' = 'a:1, b:2'"
 	for options, want := range map[string]string{
-		kafka: "flat=kafka://a:1,b:2?topic=x",
+		kafka:                         "flat=kafka://a:1,b:2?topic=x",
+		kafka + ", 'shared' = 'true'": "flat=kafka://a:1,b:2?shared=true&topic=x",
 		kafka + `, 'properties.security.protocol' = 'SASL_SSL', 'properties.sasl.mechanism' = 'PLAIN',
 			'properties.sasl.jaas.config' = 'M required username="u" password="p@\"";'`: "flat=kafka://u:p%40%22@a:1,b:2?sasl=PLAIN&tls=true&topic=x",
 		kafka + ", 'connector' = 'upsert-kafka'":                       "needs a PRIMARY KEY",

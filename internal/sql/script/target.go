@@ -64,6 +64,7 @@ func (s *Script) routeToKafka(q *Query, o *options, upserts bool) {
 	if !topicName.MatchString(parameters.Get("topic")) {
 		o.failf("topic", "must be the name of one topic")
 	}
+	setIfAny(parameters, "shared", o.get("shared"))
 	formatKey := "value.format"
 	if o.get("format") != "" {
 		formatKey = "format"
