@@ -140,11 +140,11 @@ func (r *prepared) checkOutputs(ctx context.Context) (findings []source.Finding)
 	if r.stateDir != "" && clusters == nil {
 		findings = append(findings, source.Judge("state", "is kept in "+r.stateDir, check.Writable(r.stateDir)))
 	}
-	roster, admitted := pipeline.Roster{Pipeline: &r.pipeline}, true
+	roster, admitted, unclaimed := pipeline.Roster{Pipeline: &r.pipeline}, true, clusters
 	for i, o := range r.outputs {
 		sink := r.pipeline.Outputs[i].Sink
 		if o.kafka != nil {
-			o.kafka.Producer, clusters = &kafka.Producer{Cluster: clusters[0]}, clusters[1:] // one that fences nobody
+			o.kafka.Producer, unclaimed = &kafka.Producer{Cluster: unclaimed[0]}, unclaimed[1:] // one that fences nobody
 		}
 		id, err := r.tryClaim(o, sink)
 		if err == nil {
@@ -152,10 +152,13 @@ func (r *prepared) checkOutputs(ctx context.Context) (findings []source.Finding)
 		}
 		admitted, findings = admitted && err == nil, append(findings, source.Judge("output", fmt.Sprint(sink, " can be reached"), err))
 	}
-	if err := roster.CheckLeftOut(); err != nil && admitted {
+	if !admitted {
+		return findings
+	}
+	if err := roster.CheckLeftOut(); err != nil {
 		findings = append(findings, source.Judge("output", "", err))
 	}
-	return findings
+	return append(findings, r.checkResume(ctx, clusters)...)
 }
 
 // tryClaim neither makes a directory nor locks one.

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -11,8 +12,41 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-// TestRowsCostNoAllocation runs the benchmark's table through all formats at once. What a run
-// allocates for each block of rows comes to a small fraction of one for each row.
+// byTheClock matches the functions that run more often on a slower machine: checkpoints
+// are made whenever the source would wait, and stored twice a second.
+var byTheClock = regexp.MustCompile(`\(\*reader\)\.(checkpoint|survey|compareBatch)$|\(\*writer\)\.commit$|` +
+	`\(\*stream\)\.sendStatus$|semaphore\.\(\*Weighted\)\.Acquire$`)
+
+// allocationsSoFar counts those of the whole process, but for what the clock causes.
+func allocationsSoFar() (count int64) {
+	runtime.GC()
+	runtime.GC() // the profile is two collections behind
+	size, _ := runtime.MemProfile(nil, true)
+	sites := make([]runtime.MemProfileRecord, size+1000)
+	size, _ = runtime.MemProfile(sites, true)
+	for _, site := range sites[:size] {
+		if !hasCaller(site.Stack(), byTheClock) && !hasCaller(site.Stack(), counting) {
+			count += site.AllocObjects
+		}
+	}
+	return count
+}
+
+var counting = regexp.MustCompile(`\.allocationsSoFar$`)
+
+func hasCaller(stack []uintptr, name *regexp.Regexp) bool {
+	frames := runtime.CallersFrames(stack)
+	for more := len(stack) > 0; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if name.MatchString(frame.Function) {
+			return true
+		}
+	}
+	return false
+}
+
+// TestRowsCostNoAllocation runs the benchmark's table through all formats at once.
 func TestRowsCostNoAllocation(t *testing.T) {
 	const rows, mostPerRow = 20_000, 0.5
 	eachServer(t, func(kind testenv.Kind) bool { return kind == testenv.MySQL || kind == testenv.Postgres }, func(t *testing.T, server *testenv.Server) {
@@ -29,23 +63,28 @@ func TestRowsCostNoAllocation(t *testing.T) {
 		}
 		allocations := func(statement string) float64 {
 			d.exec(statement)
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			must(t, plainrow.Run(t.Context(), config))
-			runtime.ReadMemStats(&after)
-			return float64(after.Mallocs - before.Mallocs)
+			before := allocationsSoFar()
+			usual := runtime.MemProfileRate
+			runtime.MemProfileRate = 1
+			err := plainrow.Run(t.Context(), config)
+			runtime.MemProfileRate = usual
+			must(t, err)
+			return float64(allocationsSoFar() - before)
 		}
-		allocations("CALL fill(1, 1)")
+		if allocations("CALL fill(1, 1)") < 1000 {
+			t.Fatal("the profile misses even what a start allocates")
+		}
 		config.Resnapshot = []string{"orders"}
 		fixedForSnapshot := allocations("SELECT 1")
 		config.Resnapshot = nil
 		fixed := allocations("DELETE FROM orders")
 		perRow := map[string]float64{"inserts": (allocations(fmt.Sprintf("CALL fill(%d, 1000)", rows)) - fixed) / rows}
-		perRow["single-row transactions"] = (allocations(fmt.Sprintf("CALL churn(%d, 1)", rows/4)) - fixed) / (rows / 4 * 0.6)
+		perRow["single-row transactions"] = (allocations(fmt.Sprintf("CALL churn(%d, 1)", rows)) - fixed) / (rows * 0.6)
 		config.Resnapshot = []string{"orders"}
 		perRow["the snapshot"] = (allocations("SELECT 1") - fixedForSnapshot) / rows
 		for work, n := range perRow {
-			if t.Logf("%s: %.2f", work, n); n > mostPerRow {
+			t.Logf("%s: %.2f", work, n)
+			if n > mostPerRow {
 				t.Errorf("%s cost %.2f allocations for each row", work, n)
 			}
 		}

@@ -225,3 +225,28 @@ func TestConvertRemembersItsSettings(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckKnowsWhatAResumedRunWouldMeet(t *testing.T) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		d := newDatabase(t, server)
+		partitioned, drop := "(PARTITION p VALUES LESS THAN (5), PARTITION q VALUES LESS THAN (9))", "ALTER TABLE t DROP PARTITION p"
+		if server.Kind.IsPostgres() {
+			partitioned, drop = "; CREATE TABLE p PARTITION OF t DEFAULT", "DROP TABLE p"
+		}
+		d.exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY RANGE (id) " + partitioned + "; INSERT INTO t VALUES (1)")
+		d.catchUp().expect(`{"id":1}`)
+		d.check("--decimals", "string").expect("failure", "--decimals was 'number'")
+		d.check("--decimals", "string", "--reconfigure").expect("failure")
+		if warnings := d.check("--start", "latest").lines("warning"); !strings.Contains(strings.Join(warnings, ""), "--start latest") {
+			t.Errorf("the warnings are %q", warnings)
+		}
+
+		d.exec(drop)
+		d.catchUp().fails(1, "--unlogged-changes")
+		d.check().expect("failure", "the pipeline is stopped")
+		d.check("--unlogged-changes", "resnapshot").expect("failure")
+		d.check("--resnapshot", "t").expect("failure")
+		d.catchUp("--unlogged-changes", "resnapshot").expect(`{"op":"t"}`)
+		d.check().expect("failure")
+	})
+}

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"slices"
-	"time"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/status"
@@ -39,7 +38,6 @@ func post(board *status.Board, tallies []tally) {
 		newest = max(newest, t.sourceMillis)
 	}
 	if newest > 0 {
-		board.SourceMillis.Store(newest)
-		board.WrittenMillis.Store(time.Now().UnixMilli())
+		board.Through(newest)
 	}
 }

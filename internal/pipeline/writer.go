@@ -134,6 +134,9 @@ func (w *writer) write(j *job) error {
 		j.records.release()
 	}
 	w.seq = j.lastSeq
+	if j.Through != 0 {
+		w.Board.Through(j.Through)
+	}
 	if j.Written != nil {
 		if err := j.Written(); err != nil {
 			return err

@@ -50,6 +50,9 @@ type Unit struct {
 	Barrier bool
 	// AfterSeq is a sequence number that another process has used for these keys.
 	AfterSeq int64
+	// Through, unless 0, is the Unix time in milliseconds up to which the log is read with this unit.
+	// It keeps the lag low while the log holds only changes that are not captured.
+	Through int64
 	// Dropped names the tables, as change.Table.String does, that are gone after these rows:
 	// dropped, or renamed to another name. What is remembered about them may then be let go.
 	Dropped []string

@@ -87,17 +87,10 @@ func (b *Board) Totals() (t Totals) {
 	return t
 }
 
-// Through returns the Written of a unit that ends the log up to a Unix time, or nil for the time 0.
-// It keeps the lag low while the log holds only changes that are not captured.
-func (b *Board) Through(millis int64) func() error {
-	if millis == 0 {
-		return nil
-	}
-	return func() error {
-		b.SourceMillis.Store(millis)
-		b.WrittenMillis.Store(time.Now().UnixMilli())
-		return nil
-	}
+// Through notes that the log is written up to a Unix time.
+func (b *Board) Through(millis int64) {
+	b.SourceMillis.Store(millis)
+	b.WrittenMillis.Store(time.Now().UnixMilli())
 }
 
 // CaughtUp is the Written of a unit after which the source has found its log at an end. An idle source sends one every second or so.

@@ -192,7 +192,7 @@ func (r *reader) flush() error {
 func (r *reader) barrier() error { return r.send(true) }
 
 func (r *reader) send(barrier bool) error {
-	unit := source.Unit{Checkpoint: r.checkpoint(), Barrier: barrier, Written: r.options.Board.Through(r.through)}
+	unit := source.Unit{Checkpoint: r.checkpoint(), Barrier: barrier, Through: r.through}
 	if r.block != nil {
 		unit.Rows = r.block
 	}

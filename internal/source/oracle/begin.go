@@ -40,7 +40,7 @@ func (r *reader) begin(ctx context.Context, saved *source.Saved) error {
 	r.seen, r.resumed = miner.NewCursor(r.at.From, r.at.Open), true
 	r.options.Log.Info("started", "database", r.at.Database, "scn", r.at.SCN, "mining_from", r.at.From,
 		"tables", len(r.tables.known.Captured), "to_snapshot", len(r.tables.unread()))
-	return r.send(true, nil)
+	return r.send(source.Unit{Barrier: true})
 }
 
 // present is the position after all commits so far. A transaction that commits

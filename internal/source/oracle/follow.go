@@ -81,9 +81,9 @@ func (r *reader) mineWindow(ctx context.Context) (atEnd bool, err error) {
 	}
 	r.mishaps = 0
 	if w.Last {
-		return true, r.send(false, r.options.Board.CaughtUp)
+		return true, r.send(source.Unit{Written: r.options.Board.CaughtUp})
 	}
-	return false, r.send(false, r.options.Board.Through(r.out.millis))
+	return false, r.send(source.Unit{Through: r.out.millis})
 }
 
 // wants goes by names alone where it can, so that it also keeps the rows of tables that are yet to be captured.

@@ -64,14 +64,15 @@ func (r *reader) emitBlock(unit source.Unit) error {
 }
 
 // send hands on a checkpoint. A barrier has it stored before anything later is written.
-func (r *reader) send(barrier bool, written func() error) error {
-	return r.emitBlock(source.Unit{Checkpoint: r.checkpoint(), Barrier: barrier, Written: written})
+func (r *reader) send(unit source.Unit) error {
+	unit.Checkpoint = r.checkpoint()
+	return r.emitBlock(unit)
 }
 
 // markExact notes that the position describes the output.
 func (r *reader) markExact() error {
 	if r.out.open().size >= source.BlockSize || r.out.exact == nil {
-		if err := r.send(false, r.options.Board.Through(r.out.millis)); err != nil {
+		if err := r.send(source.Unit{Through: r.out.millis}); err != nil {
 			return err
 		}
 	}

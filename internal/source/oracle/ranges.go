@@ -50,7 +50,7 @@ func (r *reader) readRanges(ctx context.Context, waiting []name) error {
 				r.tables.setProgress(read.table, &during)
 			}
 		}
-		if err := r.send(true, nil); err != nil {
+		if err := r.send(source.Unit{Barrier: true}); err != nil {
 			return err
 		}
 	}
@@ -66,7 +66,7 @@ func (r *reader) readRanges(ctx context.Context, waiting []name) error {
 		}
 		r.tables.setProgress(read.table, read.before.advanced(r.layout(read.table), read.high(), r.at.SCN))
 	}
-	return r.send(false, nil)
+	return r.send(source.Unit{})
 }
 
 func (read *rangeRead) high() *bound { return read.ranges[len(read.ranges)-1].high }

@@ -153,7 +153,7 @@ func (r *reader) readWhole(ctx context.Context, n name) error {
 	}
 	// The stored state must owe a t, in case these rows are not all written.
 	r.tables.setProgress(n, &progress{OwesTruncate: true})
-	if err := r.send(r.options.MayRepeat, nil); err != nil {
+	if err := r.send(source.Unit{Barrier: r.options.MayRepeat}); err != nil {
 		return err
 	}
 	take, err := r.beginRows(n, before.OwesTruncate)
@@ -165,7 +165,7 @@ func (r *reader) readWhole(ctx context.Context, n name) error {
 	}
 	r.tables.setProgress(n, new(progress).advanced(layout, &bound{}, r.at.SCN))
 	r.scan(n).setbacks = 0
-	return r.send(false, nil)
+	return r.send(source.Unit{})
 }
 
 // snapshotBlock is rows of a table at one SCN. It implements source.Rows.

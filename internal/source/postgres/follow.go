@@ -225,7 +225,7 @@ func (r *reader) send(barrier bool) error {
 	}
 	unit := source.Unit{
 		Rows: rows, Checkpoint: r.checkpoint(), Barrier: barrier,
-		Dropped: r.dropped, Written: r.options.Board.Through(r.through),
+		Dropped: r.dropped, Through: r.through,
 	}
 	r.moved, r.through, r.dropped = false, 0, nil
 	return r.emit(unit)
