@@ -106,13 +106,11 @@ func (t topicCounts) accept(decisions *shape.Decisions) {
 // rememberTopics adds the topics that this run has written to.
 func rememberTopics(decisions *shape.Decisions, outputs []output, ids []string) {
 	for i, o := range outputs {
-		if o.kafka == nil || !o.kafka.TopicsChanged() {
+		if o.kafka == nil {
 			continue
 		}
-		for name, topic := range o.kafka.Topics() {
-			for _, table := range topic.Tables {
-				decisions.SetPartitions(table, topicKey(name, ids[i]), topic.Partitions)
-			}
+		for _, written := range o.kafka.TakeWritten() {
+			decisions.SetPartitions(written.Table, topicKey(written.Topic, ids[i]), written.Partitions)
 		}
 	}
 }

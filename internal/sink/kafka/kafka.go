@@ -45,8 +45,8 @@ type Sink struct {
 	probe      kgo.Record
 
 	keptPartitions map[string]int
-	written        map[string]Topic
-	writtenChanged bool
+	written        []Written
+	usedPartitions map[string]int
 }
 
 // route is where the records of one layout go.
@@ -67,7 +67,7 @@ func (s *Sink) String() string { return s.Destination.String() + "?topic=" + s.D
 // Claim implements sink.Sink.
 func (s *Sink) Claim(string) (string, error) {
 	s.routes, s.room = map[*record.Layout]*route{}, semaphore.NewWeighted(unsentBytes)
-	s.written = map[string]Topic{}
+	s.usedPartitions = map[string]int{}
 	return s.ID(s.Producer.Cluster), nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -100,7 +101,7 @@ func testMembersPartitions(t *testing.T, broker *testenv.Kafka) {
 	second := openSink(t.Context(), t, broker, "members")
 	second.InGroup = true
 	must(t, second.Write(rows("t")))
-	if got := second.Topics()["members.db.t"].Partitions; got != 3 {
+	if got := second.TakeWritten()[0].Partitions; got != 3 {
 		t.Errorf("the second member uses %d partitions", got)
 	}
 }
@@ -126,13 +127,12 @@ func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
 			t.Errorf("%s ends at %v", name, ends[name])
 		}
 	}
-	want := map[string]Topic{names[0]: {3, []string{"db.early"}}, names[1]: {3, []string{"db.late"}}}
-	if !s.TopicsChanged() || !reflect.DeepEqual(s.Topics(), want) {
-		t.Errorf("got %v, want %v as news", s.Topics(), want)
+	want := []Written{{"db.early", names[0], 3}, {"db.late", names[1], 3}}
+	if got := slices.Compact(s.TakeWritten()); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
-	must(t, s.Write(rows("late")))
-	if s.TopicsChanged() {
-		t.Error("a known table is news")
+	if again := s.TakeWritten(); again != nil {
+		t.Errorf("%v is listed again", again)
 	}
 }
 

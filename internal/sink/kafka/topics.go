@@ -2,33 +2,24 @@ package kafka
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/kafka"
 )
 
-// Topic is a topic that an output has written to.
-type Topic struct {
-	// Partitions is the count by which keys were spread.
+// Written says that a table has gone to a topic.
+type Written struct {
+	Table, Topic string
+	// Partitions is the count by which its keys were spread.
 	Partitions int
-	// Tables is sorted.
-	Tables []string
 }
 
-// Topics lists the topics that this run has written to. The caller may keep the result.
-func (s *Sink) Topics() map[string]Topic {
-	s.writtenChanged = false
-	topics := make(map[string]Topic, len(s.written))
-	for name, topic := range s.written {
-		topic.Tables = slices.Clone(topic.Tables)
-		topics[name] = topic
-	}
-	return topics
+// TakeWritten lists where each layout went that was first written since the last call.
+func (s *Sink) TakeWritten() []Written {
+	written := s.written
+	s.written = nil
+	return written
 }
-
-// TopicsChanged reports whether Topics has news since it was last called.
-func (s *Sink) TopicsChanged() bool { return s.writtenChanged }
 
 // KeepPartitions gives the counts that earlier runs used, and comes before the first Write.
 // Without it, a topic that grows between the start and its first record would be used at its new size.
@@ -36,8 +27,8 @@ func (s *Sink) KeepPartitions(counts map[string]int) { s.keptPartitions = counts
 
 // claimTopic makes a topic this output's, and returns the count by which this run spreads its keys.
 func (s *Sink) claimTopic(topic *kafka.Topic) (int, error) {
-	if written, found := s.written[topic.Name]; found {
-		return written.Partitions, nil
+	if partitions, found := s.usedPartitions[topic.Name]; found {
+		return partitions, nil
 	}
 	first, err := s.Owners.Claim(s.Writer, topic)
 	if err != nil {
@@ -58,11 +49,6 @@ func (s *Sink) claimTopic(topic *kafka.Topic) (int, error) {
 }
 
 func (s *Sink) noteWritten(name string, partitions int, table *change.Table) {
-	tables := s.written[name].Tables
-	at, found := slices.BinarySearch(tables, table.String())
-	if found {
-		return
-	}
-	s.written[name] = Topic{Partitions: partitions, Tables: slices.Insert(tables, at, table.String())}
-	s.writtenChanged = true
+	s.usedPartitions[name] = partitions
+	s.written = append(s.written, Written{table.String(), name, partitions})
 }
