@@ -14,6 +14,7 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
+	"github.com/plainrow/plainrow/internal/spill"
 	"github.com/plainrow/plainrow/internal/status"
 )
 
@@ -99,7 +100,7 @@ func (s *simulated) expect(got []string, want ...string) {
 const logsAll = ", SUPPLEMENTAL LOG DATA (ALL) COLUMNS)"
 
 func TestNoQueryWaitsOnTheOutput(t *testing.T) {
-	const rows = 2*spoolMemory/4000 + 10
+	const rows = spill.RowsInMemory/4000 + 10
 	s := simulate(t)
 	s.exec("CREATE TABLE keyed (id NUMBER(9) PRIMARY KEY, c CLOB"+logsAll, "INSERT INTO keyed VALUES (1, 'a')")
 	s.exec("CREATE TABLE keyless (v VARCHAR2(4000)" + logsAll)

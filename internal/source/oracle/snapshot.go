@@ -10,6 +10,7 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
+	"github.com/plainrow/plainrow/internal/spill"
 )
 
 // scan is what this run knows about reading one table.
@@ -143,10 +144,10 @@ func (r *reader) readWhole(ctx context.Context, n name) error {
 	if err != nil {
 		return err
 	}
-	rows := newSpool(r.options.SpillDir)
-	defer rows.reset()
+	rows := spill.NewRows(r.options.SpillDir)
+	defer rows.Close()
 	err = r.readers[id].Read(ctx, func(next wire.Next) error {
-		return rows.fill(packed(layout, next, func([]change.Value) error { return nil }))
+		return rows.Fill(packed(layout, next, func([]change.Value) error { return nil }))
 	}, "SELECT "+layout.Selection(layout.All())+r.asOf(n))
 	if err != nil {
 		return r.setBack(n, err)
@@ -160,7 +161,7 @@ func (r *reader) readWhole(ctx context.Context, n name) error {
 	if err != nil {
 		return err
 	}
-	if err := source.StreamRows(rows.reader(), take); err != nil {
+	if err := source.StreamRows(rows.Reader(), take); err != nil {
 		return err
 	}
 	r.tables.setProgress(n, new(progress).advanced(layout, &bound{}, r.at.SCN))

@@ -293,11 +293,11 @@ func (r *reader) endRows(t *table, p *progress) {
 
 // readWhole reads a table with no key that can be ordered in one query, so the log waits meanwhile.
 func (r *reader) readWhole(ctx context.Context, round *round, t *table) error {
-	rows := spool{file: spill.File{Dir: r.options.SpillDir}}
-	defer rows.file.Reset()
+	rows := spill.NewRows(r.options.SpillDir)
+	defer rows.Close()
 	err := round.leader.Start(r.scans[t.OID].query(t) + "; COMMIT")
 	if err == nil {
-		err = rows.fill(round.leader.NextRow)
+		err = rows.Fill(round.leader.NextRow)
 	}
 	if wire.HasCode(err, wire.Locked) {
 		r.setBack(t, lockedIndex)
@@ -320,7 +320,7 @@ func (r *reader) readWhole(ctx context.Context, round *round, t *table) error {
 	if err != nil {
 		return err
 	}
-	err = source.StreamRows(rows.rows(), func(block *source.RowBlock) error {
+	err = source.StreamRows(rows.Reader(), func(block *source.RowBlock) error {
 		if ctx.Err() != nil {
 			r.torn = false // the t that is owed voids these rows
 			return ctx.Err()

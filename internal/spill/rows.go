@@ -1,4 +1,4 @@
-package postgres
+package spill
 
 import (
 	"bytes"
@@ -6,28 +6,30 @@ import (
 	"errors"
 	"io"
 	"slices"
-
-	"github.com/plainrow/plainrow/internal/spill"
 )
 
-const spoolMemory = 4 << 20
+// RowsInMemory is the bytes of rows past which they go to disk.
+const RowsInMemory = 4 << 20
 
-// spool holds a query's rows, so that the query can end however slow the output is.
+// Rows holds a query's rows, so that the query can end however slow the output is.
 // The first bytes are in a file, if there are many, and the rest in memory.
-type spool struct {
-	file   spill.File
+type Rows struct {
+	file   File
 	memory []byte
 }
 
-// fill takes all the rows that next gives, up to its nil.
-func (s *spool) fill(next func() ([]byte, error)) error {
+// NewRows returns no rows, which go to a directory if they become many.
+func NewRows(dir string) *Rows { return &Rows{file: File{Dir: dir}} }
+
+// Fill takes all the rows that next gives, up to its nil.
+func (s *Rows) Fill(next func() ([]byte, error)) error {
 	for {
 		row, err := next()
-		if row == nil {
+		if row == nil || err != nil {
 			return err
 		}
 		s.memory = binary.LittleEndian.AppendUint32(s.memory, uint32(len(row)))
-		if len(s.memory)+len(row) <= spoolMemory {
+		if len(s.memory)+len(row) <= RowsInMemory {
 			s.memory = append(s.memory, row...)
 			continue
 		}
@@ -41,8 +43,8 @@ func (s *spool) fill(next func() ([]byte, error)) error {
 	}
 }
 
-// rows returns a function that lends each row in turn, and then gives nil.
-func (s *spool) rows() func() ([]byte, error) {
+// Reader returns a function that lends each row in turn, and then gives nil.
+func (s *Rows) Reader() func() ([]byte, error) {
 	all := io.MultiReader(s.file.Reader(), bytes.NewReader(s.memory))
 	header, row := make([]byte, 4), []byte{}
 	return func() ([]byte, error) {
@@ -59,3 +61,6 @@ func (s *spool) rows() func() ([]byte, error) {
 		return row, err
 	}
 }
+
+// Close frees the disk space.
+func (s *Rows) Close() { s.file.Reset() }
