@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -42,7 +43,7 @@ func (s *settings) complete(command *cobra.Command) (err error) {
 		}
 	}
 	if s.passwordFile != "" {
-		if s.Password, err = textfile.Read(s.passwordFile); err != nil {
+		if s.Password, err = textfile.ReadSecret(s.passwordFile); err != nil {
 			return fmt.Errorf("--password-file: %w", err)
 		}
 		s.Password = strings.Trim(s.Password, "\r\n")
@@ -98,7 +99,7 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringVar(&c.SchemaRegistry, "schema-registry", "", "register the schemas of Avro and Protobuf on Kafka at `URL`")
 	flags.StringVar(&c.DeadLetter, "dead-letter", "", "append bad events, and records too large for Kafka, to `FILE` instead of stopping")
 	flags.BoolVar(&c.NoCSVGuard, "no-csv-guard", false, "csv: put no ' before text that a spreadsheet would run")
-	flags.StringVar(&c.MaskKey, "mask-key", "", "encrypt telephone and identity card columns with the keys in `FILE`, from plainrow keygen")
+	flags.Var((*keyPath)(&c.MaskKey), "mask-key", "encrypt telephone and identity card columns with the keys in `FILE`, from plainrow keygen")
 	flags.StringArrayVar(&c.Mask, "mask", nil, "also mask columns, as `REGEX[=METHOD]`: encrypt (default), random, hash, redact, drop")
 	flags.StringArrayVar(&c.MaskJSON, "mask-json", nil, "also mask members of JSON documents, as `REGEX[=METHOD]`")
 	flags.StringArrayVar(&c.NoMask, "no-mask", nil, "leave columns and members that match `REGEX` in the clear")
@@ -114,6 +115,21 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false, "debezium: write an event for each DDL statement")
 	flags.StringVar(&c.Truncates, "truncates", "", "debezium, and Kafka input: `ACTION` on a t record: stop (default), emit, skip")
 }
+
+// keyPath refuses an empty path, as from an empty variable, which would turn masking off.
+type keyPath string
+
+func (p *keyPath) Set(text string) error {
+	if text == "" {
+		return errors.New("the path is empty; to mask nothing, leave it out")
+	}
+	*p = keyPath(text)
+	return nil
+}
+
+func (p *keyPath) String() string { return string(*p) }
+
+func (*keyPath) Type() string { return "string" }
 
 type byteSize int64
 

@@ -81,7 +81,9 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 		}
 		if other != nil {
 			*other = value
-		} else if err := flag.Value.Set(value); err != nil {
+		} else if err := flag.Value.Set(value); err != nil && value == "" {
+			return errors.New("the value is empty; leave the key out for its default")
+		} else if err != nil {
 			return fmt.Errorf("%q is not a valid %s", value, flag.Value.Type())
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
@@ -122,14 +123,38 @@ func (d *document) unquote(quoted []byte) (_ []byte, ok bool) {
 
 // hideInText returns the text itself, unless it is a document with a personal member.
 func (m *Masker) hideInText(text []byte, quoting int) ([]byte, error) {
-	if start := bytes.TrimLeft(text, " \t\r\n"); len(start) == 0 || start[0] != '{' && start[0] != '[' && start[0] != '"' || !json.Valid(text) {
+	start := bytes.TrimLeft(bytes.TrimPrefix(text, byteOrderMark), " \t\r\n")
+	if len(start) == 0 || start[0] != '{' && start[0] != '[' && start[0] != '"' {
 		return text, nil
+	}
+	if !json.Valid(text) {
+		return m.hideBroken(text)
 	}
 	compact, d := jsontext.AppendCompact(nil, text), document{Masker: m}
 	if d.rewrite(compact, quoting); bytes.Equal(d.out, compact) {
 		return text, d.err
 	}
 	return d.out, d.err
+}
+
+var (
+	byteOrderMark = []byte("\ufeff")
+	memberName    = regexp.MustCompile(`["']([^"'\\]{1,200})\\*["']\s*:`)
+)
+
+// hideBroken encrypts the whole of a text that is nearly a document and names a masked member,
+// such as one that was cut off or holds NaN. Where its values end cannot be told.
+func (m *Masker) hideBroken(text []byte) ([]byte, error) {
+	for rest := text; ; {
+		at := memberName.FindSubmatchIndex(rest)
+		if at == nil {
+			return text, nil
+		}
+		if m.memberRule(rest[at[2]:at[3]]).method != "" {
+			return m.Keys.appendToken(nil, Encrypt, holdsText, text)
+		}
+		rest = rest[at[1]:]
+	}
 }
 
 // appendString also looks into a document that is kept as a string, as Debezium's events keep all.

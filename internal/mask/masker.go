@@ -62,16 +62,22 @@ func (m *Masker) Survey(tables []*change.Table, resumed bool) error {
 		m.void(table)
 	}
 	var today []pattern.Name
+	var decided []map[string]Method
 	for _, table := range tables {
 		for _, c := range table.Columns {
 			today = append(today, pattern.Name{Owner: table.Name, Name: c.Name}, pattern.Name{Owner: table.String(), Name: c.Name})
 		}
 		// The log may still hold layouts between the stored one and today's, so the stored one stays.
-		if _, err := m.decide(table, m.Memory.TableMasks(table.String()) == nil); err != nil {
+		methods, err := m.decide(table, m.Memory.TableMasks(table.String()) == nil)
+		if err != nil {
 			return err
 		}
+		decided = append(decided, methods)
 	}
-	return m.CheckRules(today)
+	if err := m.CheckRules(today); err != nil {
+		return err
+	}
+	return m.checkAlternatives(tables, decided, append(today, m.knownColumns()...))
 }
 
 // CheckRules fails on a rule that matches none of the columns, nor any that the tables have had.

@@ -46,18 +46,20 @@ func (m *Masker) recallMembers() error {
 		m.Members = append(m.Members, Rule{names, stored.Methods[text]})
 	}
 	for _, rule := range slices.Backward(given) {
-		if stored.Methods[rule.text()] == "" {
-			stored.Untried = append(stored.Untried, rule.text())
-		}
-		stored.Methods[rule.text()] = rule.Method
-		if !slices.Contains(stored.Untried, rule.text()) {
-			continue
-		}
-		u, err := newUntried(rule)
+		parts, err := watch(rule)
 		if err != nil {
 			return err
 		}
-		m.untriedMembers = append(m.untriedMembers, u)
+		isNew := stored.Methods[rule.text()] == ""
+		stored.Methods[rule.text()] = rule.Method
+		for _, u := range parts {
+			if isNew {
+				stored.Untried = append(stored.Untried, u.text())
+			}
+			if slices.Contains(stored.Untried, u.text()) {
+				m.untriedMembers = append(m.untriedMembers, u)
+			}
+		}
 	}
 	m.storeMembers(stored)
 	return nil

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	phoneStems = `[a-z]*(phone|mobile)|tel|msisdn|shouji(hao)?|dianhua`
+	phoneStems = `[a-z]*(phone|mobile)|(home|office|work|company|contact|link|user|customer|cust|member)?tel|msisdn|shouji(hao)?|dianhua`
 	cardStems  = `(user|customer|cust|member|owner|person|contact|legal)?(id ?card|identity ?card)|` +
 		`national ?id|shenfenzheng(hao)?|sfz(hm?)?`
 	numberWords = `(no|nr|nbr|num|number)`
@@ -31,8 +31,8 @@ var (
 		` mobile (url|image|img|site|page|web|template|content) |(phone|mobile|tel|card) id $`)
 	flagWords = regexp.MustCompile(`^ (is|has) `)
 
-	chineseWords   = regexp.MustCompile(`手机(号|\d*$)|电话|身份证`)
-	chineseAboutIt = regexp.MustCompile(`^是否|(类型|状态|数量|次数)$`)
+	chineseWords   = regexp.MustCompile(`手[机機](号|號|\d*$)|电话|電話|身[份分][证證]`)
+	chineseAboutIt = regexp.MustCompile(`^是否|(类型|状态|数量|次数|類型|狀態|數量|次數)$`)
 )
 
 // isPersonalName reports whether a name is that of a telephone number or an identity card.

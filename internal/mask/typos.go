@@ -13,11 +13,29 @@ import (
 // has matched, Plan then fails on a layout for which it may have been meant.
 func (m *Masker) WatchRules() error {
 	for _, rule := range m.Columns {
-		u, err := newUntried(rule)
+		parts, err := watch(rule)
 		if err != nil {
 			return err
 		}
-		m.untriedColumns = append(m.untriedColumns, u)
+		m.untriedColumns = append(m.untriedColumns, parts...)
+	}
+	return nil
+}
+
+// checkAlternatives fails if a choice within a rule matches none of the columns, and is near one that is in the clear.
+func (m *Masker) checkAlternatives(tables []*change.Table, methods []map[string]Method, columns []pattern.Name) error {
+	for _, rule := range m.Columns {
+		for _, u := range untriedParts(alternatives(rule.text())) {
+			u.isAlternative = true
+			if u.Names.RequireMatches("--mask", "column", columns) == nil {
+				continue
+			}
+			for i, table := range tables {
+				if err := m.suspect(u, table, methods[i]); err != nil {
+					return err
+				}
+			}
+		}
 	}
 	return nil
 }
@@ -43,7 +61,7 @@ func (m *Masker) checkUntried(table *change.Table, methods map[string]Method) er
 }
 
 func (m *Masker) suspect(u *untried, table *change.Table, methods map[string]Method) error {
-	if u.namesTable(table) {
+	if !u.isAlternative && u.namesTable(table) {
 		var columns []pattern.Name
 		for _, c := range table.Columns {
 			columns = append(columns, pattern.Name{Owner: table.Name, Name: c.Name})
@@ -55,7 +73,7 @@ func (m *Masker) suspect(u *untried, table *change.Table, methods map[string]Met
 		if methods[c.Name] != "" || m.Clear.MatchColumn(table, c.Name) || !u.isNearColumn(table, c) {
 			continue
 		}
-		return fmt.Errorf("--mask %s matches no column so far (it must match a whole name), and column %s of %s is near it; "+
+		return fmt.Errorf("--mask %s matches no column so far (it is a regular expression for a whole name), and column %s of %s is near it; "+
 			"correct the rule, or name that column with --mask or --no-mask '%s'",
 			u.text(), c.Name, table, regexp.QuoteMeta(table.String()+"."+c.Name))
 	}
@@ -101,7 +119,7 @@ func (n *nearMember) check() error {
 	if u == nil {
 		return nil
 	}
-	return fmt.Errorf("--mask-json %s matches no member so far (it must match a whole name), "+
+	return fmt.Errorf("--mask-json %s matches no member so far (it is a regular expression for a whole name), "+
 		"and the member %s is near it; correct the rule, or name that member with --mask-json or --no-mask '%s'",
 		u.text(), n.name, regexp.QuoteMeta(n.name))
 }

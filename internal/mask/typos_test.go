@@ -63,6 +63,15 @@ func TestUntriedRules(t *testing.T) {
 		{"production.users.email", "!users id email"},
 		{"server.shop.users.email", "!users id email"},
 		{"shop.email", "!users id email"},
+		{"users.(emial|name)", "!users id name email"},
+		{"name|emial", "orders id name; !users id email"},
+		{"(users|staff).(name|emial)", "!staff id name email"},
+		{"email,name", "orders id; !users id name"},
+		{"email:hash", "!users id email"},
+		{"`users`.`email`", "!users id email"},
+		{"“email”", "!users id email"},
+		{"%email%", "!users id email"},
+		{"after.email", "!users id email"},
 
 		{"users.email", "orders id email user_email; users id email; users id; user id email"},
 		{"email", "orders id detail email_verified; users id email emails; users id e_mail"},
@@ -71,6 +80,9 @@ func TestUntriedRules(t *testing.T) {
 		{`\w+\.email`, "orders id; users id email"},
 		{"shop.users.email", "shop id; users id email"},
 		{".*_ssn", "orders id address reason; users id us_ssn"},
+		{"users.(email|passport)", "users id email total"},
+		{"(home_)?(email|address)", "users id email total; staff id home_address"},
+		{"first name", "users id"},
 		{"phnoe", "users id phone"}, // it is masked all the same
 	} {
 		m := watching(t, nil, c[0])
@@ -120,6 +132,9 @@ func TestUntriedRulesForMembers(t *testing.T) {
 		{"emial", `["{\"email\":\"x\"}"]`, true},
 		{"email", `{"userEmail":"x"}`, true},
 		{"profile.email", `{"profile":{"email":"x"}}`, true},
+		{"emial|pin", `{"pin":1,"email":"x"}`, true},
+		{"email,pin", `{"pin":1}`, true},
+		{"email|pin", `{"pin":1,"total":2}`, false},
 		{"email", `{"emails":1,"email":"x"}`, false},
 		{"email", `{"emails":1,"a":"{\"b\":1}","email":"x"}`, false},
 		{"email", `{"total":1,"detail":"emial"}`, false},
@@ -140,6 +155,31 @@ func TestUntriedRulesForMembers(t *testing.T) {
 	// The first release did not note whether a rule had matched.
 	memory.SetTableMasks(membersEntry, []byte(`{"columns":null,"methods":{"pin":"drop"}}`))
 	must(t, hide(memory, "pin", `{"pid":1}`))
+}
+
+func TestSurveyFindsAMistypedAlternative(t *testing.T) {
+	for rule, fails := range map[string]bool{"users.(emial|name)": true, "email|name|passport": false, "emails?|name": false} {
+		m := newMasker(t)
+		var err error
+		m.Columns, err = ParseRules("--mask", []string{rule})
+		must(t, err)
+		if err := m.Survey([]*change.Table{textTable("users id name email")}, false); fails != (err != nil) {
+			t.Errorf("--mask %s: %v", rule, err)
+		}
+	}
+}
+
+func TestBrokenDocumentsAreEncryptedWhole(t *testing.T) {
+	for text, leaks := range map[string]bool{
+		`{"phone":"138","x":NaN}`: true, "\ufeff" + `{"phone":"138"}`: true, `{"a":[{"mobile" : "138`: true,
+		`{"phone":"138"}{"phone":"138"}`: true, `{'phone': '138'}`: true, `{"a":"{\"電話\":138}",}`: true,
+		`{"total":138,}`: false, `[note] phone: 138`: false,
+	} {
+		got, err := newMasker(t).hideInText([]byte(text), 0)
+		if err != nil || leaks != strings.HasPrefix(string(got), "enc1") || !leaks && string(got) != text {
+			t.Errorf("%s became %s: %v", text, got, err)
+		}
+	}
 }
 
 // alignmentDistance is the textbook's table, with swaps of neighbours.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/naming"
+	"github.com/plainrow/plainrow/internal/pattern"
 )
 
 // untried is a rule that may be mistyped, until it has matched. It tells what the user may have meant.
@@ -22,6 +23,38 @@ type untried struct {
 	shortest int
 	// isQualified says that it cannot match a column without its table.
 	isQualified bool
+	// isAlternative says that it is one choice within a rule, and so need not match anything.
+	isAlternative bool
+	// intended are its names, if it was written as a list or in quotes.
+	intended []*untried
+}
+
+// watch returns what must be tried of a rule: the whole, and each of its alternatives.
+func watch(rule Rule) ([]*untried, error) {
+	whole, err := newUntried(rule)
+	if err != nil {
+		return nil, err
+	}
+	whole.intended = untriedParts(intendedNames(rule.text()))
+	all := []*untried{whole}
+	for _, u := range untriedParts(alternatives(rule.text())) {
+		u.isAlternative = true
+		all = append(all, u)
+	}
+	return all, nil
+}
+
+func untriedParts(texts []string) (parts []*untried) {
+	for _, text := range texts {
+		names, err := pattern.Compile("", []string{text})
+		if err != nil || text == "" {
+			continue
+		}
+		if u, err := newUntried(Rule{Names: names}); err == nil {
+			parts = append(parts, u)
+		}
+	}
+	return parts
 }
 
 func newUntried(rule Rule) (*untried, error) {
@@ -57,6 +90,9 @@ func (u *untried) namesTable(table *change.Table) bool {
 
 // isNearColumn reports whether the rule, or the table or database in it, may be a slip for a column.
 func (u *untried) isNearColumn(table *change.Table, c change.Column) bool {
+	if slices.ContainsFunc(u.intended, func(name *untried) bool { return name.isNearColumn(table, c) }) {
+		return true
+	}
 	qualified := table.Name + "." + c.Name
 	names := []string{qualified, table.Namespace() + "." + qualified}
 	if !u.isQualified {
@@ -68,8 +104,8 @@ func (u *untried) isNearColumn(table *change.Table, c change.Column) bool {
 	if !u.tailMatches(c.Name) {
 		return u.tailMatches(qualified) // the database is wrong
 	}
-	// The column is right. In the table's place may stand a part of its name, or its database.
-	owners := append(wordRuns(table.Name), table.Namespace(), table.Database)
+	// The column is right. In the table's place may stand a part of its name, its database, or a member of the event.
+	owners := append(wordRuns(table.Name), table.Namespace(), table.Database, "after", "before", "payload.after")
 	return u.tailMatches(qualified) || slices.ContainsFunc(owners, func(owner string) bool {
 		return u.whole.distance(owner+"."+c.Name) <= 1
 	})
@@ -77,6 +113,9 @@ func (u *untried) isNearColumn(table *change.Table, c change.Column) bool {
 
 // isNearMember also takes a path, such as doc.email, for a slip, since only a member's own name can match.
 func (u *untried) isNearMember(name string) bool {
+	if slices.ContainsFunc(u.intended, func(intended *untried) bool { return intended.isNearMember(name) }) {
+		return true
+	}
 	c := change.Column{Name: name, Type: change.Type{Kind: change.Text}}
 	return u.isNear(c, ownNames(c)) || u.tailMatches(name)
 }

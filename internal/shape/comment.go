@@ -18,6 +18,7 @@ var (
 	codeThenLabel = regexp.MustCompile(`(?:^|[^\da-z.])(-?\d{1,3})` + linkerPattern + `(` + labelPattern + `)`)
 	labelThenCode = regexp.MustCompile(`(` + labelPattern + `)[=:(\-]\s*(-?\d{1,3})\b`)
 	bareCodes     = regexp.MustCompile(`\b\d{1,3}(?:\s*[/|,]\s*\d{1,3})+\b`)
+	codeRange     = regexp.MustCompile(`\b[01]\s*(?:[-~至到]|\.\.|to)\s*(?:[2-9]|[1-9]\d{1,2})\b`)
 	anyCode       = regexp.MustCompile(`\d+`)
 
 	// A negation is looked for first: 未启用 and "not active" hold a word for yes.
@@ -36,6 +37,9 @@ func readComment(comment string) (isFlag, says bool) {
 		if slices.ContainsFunc(codes, func(code string) bool { return code != "0" && code != "1" }) {
 			return false, true
 		}
+	}
+	if codeRange.MatchString(comment) {
+		return false, true
 	}
 	labels := codeLabels(comment)
 	for code := range labels {

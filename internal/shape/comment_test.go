@@ -12,6 +12,7 @@ func TestReadComment(t *testing.T) {
 		"integer": {
 			"1=是 2=否", "0=是,1=否", "0: off, 1: on, 2: auto", "-1 unknown, 0 no, 1 yes", "0/1/2", "0否1是2未知", "on=0, off=1", "new=1, paid=2",
 			"是否有效 1有效 2无效", "是否删除 0是 1否", "是否删除：0删除 1正常", "是否通过 -1拒绝 0待审 1通过", "是否显示 0,1,2",
+			"0~3", "取值0-2", "values 0 to 10",
 		},
 		"nothing": {"", "0=女,1=男", "whether the user is active", "0/1", "since release v2.5", "0 normal, 1 online", "标记是否上架", "是否上架 默认2"},
 	} {

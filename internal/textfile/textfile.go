@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,8 +18,17 @@ func Decode(input io.Reader) io.Reader {
 	return transform.NewReader(input, unicode.BOMOverride(transform.Nop))
 }
 
-// Read returns a file's text as UTF-8.
+// Read returns a file's text as UTF-8. It refuses another encoding, in which names would silently match nothing.
 func Read(path string) (string, error) {
+	text, err := ReadSecret(path)
+	if err == nil && !utf8.ValidString(text) {
+		return "", fmt.Errorf("%s is not in UTF-8; save it so", path)
+	}
+	return text, err
+}
+
+// ReadSecret is Read for a password, which may be any bytes.
+func ReadSecret(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
