@@ -2,6 +2,7 @@ package plainrow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -156,20 +157,17 @@ func (r *prepared) checkResume(ctx context.Context, clusters []*kafka.Cluster) (
 	return findings
 }
 
-// meetsAgain reports whether a run would stop at the same unlogged change as the last one.
+// meetsAgain reports whether a run would stop at the same change as the last one.
 func (r *prepared) meetsAgain(stop *state.Stop, tables []pattern.Name) bool {
 	isStopped := func(table pattern.Name) bool {
 		return table.String() == stop.Table && !r.options.Resnapshot.Match(table.Owner, table.Name)
 	}
-	stops := r.options.Unlogged == source.UnloggedStop || string(r.options.Unlogged) == stop.Policy
-	return stops && slices.ContainsFunc(tables, isStopped)
+	return slices.ContainsFunc(tables, isStopped) && !slices.Contains(stop.PassedBy, string(r.options.Unlogged))
 }
 
 func stopError(stop *state.Stop) error {
-	cause := stop.Cause
-	if cause == "" {
-		cause = "a statement"
+	if stop.Message == "" {
+		return errors.New("the pipeline is stopped at a change of this table; start it to see the cause and the ways on")
 	}
-	unlogged := &source.UnloggedError{Table: stop.Table, Cause: cause, Policy: source.Unlogged(stop.Policy)}
-	return fmt.Errorf("the pipeline is stopped, since %w", unlogged)
+	return errors.New("the pipeline is stopped: " + stop.Message)
 }

@@ -229,8 +229,8 @@ func (w *writer) store(reached source.Checkpoint, running bool) (err error) {
 // finish stores what can be stored, makes it visible, and returns the run's first error.
 func (w *writer) finish(cause error) error {
 	err := w.settle()
-	if unlogged, ok := errors.AsType[*source.UnloggedError](cause); ok && err == nil {
-		err = w.saveStop(unlogged)
+	if stop, ok := errors.AsType[*source.TableError](cause); ok && err == nil {
+		err = w.saveStop(stop, cause.Error())
 	}
 	for _, output := range w.Outputs {
 		err = errors.Join(err, output.Sink.Close())
@@ -245,14 +245,17 @@ func (w *writer) finish(cause error) error {
 }
 
 // saveStop lets check tell that the next run would stop too. It stores nothing else.
-func (w *writer) saveStop(unlogged *source.UnloggedError) error {
+func (w *writer) saveStop(stop *source.TableError, message string) error {
 	if w.Store == nil || w.uncertain || w.stored.Position == nil {
 		return nil
 	}
 	next := w.stored
-	next.Stop = &state.Stop{Table: unlogged.Table, Policy: string(unlogged.Policy)}
+	next.Stop = &state.Stop{Table: stop.Table}
+	for _, policy := range stop.PassedBy {
+		next.Stop.PassedBy = append(next.Stop.PassedBy, string(policy))
+	}
 	if w.Masker == nil {
-		next.Stop.Cause = unlogged.Cause
+		next.Stop.Message = message
 	}
 	return w.Store.Save(next)
 }

@@ -18,22 +18,26 @@ const (
 	UnloggedIgnore     Unlogged = "ignore"
 )
 
-// UnloggedError stops a run before a change that the log does not carry.
-type UnloggedError struct {
+// TableError stops a run at a point of the log where every later run would stop too,
+// unless it reads the table again or leaves it out.
+type TableError struct {
 	// Table is a qualified name.
-	Table, Cause string
-	Policy       Unlogged
+	Table string
+	Err   error
+	// PassedBy lists the choices of --unlogged-changes that also get past it.
+	PassedBy []Unlogged
 }
 
-func (e *UnloggedError) Error() string {
-	return fmt.Sprintf("%s changed rows of %s that the log does not show; run with --unlogged-changes resnapshot "+
-		"to read the table again, or --unlogged-changes ignore to leave the output as it is", e.Cause, e.Table)
-}
+func (e *TableError) Error() string { return e.Err.Error() }
+
+func (e *TableError) Unwrap() error { return e.Err }
 
 // OnUnlogged reports whether a table is to be read again after such a change, or stops the run.
 func (o *Options) OnUnlogged(table fmt.Stringer, cause string) (resnapshot bool, err error) {
 	if o.Unlogged == UnloggedStop {
-		return false, &UnloggedError{Table: table.String(), Cause: cause, Policy: o.Unlogged}
+		err := fmt.Errorf("%s changed rows of %s that the log does not show; run with --unlogged-changes resnapshot "+
+			"to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, table)
+		return false, &TableError{table.String(), err, []Unlogged{UnloggedResnapshot, UnloggedIgnore}}
 	}
 	o.Log.Warn("rows changed that the log does not show", "table", table.String(), "cause", cause, "action", o.Unlogged)
 	return o.Unlogged == UnloggedResnapshot, nil

@@ -18,7 +18,7 @@ type State struct {
 	// Running is false once a run has stored all that it wrote.
 	Running bool     `json:"running"`
 	Outputs []Output `json:"outputs"`
-	// Stop is set from the end of a run that stopped at an unlogged change until the next checkpoint.
+	// Stop is set from the end of a run that stopped at a change of one table, until the next checkpoint.
 	Stop *Stop `json:"stop,omitempty"`
 
 	// These are large and seldom change, so each has a file named by its hash.
@@ -28,14 +28,14 @@ type State struct {
 	RecentDecisions []byte `json:"-"`
 }
 
-// Stop is a change that the log does not carry, which a run with the same settings would meet again.
+// Stop is a point of the log at which a run with the same settings would stop again.
 type Stop struct {
 	// Table is a qualified name.
 	Table string `json:"table"`
-	// Cause is left out if columns are masked, since it may quote a statement.
-	Cause string `json:"cause,omitempty"`
-	// Policy is the --unlogged-changes of the run.
-	Policy string `json:"policy"`
+	// Message is left out if columns are masked, since it may quote a statement.
+	Message string `json:"message,omitempty"`
+	// PassedBy lists the choices of --unlogged-changes that get past it.
+	PassedBy []string `json:"passed_by,omitempty"`
 }
 
 // Output is one output's share of the checkpoint.

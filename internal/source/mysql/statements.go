@@ -133,28 +133,15 @@ func (r *reader) checkTarget(target schema.Name, onlyEmptied bool, at filePositi
 	return nil
 }
 
-// statementError is a stop at an unlogged change that --unlogged-changes ignore does not get past.
-type statementError struct {
-	message string
-	stop    error
-}
-
-func (e statementError) Error() string { return e.message }
-
-func (e statementError) Unwrap() error { return e.stop }
-
+// writtenByStatement stops the run under --unlogged-changes ignore too.
 func (r *reader) writtenByStatement(name schema.Name, at filePosition) error {
-	const cause = "a write that was logged as a statement"
-	err := r.unlogged(name, cause, at)
-	if r.options.Unlogged == source.UnloggedIgnore && r.tables.delivers(name) {
-		err = &source.UnloggedError{Table: name.String(), Cause: cause, Policy: r.options.Unlogged}
+	if r.options.Unlogged == source.UnloggedResnapshot || !r.tables.delivers(name) {
+		return r.unlogged(name, "a write that was logged as a statement", at)
 	}
-	if err == nil {
-		return nil
-	}
-	return statementError{fmt.Sprintf("a write at %s that may touch %s was logged as a statement, without its "+
+	err := fmt.Errorf("a write at %s that may touch %s was logged as a statement, without its "+
 		"rows; keep binlog_format ROW in every session, and run with --unlogged-changes resnapshot to read "+
-		"what it may have touched again", at, name), err}
+		"what it may have touched again", at, name)
+	return &source.TableError{Table: name.String(), Err: err, PassedBy: []source.Unlogged{source.UnloggedResnapshot}}
 }
 
 // checkHiddenWays acts on the triggers and functions that cannot be ruled out.
