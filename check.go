@@ -19,6 +19,7 @@ import (
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/dir"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/sql/query"
 	"github.com/plainrow/plainrow/internal/state"
 )
 
@@ -43,28 +44,71 @@ func Check(ctx context.Context, config Config) (*CheckReport, error) {
 	return report, nil
 }
 
-// rehearse keeps a process that could not start from fencing one that runs.
-func (r *prepared) rehearse(ctx context.Context) error {
-	config, report := r.config, new(CheckReport)
-	config.Log, config.topics = slog.New(slog.DiscardHandler), nil
-	trial, err := prepare(config, func(*Config, source.Options) (sourceKind, error) { return r.kind, nil })
+// rehearse keeps a process that could not start from fencing one that runs, or from storing its settings.
+// stale is the tables that it would read again.
+func (r *prepared) rehearse(ctx context.Context, stale []pattern.Name) error {
+	trial, err := r.trial()
 	if err != nil {
 		return err
 	}
 	defer trial.close()
+	if stale != nil {
+		trial.readAgain(stale)
+	}
+	report := new(CheckReport)
 	report.Add(trial.checkOutputs(ctx)...)
 	var tables []*change.Table
-	if config.Source != "" {
+	if r.config.Source != "" {
 		if tables, err = trial.checkSource(ctx, report); err != nil {
 			return err
 		}
 	}
 	report.Add(trial.checkTopics(tables)...)
-	if report.Err() == nil {
-		return nil
+	if report.Err() != nil {
+		first := report.Findings[0]
+		return errors.New(strings.TrimSuffix(first.Message+"; "+first.Fix, "; "))
 	}
-	first := report.Findings[0]
-	return errors.New(strings.TrimSuffix(first.Message+"; "+first.Fix, "; "))
+	return trial.tryLayouts(ctx, tables, stale)
+}
+
+// trial is a copy of this run that shares nothing with it, and logs nothing.
+func (r *prepared) trial() (*prepared, error) {
+	config := r.config
+	config.Log, config.topics = slog.New(slog.DiscardHandler), nil
+	trial, err := prepare(config, func(*Config, source.Options) (sourceKind, error) { return r.kind, nil })
+	if err != nil {
+		return nil, err
+	}
+	// These are set after prepare, by a script or a program.
+	trial.pipeline.Shaper.NotBoolean = r.pipeline.Shaper.NotBoolean
+	for i, output := range r.pipeline.Outputs {
+		if _, isProgram := output.Sink.(*delivery); isProgram {
+			trial.pipeline.Outputs[i].Sink = output.Sink
+		}
+		if queries, isScript := output.Query.(query.Several); isScript {
+			var copies query.Several
+			for _, q := range queries {
+				copies = append(copies, new(*q))
+			}
+			trial.serve(copies...)
+			trial.pipeline.Outputs[i].Query = copies
+		}
+	}
+	return &trial, nil
+}
+
+// tryLayouts fails where the first row of one of the chosen tables would.
+func (r *prepared) tryLayouts(ctx context.Context, tables []*change.Table, chosen []pattern.Name) error {
+	isChosen := pattern.Exactly(chosen)
+	for _, table := range tables {
+		if !isChosen.Match(table.Namespace(), table.Name) {
+			continue
+		}
+		if _, err := r.pipeline.Layouts(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkSource leaves the source open until r.close.
@@ -95,6 +139,12 @@ func (r *prepared) checkSource(ctx context.Context, report *CheckReport) ([]*cha
 
 func (r *prepared) check(ctx context.Context, report *CheckReport) error {
 	report.Add(r.checkOutputs(ctx)...)
+	if report.Err() == nil {
+		report.Add(r.checkResume(ctx)...)
+	}
+	if r.config.SpillDir != "" {
+		report.Add(source.Judge("spill", "large data waits in "+r.config.SpillDir, check.Writable(r.config.SpillDir)))
+	}
 	tables, err := r.checkSource(ctx, report)
 	if err != nil {
 		return err
@@ -140,11 +190,11 @@ func (r *prepared) checkOutputs(ctx context.Context) (findings []source.Finding)
 	if r.stateDir != "" && clusters == nil {
 		findings = append(findings, source.Judge("state", "is kept in "+r.stateDir, check.Writable(r.stateDir)))
 	}
-	roster, admitted, unclaimed := pipeline.Roster{Pipeline: &r.pipeline}, true, clusters
+	roster, admitted := pipeline.Roster{Pipeline: &r.pipeline}, true
 	for i, o := range r.outputs {
 		sink := r.pipeline.Outputs[i].Sink
 		if o.kafka != nil {
-			o.kafka.Producer, unclaimed = &kafka.Producer{Cluster: unclaimed[0]}, unclaimed[1:] // one that fences nobody
+			o.kafka.Producer, clusters = &kafka.Producer{Cluster: clusters[0]}, clusters[1:] // one that fences nobody
 		}
 		id, err := r.tryClaim(o, sink)
 		if err == nil {
@@ -152,13 +202,10 @@ func (r *prepared) checkOutputs(ctx context.Context) (findings []source.Finding)
 		}
 		admitted, findings = admitted && err == nil, append(findings, source.Judge("output", fmt.Sprint(sink, " can be reached"), err))
 	}
-	if !admitted {
-		return findings
-	}
-	if err := roster.CheckLeftOut(); err != nil {
+	if err := roster.CheckLeftOut(); err != nil && admitted {
 		findings = append(findings, source.Judge("output", "", err))
 	}
-	return append(findings, r.checkResume(ctx, clusters)...)
+	return findings
 }
 
 // tryClaim neither makes a directory nor locks one.

@@ -17,8 +17,8 @@ import (
 type topicCounts struct {
 	// byOutput has the ids of outputs and then the names of topics as its keys.
 	byOutput map[string]map[string]int
-	// changed has those that differ from the state, by topicKey. One that is gone has 0.
-	changed map[string]int
+	// changed has those that differ from the state, by topicKey. One that is gone is zero.
+	changed map[string]shape.Topic
 }
 
 // topicKey names a topic in the decisions. No topic has a space in its name.
@@ -26,34 +26,46 @@ func topicKey(topic, outputID string) string { return topic + " " + outputID }
 
 // writtenTopic is what the state knows of one topic.
 type writtenTopic struct {
-	partitions int
-	stale      []pattern.Name
+	shape.Topic
+	stale []pattern.Name
 }
 
 func (r *prepared) compareTopics(c *comparison, clusters []*kafka.Cluster, decisions *shape.Decisions) error {
-	c.topics = topicCounts{byOutput: map[string]map[string]int{}, changed: map[string]int{}}
+	c.topics = topicCounts{byOutput: map[string]map[string]int{}, changed: map[string]shape.Topic{}}
 	for i, sink := range r.kafkaSinks() {
 		id := sink.ID(clusters[i])
 		written := r.writtenTopics(id, c.staying, decisions)
 		names := slices.Sorted(maps.Keys(written))
-		counts, err := clusters[i].PartitionCounts(names)
+		today, err := clusters[i].Identify(names)
 		if err != nil {
 			return err
 		}
-		c.topics.byOutput[id] = counts
+		c.topics.byOutput[id] = map[string]int{}
 		for _, name := range names {
-			was, is := written[name].partitions, counts[name]
-			text := fmt.Sprintf("the partition count of the topic %s was %d, and is now %d", name, was, is)
-			if is == 0 {
-				text = fmt.Sprintf("the topic %s is gone, with the rows that were written to it", name)
+			is := shape.Topic{Partitions: today[name].Partitions, ID: today[name].ID}
+			if is.Partitions > 0 {
+				c.topics.byOutput[id][name] = is.Partitions
 			}
-			if is != was {
+			if text := topicDifference(name, written[name].Topic, is); text != "" {
 				c.topics.changed[topicKey(name, id)] = is
 				c.add(settings.Difference{Text: text, Stale: written[name].stale})
 			}
 		}
 	}
 	return nil
+}
+
+func topicDifference(name string, was, is shape.Topic) string {
+	hadID := strings.Trim(was.ID, "0") != "" // brokers that are upgraded give their topics ids
+	switch {
+	case is.Partitions == 0:
+		return fmt.Sprintf("the topic %s is gone, with the rows that were written to it", name)
+	case hadID && is.ID != was.ID:
+		return fmt.Sprintf("the topic %s was deleted and made again, so it lacks the earlier rows", name)
+	case is.Partitions != was.Partitions:
+		return fmt.Sprintf("the partition count of the topic %s was %d, and is now %d", name, was.Partitions, is.Partitions)
+	}
+	return ""
 }
 
 // writtenTopics returns the topics of one output, but not those of tables that are no longer captured.
@@ -63,12 +75,12 @@ func (r *prepared) writtenTopics(id string, staying []pattern.Name, decisions *s
 		captured[table.String()] = table
 	}
 	written := map[string]writtenTopic{}
-	for table, topics := range decisions.Partitions() {
+	for table, topics := range decisions.Topics() {
 		name, isCaptured := captured[table]
 		if !isCaptured && r.config.Source != "" {
 			continue
 		}
-		for key, partitions := range topics {
+		for key, stored := range topics {
 			topic, outputID, _ := strings.Cut(key, " ")
 			if outputID != id {
 				continue
@@ -77,7 +89,7 @@ func (r *prepared) writtenTopics(id string, staying []pattern.Name, decisions *s
 			if isCaptured {
 				stale = append(stale, name)
 			}
-			written[topic] = writtenTopic{partitions, stale}
+			written[topic] = writtenTopic{stored, stale}
 		}
 	}
 	return written
@@ -94,10 +106,10 @@ func (t topicCounts) keep(outputs []output, ids []string) {
 
 // accept stores the counts that have changed in place of the old ones.
 func (t topicCounts) accept(decisions *shape.Decisions) {
-	for table, topics := range decisions.Partitions() {
+	for table, topics := range decisions.Topics() {
 		for key := range topics {
-			if count, hasChanged := t.changed[key]; hasChanged {
-				decisions.SetPartitions(table, key, count)
+			if topic, hasChanged := t.changed[key]; hasChanged {
+				decisions.SetTopic(table, key, topic)
 			}
 		}
 	}
@@ -110,7 +122,8 @@ func rememberTopics(decisions *shape.Decisions, outputs []output, ids []string) 
 			continue
 		}
 		for _, written := range o.kafka.TakeWritten() {
-			decisions.SetPartitions(written.Table, topicKey(written.Topic, ids[i]), written.Partitions)
+			topic := shape.Topic{Partitions: written.Partitions, ID: written.TopicID}
+			decisions.SetTopic(written.Table, topicKey(written.Topic, ids[i]), topic)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pattern"
@@ -64,13 +65,29 @@ func (r *prepared) compareState(ctx context.Context, clusters []*kafka.Cluster) 
 	return r.compare(ctx, clusters, decisions)
 }
 
-// refuseOtherSettings comes before anything is fenced or moved.
-func (r *prepared) refuseOtherSettings(ctx context.Context, clusters []*kafka.Cluster) error {
+// tryStart comes before anything is fenced, moved or stored. It refuses other settings, and rehearses
+// the start if a failure would end a live process or leave the state with settings that do not work.
+func (r *prepared) tryStart(ctx context.Context, clusters []*kafka.Cluster, isLive bool) error {
 	c, err := r.compareState(ctx, clusters)
 	if err != nil {
 		return err
 	}
-	return r.refuse(c.differences)
+	if err := r.refuse(c.differences); err != nil {
+		return err
+	}
+	stale := staleTables(c.differences)
+	if !isLive && stale == nil {
+		return nil
+	}
+	err = r.rehearse(ctx, stale)
+	if err == nil || !isLive {
+		return err
+	}
+	// A process that has just died may have a last commit that shows only a moment later.
+	if err := source.Sleep(ctx, time.Second); err != nil {
+		return err
+	}
+	return r.rehearse(ctx, stale)
 }
 
 // adopt makes the settings of this run those of the pipeline. They are stored with the run's
@@ -129,10 +146,14 @@ func (r *prepared) remember(c *comparison) func([]state.Output) error {
 	}
 }
 
-// checkResume tells what a run would meet in the state that check has read.
-func (r *prepared) checkResume(ctx context.Context, clusters []*kafka.Cluster) (findings []source.Finding) {
+// checkResume tells what a run would meet in the state that checkOutputs has read.
+func (r *prepared) checkResume(ctx context.Context) (findings []source.Finding) {
 	if r.pipeline.Saved() == nil {
 		return nil
+	}
+	var clusters []*kafka.Cluster
+	for _, sink := range r.kafkaSinks() {
+		clusters = append(clusters, sink.Producer.Cluster)
 	}
 	c, err := r.compareState(ctx, clusters)
 	if err != nil {

@@ -71,7 +71,7 @@ func (r *prepared) takeState(ctx context.Context) error {
 	case clusters != nil:
 		err = r.takeKafkaState(ctx, clusters)
 	case r.stateDir != "":
-		err = r.takeLocalState()
+		err = r.takeLocalState(ctx)
 	default:
 		return nil
 	}
@@ -86,7 +86,7 @@ func (r *prepared) takeState(ctx context.Context) error {
 	return r.adopt(comparison)
 }
 
-func (r *prepared) takeLocalState() error {
+func (r *prepared) takeLocalState(ctx context.Context) error {
 	store, found, err := r.takeFolder()
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (r *prepared) takeLocalState() error {
 	r.pipeline.Store = store
 	r.options.SpillDir = cmp.Or(r.options.SpillDir, r.stateDir)
 	if found {
-		return nil
+		return r.tryStart(ctx, nil, false)
 	}
 	return store.Save(r.pipeline.State) // the id is stored before anything on the server is named after it
 }
@@ -122,17 +122,8 @@ func (r *prepared) takeKafkaState(ctx context.Context, clusters []*kafka.Cluster
 	if err := r.requireOwnState(ctx, home); err != nil {
 		return err
 	}
-	if err := r.refuseOtherSettings(ctx, clusters); err != nil {
+	if err := r.tryStart(ctx, clusters, home.IsLive()); err != nil {
 		return err
-	}
-	// A process that has just died may have a last commit that shows only a moment later, so a failure is asked about twice.
-	if home.IsLive() && r.rehearse(ctx) != nil {
-		if err := source.Sleep(ctx, time.Second); err != nil {
-			return err
-		}
-		if err := r.rehearse(ctx); err != nil {
-			return err
-		}
 	}
 	if err = home.Take(); home.Producer != nil {
 		r.closeLater(home.Producer.Close)
@@ -172,7 +163,7 @@ func (r *prepared) localState(ctx context.Context, clusters []*kafka.Cluster) (s
 	if _, _, err := r.takeFolder(); err != nil {
 		return state.State{}, err
 	}
-	if err := r.refuseOtherSettings(ctx, clusters); err != nil {
+	if err := r.tryStart(ctx, clusters, false); err != nil {
 		return state.State{}, err
 	}
 	// A local state knows no Kafka output, so this refuses one that may not join.

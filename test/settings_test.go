@@ -33,6 +33,8 @@ func TestChangedSettingsAreRefused(t *testing.T) {
 			d.catchUp(append(more, "--where", "id > 1")...).fails(1, "--reconfigure")
 		}
 
+		d.catchUp("--where", "idd > 1", "--reconfigure").fails(1, "no column idd")
+
 		// A refusal changes nothing, and neither does the spelling of a condition.
 		d.exec("INSERT INTO b VALUES (3)")
 		d.catchUp("--where", "(id>1) -- the same\r\n", "--tables", "A|B", "--decimals", "NUMBER").expect(`{"id":3,"op":"c"}`)
@@ -76,6 +78,9 @@ func TestScriptRemembersItsQueries(t *testing.T) {
 		sql("select id\r\nfrom a where id>1; SELECT id FROM b;").expect(`{"id":3}`)
 		changed := "SELECT id FROM a WHERE id < 2; SELECT id FROM b;"
 		sql(changed).fails(1, "the query on a has changed", "--reconfigure")
+		wrong := strings.Replace(tables, "id INT", "id INT, absent INT", 1) + "SELECT absent FROM a; SELECT id FROM b;"
+		run(t, "sql", "-f", d.script(wrong), "--state", d.state, "--until", "caught-up", "--reconfigure").fails(1, "absent")
+		sql("SELECT id FROM a WHERE id > 1; SELECT id FROM b;").expect()
 		sql(changed, "--reconfigure").expect(`{"op":"t","source_table":"a"}`, `{"id":1}`)
 	})
 }
@@ -150,6 +155,7 @@ func TestCarelessSecondRunLeavesTheFirstAlone(t *testing.T) {
 
 		d.toKafka("", "--tables", "a").fails(1, ".b would leave the pipeline", "--reconfigure", "another --name")
 		d.toKafka("", "--where", "id > 5").fails(1, "--where", "--reconfigure")
+		d.toKafka("", "--where", "idd > 5", "--reconfigure").fails(1, "no column idd")
 		d.toKafka("?tombstones=true").fails(1, "?tombstones", "--reconfigure")
 		stranger := ownServer(t, server.Kind)
 		must(t, stranger.CreateDatabase(d.name))
@@ -187,6 +193,32 @@ func TestPartitionCountIsRemembered(t *testing.T) {
 		d.toKafka("?partitions=1", "--resnapshot", "a").expect()
 		d.toKafka("?partitions=1").expect()
 		expectMessages(t, committed(t, broker, topic), `0 {} {"op":"t"}`, `0 {"id":1} {"id":1,"op":"r"}`)
+	})
+}
+
+func TestTopicThatIsMadeAgainIsNoticed(t *testing.T) {
+	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
+		d, broker := newDatabase(t, server), sharedKafka(t)
+		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+		topic, admin := d.name+"."+d.name+".t", kadm.NewClient(kafkaClient(t, broker))
+		live := start(t, "run", d.url(), "--meta", "op", "--to", broker.URL()+"?partitions=1")
+		live.await(func() bool { return len(committed(t, broker, topic)) == 1 })
+		_, err := admin.DeleteTopic(t.Context(), topic)
+		must(t, err)
+		awaitPartitions(t, broker, topic, 0)
+		_, err = admin.CreateTopic(t.Context(), 1, 1, nil, topic)
+		must(t, err)
+		awaitPartitions(t, broker, topic, 1)
+
+		d.exec("INSERT INTO t VALUES (2)")
+		live.await(func() bool { return !live.running() })
+		live.wait().fails(1, topic)
+		d.toKafka("").fails(1, topic+" was deleted and made again", "--reconfigure")
+		d.toKafka("", "--reconfigure").expect()
+		d.toKafka("").expect()
+		messages := committed(t, broker, topic)
+		expectMessages(t, messages[len(messages)-3:],
+			`0 {} {"op":"t"}`, `0 {"id":1} {"id":1,"op":"r"}`, `0 {"id":2} {"id":2,"op":"r"}`)
 	})
 }
 

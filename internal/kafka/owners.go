@@ -145,10 +145,12 @@ func (o *Owners) judge(w Writer, topic, id string, hasRecords bool) error {
 		share     = "to write beside what is there, add shared=true to the output's URL"
 	)
 	owner := o.owner(topic, id)
+	// A run goes on writing for a moment to a topic that was made anew under it.
+	_, hadTheName := o.claims[topic][w.Pipeline]
 	switch {
 	case w.Shared:
 		return nil
-	case owner == nil && (!hasRecords || o.isOlder(w)):
+	case owner == nil && (!hasRecords || hadTheName || o.isOlder(w)):
 		return nil
 	case owner == nil:
 		return fmt.Errorf("the topic %s holds records that this pipeline did not write; %s; %s", topic, elsewhere, share)
@@ -186,15 +188,15 @@ func (o *Owners) Check(w Writer, topics []string) (refusals []error, err error) 
 // Claim comes before the writer's first record for a topic, and fails if that is not its own to write.
 // It returns the partitions that the topic had when the pipeline first claimed it.
 func (o *Owners) Claim(w Writer, topic *Topic) (partitions int, err error) {
-	if o.claims[topic.Name][w.Pipeline].TopicID != topic.id {
+	if o.claims[topic.Name][w.Pipeline].TopicID != topic.ID {
 		if err := o.addClaim(w, topic); err != nil {
 			return 0, err
 		}
 	}
-	if err := o.judge(w, topic.Name, topic.id, false); err != nil {
+	if err := o.judge(w, topic.Name, topic.ID, false); err != nil {
 		return 0, err
 	}
-	if owner := o.owner(topic.Name, topic.id); owner != nil && owner.pipeline != w.Pipeline && !w.Shared {
+	if owner := o.owner(topic.Name, topic.ID); owner != nil && owner.pipeline != w.Pipeline && !w.Shared {
 		o.cluster.log.Warn("another pipeline writes to this topic too", "topic", topic.Name, "pipeline", owner.Name)
 	}
 	return o.claims[topic.Name][w.Pipeline].Partitions, nil
@@ -209,14 +211,14 @@ func (o *Owners) addClaim(w Writer, topic *Topic) error {
 	if err := o.refresh(); err != nil {
 		return err
 	}
-	if o.claims[topic.Name][w.Pipeline].TopicID == topic.id {
+	if o.claims[topic.Name][w.Pipeline].TopicID == topic.ID {
 		return nil // another member of the group was first
 	}
-	if err := o.judge(w, topic.Name, topic.id, filled[topic.Name]); err != nil {
+	if err := o.judge(w, topic.Name, topic.ID, filled[topic.Name]); err != nil {
 		return err
 	}
 	value, err := json.Marshal(claim{
-		Name: w.Name, TopicID: topic.id, Partitions: topic.Partitions, Inherited: filled[topic.Name],
+		Name: w.Name, TopicID: topic.ID, Partitions: topic.Partitions, Inherited: filled[topic.Name],
 	})
 	if err != nil {
 		return err

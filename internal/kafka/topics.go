@@ -22,8 +22,8 @@ type Topic struct {
 	Largest int
 	// Cleanup is empty if the user may not see the topic's settings.
 	Cleanup string
-
-	id string
+	// ID changes if the topic is deleted and made again. It is all zeros before Kafka 2.8.
+	ID string
 }
 
 const (
@@ -85,6 +85,16 @@ func (c *Cluster) PartitionCounts(topics []string) (map[string]int, error) {
 	return counts, err
 }
 
+// Identify gives the name, the partitions and the id of those topics that exist. It makes none.
+func (c *Cluster) Identify(names []string) (map[string]Topic, error) {
+	described, err := c.existingTopics(names)
+	topics := map[string]Topic{}
+	for name, topic := range described {
+		topics[name] = Topic{Name: name, Partitions: len(topic.Partitions), ID: topicID(topic)}
+	}
+	return topics, err
+}
+
 // Partitions counts a topic's partitions, of which one that does not exist has none.
 func (c *Cluster) Partitions(topic string) (int, error) {
 	counts, err := c.PartitionCounts([]string{topic})
@@ -137,7 +147,7 @@ func (c *Cluster) ensureTopic(name string, spec topicSpec) (*Topic, error) {
 		}
 		topic := described[name]
 		if len(topic.Partitions) > 0 {
-			t.Partitions, t.id = len(topic.Partitions), topicID(topic)
+			t.Partitions, t.ID = len(topic.Partitions), topicID(topic)
 			return c.readSettings(t)
 		}
 		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {

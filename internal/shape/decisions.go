@@ -93,30 +93,37 @@ func (d *Decisions) SetSettings(settings json.RawMessage) {
 	d.note(settingsEntry)
 }
 
-// Partitions returns, for each table, the partition count of each of its topics.
-func (d *Decisions) Partitions() map[string]map[string]int {
+// Topic is a topic as it was when a table was written to it.
+type Topic struct {
+	// Partitions is the count by which the keys were spread.
+	Partitions int    `json:"partitions"`
+	ID         string `json:"id"`
+}
+
+// Topics returns the topics of each table.
+func (d *Decisions) Topics() map[string]map[string]Topic {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	all := map[string]map[string]int{}
-	for table, topics := range d.made.Partitions {
+	all := map[string]map[string]Topic{}
+	for table, topics := range d.made.Topics {
 		all[table] = maps.Clone(topics)
 	}
 	return all
 }
 
-// SetPartitions keeps the count by which a table's keys are spread over a topic. 0 forgets the topic.
-func (d *Decisions) SetPartitions(table, topic string, count int) {
+// SetTopic keeps one topic of a table. The zero Topic forgets it.
+func (d *Decisions) SetTopic(table, name string, topic Topic) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.made.Partitions[table][topic] == count {
+	if d.made.Topics[table][name] == topic {
 		return
 	}
-	if d.made.Partitions[table] == nil {
-		d.made.Partitions[table] = map[string]int{}
+	if d.made.Topics[table] == nil {
+		d.made.Topics[table] = map[string]Topic{}
 	}
-	d.made.Partitions[table][topic] = count
-	if count == 0 {
-		delete(d.made.Partitions[table], topic)
+	d.made.Topics[table][name] = topic
+	if topic == (Topic{}) {
+		delete(d.made.Topics[table], name)
 	}
 	d.note(table)
 }

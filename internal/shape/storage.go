@@ -20,8 +20,8 @@ type sections struct {
 	Layouts map[string]layout `json:"layouts,omitempty"`
 	// Masks holds what was masked.
 	Masks map[string]json.RawMessage `json:"masks,omitempty"`
-	// Partitions holds the partition count of each topic that a table was written to.
-	Partitions map[string]map[string]int `json:"partitions,omitempty"`
+	// Topics holds the topics that a table was written to.
+	Topics map[string]map[string]Topic `json:"topics,omitempty"`
 	// Dropped numbers the tables that are gone, in the order in which they went.
 	Dropped map[string]int64 `json:"dropped,omitempty"`
 	// Settings has one entry, under settingsEntry.
@@ -33,13 +33,13 @@ const settingsEntry = "pipeline"
 
 func newSections() sections {
 	return sections{
-		Flags:      map[string]map[string]bool{},
-		Metadata:   map[string]string{},
-		Layouts:    map[string]layout{},
-		Masks:      map[string]json.RawMessage{},
-		Partitions: map[string]map[string]int{},
-		Dropped:    map[string]int64{},
-		Settings:   map[string]json.RawMessage{},
+		Flags:    map[string]map[string]bool{},
+		Metadata: map[string]string{},
+		Layouts:  map[string]layout{},
+		Masks:    map[string]json.RawMessage{},
+		Topics:   map[string]map[string]Topic{},
+		Dropped:  map[string]int64{},
+		Settings: map[string]json.RawMessage{},
 	}
 }
 
@@ -49,7 +49,7 @@ func (s *sections) copyTable(from *sections, table string) {
 	copyEntry(s.Metadata, from.Metadata, table)
 	copyEntry(s.Layouts, from.Layouts, table)
 	copyEntry(s.Masks, from.Masks, table)
-	copyEntry(s.Partitions, from.Partitions, table)
+	copyEntry(s.Topics, from.Topics, table)
 	copyEntry(s.Dropped, from.Dropped, table)
 	copyEntry(s.Settings, from.Settings, table)
 }

@@ -38,7 +38,7 @@ func TestPartsHoldEveryDecision(t *testing.T) {
 		case 2:
 			d.SetTableMasks(table, json.RawMessage(fmt.Sprint(step)))
 		case 3:
-			d.SetPartitions(table, "topic", rng.IntN(3))
+			d.SetTopic(table, "topic", Topic{Partitions: rng.IntN(3)})
 		case 4:
 			d.Keep(table)
 		default:

@@ -47,6 +47,9 @@ type Sink struct {
 	keptPartitions map[string]int
 	written        []Written
 	usedPartitions map[string]int
+	// unchecked holds the ids of the topics that were written since checkedAt.
+	unchecked map[string]string
+	checkedAt time.Time
 }
 
 // route is where the records of one layout go.
@@ -67,7 +70,7 @@ func (s *Sink) String() string { return s.Destination.String() + "?topic=" + s.D
 // Claim implements sink.Sink.
 func (s *Sink) Claim(string) (string, error) {
 	s.routes, s.room = map[*record.Layout]*route{}, semaphore.NewWeighted(unsentBytes)
-	s.usedPartitions = map[string]int{}
+	s.usedPartitions, s.unchecked = map[string]int{}, map[string]string{}
 	return s.ID(s.Producer.Cluster), nil
 }
 
@@ -77,6 +80,7 @@ func (s *Sink) Restore(json.RawMessage) error { return s.Producer.Abort() }
 func (s *Sink) routeOf(layout *record.Layout) (r *route, err error) {
 	const mostRoutes = 1 << 14
 	if r = s.routes[layout]; r != nil {
+		s.unchecked[r.Name] = r.ID
 		return r, nil
 	}
 	name := s.Destination.Topic(s.Name, layout.Table)
@@ -113,13 +117,18 @@ func (s *Sink) routeOf(layout *record.Layout) (r *route, err error) {
 		clear(s.routes)
 	}
 	s.routes[layout] = r
-	s.noteWritten(name, r.partitions, layout.Table)
+	s.noteWritten(r)
+	s.unchecked[r.Name] = r.ID
 	return r, nil
 }
 
 // Prepare implements sink.Sink. A cluster that does not hold the state commits first, so that a crash repeats and never skips.
 func (s *Sink) Prepare() (json.RawMessage, error) {
-	if s.preparedAt = time.Now(); s.HoldsState {
+	if err := s.checkTopics(); err != nil {
+		return nil, err
+	}
+	s.preparedAt = time.Now()
+	if s.HoldsState {
 		return nil, nil
 	}
 	return nil, s.Producer.Commit()

@@ -127,8 +127,11 @@ func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
 			t.Errorf("%s ends at %v", name, ends[name])
 		}
 	}
-	want := []Written{{"db.early", names[0], 3}, {"db.late", names[1], 3}}
-	if got := slices.Compact(s.TakeWritten()); !reflect.DeepEqual(got, want) {
+	var got []string
+	for _, w := range s.TakeWritten() {
+		got = append(got, fmt.Sprint(w.Table, " ", w.Topic, " ", w.Partitions))
+	}
+	if want := []string{"db.early " + names[0] + " 3", "db.late " + names[1] + " 3"}; !reflect.DeepEqual(slices.Compact(got), want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if again := s.TakeWritten(); again != nil {

@@ -2,8 +2,10 @@ package kafka
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
-	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/kafka"
 )
 
@@ -12,6 +14,7 @@ type Written struct {
 	Table, Topic string
 	// Partitions is the count by which its keys were spread.
 	Partitions int
+	TopicID    string
 }
 
 // TakeWritten lists where each layout went that was first written since the last call.
@@ -48,7 +51,30 @@ func (s *Sink) claimTopic(topic *kafka.Topic) (int, error) {
 	return kept, nil
 }
 
-func (s *Sink) noteWritten(name string, partitions int, table *change.Table) {
-	s.usedPartitions[name] = partitions
-	s.written = append(s.written, Written{table.String(), name, partitions})
+func (s *Sink) noteWritten(r *route) {
+	s.usedPartitions[r.Name] = r.partitions
+	s.written = append(s.written, Written{r.table.String(), r.Name, r.partitions, r.ID})
+}
+
+// checkEvery is how soon a run notices that a topic which it writes to was deleted.
+const checkEvery = 5 * time.Second
+
+// checkTopics fails if a topic that was written since the last check has been made anew, as a broker may do by itself.
+func (s *Sink) checkTopics() error {
+	if len(s.unchecked) == 0 || time.Since(s.checkedAt) < checkEvery {
+		return nil
+	}
+	now, err := s.Producer.Identify(slices.Collect(maps.Keys(s.unchecked)))
+	if err != nil {
+		return s.Producer.Failed(err)
+	}
+	for name, topic := range now {
+		if topic.ID != s.unchecked[name] {
+			return fmt.Errorf("the topic %s was deleted and made again, so it lacks the earlier rows; "+
+				"run with --reconfigure to read its tables again", name)
+		}
+	}
+	clear(s.unchecked)
+	s.checkedAt = time.Now()
+	return nil
 }
