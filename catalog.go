@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/hive"
@@ -15,8 +16,9 @@ func (c *Config) metastore() (*hive.Catalog, error) {
 	if hive.IsURL(c.Catalog) {
 		return hive.New(c.Catalog, c.CatalogTables, c.Timeout, c.Log)
 	}
-	if len(c.CatalogTables) > 0 {
-		return nil, errors.New("--catalog-tables needs a metastore, as in --catalog hive://host:9083")
+	if len(c.CatalogTables) > 0 && c.Catalog == "" {
+		return nil, errors.New("--catalog-tables needs a metastore, as in --catalog hive://host:9083, " +
+			"or on convert a database as its --catalog")
 	}
 	return nil, nil
 }
@@ -38,6 +40,15 @@ func (c *Config) eventCatalog(options source.Options) (func(context.Context, sou
 	return func(ctx context.Context, options source.Options) source.Catalog {
 		return kind.open(ctx, options).(source.Catalog)
 	}, err
+}
+
+// catalogSystem returns the kind of server that the catalog is.
+func (c *Config) catalogSystem() string {
+	if hive.IsURL(c.Catalog) {
+		return hive.System
+	}
+	scheme, _, _ := strings.Cut(c.Catalog, "://")
+	return scheme
 }
 
 // addCatalog lets a metastore's comments feed the flag rule.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/hive"
 	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pattern"
 	"github.com/plainrow/plainrow/internal/source"
@@ -65,6 +66,10 @@ func (in Input) kind(c *Config, options source.Options) (sourceKind, error) {
 	if err == nil && slices.ContainsFunc(in.Files, kafka.IsURL) {
 		c.topics, err = in.topics(c)
 		config.Topics, config.SkipTruncates, identity = c.topics, c.Truncates == "skip", "Debezium's topics"
+	}
+	if err == nil {
+		config.CatalogSystem = c.catalogSystem()
+		config.CatalogTables, err = hive.ParseRules(c.CatalogTables)
 	}
 	catalog, problem := c.eventCatalog(options)
 	return sourceKind{

@@ -17,9 +17,11 @@ func TestConvertTakesNoUnitOrScaleOnTheCatalogsWord(t *testing.T) {
 			datetime = "TIMESTAMP"
 		}
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(12,4), seen " + datetime + "(6), clock TIME(3), day DATE, n BIGINT)")
+		own := strings.NewReplacer(`"db":"shop"`, `"db":"`+d.name+`"`).Replace
 		row := func(row string, flags ...string) result {
 			letters := filepath.Join(t.TempDir(), "dead")
-			return convert(t, insertEvent("", row), append(flags, "--catalog", d.url(), "--dead-letter", letters)...)
+			flags = append(flags, "--catalog", d.url(), "--dead-letter", letters)
+			return convert(t, own(insertEvent("", row)), flags...)
 		}
 		const mode, trust = "--time-precision-mode", "--trust-catalog"
 
@@ -51,7 +53,7 @@ func TestConvertTakesNoUnitOrScaleOnTheCatalogsWord(t *testing.T) {
 		if isMySQL(server.Kind) {
 			d.exec("ALTER TABLE t ADD v BIGINT UNSIGNED")
 			const decimal = `"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}`
-			convert(t, withSchema("mysql", decimal, `"BM4="`), "--catalog", d.url()).expect(`{"v":12.30}`)
+			convert(t, own(withSchema("mysql", decimal, `"BM4="`)), "--catalog", d.url()).expect(`{"v":12.30}`)
 		}
 	})
 	convert(t, "", "--trust-catalog", ".*").fails(2, "needs a --catalog")

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/plainrow/plainrow/internal/connect"
@@ -159,6 +160,7 @@ func (v *converter) keyOfLayout(s *schema, p place, members []jsontext.Member, i
 	}
 	if !p.namesTable() {
 		key = append(append(key, v.inputName...), 0)
+		key = strconv.AppendBool(key, v.inputLacksName)
 	}
 	for _, m := range v.key.top.members {
 		key = append(append(key, m.Name...), 1)

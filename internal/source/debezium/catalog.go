@@ -28,25 +28,24 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // describe returns nil if there is no catalog, or if it lacks the table. It needs the turn.
-func (v *converter) describe(t *change.Table) (*change.Table, error) {
-	name := [3]string{t.Database, t.Schema, t.Name}
-	described, asked := v.described[name]
+func (v *converter) describe(t *change.Table, p place) (*change.Table, error) {
+	q := question{system: t.System, database: t.Database, schema: t.Schema, table: t.Name, statesDatabase: isName(p.db)}
+	described, asked := v.described[q]
 	if asked || v.config.Catalog == nil {
 		return described, nil
 	}
-	described, err := v.config.Catalog.Describe(v.catalogContext, t.Database, t.Schema, t.Name)
+	described, err := v.lookUp(q)
 	if err != nil {
 		return nil, notTheEvent{v.catalogError(err)}
 	}
 	// A metastore says so itself, with the name that it has looked for.
-	_, isMetastore := v.config.Catalog.(*hive.Catalog)
-	if described == nil && !isMetastore {
+	if described == nil && v.config.CatalogSystem != hive.System {
 		v.options.Log.Warn("the catalog has no such table", "table", t.String())
 	}
 	if len(v.described) >= mostDescribed {
 		clear(v.described)
 	}
-	v.described[name] = described
+	v.described[q] = described
 	return described, nil
 }
 

@@ -91,7 +91,8 @@ func jsonValue(b *batch, text []byte) change.Value {
 func (v *converter) addDefinition() {
 	p, origin := v.readSource()
 	server, database := string(content(&v.batch, p.name)), string(content(&v.batch, p.db))
-	if len(v.config.Databases) > 0 && !v.config.Databases.Match(server, database) {
+	tookIt := func(r reading) bool { return r.selection.takesDatabase(server, database) }
+	if !v.selection().takesDatabase(server, database) || slices.ContainsFunc(v.earlier, tookIt) {
 		return
 	}
 	origin.Definition = &change.Definition{Event: v.value.text}
@@ -102,6 +103,11 @@ func (v *converter) addDefinition() {
 func (v *converter) addChange() (sort int, err error) {
 	e := &v.value
 	p, origin := v.readSource()
+	v.tookName = v.tookName || !p.namesTable()
+	if v.wasDelivered(p) {
+		return convertedBefore, nil
+	}
+	v.earlier = nil
 	c, members := change.Change{Op: change.Op(e.op[1]), Origin: origin}, e.after.members
 	switch c.Op {
 	case change.Delete:

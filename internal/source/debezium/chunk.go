@@ -21,18 +21,22 @@ const (
 	schemaChange
 	message
 	notSelected
+	convertedBefore
 	deadLetter
 	sorts
 )
 
-var sortNames = [sorts]string{"rows", "tombstones", "heartbeats", "transaction_markers", "schema_changes", "messages", "not_selected", "dead_letters"}
+var sortNames = [sorts]string{
+	"rows", "tombstones", "heartbeats", "transaction_markers", "schema_changes", "messages",
+	"not_selected", "converted_before", "dead_letters",
+}
 
 // chunk is whole events of one input. It implements source.Rows.
 type chunk struct {
 	outcome
 	input *input
 	data  []byte
-	// start and end are the checkpoints around it. Decode adds what they say of arrays.
+	// start and end are the checkpoints around it. Decode adds what only it can tell.
 	start checkpoint
 	end   *checkpoint
 }
@@ -55,7 +59,13 @@ type converter struct {
 	batch
 	outcome *outcome
 	// inputName is that of the topic or the file, for events that name no table.
-	inputName  string
+	inputName      string
+	inputLacksName bool
+	// tookName says that an event of the unit has named no table.
+	tookName bool
+	// earlier holds the readings that have passed the present event. It is emptied once that proves to be new.
+	earlier []reading
+
 	scanner    jsontext.Scanner
 	key, value event
 	aligned    []jsontext.Member
@@ -76,6 +86,7 @@ func (o *outcome) converter(into *change.Batch) *converter {
 		*v = converter{Source: o.source}
 	}
 	v.batch, v.outcome = newBatch(into), o
+	v.tookName, v.earlier = false, nil
 	return v
 }
 
@@ -91,19 +102,26 @@ func (v *converter) finish() {
 func (c *chunk) Decode(into *change.Batch) error {
 	v := c.converter(into)
 	defer v.finish()
-	v.inputName = c.input.tableName
+	v.inputName, v.inputLacksName = c.input.tableName, c.input.lacksName
 	v.scanner = jsontext.Scanner{Data: c.data}
 	line, counted := c.start.mark.Lines+1, 0
 	for s := &v.scanner; c.nextEvent(s); {
 		start, before := s.At, v.extent()
+		v.earlier = c.input.readingsAt(c.start.mark.Bytes + int64(start))
 		sort, err := v.convertEvent()
 		if err == nil {
 			c.counts[sort]++
 			continue
 		}
 		v.cutTo(before)
-		line, counted = line+bytes.Count(c.data[counted:start], []byte("\n")), start
 		_, fatal := errors.AsType[notTheEvent](err)
+		if len(v.earlier) > 0 && !fatal {
+			// It is bad whatever the patterns are, so the earlier run has set it aside.
+			c.skipBadEvent(s, start)
+			c.counts[convertedBefore]++
+			continue
+		}
+		line, counted = line+bytes.Count(c.data[counted:start], []byte("\n")), start
 		if s.Err != nil {
 			// The rest of a file's last event may yet be appended.
 			fatal = c.start.resumable && s.At >= len(c.data) && !bytes.HasSuffix(c.data, []byte("\n"))
@@ -113,16 +131,29 @@ func (c *chunk) Decode(into *change.Batch) error {
 		if fatal || v.options.DeadLetters == nil {
 			reached := c.start
 			reached.mark.pass(c.data[:start])
-			reached.mark.Arrays = *c.arrays()
+			c.complete(&reached.mark, v)
 			return &source.StopError{Err: err, Checkpoint: &reached}
 		}
-		if s.Err != nil {
-			s.At, s.Err = resync(c.data, start), nil
-		}
+		c.skipBadEvent(s, start)
 		c.reject(bytes.TrimRight(c.data[start:s.At], "\r\n"), err)
 	}
-	c.end.mark.Arrays = *c.arrays()
+	c.complete(&c.end.mark, v)
 	return nil
+}
+
+func (c *chunk) skipBadEvent(s *jsontext.Scanner, start int) {
+	if s.Err != nil {
+		s.At, s.Err = resync(c.data, start), nil
+	}
+}
+
+// complete adds to a mark what the events up to here have shown.
+func (c *chunk) complete(m *mark, v *converter) {
+	c.turn.wait()
+	if v.tookName {
+		c.input.table = v.givenName().String()
+	}
+	c.input.complete(m)
 }
 
 // arrays returns those that are open in the input, which only the turn can tell.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
@@ -24,7 +25,8 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 		if text[0] == '{' {
 			return decodeScaleAndValue(b, v)
 		}
-		if text[0] == '"' {
+		isString := text[0] == '"'
+		if isString {
 			if raw, special := notNumbers[string(text)]; special && !isBytes {
 				v.State, v.Bytes = change.Raw, []byte(raw)
 				return nil
@@ -44,10 +46,25 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 		}
 		grown, ok := decimal.AppendPlain(b.Scratch, text, scale)
 		if v.Bytes = b.Keep(grown); !ok {
-			return isNot("a decimal in digits; one in base64 needs its scale, as in decimal(10,2)")
+			return whyNoDecimal(text, isString)
 		}
 		return nil
 	}
+}
+
+var (
+	errTooManyDigits = isNot("a decimal of at most 150,000 digits")
+	plainNumber      = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+)
+
+func whyNoDecimal(text []byte, isString bool) error {
+	switch {
+	case plainNumber.Match(text):
+		return errTooManyDigits
+	case isString:
+		return isNot("a decimal in digits; one in base64 needs its scale, as in decimal(10,2)")
+	}
+	return isNot("a decimal")
 }
 
 // withinPrecision refuses a value that shows the assumed type to be wrong.
@@ -71,7 +88,7 @@ func decodeUnscaled(b *batch, v *change.Value, value []byte, scale int) error {
 	}
 	grown, ok := decimal.AppendUnscaled(b.Scratch, unscaled, scale)
 	if v.Bytes = b.Keep(grown); !ok {
-		return isNot("a decimal of at most 150,000 digits")
+		return errTooManyDigits
 	}
 	return nil
 }

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/plainrow/plainrow/internal/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -29,7 +28,19 @@ type mark struct {
 	// Selection is the patterns for tables under which they were read.
 	Selection string `json:"selection,omitempty"`
 	Databases string `json:"databases,omitempty"`
-	Arrays    arrays `json:"arrays,omitzero"`
+	// Table is the name that the file or the user gave, if any of those events has taken it.
+	Table  string `json:"table,omitempty"`
+	Arrays arrays `json:"arrays,omitzero"`
+}
+
+// countsFor reports whether the events that name no table were delivered under this name.
+func (m *mark) countsFor(name givenName) bool { return m.Table == "" || m.Table == name.String() }
+
+// covers reports whether all was delivered that a run with the patterns of wanted would take.
+func (m *mark) covers(wanted mark) bool {
+	hasTables := m.Selection == "" || m.Selection == wanted.Selection
+	hasDatabases := m.Databases == "" || m.Databases == wanted.Databases
+	return hasTables && hasDatabases
 }
 
 // arrays follows the brackets around events, to notice an input that was cut off between two events.
@@ -52,9 +63,17 @@ func (a *arrays) close() bool {
 type input struct {
 	// name is for messages, and tableName for events that name no table.
 	name, tableName string
-	// arrays needs the turn.
+	lacksName       bool
+	// earlier is in the order of the marks' lengths.
+	earlier []reading
+
+	// These need the turn. They are for the marks.
 	arrays arrays
+	table  string
 }
+
+// complete adds to a mark what only decoding can tell. It needs the turn.
+func (in *input) complete(m *mark) { m.Arrays, m.Table = in.arrays, in.table }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -111,7 +130,7 @@ func asUTF8(input io.Reader) io.Reader {
 }
 
 // open returns the part of an input that is not delivered yet, and moves at there.
-func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
+func (s *Source) open(whole io.Reader, in *input, at *checkpoint) (io.Reader, error) {
 	file, isFile := whole.(*os.File)
 	if !isFile || whole == s.config.Stdin || s.options.Stateless {
 		return asUTF8(whole), nil
@@ -120,52 +139,60 @@ func (s *Source) open(whole io.Reader, at *checkpoint) (io.Reader, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return asUTF8(file), err
 	}
-	at.resumable, at.mark.Selection, at.mark.Databases = true, s.selection(), spell("+", s.config.Databases)
-	var read, longest mark
-	input := asUTF8(file)
-	shorter := func(a, b mark) int { return cmp.Compare(a.Bytes, b.Bytes) }
-	for _, known := range slices.SortedStableFunc(slices.Values(at.others), shorter) {
-		if _, err := io.CopyN(&read, input, known.Bytes-read.Bytes); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+	at.resumable = true
+	at.mark.Selection = spell("+", s.options.Tables) + spell("-", s.options.ExcludeTables)
+	at.mark.Databases = spell("+", s.config.Databases)
+	matching, err := marksOf(asUTF8(file), at.others)
+	if err != nil {
+		return nil, err
+	}
+	for _, known := range matching {
+		if known.covers(at.mark) && known.countsFor(s.nameFor(in.tableName)) {
+			known.Selection, known.Databases = at.mark.Selection, at.mark.Databases
+			at.mark = known
+			continue
+		}
+		earlier, err := readingOf(known)
+		if err != nil {
 			return nil, err
 		}
-		if read.Sums == known.Sums {
-			longest = known
-		}
+		in.earlier = append(in.earlier, earlier)
 	}
-	if longest.Bytes > 0 {
-		// To go on with some databases, after all were read so far, misses nothing.
-		if longest.Selection != at.mark.Selection || longest.Databases != "" && longest.Databases != at.mark.Databases {
-			return nil, fmt.Errorf("%s was converted with other --tables, --exclude-tables or --databases, "+
-				"so its earlier rows would be missing or repeated; use a new state and directory", file.Name())
-		}
-		longest.Databases = at.mark.Databases
-		at.mark = longest
-		s.options.Log.Info("going on after what was converted before", "file", file.Name(), "lines", longest.Lines)
+	if len(in.readingsAt(at.mark.Bytes)) > 0 {
+		s.options.Log.Info("looking for the events that were left out before, or had another name", "file", file.Name())
+	} else if at.mark.Bytes > 0 {
+		s.options.Log.Info("going on after what was converted before", "file", file.Name(), "lines", at.mark.Lines)
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	input = asUTF8(file)
-	_, err = io.CopyN(io.Discard, input, longest.Bytes)
-	return input, err
+	rest := asUTF8(file)
+	_, err = io.CopyN(io.Discard, rest, at.mark.Bytes)
+	return rest, err
 }
 
-func (s *Source) selection() string {
-	return spell("+", s.options.Tables) + spell("-", s.options.ExcludeTables)
-}
-
-func spell(sign string, list pattern.List) (text string) {
-	for _, p := range list {
-		text += sign + p.Text + "\n"
+// marksOf returns the marks with whose bytes a file begins, the shortest first.
+func marksOf(file io.Reader, marks []mark) (matching []mark, err error) {
+	var read mark
+	shorter := func(a, b mark) int { return cmp.Compare(a.Bytes, b.Bytes) }
+	for _, known := range slices.SortedStableFunc(slices.Values(marks), shorter) {
+		_, err := io.CopyN(&read, file, known.Bytes-read.Bytes)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		if read.Sums == known.Sums {
+			matching = append(matching, known)
+		}
 	}
-	return text
+	return matching, nil
 }
 
 // readInput returns the marks of all that is read, once this input is decoded.
 func (s *Source) readInput(ctx context.Context, path string, read []mark, emit func(source.Unit) error) ([]mark, error) {
-	in := &input{name: path, tableName: nameOfFile(path)}
+	in := &input{name: path, tableName: nameOfFile(path), lacksName: s.lacksName(path)}
 	reader := s.config.Stdin
 	if path == "-" {
 		in.name = "standard input"
@@ -187,9 +214,9 @@ func (s *Source) readInput(ctx context.Context, path string, read []mark, emit f
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		rest, err := s.open(reader, &at)
+		rest, err := s.open(reader, in, &at)
 		if err == nil {
-			in.arrays = at.mark.Arrays
+			in.arrays, in.table = at.mark.Arrays, at.mark.Table
 			err = split(ctx, rest, step, pieces)
 		}
 		ended <- err
@@ -220,7 +247,7 @@ func (s *Source) readInput(ctx context.Context, path string, read []mark, emit f
 func (s *Source) endInput(in *input, at checkpoint) ([]mark, error) {
 	own := s.takeTurn()
 	own.wait()
-	at.mark.Arrays = in.arrays
+	in.complete(&at.mark)
 	own.pass()
 	if in.arrays.Open > 0 {
 		return nil, fmt.Errorf("%s:%d: the JSON ends before its array is closed, so it was cut off",

@@ -46,10 +46,10 @@ func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Mem
 	}
 	l := &layout{table: t, selected: v.selects(t)}
 	if !l.selected {
-		return l, nil
+		return l, v.refuseMistypedDatabases(t)
 	}
 	if !isTruncate {
-		if err := v.addColumns(l, row, members); err != nil {
+		if err := v.addColumns(l, p, row, members); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +57,7 @@ func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Mem
 }
 
 // addColumns puts the event's members first, and then the fields of its schema that it lacks.
-func (v *converter) addColumns(l *layout, row *connect.Node, members []jsontext.Member) error {
+func (v *converter) addColumns(l *layout, p place, row *connect.Node, members []jsontext.Member) error {
 	var fields []connect.Node
 	if row != nil {
 		fields = row.Fields
@@ -83,7 +83,7 @@ func (v *converter) addColumns(l *layout, row *connect.Node, members []jsontext.
 			names = append(names, field.Field)
 		}
 	}
-	described, err := v.describe(l.table)
+	described, err := v.describe(l.table, p)
 	if err != nil {
 		return err
 	}

@@ -8,24 +8,33 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/pattern"
 )
 
 // defaultDatabase is that of a table whose given name has only one part.
 const defaultDatabase = "default"
 
-var errNoName = errors.New("the event has no source.table, and the input has no name to take instead; " +
-	"give one with --source-table DB.TABLE")
+var errNoName = errors.New("the event has no source.table, and the name of the input does not give one; " +
+	"name it with --source-table DB.TABLE")
 
 // place is the fields of a source block that name a table, as JSON.
 type place struct{ name, connector, db, schema, table []byte }
 
-func (p place) namesTable() bool { return len(p.table) > len(`""`) && p.table[0] == '"' }
+func (p place) namesTable() bool { return isName(p.table) }
+
+func isName(value []byte) bool { return len(value) > len(`""`) && value[0] == '"' }
+
+// stamp is a number, a date or a time in the name of a file.
+const stamp = `\d[\d_:TZ+-]*`
 
 var (
 	// unnamedFile matches the paths under which a shell passes pipes.
 	unnamedFile = regexp.MustCompile(`^(-|/dev/stdin|/dev/fd/\d+|/proc/self/fd/\d+)$`)
-	// fileEnding takes in the number of a rotated file.
-	fileEnding = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|txt|log)(\.\d+)?$`)
+	// beforeEnding leaves out a file's ending, and what rotation or a copy has put after it.
+	beforeEnding = regexp.MustCompile(`(?is)^(.*)\.(?:(?:jsonl?|ndjson)(?:[.-].*)?|(?:txt|log)(?:[.-]` + stamp + `)?)$`)
+	lastStamps   = regexp.MustCompile(`(\.` + stamp + `|-\d{4}-\d\d-\d\d[\d_:TZ+-]*)+$`)
+	// stampInName matches a name whose table or database would be a stamp.
+	stampInName = regexp.MustCompile(`(^|\.)` + stamp + `(\.[^.]*)?$`)
 )
 
 // nameOfFile returns what names the table of a file's events if they do not, or nothing.
@@ -33,11 +42,46 @@ func nameOfFile(path string) string {
 	if unnamedFile.MatchString(path) {
 		return ""
 	}
-	return strings.ToValidUTF8(fileEnding.ReplaceAllString(filepath.Base(path), ""), "_")
+	name := strings.ToValidUTF8(filepath.Base(path), "_")
+	name = beforeEnding.ReplaceAllString(name, "$1")
+	return strings.Trim(lastStamps.ReplaceAllString(name, ""), ".")
 }
 
-// tableAt names an event's table. What the event leaves out comes from the user, else from the topic or the file.
+// lacksName reports whether events that name no table need --source-table, if they come from this file.
+func (s *Source) lacksName(path string) bool {
+	name := nameOfFile(path)
+	if name == "" {
+		return !unnamedFile.MatchString(path)
+	}
+	return s.config.NeedsNames && stampInName.MatchString(name)
+}
+
+// givenName is for events that name no table. Debezium names a topic server.database.table.
+type givenName struct{ server, database, table string }
+
+func (n givenName) String() string { return n.server + "." + n.database + "." + n.table }
+
+// nameFor takes the user's name, else that of the topic or the file.
+func (s *Source) nameFor(inputName string) givenName {
+	rest, table := cutLastPart(strings.Trim(cmp.Or(s.config.SourceTable, inputName), "."))
+	server, database := cutLastPart(rest)
+	return givenName{server, cmp.Or(database, defaultDatabase), table}
+}
+
+func (v *converter) givenName() givenName { return v.nameFor(v.inputName) }
+
+// tableAt is nameTable, but fails if a name is needed and there is none.
 func (v *converter) tableAt(p place) (*change.Table, error) {
+	t := v.nameTable(p)
+	isOpen := !p.namesTable() && v.config.SourceTable == ""
+	if isOpen && (v.inputLacksName || t.Name == "" && v.config.NeedsNames) {
+		return nil, notTheEvent{errNoName}
+	}
+	return t, nil
+}
+
+// nameTable names an event's table. What the event leaves out comes from the given name.
+func (v *converter) nameTable(p place) *change.Table {
 	text := func(value []byte) string { return string(content(&v.batch, value)) }
 	t := &change.Table{
 		System:     text(p.connector),
@@ -46,21 +90,12 @@ func (v *converter) tableAt(p place) (*change.Table, error) {
 		Schema:     text(p.schema),
 		Name:       text(p.table),
 	}
-	if p.namesTable() {
-		return t, nil
+	if given := v.givenName(); !p.namesTable() && given.table != "" {
+		t.SourceName = cmp.Or(t.SourceName, given.server)
+		t.Database = cmp.Or(t.Database, given.database)
+		t.Name = given.table
 	}
-	// Debezium names a topic server.database.table.
-	rest, table := cutLastPart(strings.Trim(cmp.Or(v.config.SourceTable, v.inputName), "."))
-	server, database := cutLastPart(rest)
-	if table == "" && v.config.NeedsNames {
-		return nil, notTheEvent{errNoName}
-	}
-	if table != "" {
-		t.SourceName = cmp.Or(t.SourceName, server)
-		t.Database = cmp.Or(t.Database, database, defaultDatabase)
-		t.Name = table
-	}
-	return t, nil
+	return t
 }
 
 func cutLastPart(name string) (rest, last string) {
@@ -68,14 +103,26 @@ func cutLastPart(name string) (rest, last string) {
 	return name[:max(at, 0)], name[at+1:]
 }
 
-// selects reports whether the user wants a table's events.
-func (s *Source) selects(t *change.Table) bool {
-	databases, tables := s.config.Databases, s.options.Tables
-	if len(databases) > 0 && !s.match(databases, t.SourceName, t.Database) {
+// selection is the patterns by which a run chooses events.
+type selection struct{ tables, excluded, databases pattern.List }
+
+func (s selection) takes(t *change.Table, match func(list pattern.List, owner, name string) bool) bool {
+	if len(s.databases) > 0 && !match(s.databases, t.SourceName, t.Database) {
 		return false
 	}
-	if s.options.ExcludeTables.Match(t.Namespace(), t.Name) {
+	if s.excluded.Match(t.Namespace(), t.Name) {
 		return false
 	}
-	return len(tables) == 0 || s.match(tables, t.Namespace(), t.Name)
+	return len(s.tables) == 0 || match(s.tables, t.Namespace(), t.Name)
 }
+
+func (s selection) takesDatabase(server, database string) bool {
+	return len(s.databases) == 0 || s.databases.Match(server, database)
+}
+
+func (s *Source) selection() selection {
+	return selection{tables: s.options.Tables, excluded: s.options.ExcludeTables, databases: s.config.Databases}
+}
+
+// selects reports whether the user wants a table's events.
+func (s *Source) selects(t *change.Table) bool { return s.selection().takes(t, s.match) }

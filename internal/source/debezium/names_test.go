@@ -34,9 +34,6 @@ func TestTwoTablesDoNotMeetInOneName(t *testing.T) {
 			must(t, err)
 			firstRows := strings.Repeat(`{"n":1}`+"\n", rows+1)
 			wantFolders(t, directory, map[string]string{c.folder: firstRows})
-			input.Databases = []string{"other"}
-			_, err = convert(t, input, config)
-			wantError(t, err, "other --tables, --exclude-tables or --databases")
 
 			merged := text(two)
 			merged.MergeDatabases = true
@@ -62,6 +59,13 @@ func TestEventsThatNameNoTable(t *testing.T) {
 		{"shop.orders", "", bare, "shop.orders"},
 		{"server.shop.orders.JSON.2", "", bare, "shop.orders"},
 		{"orders.jsonl", "", insert(`{"n":1}`, `"db":"shop","table":null`), "shop.orders"},
+		{"orders.2024-01-02.jsonl", "", bare, "default.orders"},
+		{"shop.orders-2024-01-02T10.001.json", "", bare, "shop.orders"},
+		{"shop.orders.jsonl-20240102", "", bare, "shop.orders"},
+		{"shop.orders.jsonl.bak", "", bare, "shop.orders"},
+		{"shop.log.txt.1", "", bare, "shop.log"},
+		{"shop.orders_2024.jsonl", "", bare, "shop.orders_2024"},
+		{".jsonl", "shop.orders", bare, "shop.orders"},
 		{"events.jsonl", "shop.orders", bare, "shop.orders"},
 		{"events.jsonl", "other.name", insert(`{"n":1}`, shopOrders), "shop.orders"},
 	} {
@@ -78,6 +82,12 @@ func TestEventsThatNameNoTable(t *testing.T) {
 	must(t, err)
 	wantFolders(t, directory, map[string]string{"default.a": record, "default.b": record})
 
+	for _, name := range []string{".jsonl", "2024-01-02.jsonl", "2024-01-02.orders.jsonl"} {
+		_, err = convert(t, file(t, name, bare), plainrow.Config{To: []string{t.TempDir()}})
+		wantError(t, err, name+":1", "--source-table")
+	}
+	_, err = convert(t, file(t, ".jsonl", bare), plainrow.Config{})
+	wantError(t, err, "--source-table")
 	_, err = convert(t, text(bare), plainrow.Config{To: []string{t.TempDir()}})
 	wantError(t, err, "standard input:1", "--source-table")
 	_, err = convert(t, plainrow.Input{SourceTable: "shop."}, plainrow.Config{})

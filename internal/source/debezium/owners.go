@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/pattern"
 )
 
 // owner is the table that a name stands for. Outputs and decisions go by the name alone, which
@@ -67,7 +69,11 @@ func (o *owners) agree(name string, claimant owner) (holder owner, err error) {
 	if err != nil {
 		return holder, err
 	}
-	if err := json.Unmarshal(first, &holder); err != nil {
+	return parseClaim(name, first)
+}
+
+func parseClaim(name string, claim []byte) (holder owner, err error) {
+	if err := json.Unmarshal(claim, &holder); err != nil {
 		return holder, fmt.Errorf("cannot read the group's claim on the name %s: %w", name, err)
 	}
 	return holder, nil
@@ -110,6 +116,50 @@ func (v *converter) claimName(t *change.Table) error {
 		"go on with --databases '%s', and convert the other to another directory or under another --name; "+
 		"or, if their rows belong together, add --merge-databases",
 		claimant.spell(name), holder.spell(name), name, holder.pattern(claimant))}
+}
+
+// all returns the owners of all names. It needs the turn.
+func (o *owners) all() ([]owner, error) {
+	if o.group == nil {
+		return slices.Collect(maps.Values(o.claimed)), nil
+	}
+	claims, err := o.group.Holders()
+	if err != nil {
+		return nil, err
+	}
+	var holders []owner
+	for name, claim := range claims {
+		holder, err := parseClaim(name, claim)
+		if err != nil {
+			return nil, err
+		}
+		holders = append(holders, holder)
+	}
+	return holders, nil
+}
+
+// refuseMistypedDatabases fails if --databases leaves out a database that the pipeline has written, and has a pattern
+// that matches none such. A topic's events would be passed for good. It needs the turn.
+func (v *converter) refuseMistypedDatabases(t *change.Table) error {
+	byTables := selection{tables: v.options.Tables, excluded: v.options.ExcludeTables}
+	if !byTables.takes(t, pattern.List.Match) {
+		return nil
+	}
+	known, err := v.owners.all()
+	if err != nil {
+		return notTheEvent{err}
+	}
+	if !slices.ContainsFunc(known, func(o owner) bool { return o.Server == t.SourceName && o.Database == t.Database }) {
+		return nil
+	}
+	for _, p := range v.config.Databases {
+		if !slices.ContainsFunc(known, func(o owner) bool { return p.Match(o.Server, o.Database) }) {
+			return notTheEvent{fmt.Errorf("--databases %s matches no database that this pipeline has written, "+
+				"and %s would be left out from here on; correct the pattern, or convert other databases "+
+				"to another directory or under another --name", p.Text, ownerOf(t).spell(t.String()))}
+		}
+	}
+	return nil
 }
 
 // pattern returns a value for --databases that takes o and not other.

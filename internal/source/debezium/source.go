@@ -15,6 +15,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/hive"
 	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pattern"
 	"github.com/plainrow/plainrow/internal/source"
@@ -29,9 +30,14 @@ type Config struct {
 	Topics *kafka.Input
 	// Catalog may be nil.
 	Catalog source.Catalog
-	Types   []TypeRule
-	JSON    pattern.List
-	Keys    []KeyRule
+	// CatalogSystem is hive.System, or the scheme of a database's URL.
+	CatalogSystem string
+	// CatalogTables names the twins of tables in a database. A metastore has its own copy.
+	CatalogTables []hive.Rule
+
+	Types []TypeRule
+	JSON  pattern.List
+	Keys  []KeyRule
 	// Trusted matches the columns whose scale or precision in the catalog is that of the events.
 	Trusted pattern.List
 	// Databases, if set, chooses events by their database or server.database.
@@ -68,7 +74,7 @@ type Source struct {
 	lastTurn turn
 
 	// These need the turn.
-	described map[[3]string]*change.Table
+	described map[question]*change.Table
 	variety   variety
 
 	// Only the pipeline's writer touches this.
@@ -83,7 +89,7 @@ func New(config Config, options source.Options) *Source {
 	return &Source{
 		config:    config,
 		options:   options,
-		described: map[[3]string]*change.Table{},
+		described: map[question]*change.Table{},
 		variety:   newVariety(config.FixedColumns),
 	}
 }

@@ -30,7 +30,7 @@ func (s *Source) visit(ctx context.Context) (r *reader, err error) {
 func (s *Source) Describe(ctx context.Context, database, _, table string) (*change.Table, error) {
 	r, err := s.visit(ctx)
 	defer r.close()
-	name := schema.Name{Database: cmp.Or(s.config.Database, database), Table: table}
+	name := schema.Name{Database: cmp.Or(database, s.config.Database), Table: table}
 	if err != nil || name.Database == "" || table == "" {
 		return nil, err
 	}

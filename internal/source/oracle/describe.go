@@ -36,8 +36,11 @@ func (c *catalog) models(ctx context.Context, names []name) (tables []*change.Ta
 }
 
 // Describe implements source.Catalog.
-func (s *Source) Describe(ctx context.Context, _, schema, table string) (found *change.Table, err error) {
+func (s *Source) Describe(ctx context.Context, database, schema, table string) (found *change.Table, err error) {
 	err = s.ask(ctx, func(r *reader) error {
+		if database != "" && !strings.EqualFold(database, r.server.Database) {
+			return source.OtherDatabaseError{Own: r.server.Database}
+		}
 		tables, err := r.models(ctx, []name{{cmp.Or(schema, r.server.User), table}})
 		if len(tables) > 0 {
 			found = tables[0]

@@ -14,7 +14,10 @@ import (
 )
 
 // Describe implements source.Catalog.
-func (s *Source) Describe(ctx context.Context, _, schema, table string) (*change.Table, error) {
+func (s *Source) Describe(ctx context.Context, database, schema, table string) (*change.Table, error) {
+	if own := s.config.Connection.Database; database != "" && database != own {
+		return nil, source.OtherDatabaseError{Own: own}
+	}
 	// A connection of its own, since one that fails at first is not worth retrying.
 	conn, err := s.dial(ctx)
 	if err != nil {
