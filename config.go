@@ -44,7 +44,7 @@ type Config struct {
 
 	// Catalog is a Hive Metastore's URL, or for Convert also a source's.
 	Catalog string
-	// CatalogTables holds REGEX=DB.TABLE rules, which name a source table's twin in the metastore.
+	// CatalogTables holds REGEX=DB.TABLE rules, which name a source table's twin in the catalog.
 	CatalogTables  []string
 	Where, Columns string
 	Metrics        string

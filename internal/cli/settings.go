@@ -30,7 +30,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.Tables, "tables", nil, "capture tables whose whole name or db.table matches `REGEX` (default: all)")
 	flags.StringArrayVar(&s.ExcludeTables, "exclude-tables", nil, "leave out tables that match `REGEX`")
 	flags.StringVar(&s.Catalog, "catalog", "", "take types and comments from the Hive Metastore at `URL`; on convert, also from a database")
-	flags.StringArrayVar(&s.CatalogTables, "catalog-tables", nil, "name a table's twin in the metastore, as `REGEX=DB.TABLE`")
+	flags.StringArrayVar(&s.CatalogTables, "catalog-tables", nil, "name a table's twin in the catalog, as `REGEX=DB.TABLE`")
 	flags.StringVar(&s.Where, "where", "", "keep the rows for which the SQL `CONDITION` holds")
 	flags.StringVar(&s.Columns, "columns", "", "write this SQL select `LIST` instead of all columns")
 	flags.StringVar(&s.Metrics, "metrics", "", "serve Prometheus metrics, health and readiness on `ADDRESS`")

@@ -198,6 +198,8 @@ func explain(err error) error {
 	switch {
 	case is(kerr.ProducerFenced), is(kerr.InvalidProducerEpoch), is(kerr.InvalidTxnState), is(kerr.InvalidProducerIDMapping):
 		return ErrFenced
+	case is(kerr.UnknownTopicID):
+		return fmt.Errorf("%w It was most likely deleted; run with --reconfigure to read its tables again", err)
 	case is(kerr.GroupAuthorizationFailed):
 		return fmt.Errorf("%w; convert needs Read on the group plainrow.<name>", err)
 	case is(kerr.TopicAuthorizationFailed), is(kerr.TransactionalIDAuthorizationFailed):
