@@ -19,7 +19,7 @@ demo: build
 	@go run ./internal/demo bin/plainrow $(DB)
 
 test:
-	go test -count=1 -timeout 18m -v ./...
+	go test -count=1 -timeout 21m -v ./...
 
 test-all:
 	go test -count=1 -timeout 2h -v $$(go list ./... | grep -v '/test$$')

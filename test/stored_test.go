@@ -67,3 +67,15 @@ func TestStoredMaskedOutput(t *testing.T) {
 		}
 	}
 }
+
+// TestStoredSettings goes on from a state of format 2, whose settings are encrypted.
+func TestStoredSettings(t *testing.T) {
+	folder := t.TempDir()
+	must(t, os.CopyFS(folder, os.DirFS("testdata/stored-settings")))
+	arguments := []string{
+		"convert", filepath.Join(folder, "events.jsonl"), "--state", filepath.Join(folder, "state"),
+		"--mask-key", "../internal/mask/testdata/format1.json", "--types", "id=integer", "--meta", "op",
+	}
+	run(t, arguments...).fails(1, "--where was 'id > 0'", "--decimals was 'string'")
+	run(t, append(arguments, "--where", "id>0", "--decimals", "string")...).expect()
+}
