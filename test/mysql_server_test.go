@@ -136,7 +136,7 @@ func TestTaggedGTIDsAndGaps(t *testing.T) {
 		insert := func(id int, gtid string) {
 			d.exec(fmt.Sprintf("SET gtid_next = '%s:%s'; INSERT INTO t VALUES (%d)", source, gtid, id))
 		}
-		d.catchUp().expect(`{"id":1}`)
+		d.catchUp("--meta", "all").expect(`{"id":1}`)
 		insert(2, "blue:300")
 		insert(3, "5")
 		d.catchUp("--meta", "all").expect(`{"id":2,"source_gtid":"`+source+`:blue:300"}`, `{"id":3}`)
@@ -144,8 +144,8 @@ func TestTaggedGTIDsAndGaps(t *testing.T) {
 		insert(5, "2")
 		must(t, replica.Promote(primary))
 		d.server = replica
-		d.catchUp().expect(`{"id":4}`, `{"id":5}`)
-		d.catchUp().expect()
+		d.catchUp("--meta", "all").expect(`{"id":4}`, `{"id":5}`)
+		d.catchUp("--meta", "all").expect()
 	})
 }
 
