@@ -85,7 +85,9 @@ func (b *logBlock) Decode(into *change.Batch) error {
 			origin, d.origin = e.origin, b.source.newOrigin(into, &b.origins[e.origin])
 		}
 		if err := d.decodeEvent(e, b.data[start:e.end]); err != nil {
-			return fmt.Errorf("in the transaction at %s: %w; --resnapshot reads the table again and goes on", d.origin.Position, err)
+			err = fmt.Errorf("in the transaction at %s: %w; --resnapshot reads the table again and goes on",
+				d.origin.Position, err)
+			return tableError(e.image.Name, err)
 		}
 		start = e.end
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 // Stored definitions are compared with the server's, which catches DDL that was not logged or was misread.
-// The server's definition only counts if the log has no DDL on the table from our position to its end.
+// The server's definition is only adopted if the log has no DDL on the table from our position to its end.
+// If it has some, the server's definition must be what that DDL makes of the stored one: see forecast.go.
 //
 // A table is compared before its first row, and again when its id in the log changes, as it does at any DDL.
 // Rounds go through all captured tables, for those that have no rows in the log.
@@ -95,32 +96,44 @@ func (r *reader) compareBeforeRows(ctx context.Context, table *loggedTable) erro
 	r.comparisons.charge(began)
 	if !answered {
 		r.comparisons.overdue[table.name] = true
-	} else if today != nil {
-		if err := r.reconcileBeforeRows(ctx, table, stored.UpdatedTo(today)); err != nil {
-			return err
-		}
+	} else if err := r.reconcileBeforeRows(ctx, table, today); err != nil {
+		return err
 	}
 	*last = compared{table.madeFor, table.id, end}
 	return nil
 }
 
+// reconcileBeforeRows takes nil for a table that is gone.
 func (r *reader) reconcileBeforeRows(ctx context.Context, table *loggedTable, today *schema.Table) error {
 	stored, name := table.madeFor, table.name
-	if slices.Equal(stored.Columns, today.Columns) && slices.Equal(stored.KeyColumns(), today.KeyColumns()) {
-		return nil
+	if today != nil {
+		today = stored.UpdatedTo(today)
+		if slices.Equal(stored.Columns, today.Columns) && slices.Equal(stored.KeyColumns(), today.KeyColumns()) {
+			return nil
+		}
 	}
 	m, err := binlog.ParseTableMap([]byte(table.content), r.server.MariaDB)
 	if err != nil {
 		return err
 	}
-	if _, mismatch := r.imageFor(name, m, today); mismatch != nil {
-		return nil //nolint:nilerr // these rows are from before the change, so the stored definition is theirs
+	_, mismatch := r.imageFor(name, m, today)
+	fitsToday := mismatch == nil
+	if !fitsToday && today != nil && today.Extends(stored) {
+		return nil // these rows are from before columns were added
 	}
 	if err := r.lookAhead(ctx); err != nil {
 		return err
 	}
 	at := r.at.filePosition
-	if r.ahead.reshapes(name, at) || r.ahead.touches(name, at) && stored.Conflict(today) == "" {
+	switch {
+	case r.ahead.reshapes(name, at):
+		return r.checkForecast(ctx, name, m.Named)
+	case today == nil, !fitsToday && m.Named:
+		return nil
+	case !fitsToday:
+		// These rows are from before the last change, but columns may have moved in an earlier one.
+		return r.doubtColumns(name, stored.Conflict(stored.InOrderOf(today)))
+	case r.ahead.touches(name, at) && stored.Conflict(today) == "":
 		return nil
 	}
 	if err := r.reconcile(name, today); err != nil {
@@ -248,6 +261,9 @@ func (r *reader) settleDifferences(ctx context.Context, differences []difference
 		var err error
 		switch {
 		case r.window.tables[d.name].spoiled, r.tables.known.Tables[d.name] != d.stored:
+			if r.tables.has(d.name) {
+				r.comparisons.overdue[d.name] = true // the DDL may explain only a part of the difference
+			}
 		case d.today == nil:
 			err = r.vanished(d.name)
 		default:

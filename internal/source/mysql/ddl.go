@@ -41,6 +41,7 @@ func (r *reader) applyDDL(s loggedStatement, t *transaction) error {
 	}
 	if s.Reshapes {
 		r.layouts.forgetUnmatched()
+		r.plainOutside = nil
 	}
 	effects := r.tables.known.Apply(s.Statement, r.follows)
 	r.tables.changed()

@@ -147,7 +147,7 @@ func (r *reader) readLayout(ctx context.Context, table *loggedTable) error {
 	}
 	m, err := binlog.ParseTableMap([]byte(table.content), r.server.MariaDB)
 	if err != nil {
-		return fmt.Errorf("cannot read %s at %s: %w", name, r.at.filePosition, err)
+		return tableError(name, fmt.Errorf("cannot read %s at %s: %w", name, r.at.filePosition, err))
 	}
 	image, mismatch := r.imageFor(name, m, r.tables.known.Tables[name])
 	if mismatch != nil {
@@ -162,8 +162,9 @@ func (r *reader) readLayout(ctx context.Context, table *loggedTable) error {
 		image, mismatch = r.imageByOwnDescription(name, m)
 	}
 	if mismatch != nil {
-		return fmt.Errorf("cannot tell the columns of %s at %s: %w; --resnapshot reads the table again and goes on, "+
+		err := fmt.Errorf("cannot tell the columns of %s at %s: %w; --resnapshot reads the table again and goes on, "+
 			"and binlog_row_metadata=FULL on the server prevents this", name, r.at.filePosition, mismatch)
+		return tableError(name, err)
 	}
 	table.image, table.madeFor = image, r.tables.known.Tables[name]
 	return nil

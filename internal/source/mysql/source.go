@@ -108,6 +108,8 @@ type session struct {
 	assembler assembler
 	readers   []*wire.Conn
 	ahead     lookahead
+	// plainOutside holds the tables in other databases that were found to lead nowhere else.
+	plainOutside map[schema.Name]bool
 	// byGTIDUntil is where the log holds no more transactions that were already delivered.
 	byGTIDUntil filePosition
 }

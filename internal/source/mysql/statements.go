@@ -20,6 +20,9 @@ type statementWrites struct {
 	schema.Mentions
 	// unnamed are the databases that the server opened for a statement which names nothing in them.
 	unnamed []string
+	// opened are all databases that the server opened, unless openedAny says that the log does not list them.
+	opened    []string
+	openedAny bool
 	// emptied is the table of the last statement, if that deleted all its rows.
 	emptied *schema.Name
 	// byServer says that this DELETE is spelled as the server spells its own.
@@ -32,7 +35,11 @@ func (w *statementWrites) add(s loggedStatement, temporary temporaryTables) {
 		targets = []schema.Name{{}}
 	}
 	named := slices.Concat(targets, mentions.Reads)
+	w.openedAny = w.openedAny || len(s.databases) == 0
 	for _, database := range s.databases {
+		if !slices.Contains(w.opened, database) {
+			w.opened = append(w.opened, database)
+		}
 		isNamed := slices.ContainsFunc(named, func(n schema.Name) bool { return n.Database == database })
 		if !isNamed && !slices.Contains(w.unnamed, database) {
 			w.unnamed = append(w.unnamed, database)
@@ -141,10 +148,10 @@ func (r *reader) writtenByStatement(name schema.Name, at filePosition) error {
 	err := fmt.Errorf("a write at %s that may touch %s was logged as a statement, without its "+
 		"rows; keep binlog_format ROW in every session, and run with --unlogged-changes resnapshot to read "+
 		"what it may have touched again", at, name)
-	return &source.TableError{Table: name.String(), Err: err, PassedBy: []source.Unlogged{source.UnloggedResnapshot}}
+	return tableError(name, err, source.UnloggedResnapshot)
 }
 
-// checkHiddenWays acts on the triggers and functions that cannot be ruled out.
+// checkHiddenWays acts on the triggers, functions and views that cannot be ruled out.
 func (r *reader) checkHiddenWays(ctx context.Context, t *transaction, emptied *schema.Name) error {
 	way, err := r.hiddenWay(ctx, &t.writes)
 	if way == "" || err != nil {
@@ -193,6 +200,9 @@ func (r *reader) hiddenWay(ctx context.Context, w *statementWrites) (string, err
 			return "a trigger on " + target.String() + " (the TRIGGER privilege shows whether it has one)", err
 		}
 	}
+	if w.openedAny || slices.ContainsFunc(w.opened, r.tables.capturesIn) {
+		return r.wayFromOutside(ctx, w.targets)
+	}
 	return "", nil
 }
 
@@ -204,9 +214,7 @@ func (r *reader) rulesOutTriggers(ctx context.Context, name schema.Name) (bool, 
 	if sees, err := r.seesTriggers(name); !sees {
 		return false, err
 	}
-	triggers, err := r.control.Query("SELECT 1 FROM information_schema.triggers WHERE event_object_schema = " +
-		wire.Text(name.Database) + " AND event_object_table = " + wire.Text(name.Table))
-	if err != nil || len(triggers) > 0 {
+	if triggered, err := r.listsTrigger(name); err != nil || triggered {
 		return false, err
 	}
 	if err := r.lookAhead(ctx); err != nil {
@@ -218,6 +226,13 @@ func (r *reader) rulesOutTriggers(ctx context.Context, name schema.Name) (bool, 
 	r.tables.known.Untriggered[name] = true
 	r.tables.changed()
 	return true, nil
+}
+
+// listsTrigger reports whether the server shows the user a trigger on the table.
+func (r *reader) listsTrigger(name schema.Name) (bool, error) {
+	triggers, err := r.control.Query("SELECT 1 FROM information_schema.triggers WHERE event_object_schema = " +
+		wire.Text(name.Database) + " AND event_object_table = " + wire.Text(name.Table))
+	return len(triggers) > 0, err
 }
 
 // seesTriggers reports whether the user itself holds the privilege, since the server does not list those of roles.

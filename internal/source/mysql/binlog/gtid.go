@@ -205,3 +205,9 @@ func (s *Set) String() string {
 	}
 	return strings.Join(parts, ",")
 }
+
+// Has reports whether the transaction is in the set.
+func (s *Set) Has(id ID) bool {
+	single, err := ParseSet(id.String(), id.mariaDB)
+	return err == nil && s.Contains(single)
+}

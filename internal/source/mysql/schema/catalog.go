@@ -21,6 +21,8 @@ type Catalog struct {
 	Untriggered map[Name]bool `json:"untriggered,omitempty"`
 	// Unknown explains the definitions that a statement has made unknown.
 	Unknown map[Name]Doubt `json:"unknown,omitempty"`
+	// Views marks the views that the log has shown in databases which are not followed.
+	Views map[Name]bool `json:"views,omitempty"`
 }
 
 // Doubt is why a definition is unknown.
@@ -32,14 +34,17 @@ type Doubt struct {
 
 // NewCatalog returns a catalog that knows nothing.
 func NewCatalog() Catalog {
-	return Catalog{map[Name]*Table{}, map[string]string{}, map[Name]bool{}, map[Name]bool{}, map[Name]Doubt{}}
+	return Catalog{
+		map[Name]*Table{}, map[string]string{}, map[Name]bool{},
+		map[Name]bool{}, map[Name]Doubt{}, map[Name]bool{},
+	}
 }
 
 // Clone shares the definitions, which never change.
 func (c Catalog) Clone() Catalog {
 	return Catalog{
 		maps.Clone(c.Tables), maps.Clone(c.Charsets), maps.Clone(c.Triggers),
-		maps.Clone(c.Untriggered), maps.Clone(c.Unknown),
+		maps.Clone(c.Untriggered), maps.Clone(c.Unknown), maps.Clone(c.Views),
 	}
 }
 
@@ -116,6 +121,14 @@ func (c Catalog) Apply(s *Statement, follows func(database string) bool) []Effec
 	case CreateTrigger:
 		c.Triggers[s.Tables[0]] = true
 		delete(c.Untriggered, s.Tables[0])
+	case CreateView:
+		if !follows(s.Tables[0].Database) {
+			c.Views[s.Tables[0]] = true
+		}
+	case DropView:
+		for _, name := range s.Tables {
+			delete(c.Views, name)
+		}
 	case CreateDatabase, AlterDatabase, DropDatabase:
 		return c.changeDatabase(s)
 	default:
@@ -137,6 +150,7 @@ func (c Catalog) changeDatabase(s *Statement) []Effect {
 		c.Charsets[s.Name] = s.charset
 	}
 	maps.DeleteFunc(c.Triggers, func(n Name, _ bool) bool { return n.Database == s.Name })
+	maps.DeleteFunc(c.Views, func(n Name, _ bool) bool { return n.Database == s.Name })
 	names := slices.SortedFunc(maps.Keys(c.Tables), Name.Compare)
 	return c.drop(slices.DeleteFunc(names, func(n Name) bool { return n.Database != s.Name }))
 }
@@ -277,11 +291,15 @@ func (c Catalog) rename(pairs []Name, follows func(string) bool) (effects []Effe
 	return effects
 }
 
-// move carries what is known of a table to its new name. Of one that is not followed, only a trigger counts.
+// move carries what is known of a table to its new name. Of one that is not followed, only a trigger or a view counts.
 func (c Catalog) move(from, to Name, followed bool) {
 	table, triggered, untriggered, doubt := c.Tables[from], c.Triggers[from], c.Untriggered[from], c.Unknown[from]
 	c.Forget(from)
 	c.Forget(to)
+	if c.Views[from] {
+		delete(c.Views, from)
+		c.Views[to] = true
+	}
 	if triggered {
 		c.Triggers[to] = true
 	}

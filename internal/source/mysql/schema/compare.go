@@ -20,10 +20,64 @@ func (t *Table) Conflict(other *Table) string {
 		case !strings.EqualFold(c.Name, next.Name):
 			return fmt.Sprintf("column %d was %s and is %s", i+1, c.Name, next.Name)
 		case !c.readsLike(next):
-			return fmt.Sprintf("column %s has another type, character set or list of labels", c.Name)
+			return c.otherMeaning()
 		}
 	}
 	return ""
+}
+
+func (c *Column) otherMeaning() string {
+	return fmt.Sprintf("column %s has another type, character set or list of labels", c.Name)
+}
+
+// Reinterpreted names a column that both tables have and log alike, but read differently. It may stand anywhere.
+func (t *Table) Reinterpreted(other *Table) string {
+	for _, c := range t.Columns {
+		i := other.Column(c.Name)
+		if i >= 0 && c.isLoggedLike(other.Columns[i]) && !c.readsLike(other.Columns[i]) {
+			return c.otherMeaning()
+		}
+	}
+	return ""
+}
+
+// Moved says which of the columns that both tables have stand in another order.
+func (t *Table) Moved(other *Table) string {
+	for i, c := range t.InOrderOf(other).Columns {
+		if c != t.Columns[i] {
+			return fmt.Sprintf("column %s now comes before %s", c.Name, t.Columns[i].Name)
+		}
+	}
+	return ""
+}
+
+// InOrderOf returns t with the columns that other has too in other's order. The rest keep their places.
+func (t *Table) InOrderOf(other *Table) *Table {
+	var places []int
+	var shared []*Column
+	for _, c := range other.Columns {
+		if i := t.Column(c.Name); i >= 0 {
+			places = append(places, i)
+			shared = append(shared, t.Columns[i])
+		}
+	}
+	slices.Sort(places)
+	ordered := t.clone()
+	for n, i := range places {
+		ordered.Columns[i] = shared[n]
+	}
+	return ordered
+}
+
+// Extends reports whether t has all columns of earlier, in the same order and with the same meaning.
+func (t *Table) Extends(earlier *Table) bool {
+	for _, c := range earlier.Columns {
+		i := t.Column(c.Name)
+		if i < 0 || !c.readsLike(t.Columns[i]) {
+			return false
+		}
+	}
+	return earlier.Moved(t) == ""
 }
 
 // loggedAs groups the types that a table map may not tell apart.

@@ -28,6 +28,9 @@ const (
 	DropTrigger
 	CreateTemporary
 	DropTemporary
+	// CreateView is ALTER VIEW too.
+	CreateView
+	DropView
 )
 
 // Statement is a logged statement, read as far as is possible without a catalog.
@@ -143,7 +146,7 @@ func (s *Statement) parseCreate(p *parser) {
 	case p.at("unique", "index", "fulltext", "spatial", "vector"):
 		s.parseCreateIndex(p)
 	default:
-		s.parseTrigger(p)
+		s.parseViewOrTrigger(p)
 	}
 }
 
@@ -188,14 +191,24 @@ func (p *parser) tableAfterOn(database string) Name {
 	return p.tableNameIn(database)
 }
 
-func (s *Statement) parseTrigger(p *parser) {
+func (s *Statement) parseViewOrTrigger(p *parser) {
+	if p.accept("algorithm", "=") {
+		p.advance()
+	}
 	if p.accept("definer", "=") {
 		p.advance()
 		if p.accept("@") {
 			p.advance()
 		}
 	}
-	if p.accept("trigger") {
+	if p.accept("sql", "security") {
+		p.advance()
+	}
+	switch {
+	case p.accept("view"):
+		p.accept("if", "not", "exists")
+		s.Kind, s.Tables = CreateView, []Name{p.tableName()}
+	case p.accept("trigger"):
 		p.accept("if", "not", "exists")
 		s.Kind, s.Tables = CreateTrigger, []Name{p.tableAfterOn(p.tableName().Database)}
 	}
@@ -235,6 +248,8 @@ func (s *Statement) parseAlter(p *parser) {
 		}
 		s.Kind, s.Name = AlterDatabase, p.Name(name, "").Database
 		s.parseDatabaseOptions(p)
+	default:
+		s.parseViewOrTrigger(p)
 	}
 }
 
@@ -248,10 +263,10 @@ func (s *Statement) parseDrop(p *parser) {
 		if temporary {
 			s.Kind, s.Reshapes = DropTemporary, false
 		}
-		p.accept("if", "exists")
-		for more := true; more; more = p.accept(",") {
-			s.Tables = append(s.Tables, p.tableName())
-		}
+		s.parseDropped(p)
+	case p.accept("view"):
+		s.Kind = DropView
+		s.parseDropped(p)
 	case p.acceptAny("database", "schema"):
 		p.accept("if", "exists")
 		s.Kind, s.Name, s.Reshapes = DropDatabase, p.Name(p.identifier(), "").Database, true
@@ -259,5 +274,12 @@ func (s *Statement) parseDrop(p *parser) {
 		p.accept("if", "exists")
 		s.index = &Index{Name: p.identifier()}
 		s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
+	}
+}
+
+func (s *Statement) parseDropped(p *parser) {
+	p.accept("if", "exists")
+	for more := true; more; more = p.accept(",") {
+		s.Tables = append(s.Tables, p.tableName())
 	}
 }
