@@ -64,11 +64,18 @@ func TestClearValueAppearsNowhere(t *testing.T) {
 		d, broker, key, folder := newDatabase(t, server), sharedKafka(t), newKey(t), t.TempDir()
 		d.exec(`CREATE TABLE people (phone VARCHAR(20) PRIMARY KEY, ID_CARD BIGINT, doc JSON, born DATE, headphone_qty INT, pad TEXT)`)
 		raw, loosely, pad := "'infinity'", "", "repeat('x', 400)"
+		rename := "RENAME COLUMN ID_CARD TO number"
 		if isMySQL(server.Kind) {
+			rename = "CHANGE ID_CARD number BIGINT"
 			raw, loosely = "'0000-00-00'", "SET sql_mode = '';"
 			d.exec("ALTER TABLE people MODIFY pad LONGTEXT")
-			d.exec("INSERT INTO people SELECT CONCAT('" + secret + "', n), NULL, NULL, NULL, 1, " + pad + " FROM (WITH RECURSIVE s (n) AS " +
-				"(SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 200) SELECT a.n * 1000 + b.n n FROM s a, s b) numbers")
+			counts := []string{"SELECT 1 n"} // MySQL 5.7 has no WITH
+			for n := 2; n <= 200; n++ {
+				counts = append(counts, fmt.Sprint("SELECT ", n))
+			}
+			count := "(" + strings.Join(counts, " UNION ALL ") + ")"
+			d.exec("INSERT INTO people SELECT CONCAT('" + secret + "', a.n * 1000 + b.n), NULL, NULL, NULL, 1, " + pad +
+				" FROM " + count + " a, " + count + " b")
 		} else {
 			d.exec("ALTER TABLE people REPLICA IDENTITY FULL; INSERT INTO people SELECT '" + secret + "' || n, NULL, NULL, NULL, 1, " + pad + " FROM generate_series(1001, 41000) n")
 		}
@@ -90,7 +97,7 @@ func TestClearValueAppearsNowhere(t *testing.T) {
 		must(t, reader.Close())
 
 		d.exec(loosely + fmt.Sprintf(`INSERT INTO people VALUES ('%s', %[1]s, '{"a":[{"userPhone":"%[1]s"}],"id_card":%[1]s,"has_phone":true}', %s, 2, '');
-			UPDATE people SET headphone_qty = 3 WHERE ID_CARD IS NOT NULL; ALTER TABLE people RENAME COLUMN ID_CARD TO number;
+			UPDATE people SET headphone_qty = 3 WHERE ID_CARD IS NOT NULL; ALTER TABLE people `+rename+`;
 			DELETE FROM people WHERE number IS NOT NULL`, secret, raw))
 		r := run(t, toKafka...)
 		want := fmt.Sprintf(`"phone":"%s","born":%q,"doc":{"a":[{"userPhone":"%[1]s"}],"id_card":%[1]s,"has_phone":true}`, secret, strings.Trim(raw, "'"))

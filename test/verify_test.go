@@ -100,8 +100,11 @@ func TestVerifyValues(t *testing.T) {
 func TestVerifyExtremeNumbers(t *testing.T) {
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
-		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, n NUMERIC, list NUMERIC[], doc JSONB,
-				wide NUMERIC(3, -1000), fine NUMERIC(3, 1000));
+		scaled := "wide NUMERIC(3, -1000), fine NUMERIC(3, 1000)"
+		if server.Kind == testenv.Postgres14 {
+			scaled = "wide NUMERIC, fine NUMERIC(1000, 1000)" // its scale lies between 0 and the precision
+		}
+		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, n NUMERIC, list NUMERIC[], doc JSONB, ` + scaled + `);
 			INSERT INTO t SELECT id, n, ARRAY[n], to_jsonb(n), -999e1000, 1e-1000
 			FROM unnest(ARRAY[1e131071, -9e131071, 1e-16383, -1e-16383, 0e-16383, 1e131071 + 1e-16383, 1e100001, 1e309])
 			WITH ORDINALITY AS numbers (n, id)`)
