@@ -67,27 +67,27 @@ func (r *prepared) compareState(ctx context.Context, clusters []*kafka.Cluster) 
 
 // tryStart comes before anything is fenced, moved or stored. It refuses other settings, and rehearses
 // the start if a failure would end a live process or leave the state with settings that do not work.
-func (r *prepared) tryStart(ctx context.Context, clusters []*kafka.Cluster, isLive bool) error {
+func (r *prepared) tryStart(ctx context.Context, clusters []*kafka.Cluster, isLive bool) (*comparison, error) {
 	c, err := r.compareState(ctx, clusters)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.refuse(c.differences); err != nil {
-		return err
+		return nil, err
 	}
 	stale := staleTables(c.differences)
 	if !isLive && stale == nil {
-		return nil
+		return c, nil
 	}
 	err = r.rehearse(ctx, stale)
 	if err == nil || !isLive {
-		return err
+		return c, err
 	}
 	// A process that has just died may have a last commit that shows only a moment later.
 	if err := source.Sleep(ctx, time.Second); err != nil {
-		return err
+		return nil, err
 	}
-	return r.rehearse(ctx, stale)
+	return c, r.rehearse(ctx, stale)
 }
 
 // adopt makes the settings of this run those of the pipeline. They are stored with the run's

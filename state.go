@@ -66,19 +66,19 @@ func (r *prepared) takeState(ctx context.Context) error {
 	clusters, err := r.connectKafka(ctx)
 	switch {
 	case err != nil:
+		return err
 	case r.scalesOut(clusters):
 		return r.joinGroup(ctx, clusters)
-	case clusters != nil:
-		err = r.takeKafkaState(ctx, clusters)
-	case r.stateDir != "":
-		err = r.takeLocalState(ctx)
-	default:
+	case clusters == nil && r.stateDir == "":
 		return nil
+	case clusters == nil:
+		return r.takeLocalState(ctx)
 	}
-	if err != nil {
+	if err := r.takeKafkaState(ctx, clusters); err != nil {
 		return err
 	}
 	notice.Stop()
+	// The process that was fenced may have stored more since tryStart compared.
 	comparison, err := r.compareState(ctx, clusters)
 	if err != nil {
 		return err
@@ -93,10 +93,17 @@ func (r *prepared) takeLocalState(ctx context.Context) error {
 	}
 	r.pipeline.Store = store
 	r.options.SpillDir = cmp.Or(r.options.SpillDir, r.stateDir)
-	if found {
-		return r.tryStart(ctx, nil, false)
+	if !found {
+		// The id is stored before anything on the server is named after it.
+		if err := store.Save(r.pipeline.State); err != nil {
+			return err
+		}
 	}
-	return store.Save(r.pipeline.State) // the id is stored before anything on the server is named after it
+	comparison, err := r.tryStart(ctx, nil, false)
+	if err != nil {
+		return err
+	}
+	return r.adopt(comparison)
 }
 
 func (r *prepared) takeFolder() (_ *state.Store, found bool, err error) {
@@ -122,7 +129,7 @@ func (r *prepared) takeKafkaState(ctx context.Context, clusters []*kafka.Cluster
 	if err := r.requireOwnState(ctx, home); err != nil {
 		return err
 	}
-	if err := r.tryStart(ctx, clusters, home.IsLive()); err != nil {
+	if _, err := r.tryStart(ctx, clusters, home.IsLive()); err != nil {
 		return err
 	}
 	if err = home.Take(); home.Producer != nil {
@@ -163,7 +170,7 @@ func (r *prepared) localState(ctx context.Context, clusters []*kafka.Cluster) (s
 	if _, _, err := r.takeFolder(); err != nil {
 		return state.State{}, err
 	}
-	if err := r.tryStart(ctx, clusters, false); err != nil {
+	if _, err := r.tryStart(ctx, clusters, false); err != nil {
 		return state.State{}, err
 	}
 	// A local state knows no Kafka output, so this refuses one that may not join.

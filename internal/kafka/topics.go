@@ -77,10 +77,10 @@ func (c *Cluster) existingTopics(names []string) (map[string]kmsg.MetadataRespon
 
 // PartitionCounts counts the partitions of those topics that exist. It makes none.
 func (c *Cluster) PartitionCounts(topics []string) (map[string]int, error) {
-	described, err := c.existingTopics(topics)
+	existing, err := c.Identify(topics)
 	counts := map[string]int{}
-	for name, topic := range described {
-		counts[name] = len(topic.Partitions)
+	for name, topic := range existing {
+		counts[name] = topic.Partitions
 	}
 	return counts, err
 }

@@ -3,13 +3,16 @@ package mysql
 import (
 	"testing"
 
+	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/state"
 	"github.com/plainrow/plainrow/internal/state/statetest"
 )
 
-func TestFormat2OpensWhole(t *testing.T) {
-	stored := statetest.Open(t, "format2/mariadb", "MySQL's db1")
+// mustRestoreWhole fails if a reader loses any of the stored position or schemas.
+func mustRestoreWhole(t *testing.T, stored state.State) {
+	t.Helper()
 	r := reader{session: session{server: &server{Dialect: schema.Dialect{MariaDB: true}}}}
 	if err := r.restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas}); err != nil {
 		t.Fatal(err)
@@ -17,4 +20,20 @@ func TestFormat2OpensWhole(t *testing.T) {
 	again, _ := r.checkpoint().Save()
 	statetest.MustKeep(t, stored.Position, again.Position)
 	statetest.MustKeep(t, stored.Schemas, again.Schemas)
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	stored := statetest.Open(t, "format1/mariadb", "MySQL's db1")
+	mustRestoreWhole(t, stored)
+
+	var decisions shape.Decisions
+	if err := decisions.Load(stored.Decisions); err != nil {
+		t.Fatal(err)
+	}
+	decided, _ := decisions.Save()
+	statetest.MustKeep(t, stored.Decisions, decided)
+}
+
+func TestFormat2OpensWhole(t *testing.T) {
+	mustRestoreWhole(t, statetest.Open(t, "format2/mariadb", "MySQL's db1"))
 }

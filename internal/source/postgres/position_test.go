@@ -1,21 +1,6 @@
 package postgres
 
-import (
-	"testing"
-
-	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state/statetest"
-)
-
-func TestFormat1OpensWhole(t *testing.T) {
-	stored, r := statetest.Open(t, "format1/postgres", "PostgreSQL's db2"), reader{Source: &Source{}}
-	if err := r.restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas}); err != nil {
-		t.Fatal(err)
-	}
-	again, _ := r.checkpoint().Save()
-	statetest.MustKeep(t, stored.Position, again.Position)
-	statetest.MustKeep(t, stored.Schemas, again.Schemas)
-}
+import "testing"
 
 func TestSnapshotAcrossTheWrapOfTransactionIDs(t *testing.T) {
 	s := parseSnapshot("4294967290:4294967300:4294967290,4294967299")

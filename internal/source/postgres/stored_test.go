@@ -5,17 +5,29 @@ import (
 
 	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/state"
 	"github.com/plainrow/plainrow/internal/state/statetest"
 )
 
-func TestFormat2OpensWhole(t *testing.T) {
-	stored, r := statetest.Open(t, "format2/postgres", "PostgreSQL's db2"), reader{Source: &Source{}}
+// mustRestoreWhole fails if a reader loses any of the stored position or schemas.
+func mustRestoreWhole(t *testing.T, stored state.State) {
+	t.Helper()
+	r := reader{Source: &Source{}}
 	if err := r.restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas}); err != nil {
 		t.Fatal(err)
 	}
 	again, _ := r.checkpoint().Save()
 	statetest.MustKeep(t, stored.Position, again.Position)
 	statetest.MustKeep(t, stored.Schemas, again.Schemas)
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	mustRestoreWhole(t, statetest.Open(t, "format1/postgres", "PostgreSQL's db2"))
+}
+
+func TestFormat2OpensWhole(t *testing.T) {
+	stored := statetest.Open(t, "format2/postgres", "PostgreSQL's db2")
+	mustRestoreWhole(t, stored)
 
 	var decisions shape.Decisions
 	if err := decisions.LoadParts(stored.Decisions, stored.RecentDecisions); err != nil {
