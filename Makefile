@@ -16,7 +16,7 @@ dist:
 	go run ./packaging dist
 
 demo: build
-	@go run ./internal/demo bin/plainrow $(DB)
+	@go run ./internal/testenv/demo bin/plainrow $(DB)
 
 test:
 	go test -count=1 -timeout 21m -v ./...

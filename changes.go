@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/fill"
-	"github.com/plainrow/plainrow/internal/sql/query"
+	"github.com/plainrow/plainrow/internal/sink/program/fill"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
 )
 
 // Change is one change of a row, which is read into a T. All of it is the program's to keep.

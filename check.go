@@ -10,17 +10,18 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/check"
-	"github.com/plainrow/plainrow/internal/direct"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/inspect/check"
+	"github.com/plainrow/plainrow/internal/inspect/dbread"
+	"github.com/plainrow/plainrow/internal/inspect/readback"
 	"github.com/plainrow/plainrow/internal/pipeline"
-	"github.com/plainrow/plainrow/internal/readback"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
-	"github.com/plainrow/plainrow/internal/sink/dir"
+	"github.com/plainrow/plainrow/internal/sink/files"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/sql/query"
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
 )
 
 // CheckReport is what a run would meet. Its Err is nil unless the run would fail. See docs/operations.md.
@@ -216,20 +217,20 @@ func (r *prepared) tryClaim(o output, s sink.Sink) (id string, err error) {
 		} else if _, err := os.Stat(o.directory); err != nil {
 			return filepath.Abs(o.directory)
 		}
-		s = dir.New(dir.Options{Path: o.directory})
+		s = files.New(files.Options{Path: o.directory})
 	}
 	return s.Claim(r.pipeline.State.Pipeline)
 }
 
-func (r *prepared) openDirect(ctx context.Context) (*direct.Database, error) {
+func (r *prepared) openDirect(ctx context.Context) (*dbread.Database, error) {
 	u, err := r.config.sourceURL()
 	if err != nil {
 		return nil, err
 	}
-	return direct.Open(ctx, u, r.config.Timeout)
+	return dbread.Open(ctx, u, r.config.Timeout)
 }
 
 func (r *prepared) readOptions() readback.Options {
 	c := &r.config
-	return readback.Options{Decimals: c.Decimals, HexBinary: c.Binary == "hex", MetaPrefix: c.MetaPrefix, NoCSVGuard: c.NoCSVGuard}
+	return readback.Options{Decimals: decimal.Form(c.Decimals), HexBinary: c.Binary == "hex", MetaPrefix: c.MetaPrefix, NoCSVGuard: c.NoCSVGuard}
 }

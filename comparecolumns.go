@@ -7,15 +7,16 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/settings"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/pipeline/settings"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+	"github.com/plainrow/plainrow/internal/transform/flags"
 )
 
 // compareColumns judges the flags that pick columns by their effect. A rule for a new table,
 // or one that pins what was decided anyway, is no difference.
-func (r *prepared) compareColumns(ctx context.Context, c *comparison, database source.Database, decisions *shape.Decisions) error {
+func (r *prepared) compareColumns(ctx context.Context, c *comparison, database source.Database, decisions *decisions.Store) error {
 	if c.before.HasMaskKey == c.now.HasMaskKey && maps.EqualFunc(c.before.ColumnRules, c.now.ColumnRules, slices.Equal) {
 		return nil
 	}
@@ -51,8 +52,8 @@ func (r *prepared) compareColumns(ctx context.Context, c *comparison, database s
 }
 
 // trialShaper works on a copy of the decisions, and looks at no rows.
-func trialShaper(s *settings.Settings, decisions *shape.Decisions) (shaper *shape.Shaper, err error) {
-	shaper = &shape.Shaper{
+func trialShaper(s *settings.Settings, decisions *decisions.Store) (shaper *flags.Shaper, err error) {
+	shaper = &flags.Shaper{
 		HoldsOtherThanFlags: func(_ context.Context, _ *change.Table, columns []int) ([]bool, error) {
 			return make([]bool, len(columns)), nil
 		},
@@ -67,7 +68,7 @@ func trialShaper(s *settings.Settings, decisions *shape.Decisions) (shaper *shap
 	return shaper, err
 }
 
-func (r *prepared) changedFlags(ctx context.Context, table *change.Table, before, now *shape.Shaper) (changes []string, _ error) {
+func (r *prepared) changedFlags(ctx context.Context, table *change.Table, before, now *flags.Shaper) (changes []string, _ error) {
 	for _, output := range r.pipeline.Outputs {
 		was, err := before.Shape(ctx, table, output.Format.InfersFlags())
 		if err != nil {

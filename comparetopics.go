@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/settings"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // topicCounts is the partition counts that the pipeline's earlier topics have now.
@@ -18,7 +18,7 @@ type topicCounts struct {
 	// byOutput has the ids of outputs and then the names of topics as its keys.
 	byOutput map[string]map[string]int
 	// changed has those that differ from the state, by topicKey. One that is gone is zero.
-	changed map[string]shape.Topic
+	changed map[string]decisions.Topic
 }
 
 // topicKey names a topic in the decisions. No topic has a space in its name.
@@ -26,15 +26,15 @@ func topicKey(topic, outputID string) string { return topic + " " + outputID }
 
 // writtenTopic is what the state knows of one topic.
 type writtenTopic struct {
-	shape.Topic
+	decisions.Topic
 	stale []pattern.Name
 }
 
-func (r *prepared) compareTopics(c *comparison, clusters []*kafka.Cluster, decisions *shape.Decisions) error {
-	c.topics = topicCounts{byOutput: map[string]map[string]int{}, changed: map[string]shape.Topic{}}
+func (r *prepared) compareTopics(c *comparison, clusters []*kafka.Cluster, made *decisions.Store) error {
+	c.topics = topicCounts{byOutput: map[string]map[string]int{}, changed: map[string]decisions.Topic{}}
 	for i, sink := range r.kafkaSinks() {
 		id := sink.ID(clusters[i])
-		written := r.writtenTopics(id, c.staying, decisions)
+		written := r.writtenTopics(id, c.staying, made)
 		names := slices.Sorted(maps.Keys(written))
 		today, err := clusters[i].Identify(names)
 		if err != nil {
@@ -42,7 +42,7 @@ func (r *prepared) compareTopics(c *comparison, clusters []*kafka.Cluster, decis
 		}
 		c.topics.byOutput[id] = map[string]int{}
 		for _, name := range names {
-			is := shape.Topic{Partitions: today[name].Partitions, ID: today[name].ID}
+			is := decisions.Topic{Partitions: today[name].Partitions, ID: today[name].ID}
 			if is.Partitions > 0 {
 				c.topics.byOutput[id][name] = is.Partitions
 			}
@@ -55,7 +55,7 @@ func (r *prepared) compareTopics(c *comparison, clusters []*kafka.Cluster, decis
 	return nil
 }
 
-func topicDifference(name string, was, is shape.Topic) string {
+func topicDifference(name string, was, is decisions.Topic) string {
 	hadID := strings.Trim(was.ID, "0") != "" // brokers that are upgraded give their topics ids
 	switch {
 	case is.Partitions == 0:
@@ -69,13 +69,13 @@ func topicDifference(name string, was, is shape.Topic) string {
 }
 
 // writtenTopics returns the topics of one output, but not those of tables that are no longer captured.
-func (r *prepared) writtenTopics(id string, staying []pattern.Name, decisions *shape.Decisions) map[string]writtenTopic {
+func (r *prepared) writtenTopics(id string, staying []pattern.Name, made *decisions.Store) map[string]writtenTopic {
 	captured := map[string]pattern.Name{}
 	for _, table := range staying {
 		captured[table.String()] = table
 	}
 	written := map[string]writtenTopic{}
-	for table, topics := range decisions.Topics() {
+	for table, topics := range made.Topics() {
 		name, isCaptured := captured[table]
 		if !isCaptured && r.config.Source != "" {
 			continue
@@ -105,25 +105,25 @@ func (t topicCounts) keep(outputs []output, ids []string) {
 }
 
 // accept stores the counts that have changed in place of the old ones.
-func (t topicCounts) accept(decisions *shape.Decisions) {
-	for table, topics := range decisions.Topics() {
+func (t topicCounts) accept(made *decisions.Store) {
+	for table, topics := range made.Topics() {
 		for key := range topics {
 			if topic, hasChanged := t.changed[key]; hasChanged {
-				decisions.SetTopic(table, key, topic)
+				made.SetTopic(table, key, topic)
 			}
 		}
 	}
 }
 
 // rememberTopics adds the topics that this run has written to.
-func rememberTopics(decisions *shape.Decisions, outputs []output, ids []string) {
+func rememberTopics(made *decisions.Store, outputs []output, ids []string) {
 	for i, o := range outputs {
 		if o.kafka == nil {
 			continue
 		}
 		for _, written := range o.kafka.TakeWritten() {
-			topic := shape.Topic{Partitions: written.Partitions, ID: written.TopicID}
-			decisions.SetTopic(written.Table, topicKey(written.Topic, ids[i]), topic)
+			topic := decisions.Topic{Partitions: written.Partitions, ID: written.TopicID}
+			made.SetTopic(written.Table, topicKey(written.Topic, ids[i]), topic)
 		}
 	}
 }

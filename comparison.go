@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/settings"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // comparison is how a start differs from the pipeline's earlier runs.
@@ -29,7 +29,7 @@ type comparison struct {
 	givenStart string
 }
 
-func (r *prepared) compare(ctx context.Context, clusters []*kafka.Cluster, decisions *shape.Decisions) (*comparison, error) {
+func (r *prepared) compare(ctx context.Context, clusters []*kafka.Cluster, decisions *decisions.Store) (*comparison, error) {
 	before, err := settings.Unmarshal(decisions.Settings(), r.cipher())
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (r *prepared) assumedSettings(now *settings.Settings) *settings.Settings {
 	return &assumed
 }
 
-func (r *prepared) compareTables(ctx context.Context, c *comparison, decisions *shape.Decisions) error {
+func (r *prepared) compareTables(ctx context.Context, c *comparison, decisions *decisions.Store) error {
 	r.options.Pipeline = r.pipeline.State.Pipeline
 	database := r.kind.open(ctx, r.options).(source.Database)
 	defer database.Close()

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/deadletter"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/observe/deadletter"
+	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/status"
 )
 
 // Config describes a pipeline. Each field is the flag of the same name, and

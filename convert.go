@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/hive"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/hive"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/debezium"
 )
@@ -133,16 +133,9 @@ func (in Input) config() (config debezium.Config, err error) {
 		rule, problem := debezium.ParseKeyRule(text)
 		config.Keys, err = append(config.Keys, rule), cmp.Or(err, problem)
 	}
-	if config.DecimalMode = in.DecimalHandlingMode; config.DecimalMode != "" {
-		err = cmp.Or(err, choose("--decimal-handling-mode", &config.DecimalMode, "precise", "string", "double"))
-	}
-	if config.BinaryMode = in.BinaryHandlingMode; config.BinaryMode != "" {
-		err = cmp.Or(err, choose("--binary-handling-mode", &config.BinaryMode, "bytes", "base64", "base64-url-safe", "hex"))
-	}
-	if config.TimeMode = in.TimePrecisionMode; config.TimeMode != "" {
-		err = cmp.Or(err, choose("--time-precision-mode", &config.TimeMode,
-			"adaptive", "adaptive_time_microseconds",
-			"connect", "isostring", "microseconds", "nanoseconds", "structured"))
-	}
-	return config, err
+	var problems [3]error
+	config.DecimalMode, problems[0] = debezium.DecimalModes.ParseOptional("--decimal-handling-mode", in.DecimalHandlingMode)
+	config.BinaryMode, problems[1] = debezium.BinaryModes.ParseOptional("--binary-handling-mode", in.BinaryHandlingMode)
+	config.TimeMode, problems[2] = debezium.TimeModes.ParseOptional("--time-precision-mode", in.TimePrecisionMode)
+	return config, cmp.Or(err, problems[0], problems[1], problems[2])
 }

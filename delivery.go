@@ -7,7 +7,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // delivery is the format and the sink through which a pipeline feeds a Stream.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
-	"github.com/plainrow/plainrow/internal/sink/dir"
+	"github.com/plainrow/plainrow/internal/sink/files"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -55,7 +55,7 @@ func (r *prepared) describe(ctx context.Context) (d *description, err error) {
 }
 
 // schemaFiles returns the Avro schema or the .proto file of each table, as the first output would have it in that format.
-func (r *prepared) schemaFiles(ctx context.Context, name string) (files []File, err error) {
+func (r *prepared) schemaFiles(ctx context.Context, name string) (made []File, err error) {
 	d, err := r.describe(ctx)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (r *prepared) schemaFiles(ctx context.Context, name string) (files []File, 
 			return nil, err
 		}
 		text := strings.TrimSuffix(encoder.(format.Stream).Layout.Value.Text, "\n") + "\n"
-		files = append(files, File{dir.FolderName(table.Namespace(), table.Name) + extension, text})
+		made = append(made, File{files.FolderName(table.Namespace(), table.Name) + extension, text})
 	}
-	return files, nil
+	return made, nil
 }

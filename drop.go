@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source/postgres"
-	"github.com/plainrow/plainrow/internal/state"
 )
 
 // Drop removes what one pipeline made on its server, and returns what that was.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/format/protobuf"
-	"github.com/plainrow/plainrow/internal/kafka"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
 )
 
 // kafkaWriter is an output as the owners of its cluster's topics know it.

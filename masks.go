@@ -9,12 +9,12 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/base/textfile"
 	"github.com/plainrow/plainrow/internal/format/csv"
-	"github.com/plainrow/plainrow/internal/mask"
-	"github.com/plainrow/plainrow/internal/pattern"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/sql/query"
-	"github.com/plainrow/plainrow/internal/textfile"
+	"github.com/plainrow/plainrow/internal/transform/mask"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
 )
 
 // GenerateKey makes a file for Config.MaskKey. It never replaces one.

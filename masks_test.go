@@ -28,7 +28,7 @@ func TestTablesThatNewDefaultsReadAgain(t *testing.T) {
 		{Config{Format: "debezium", Truncates: "skip"}, false},
 		{Config{Format: "debezium", Truncates: "emit"}, true},
 	} {
-		c.config.Source, c.config.MaskKey = "mysql://u@127.0.0.1:1/d", "internal/mask/testdata/format1.json"
+		c.config.Source, c.config.MaskKey = "mysql://u@127.0.0.1:1/d", "internal/transform/mask/testdata/format1.json"
 		c.config.Log = slog.New(slog.DiscardHandler)
 		r, err := prepare(c.config, (*Config).database)
 		if err != nil {

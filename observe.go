@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/metrics"
-	"github.com/plainrow/plainrow/internal/progress"
+	"github.com/plainrow/plainrow/internal/observe/metrics"
+	"github.com/plainrow/plainrow/internal/observe/progress"
 )
 
 // observe shows the board while run runs, and sums it up afterwards.

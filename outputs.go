@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/avro"
 	"github.com/plainrow/plainrow/internal/format/csv"
@@ -16,9 +18,8 @@ import (
 	"github.com/plainrow/plainrow/internal/format/flat"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/format/protobuf"
-	"github.com/plainrow/plainrow/internal/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
-	"github.com/plainrow/plainrow/internal/sink/dir"
+	"github.com/plainrow/plainrow/internal/sink/files"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
 	"github.com/plainrow/plainrow/internal/sink/stdout"
 )
@@ -77,11 +78,11 @@ func (r *prepared) addOutputs(c *Config) error {
 			next.Sink, framing = o.kafka, format.Framing{Keyed: true, Tombstones: o.kafka.Destination.Tombstones}
 			o.kafka.DeadLetters = r.options.DeadLetters
 		case o.directory != "":
-			options := dir.Options{Path: o.directory, Extension: extensions[o.format], MaxSize: c.FileSize, MaxAge: c.FileAge}
+			options := files.Options{Path: o.directory, Extension: extensions[o.format], MaxSize: c.FileSize, MaxAge: c.FileAge}
 			if r.kafkaSinks() != nil {
 				options.LockWait = 2 * c.Timeout
 			}
-			if next.Sink = dir.New(options); r.stateDir == "" {
+			if next.Sink = files.New(options); r.stateDir == "" {
 				r.stateDir = filepath.Join(o.directory, ".plainrow")
 			}
 		default:
@@ -100,11 +101,11 @@ func (r *prepared) addOutputs(c *Config) error {
 }
 
 func (r *prepared) format(c *Config, name string, framing format.Framing) (format.Format, error) {
-	style := jsonvalue.Style{Decimals: c.Decimals, HexBinary: c.Binary == "hex"}
+	style := jsonvalue.Style{Decimals: decimal.Form(c.Decimals), HexBinary: c.Binary == "hex"}
 	if name == "debezium" {
 		r.options.Details, r.options.Before, r.options.Definitions = true, true, c.IncludeSchemaChanges
 		return &debezium.Format{
-			SourceName: c.Name, Style: style, IncludeSchema: c.IncludeSchema, IncludeKeys: c.IncludeKeys, Truncates: c.Truncates,
+			SourceName: c.Name, Style: style, IncludeSchema: c.IncludeSchema, IncludeKeys: c.IncludeKeys, Truncates: format.Truncates(c.Truncates),
 			Details: r.kind.details, Framing: framing,
 		}, nil
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
-	"github.com/plainrow/plainrow/internal/record"
-	"github.com/plainrow/plainrow/internal/sink/dir"
+	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/sink/files"
 )
 
 // Format is a program's own encoding for plainrow's outputs.
@@ -50,7 +50,7 @@ func (r *prepared) useFormat(own Format) error {
 		frame := output.Format.(fields.Format)
 		frame.Record = bare
 		output.Format = &ownFormat{prepared: r, own: own, frame: frame}
-		if directory, isDirectory := output.Sink.(*dir.Sink); isDirectory {
+		if directory, isDirectory := output.Sink.(*files.Sink); isDirectory {
 			err = cmp.Or(err, directory.SetExtension(own.Extension()))
 		}
 	}

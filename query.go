@@ -6,9 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/sql/expr"
-	"github.com/plainrow/plainrow/internal/sql/query"
-	"github.com/plainrow/plainrow/internal/sql/syntax"
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/transform/sql/expr"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
 // addQuery gives every output --where and --columns.
@@ -44,7 +45,7 @@ func (r *prepared) addQuery() (err error) {
 // serve connects queries to the pipeline, and asks the source for the old rows that they need.
 func (r *prepared) serve(queries ...*query.Query) {
 	for _, q := range queries {
-		q.SourceName, q.Truncates, q.Memory, q.KeepBefore = r.config.Name, r.config.Truncates, r.pipeline.Shaper.Decisions, r.options.Before
+		q.SourceName, q.Truncates, q.Memory, q.KeepBefore = r.config.Name, format.Truncates(r.config.Truncates), r.pipeline.Shaper.Decisions, r.options.Before
 		q.Masker = r.pipeline.Masker
 	}
 	r.options.Before = true

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/settings"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // unaccepted returns the differences that neither --reconfigure nor --resnapshot accepts.
@@ -58,7 +58,7 @@ func staleTables(differences []settings.Difference) (stale []pattern.Name) {
 
 // compareState compares this run with the state that was read. It disturbs no process that runs the pipeline.
 func (r *prepared) compareState(ctx context.Context, clusters []*kafka.Cluster) (*comparison, error) {
-	stored, decisions := r.pipeline.State, new(shape.Decisions)
+	stored, decisions := r.pipeline.State, new(decisions.Store)
 	if err := decisions.LoadParts(stored.Decisions, stored.RecentDecisions); err != nil {
 		return nil, err
 	}

@@ -9,13 +9,14 @@ import (
 	"sync"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/fill"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/flat"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/record"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/sink/program/fill"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // Row is a row of any table. It never changes, and may be kept and shared.
@@ -95,9 +96,9 @@ type rowMaker struct {
 }
 
 func newRowMaker(table *change.Table, c *Config) rowMaker {
-	layout := &fill.Layout{Table: table, Style: jsonvalue.Style{Decimals: c.Decimals, HexBinary: c.Binary == "hex"}}
+	layout := &fill.Layout{Table: table, Style: jsonvalue.Style{Decimals: decimal.Form(c.Decimals), HexBinary: c.Binary == "hex"}}
 	return rowMaker{layout, sync.OnceValues(func() (format.Encoder, error) {
-		names := new(shape.Decisions)
+		names := new(decisions.Store)
 		err := names.Load(nil)
 		bare, problem := fields.New(fields.Options{Meta: []string{"none"}, MetaPrefix: c.MetaPrefix, Log: c.Log}, names)
 		if err := errors.Join(err, problem); err != nil {

@@ -9,11 +9,12 @@ import (
 	"os"
 	"slices"
 
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
-	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+	"github.com/plainrow/plainrow/internal/transform/flags"
 )
 
 // Run reads the source's rows and then its changes, and writes them to the
@@ -68,7 +69,7 @@ func prepare(c Config, kindOf func(*Config, source.Options) (sourceKind, error))
 	r.pipeline = pipeline.Pipeline{
 		Board:            r.options.Board,
 		Log:              c.Log,
-		Shaper:           &shape.Shaper{Boolean: r.options.Boolean, NotBoolean: r.options.NotBoolean, Decisions: &shape.Decisions{}, Log: c.Log},
+		Shaper:           &flags.Shaper{Boolean: r.options.Boolean, NotBoolean: r.options.NotBoolean, Decisions: &decisions.Store{}, Log: c.Log},
 		ReadsAllAgain:    r.options.Resnapshot.MatchesAll(),
 		AcceptNewOutputs: c.NewOutputs == "changes" || c.Reconfigure || r.options.Resnapshot.MatchesAll(),
 	}

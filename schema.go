@@ -12,25 +12,26 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/ddl"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/sink/dir"
+	"github.com/plainrow/plainrow/internal/inspect/consumerddl"
+	"github.com/plainrow/plainrow/internal/sink/files"
 )
 
 // Schema writes to config.Stdout what a consumer needs to read the first output of a
 // pipeline: statements for "flink" or "hive", or the schemas of "avro" or "protobuf".
 // It refuses several .proto files, which cannot be joined.
 func Schema(ctx context.Context, consumer string, config Config) error {
-	files, err := SchemaFiles(ctx, consumer, config)
+	made, err := SchemaFiles(ctx, consumer, config)
 	if err != nil {
 		return err
 	}
-	if len(files) > 1 && strings.EqualFold(consumer, "protobuf") {
-		return &ConfigError{fmt.Errorf("each of the %d tables needs a .proto file of its own; write them with --out DIR, or choose one with --tables", len(files))}
+	if len(made) > 1 && strings.EqualFold(consumer, "protobuf") {
+		return &ConfigError{fmt.Errorf("each of the %d tables needs a .proto file of its own; write them with --out DIR, or choose one with --tables", len(made))}
 	}
 	var texts []string
-	for _, file := range files {
+	for _, file := range made {
 		texts = append(texts, file.Text)
 	}
 	between := "\n"
@@ -85,7 +86,7 @@ func (r *prepared) outputFor(consumer string) (i int, o output, err error) {
 	return 0, o, err
 }
 
-func (r *prepared) statementFiles(ctx context.Context, consumer string) (files []File, err error) {
+func (r *prepared) statementFiles(ctx context.Context, consumer string) (made []File, err error) {
 	i, o, err := r.outputFor(consumer)
 	if err != nil {
 		return nil, &ConfigError{err}
@@ -107,9 +108,9 @@ func (r *prepared) statementFiles(ctx context.Context, consumer string) (files [
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, File{dir.FolderName(table.Namespace(), table.Name) + ".sql", text})
+		made = append(made, File{files.FolderName(table.Namespace(), table.Name) + ".sql", text})
 	}
-	return files, nil
+	return made, nil
 }
 
 // requireTables keeps a misspelt pattern from giving an empty schema.
@@ -122,9 +123,9 @@ func (r *prepared) requireTables(d *description) error {
 	return nil
 }
 
-func (r *prepared) ddlOutput(o output) ddl.Output {
+func (r *prepared) ddlOutput(o output) consumerddl.Output {
 	c := &r.config
-	described := ddl.Output{Format: o.format, Style: jsonvalue.Style{Decimals: c.Decimals, HexBinary: c.Binary == "hex"}, IncludeSchema: c.IncludeSchema}
+	described := consumerddl.Output{Format: o.format, Style: jsonvalue.Style{Decimals: decimal.Form(c.Decimals), HexBinary: c.Binary == "hex"}, IncludeSchema: c.IncludeSchema}
 	if o.kafka != nil {
 		described.Kafka = &o.kafka.Destination.Address
 	}
@@ -132,7 +133,7 @@ func (r *prepared) ddlOutput(o output) ddl.Output {
 }
 
 // ddlTables describes the selected tables as the output at an index writes them to the place o.
-func (r *prepared) ddlTables(ctx context.Context, index int, o output) (tables []ddl.Table, err error) {
+func (r *prepared) ddlTables(ctx context.Context, index int, o output) (tables []consumerddl.Table, err error) {
 	d, err := r.describe(ctx)
 	if err != nil {
 		return nil, err
@@ -148,7 +149,7 @@ func (r *prepared) ddlTables(ctx context.Context, index int, o output) (tables [
 		} else if layouts[index] == nil {
 			continue
 		}
-		t := ddl.Table{Table: layouts[index]}
+		t := consumerddl.Table{Table: layouts[index]}
 		if f, isFlat := r.pipeline.Outputs[index].Format.(fields.Format); isFlat {
 			if t.Layout, err = f.Record.Layout(t.Table); err == nil {
 				_, t.Avro, err = f.Encoding.Bare(t.Layout)
@@ -157,16 +158,16 @@ func (r *prepared) ddlTables(ctx context.Context, index int, o output) (tables [
 		if o.kafka != nil {
 			t.Place = o.kafka.Destination.Topic(r.config.Name, t.Table)
 		} else if err == nil {
-			t.Place, err = filepath.Abs(filepath.Join(o.directory, dir.FolderName(t.Namespace(), t.Name)))
+			t.Place, err = filepath.Abs(filepath.Join(o.directory, files.FolderName(t.Namespace(), t.Name)))
 		}
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(tables, func(other ddl.Table) bool { return other.Place == t.Place }) {
+		if slices.ContainsFunc(tables, func(other consumerddl.Table) bool { return other.Place == t.Place }) {
 			return nil, fmt.Errorf("%s shares the topic %s with another table; put {namespace} and {table} into ?topic=", t.Table, t.Place)
 		}
 		tables = append(tables, t)
 	}
-	ddl.Name(tables)
+	consumerddl.Name(tables)
 	return tables, nil
 }

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/pipeline"
-	"github.com/plainrow/plainrow/internal/settings"
-	"github.com/plainrow/plainrow/internal/sql/query"
-	"github.com/plainrow/plainrow/internal/sql/syntax"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/transform"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
 // settings describes this run, given the id of each output.
@@ -73,7 +73,7 @@ func sortedFields(given []string) string {
 	return strings.Join(slices.Compact(names), ",")
 }
 
-func addQuerySettings(values map[string]settings.Value, c *Config, of pipeline.Query) {
+func addQuerySettings(values map[string]settings.Value, c *Config, of transform.Query) {
 	switch q := of.(type) {
 	case *query.Query:
 		if q.Where != nil {

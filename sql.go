@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/sql/grid"
-	"github.com/plainrow/plainrow/internal/sql/query"
-	"github.com/plainrow/plainrow/internal/sql/script"
-	"github.com/plainrow/plainrow/internal/sql/syntax"
+	"github.com/plainrow/plainrow/internal/sink/grid"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
+	"github.com/plainrow/plainrow/internal/transform/sql/script"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
 // Script is Flink SQL: tables of Flink CDC's connectors, and queries on them. See docs/sql.md.

@@ -14,9 +14,9 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/ddl"
-	"github.com/plainrow/plainrow/internal/sql/script"
-	"github.com/plainrow/plainrow/internal/sql/syntax"
+	"github.com/plainrow/plainrow/internal/inspect/consumerddl"
+	"github.com/plainrow/plainrow/internal/transform/sql/script"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
 // File is a generated file.
@@ -99,7 +99,7 @@ func pipelineFor(ctx context.Context, c Config, d *script.Database, s *script.Sc
 		return "", err
 	}
 	for _, source := range d.Sources {
-		behind := slices.DeleteFunc(slices.Clone(tables), func(t ddl.Table) bool { return !source.Reads(t.Table) })
+		behind := slices.DeleteFunc(slices.Clone(tables), func(t consumerddl.Table) bool { return !source.Reads(t.Table) })
 		if standins[source.Table], err = r.ddlOutput(o).Standin(source.Table, behind); err != nil {
 			return "", err
 		}
@@ -114,7 +114,7 @@ func pipelineFor(ctx context.Context, c Config, d *script.Database, s *script.Sc
 		NotBoolean  []string `yaml:"not-boolean,omitempty"`
 		To          string   `yaml:"to"`
 	}{Source: c.Source, Name: c.Name, Tables: c.Tables, Start: c.Start, Slot: c.Slot, Publication: c.Publication, To: kafkaPassword.ReplaceAllString(to, "$1@")}
-	if slices.ContainsFunc(tables, func(t ddl.Table) bool {
+	if slices.ContainsFunc(tables, func(t consumerddl.Table) bool {
 		return slices.ContainsFunc(t.Columns, func(c change.Column) bool { return c.MaybeFlag })
 	}) {
 		file.NotBoolean = []string{".*"} // the job declares its booleans

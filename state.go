@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 func (r *prepared) store(home state.Home) *state.Store {
@@ -241,7 +241,7 @@ func (r *prepared) joinGroup(ctx context.Context, clusters []*kafka.Cluster) (er
 // groupStore keeps only what a group's members need of a state.
 type groupStore struct {
 	group     *kafka.Group
-	decisions *shape.Decisions
+	decisions *decisions.Store
 	// all is the decisions in one piece, as of the state last. The group picks out those that are new.
 	all  []byte
 	last state.State

@@ -323,7 +323,7 @@ func TestAStateThatWouldBeLostIsRefused(t *testing.T) {
 func TestTheProgramsStoredStateStillOpens(t *testing.T) {
 	source, state := shop(), tally{}
 	source.Config.State, source.Config.Log = t.TempDir(), silent
-	if err := os.CopyFS(source.Config.State, os.DirFS("internal/state/statetest/testdata/format1/program")); err != nil {
+	if err := os.CopyFS(source.Config.State, os.DirFS("internal/testenv/statetest/testdata/format1/program")); err != nil {
 		t.Fatal(err)
 	}
 	err := plainrow.Read[Order](source).WithState(&state).Each(t.Context(), func(c plainrow.Change[Order]) error {

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/direct"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/sink/dir"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/inspect/dbread"
+	"github.com/plainrow/plainrow/internal/inspect/verify"
+	"github.com/plainrow/plainrow/internal/sink/files"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/verify"
 )
 
 // VerifyOptions are what only Verify takes. See docs/verify.md.
@@ -84,7 +84,7 @@ func (c *Config) chooseOutputs(text string) (places []int, _ error) {
 type verification struct {
 	*prepared
 	output int
-	reader *direct.Database
+	reader *dbread.Database
 }
 
 func (v *verification) run(ctx context.Context, wait time.Duration) (*VerifyReport, error) {
@@ -147,7 +147,7 @@ func (v *verification) opener() (func(*change.Table) verify.Records, error) {
 			return nil, fmt.Errorf("there is no output to verify: %w", err)
 		}
 		return func(layout *change.Table) verify.Records {
-			return &verify.Folder{Path: filepath.Join(o.directory, dir.FolderName(layout.Namespace(), layout.Name))}
+			return &verify.Folder{Path: filepath.Join(o.directory, files.FolderName(layout.Namespace(), layout.Name))}
 		}, nil
 	}
 	topic := verify.Topic{Options: o.kafka.Destination.Options(), Timeout: c.Timeout}

@@ -61,9 +61,19 @@ type Type struct {
 
 // Column describes one column of a table.
 type Column struct {
+	// ID stays the same when the column is renamed or moved, so two layouts of a table that share
+	// an ID share the column. It is 0 where the source cannot be sure.
+	ID      int
 	Name    string
 	Type    Type
 	Comment string
+	// NotNull says that the database forbids NULL. It is false where the source cannot tell.
+	NotNull bool
+	// Length is the declared limit of a Text in characters, or of a Binary in bytes. It is 0 if there is none.
+	Length int
+	// Native is the type as the database spells it, such as varchar(20). It is empty if that is
+	// unknown, or if a mask or a query has changed the values.
+	Native string
 	// MaybeFlag marks an integer type that the database also uses for booleans.
 	MaybeFlag bool
 	// Masked says that the values are encrypted, hashed or redacted.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 func TestConvertTakesNoTypeFromANamesake(t *testing.T) {

@@ -3,7 +3,7 @@ package test
 import (
 	"testing"
 
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 

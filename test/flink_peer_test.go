@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/sql/syntax"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
 // flink is a session of the real Flink, which runs each job on a cluster in its own process.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/geometry"
+	"github.com/plainrow/plainrow/internal/base/geometry"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/plainrow/plainrow/internal/mask"
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/transform/mask"
 )
 
 func newKey(t *testing.T) string {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 var oracleFaults = flag.Int("oracle-faults", 9, "the faults of each of Oracle's histories")

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/plainrow/plainrow"
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 // The OPERATION_CODEs whose rows these tests garble.

@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle"
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
-	"github.com/plainrow/plainrow/internal/state"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 // The tests here break the server, so they always use the simulator.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/plainrow/plainrow/internal/cli"
 	"github.com/plainrow/plainrow/internal/source/oracle"
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 // liveOracle is a server on which the tests run instead of the simulator, as far as SQL can set them up.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 func oracleMoment(function, text, mask string) string {

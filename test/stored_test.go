@@ -38,7 +38,7 @@ func TestStoreSamples(t *testing.T) {
 // TestStoredMaskedOutput goes on from a convert of format 1 that was killed with masks in force and a file unfinished:
 // from its directory, and from a state topic that holds the same files.
 func TestStoredMaskedOutput(t *testing.T) {
-	const key = "../internal/mask/testdata/format1.json"
+	const key = "../internal/transform/mask/testdata/format1.json"
 	for _, inKafka := range []bool{false, true} {
 		folder := t.TempDir()
 		must(t, os.CopyFS(folder, os.DirFS("testdata/stored")))
@@ -74,7 +74,7 @@ func TestStoredSettings(t *testing.T) {
 	must(t, os.CopyFS(folder, os.DirFS("testdata/stored-settings")))
 	arguments := []string{
 		"convert", filepath.Join(folder, "events.jsonl"), "--state", filepath.Join(folder, "state"),
-		"--mask-key", "../internal/mask/testdata/format1.json", "--types", "id=integer", "--meta", "op",
+		"--mask-key", "../internal/transform/mask/testdata/format1.json", "--types", "id=integer", "--meta", "op",
 	}
 	run(t, arguments...).fails(1, "--where was 'id > 0'", "--decimals was 'string'")
 	run(t, append(arguments, "--where", "id>0", "--decimals", "string")...).expect()

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow"
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 func TestOracleCheckAndVerify(t *testing.T) {

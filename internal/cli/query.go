@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow"
-	"github.com/plainrow/plainrow/internal/durable"
-	"github.com/plainrow/plainrow/internal/textfile"
+	"github.com/plainrow/plainrow/internal/base/durable"
+	"github.com/plainrow/plainrow/internal/base/textfile"
 )
 
 func queryCommands() []*cobra.Command { return []*cobra.Command{sqlCommand(), schemaCommand()} }

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow"
-	"github.com/plainrow/plainrow/internal/textfile"
+	"github.com/plainrow/plainrow/internal/base/textfile"
 )
 
 // settings is a pipeline's configuration on its way from flags, the YAML file and the environment.

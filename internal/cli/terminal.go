@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/plainrow/plainrow/internal/progress"
+	"github.com/plainrow/plainrow/internal/observe/progress"
 )
 
 // attach sends all that is not a record to stderr.

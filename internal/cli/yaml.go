@@ -13,7 +13,7 @@ import (
 	"github.com/goccy/go-yaml/parser"
 	"github.com/spf13/pflag"
 
-	"github.com/plainrow/plainrow/internal/textfile"
+	"github.com/plainrow/plainrow/internal/base/textfile"
 )
 
 // loadYAML sets each flag that the command line left alone from the key of its

@@ -3,7 +3,7 @@ package format
 
 import (
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Format makes the encoders of one encoding.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/plainrow/plainrow/internal/shape"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/observe/status"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // life is shared by the plans of one table, from when it appears until it is dropped.
@@ -16,7 +16,7 @@ type life struct{ ended bool }
 // lives lets go of what is kept for tables that are gone. The workers call begin and end
 // in the order of the changes, and the writer calls settle.
 type lives struct {
-	decisions *shape.Decisions
+	decisions *decisions.Store
 	board     *status.Board
 
 	mutex   sync.Mutex
@@ -25,7 +25,7 @@ type lives struct {
 	gone map[string]int64
 }
 
-func newLives(decisions *shape.Decisions, board *status.Board) *lives {
+func newLives(decisions *decisions.Store, board *status.Board) *lives {
 	return &lives{decisions: decisions, board: board, present: map[string]*life{}, gone: map[string]int64{}}
 }
 

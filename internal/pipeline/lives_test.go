@@ -5,13 +5,13 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/plainrow/plainrow/internal/shape"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/observe/status"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 func TestDroppedTablesAreForgotten(t *testing.T) {
 	const tables = 2000
-	decisions, board := new(shape.Decisions), new(status.Board)
+	decisions, board := new(decisions.Store), new(status.Board)
 	if err := decisions.Load(nil); err != nil {
 		t.Fatal(err)
 	}

@@ -13,12 +13,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/plainrow/plainrow/internal/format"
-	"github.com/plainrow/plainrow/internal/mask"
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/observe/status"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/transform"
+	"github.com/plainrow/plainrow/internal/transform/flags"
+	"github.com/plainrow/plainrow/internal/transform/mask"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 // Output is a sink with its encoding.
 type Output struct {
 	// Query is nil to write all changes as they are.
-	Query  Query
+	Query  transform.Query
 	Format format.Format
 	Sink   sink.Sink
 }
@@ -44,7 +45,7 @@ type Pipeline struct {
 	Source source.Source
 	// Masker is nil if nothing is masked.
 	Masker  *mask.Masker
-	Shaper  *shape.Shaper
+	Shaper  *flags.Shaper
 	Outputs []Output
 	Board   *status.Board
 	// Store is nil for a run that keeps nothing.

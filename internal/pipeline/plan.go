@@ -8,31 +8,18 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
-	"github.com/plainrow/plainrow/internal/mask"
-	"github.com/plainrow/plainrow/internal/shape"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/observe/status"
+	"github.com/plainrow/plainrow/internal/transform"
+	"github.com/plainrow/plainrow/internal/transform/flags"
+	"github.com/plainrow/plainrow/internal/transform/mask"
 )
-
-// Query stands between the shaped rows and one output's format.
-type Query interface {
-	// Bind is called once for each layout, also for those of Truncate and Define. It returns nil to leave the table out.
-	Bind(table *change.Table) (Rewrite, error)
-}
-
-// Rewrite is a Query for one layout. It is safe for concurrent use.
-type Rewrite interface {
-	// Table is the layout of the results.
-	Table() *change.Table
-	// Append appends the results to dst. It must not alter changes or their rows, which other outputs share.
-	Append(dst []change.Change, batch *change.Batch, changes []change.Change) ([]change.Change, error)
-}
 
 // plan is all that is chosen once for a table's layout.
 type plan struct {
 	// mask is nil if nothing is masked.
 	mask *mask.Plan
 	// shapes holds that of the columns which the user chose, and that of all flags. Each is nil if no output has it.
-	shapes  [2]*shape.Shape
+	shapes  [2]*flags.Shape
 	outputs []outputPlan
 	counts  *status.Table
 	life    *life
@@ -44,7 +31,7 @@ func (p *plan) current() bool { return p != nil && !p.life.ended }
 
 type outputPlan struct {
 	table   *change.Table
-	rewrite Rewrite
+	rewrite transform.Rewrite
 	encoder format.Encoder
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/plainrow/plainrow/internal/state"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 )
 
 // Roster matches a run's outputs with those that its state knows.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/observe/status"
 )
 
 // tally is what a run of changes adds to the board once it is written.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Layouts returns a table as each output's format sees it, or nil where a query leaves it out.

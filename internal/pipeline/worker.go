@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform"
 )
 
 // encoded is a unit's records for each output.
@@ -165,7 +166,7 @@ func (w *worker) shape(r run, deliver func(output int, changes []change.Change) 
 
 func isTentative(c change.Change) bool { return c.Tentative }
 
-func (w *worker) filter(rewrite Rewrite, changes []change.Change, mayRepeat bool) (_ []change.Change, err error) {
+func (w *worker) filter(rewrite transform.Rewrite, changes []change.Change, mayRepeat bool) (_ []change.Change, err error) {
 	if !mayRepeat && slices.ContainsFunc(changes, isTentative) {
 		w.certain = slices.DeleteFunc(append(w.certain[:0], changes...), isTentative)
 		changes = w.certain

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"log/slog"
 
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Sink is one output. A checkpoint has two phases: every sink prepares, the

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 )
 
 // Database is a Source that can be asked about its server. None of these methods changes anything there.

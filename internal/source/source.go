@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/deadletter"
-	"github.com/plainrow/plainrow/internal/pattern"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/observe/deadletter"
+	"github.com/plainrow/plainrow/internal/observe/status"
 )
 
 // Source reads one database.

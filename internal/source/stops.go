@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/choice"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 )
 
 // Unlogged is what to do about a change that the log does not carry.
@@ -17,6 +18,9 @@ const (
 	UnloggedResnapshot Unlogged = "resnapshot"
 	UnloggedIgnore     Unlogged = "ignore"
 )
+
+// UnloggedPolicies are the choices of --unlogged-changes.
+var UnloggedPolicies = choice.Set[Unlogged]{UnloggedStop, UnloggedResnapshot, UnloggedIgnore}
 
 // TableError stops a run at a point of the log where every later run would stop too,
 // unless it reads the table again or leaves it out.

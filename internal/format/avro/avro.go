@@ -11,7 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Encoding implements fields.Encoding.

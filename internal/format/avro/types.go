@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/decimal"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format"
 )
 
@@ -89,12 +89,12 @@ func integerType(t change.Type) (any, appender) {
 
 func (o Encoding) decimalType(t change.Type) (any, appender) {
 	switch {
-	case o.Decimals == "double":
+	case o.Decimals == decimal.AsDouble:
 		return "double", func(dst []byte, _ *change.Batch, v *change.Value) ([]byte, bool) {
 			f, _ := strconv.ParseFloat(string(v.Bytes), 64) // out of range gives an infinity, as a double would
 			return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f)), true
 		}
-	case o.Decimals == "string", t.Precision == 0, t.Precision > sparkDigits, t.Scale < 0, t.Scale > t.Precision:
+	case o.Decimals == decimal.AsString, t.Precision == 0, t.Precision > sparkDigits, t.Scale < 0, t.Scale > t.Precision:
 		return "string", appendBytes
 	}
 	return decimalType(t.Precision, t.Scale), func(dst []byte, _ *change.Batch, v *change.Value) ([]byte, bool) {

@@ -9,11 +9,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/jsontext"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Encoding implements fields.Encoding.
@@ -73,7 +74,7 @@ func (o Encoding) cell(t change.Type) fields.Cell {
 	spell := o.Text(t)
 	switch plain := spell; {
 	case t.Kind == change.Bool, t.Kind == change.Int, t.Kind == change.Uint, t.Kind == change.Date, t.Kind == change.DateTime, t.Kind == change.Instant,
-		t.Kind == change.Decimal && (o.Decimals == "number" || o.Decimals == "string"):
+		t.Kind == change.Decimal && (o.Decimals == decimal.AsNumber || o.Decimals == decimal.AsString):
 	case t.Kind == change.Text, t.Kind == change.JSON && t.Form != change.Untyped:
 		spell = func(dst []byte, _ *change.Batch, v *change.Value) []byte { return o.AppendText(dst, v.Bytes) }
 	default:
@@ -95,7 +96,7 @@ func (o Encoding) cell(t change.Type) fields.Cell {
 }
 
 func isNumber(text []byte) bool {
-	s := jsontext.Scanner{Data: text}
+	s := rawjson.Scanner{Data: text}
 	first := s.Peek()
 	return (first == '-' || first >= '0' && first <= '9') && len(s.Value(0)) == len(text)
 }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // definitionEncoder writes schema change events. They are rare, so it builds them as values.
@@ -79,40 +79,40 @@ func define(table *change.Table) *tableDefinition {
 	return d
 }
 
-func definitionSchema(system string) connect.Node {
-	array := func(field string, items connect.Node) connect.Node {
-		return connect.Node{Type: "array", Items: &items, Optional: true, Field: field}
+func definitionSchema(system string) kafkaconnect.Node {
+	array := func(field string, items kafkaconnect.Node) kafkaconnect.Node {
+		return kafkaconnect.Node{Type: "array", Items: &items, Optional: true, Field: field}
 	}
-	column := connect.Node{Type: "struct", Name: "io.debezium.connector.schema.Column", Version: 1, Fields: append(
-		connect.Fields("name:string jdbcType:int32 typeName:string length:int32? scale:int32? position:int32 comment:string?"), array("enumValues", connect.Node{Type: "string"}))}
-	table := connect.Node{Type: "struct", Optional: true, Name: "io.debezium.connector.schema.Table", Version: 1, Field: "table",
-		Fields: []connect.Node{array("primaryKeyColumnNames", connect.Node{Type: "string"}), array("columns", column)}}
-	changed := connect.Node{Type: "struct", Name: "io.debezium.connector.schema.Change", Version: 1, Fields: append(connect.Fields("type:string id:string"), table)}
-	return connect.Node{Type: "struct", Name: "io.debezium.connector." + system + ".SchemaChangeValue", Version: 1, Fields: slices.Concat(
-		[]connect.Node{connect.Source(system)}, connect.Fields("ts_ms:int64 databaseName:string? schemaName:string? ddl:string?"), []connect.Node{array("tableChanges", changed)})}
+	column := kafkaconnect.Node{Type: "struct", Name: "io.debezium.connector.schema.Column", Version: 1, Fields: append(
+		kafkaconnect.Fields("name:string jdbcType:int32 typeName:string length:int32? scale:int32? position:int32 comment:string?"), array("enumValues", kafkaconnect.Node{Type: "string"}))}
+	table := kafkaconnect.Node{Type: "struct", Optional: true, Name: "io.debezium.connector.schema.Table", Version: 1, Field: "table",
+		Fields: []kafkaconnect.Node{array("primaryKeyColumnNames", kafkaconnect.Node{Type: "string"}), array("columns", column)}}
+	changed := kafkaconnect.Node{Type: "struct", Name: "io.debezium.connector.schema.Change", Version: 1, Fields: append(kafkaconnect.Fields("type:string id:string"), table)}
+	return kafkaconnect.Node{Type: "struct", Name: "io.debezium.connector." + system + ".SchemaChangeValue", Version: 1, Fields: slices.Concat(
+		[]kafkaconnect.Node{kafkaconnect.Source(system)}, kafkaconnect.Fields("ts_ms:int64 databaseName:string? schemaName:string? ddl:string?"), []kafkaconnect.Node{array("tableChanges", changed)})}
 }
 
 func (e definitionEncoder) appendKey(dst []byte, _ *change.Batch, c *change.Change) []byte {
 	var schema []byte
 	if e.IncludeSchema {
-		schema = wrapper(connect.Node{Type: "struct", Fields: connect.Fields("databaseName:string"), Name: "io.debezium.connector." + c.Table.System + ".SchemaChangeKey", Version: 1})
+		schema = wrapper(kafkaconnect.Node{Type: "struct", Fields: kafkaconnect.Fields("databaseName:string"), Name: "io.debezium.connector." + c.Table.System + ".SchemaChangeKey", Version: 1})
 	}
-	return closeWrapper(slices.Concat(dst, schema, []byte(`{"databaseName":`), jsontext.Quote(c.Table.Database), []byte("}")), schema)
+	return closeWrapper(slices.Concat(dst, schema, []byte(`{"databaseName":`), rawjson.Quote(c.Table.Database), []byte("}")), schema)
 }
 
 func (e definitionEncoder) appendValue(dst []byte, batch *change.Batch, c *change.Change) []byte {
 	var valueSchema []byte
-	d, database := c.Origin.Definition, jsontext.Quote(c.Table.Database)
+	d, database := c.Origin.Definition, rawjson.Quote(c.Table.Database)
 	if e.IncludeSchema {
 		valueSchema = wrapper(definitionSchema(c.Table.System))
 	}
 	if dst = append(dst, valueSchema...); d.Event != nil {
-		return closeWrapper(jsontext.AppendCompact(dst, d.Event), valueSchema)
+		return closeWrapper(rawjson.AppendCompact(dst, d.Event), valueSchema)
 	}
 	changes, _ := json.Marshal([]tableChange{{d.Action, strconv.Quote(d.Table.Database) + "." + strconv.Quote(d.Table.Name), define(d.Table)}}) // it cannot fail
 	dst = e.sourceBlock(d.Table).append(append(dst, `{"source":`...), batch, c)
 	dst = strconv.AppendInt(append(dst, `,"ts_ms":`...), batch.Handled(c), 10)
 	dst = append(append(append(dst, `,"databaseName":`...), database...), `,"schemaName":null,"ddl":`...)
-	dst = append(append(append(dst, jsontext.Quote(d.Statement)...), `,"tableChanges":`...), changes...)
+	dst = append(append(append(dst, rawjson.Quote(d.Statement)...), `,"tableChanges":`...), changes...)
 	return closeWrapper(append(dst, '}'), valueSchema)
 }

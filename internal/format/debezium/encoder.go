@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 type encoder struct {
@@ -109,9 +109,9 @@ func (e *encoder) appendNotes(dst []byte, batch *change.Batch, row []change.Valu
 		c.appendField(nil, batch, v, false, &noted)
 		switch {
 		case noted.raw && (v.State == change.Raw || c.isText):
-			raw = jsontext.AppendString(append(raw, c.key...), v.Bytes)
+			raw = rawjson.AppendString(append(raw, c.key...), v.Bytes)
 		case noted.raw:
-			raw = jsontext.AppendString(append(raw, c.key...), c.plain(nil, batch, v))
+			raw = rawjson.AppendString(append(raw, c.key...), c.plain(nil, batch, v))
 		case noted.missing:
 			missing = append(missing, name...)
 		}

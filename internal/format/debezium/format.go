@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/jsontext"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Format implements format.Format.
@@ -24,7 +24,7 @@ type Format struct {
 	// IncludeKeys writes key, tab and value, and so also tombstones.
 	IncludeKeys bool
 	// Truncates is stop, emit or skip.
-	Truncates string
+	Truncates format.Truncates
 	Details   []change.Column
 	format.Framing
 }
@@ -37,9 +37,9 @@ func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
 	switch isTruncate := table.Columns == nil; {
 	case table.HoldsDefinitions():
 		return f.frame(table, definitionEncoder{f}.appendKey, definitionEncoder{f}.appendValue), nil
-	case isTruncate && f.Truncates == "skip":
+	case isTruncate && f.Truncates == format.SkipTruncates:
 		return format.Skip{}, nil
-	case isTruncate && f.Truncates != "emit":
+	case isTruncate && f.Truncates != format.EmitTruncates:
 		return nil, fmt.Errorf("the rows of %s are void from here, and many readers of Debezium's format fail on the t event that says so; "+
 			"choose --truncates emit or --truncates skip", table)
 	}
@@ -85,8 +85,8 @@ func (f *Format) sourceName(table *change.Table) string {
 	return cmp.Or(f.SourceName, table.SourceName)
 }
 
-func (f *Format) modes() connect.Modes {
-	return connect.Modes{Decimals: f.Decimals, HexBinary: f.HexBinary}
+func (f *Format) modes() kafkaconnect.Modes {
+	return kafkaconnect.Modes{Decimals: f.Decimals, HexBinary: f.HexBinary}
 }
 
 func (f *Format) detail(name string) int {
@@ -94,30 +94,30 @@ func (f *Format) detail(name string) int {
 }
 
 // wrapper is all that precedes a payload.
-func wrapper(schema connect.Node) []byte {
+func wrapper(schema kafkaconnect.Node) []byte {
 	text, _ := json.Marshal(schema) // it has nothing that cannot be marshalled
-	return slices.Concat([]byte(`{"schema":`), text, jsontext.Key("payload"))
+	return slices.Concat([]byte(`{"schema":`), text, rawjson.Key("payload"))
 }
 
 // schemas makes all but key columns optional and gives none a default, so that no reader refuses or replaces a null.
-func (f *Format) schemas(table *change.Table) (key, value connect.Node) {
-	topic := connect.Topic(f.sourceName(table), table.System, table.Database, table.Schema, table.Name)
-	before := connect.Node{Type: "struct", Optional: true, Name: topic + ".Value", Field: "before", Fields: []connect.Node{}}
+func (f *Format) schemas(table *change.Table) (key, value kafkaconnect.Node) {
+	topic := kafkaconnect.Topic(f.sourceName(table), table.System, table.Database, table.Schema, table.Name)
+	before := kafkaconnect.Node{Type: "struct", Optional: true, Name: topic + ".Value", Field: "before", Fields: []kafkaconnect.Node{}}
 	for i, c := range table.Columns {
 		field := f.modes().Node(c.Type, table.System)
 		field.Field, field.Optional = c.Name, !slices.Contains(table.Key, i)
 		before.Fields = append(before.Fields, field)
 	}
-	key = connect.Node{Type: "struct", Name: topic + ".Key"}
+	key = kafkaconnect.Node{Type: "struct", Name: topic + ".Key"}
 	for _, i := range table.Key {
 		key.Fields = append(key.Fields, before.Fields[i])
 	}
 	after := before
 	after.Field = "after"
-	transaction := connect.Node{
-		Type: "struct", Fields: connect.Fields("id:string total_order:int64 data_collection_order:int64"),
+	transaction := kafkaconnect.Node{
+		Type: "struct", Fields: kafkaconnect.Fields("id:string total_order:int64 data_collection_order:int64"),
 		Optional: true, Name: "event.block", Version: 1, Field: "transaction",
 	}
-	fields := append([]connect.Node{before, after, connect.Source(table.System), transaction}, connect.Fields("op:string ts_ms:int64? ts_us:int64? ts_ns:int64?")...)
-	return key, connect.Node{Type: "struct", Fields: fields, Name: topic + ".Envelope", Version: 2}
+	fields := append([]kafkaconnect.Node{before, after, kafkaconnect.Source(table.System), transaction}, kafkaconnect.Fields("op:string ts_ms:int64? ts_us:int64? ts_ns:int64?")...)
+	return key, kafkaconnect.Node{Type: "struct", Fields: fields, Name: topic + ".Envelope", Version: 2}
 }

@@ -5,9 +5,9 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
 type sourceBlock []sourceField
@@ -24,14 +24,14 @@ func (f *Format) sourceBlock(table *change.Table) (block sourceBlock) {
 	fixed := map[string]string{
 		"version": "plainrow", "connector": table.System, "name": f.sourceName(table), "db": table.Database, "schema": table.Schema, "table": table.Name,
 	}
-	for _, node := range connect.Source(table.System).Fields {
+	for _, node := range kafkaconnect.Source(table.System).Fields {
 		text := []byte("null")
 		if value, isFixed := fixed[node.Field]; isFixed {
-			text = jsontext.Quote(value)
+			text = rawjson.Quote(value)
 		} else if !node.Optional {
 			text = []byte("0")
 		}
-		field := sourceField{key: jsontext.Key(node.Field), detail: f.detail(connect.DetailName(node.Field)), otherwise: derived[node.Field]}
+		field := sourceField{key: rawjson.Key(node.Field), detail: f.detail(kafkaconnect.DetailName(node.Field)), otherwise: derived[node.Field]}
 		if field.otherwise == nil {
 			field.otherwise = func(dst []byte, _ *change.Change) []byte { return append(dst, text...) }
 		}
@@ -68,7 +68,7 @@ var derived = map[string]func(dst []byte, c *change.Change) []byte{
 		return append(strconv.AppendBool(append(dst, '"'), c.Op == change.Read), '"')
 	},
 	"file": func(dst []byte, c *change.Change) []byte {
-		return jsontext.AppendString(dst, c.Origin.Position[:max(0, bytes.LastIndexByte(c.Origin.Position, ':'))])
+		return rawjson.AppendString(dst, c.Origin.Position[:max(0, bytes.LastIndexByte(c.Origin.Position, ':'))])
 	},
 	"pos": func(dst []byte, c *change.Change) []byte {
 		offset, _ := strconv.ParseUint(string(c.Origin.Position[bytes.LastIndexByte(c.Origin.Position, ':')+1:]), 10, 64) // no position is 0

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/base/geometry"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/geometry"
-	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
 // fit is how well Debezium's type holds a value. All but exact ones are also listed in raw_values.
@@ -47,13 +48,13 @@ type column struct {
 
 func (f *Format) column(c change.Column, system string) column {
 	out := column{
-		key: jsontext.Key(c.Name), append: f.appender(c.Type, system), plain: jsonvalue.Style{}.Appender(c.Type),
+		key: rawjson.Key(c.Name), append: f.appender(c.Type, system), plain: jsonvalue.Style{}.Appender(c.Type),
 		special: f.specialValues(c.Type), isText: c.Type.Kind == change.Text,
 	}
 	if node := f.modes().Node(c.Type, system); node.Type == "string" && c.Type.Kind != change.Decimal {
-		out.placeholder = jsontext.Quote(connect.Placeholder)
+		out.placeholder = rawjson.Quote(kafkaconnect.Placeholder)
 	} else if c.Type.Kind == change.Binary {
-		out.placeholder = out.plain(nil, nil, &change.Value{Bytes: []byte(connect.Placeholder)})
+		out.placeholder = out.plain(nil, nil, &change.Value{Bytes: []byte(kafkaconnect.Placeholder)})
 	}
 	return out
 }
@@ -68,9 +69,9 @@ func (f *Format) specialValues(t change.Type) map[string]string {
 		return map[string]string{"infinity": "9223372036854775807", "-infinity": "-9223372036854775808"}
 	case t.Kind == change.Instant:
 		return map[string]string{"infinity": `"infinity"`, "-infinity": `"-infinity"`}
-	case t.Kind == change.Decimal && f.Decimals == "string":
+	case t.Kind == change.Decimal && f.Decimals == decimal.AsString:
 		return map[string]string{"NaN": `"NAN"`, "Infinity": `"POSITIVE_INFINITY"`, "-Infinity": `"NEGATIVE_INFINITY"`}
-	case t.Kind == change.Decimal && f.Decimals == "double":
+	case t.Kind == change.Decimal && f.Decimals == decimal.AsDouble:
 		return map[string]string{"NaN": `"NaN"`, "Infinity": `"Infinity"`, "-Infinity": `"-Infinity"`}
 	}
 	return nil
@@ -88,9 +89,9 @@ func (f *Format) appender(t change.Type, system string) appender {
 	}
 	switch perUnit := int64(math.Pow10(9 - f.modes().Digits(t, system))); {
 	case t.Kind == change.Uint && t.Precision == 64:
-		asDecimal := jsonvalue.Style{}.Appender(connect.Unsigned64)
-		if f.Decimals == "precise" {
-			asDecimal = f.Appender(connect.Unsigned64)
+		asDecimal := jsonvalue.Style{}.Appender(kafkaconnect.Unsigned64)
+		if f.Decimals == decimal.AsPrecise {
+			asDecimal = f.Appender(kafkaconnect.Unsigned64)
 		}
 		return func(dst []byte, batch *change.Batch, v *change.Value) ([]byte, fit) {
 			digits := &batch.NewRow(1)[0]
@@ -156,7 +157,7 @@ func formAppender(t change.Type) appender {
 		return appendZonedTime
 	case t.Form == change.Interval:
 		return func(dst []byte, _ *change.Batch, v *change.Value) ([]byte, fit) {
-			micros, isExact, ok := connect.IntervalMicros(v.Bytes)
+			micros, isExact, ok := kafkaconnect.IntervalMicros(v.Bytes)
 			if ok && !isExact {
 				return strconv.AppendInt(dst, micros, 10), approximate
 			}
@@ -178,7 +179,7 @@ func appendSet(dst []byte, batch *change.Batch, v *change.Value) ([]byte, fit) {
 		}
 		joined = append(joined, item.Bytes...)
 	}
-	return jsontext.AppendString(dst, batch.Keep(joined)), exact
+	return rawjson.AppendString(dst, batch.Keep(joined)), exact
 }
 
 // bitTextAppender writes the bits as a little-endian number, which cannot show leading zeros unless the length is fixed.

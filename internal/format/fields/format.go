@@ -3,7 +3,7 @@ package fields
 import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Encoding is one way to spell flat records.

@@ -2,7 +2,7 @@ package fields
 
 import (
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 // JSONKeys holds `,"name":` for each column.
@@ -11,7 +11,7 @@ type JSONKeys [][]byte
 // JSONKeys spells the names of the columns.
 func (l *Layout) JSONKeys() (keys JSONKeys) {
 	for _, c := range l.Table.Columns {
-		keys = append(keys, jsontext.Key(c.Name))
+		keys = append(keys, rawjson.Key(c.Name))
 	}
 	return keys
 }
@@ -21,7 +21,7 @@ func (k JSONKeys) AppendRaw(dst []byte, row []change.Value) []byte {
 	start := len(dst)
 	for i := range row {
 		if IsRaw(&row[i]) {
-			dst = jsontext.AppendString(append(dst, k[i]...), row[i].Bytes)
+			dst = rawjson.AppendString(append(dst, k[i]...), row[i].Bytes)
 		}
 	}
 	return enclose(dst, start, '{', '}')

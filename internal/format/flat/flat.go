@@ -3,11 +3,11 @@ package flat
 
 import (
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
-	"github.com/plainrow/plainrow/internal/jsontext"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Encoding implements fields.Encoding.
@@ -39,9 +39,9 @@ type encoder struct {
 
 // Bare implements fields.Encoding.
 func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) {
-	e := &encoder{keys: l.JSONKeys(), metadata: l.AppendMetadata(o.cell), omitNulls: o.OmitNulls, rawKey: jsontext.Key(l.Raw)}
+	e := &encoder{keys: l.JSONKeys(), metadata: l.AppendMetadata(o.cell), omitNulls: o.OmitNulls, rawKey: rawjson.Key(l.Raw)}
 	if !l.IsKey {
-		e.missingKey, e.rereadKey = jsontext.Key(l.Missing), jsontext.Key(l.Reread)
+		e.missingKey, e.rereadKey = rawjson.Key(l.Missing), rawjson.Key(l.Reread)
 	}
 	flags := flagRuns(l.Table.Columns, e.keys)
 	e.columns = make([]column, 0, len(l.Table.Columns))
@@ -52,7 +52,7 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 }
 
 func (o Encoding) cell(field fields.Field) fields.Cell {
-	key, appendValue := newPiece(jsontext.Key(field.Name)), o.Appender(field.Type)
+	key, appendValue := newPiece(rawjson.Key(field.Name)), o.Appender(field.Type)
 	return func(dst []byte, batch *change.Batch, v *change.Value) []byte {
 		switch v.State {
 		case change.Missing:

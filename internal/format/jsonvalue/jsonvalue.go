@@ -10,16 +10,16 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/decimal"
-	"github.com/plainrow/plainrow/internal/digits"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/base/digits"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 // Style is the user's choices.
 type Style struct {
 	// Decimals is number, string, double or precise.
-	Decimals  string
+	Decimals  decimal.Form
 	HexBinary bool
 }
 
@@ -77,7 +77,7 @@ func appendVerbatim(dst []byte, _ *change.Batch, v *change.Value) []byte {
 }
 
 func appendText(dst []byte, _ *change.Batch, v *change.Value) []byte {
-	return jsontext.AppendString(dst, v.Bytes)
+	return rawjson.AppendString(dst, v.Bytes)
 }
 
 func appendFloat(dst []byte, f float64, bits int) []byte {
@@ -106,14 +106,14 @@ func (o Style) binaryAppender() Appender {
 
 func (o Style) decimalAppender(t change.Type) Appender {
 	switch o.Decimals {
-	case "string":
+	case decimal.AsString:
 		return appendText
-	case "double":
+	case decimal.AsDouble:
 		return func(dst []byte, _ *change.Batch, v *change.Value) []byte {
 			f, _ := strconv.ParseFloat(string(v.Bytes), 64) // out of range gives an infinity, as a double would
 			return appendFloat(dst, f, 64)
 		}
-	case "precise":
+	case decimal.AsPrecise:
 		if t.Precision == 0 {
 			return appendScaleAndUnscaled
 		}

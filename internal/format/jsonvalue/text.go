@@ -2,7 +2,7 @@ package jsonvalue
 
 import (
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 // Text is Appender for formats that hold text: it spells a value as in JSON, but a string without its quotes and escapes.
@@ -27,7 +27,7 @@ func (o Style) Text(t change.Type) Appender {
 
 func appendUntyped(dst []byte, batch *change.Batch, v *change.Value) []byte {
 	if v.Bytes[0] == '"' {
-		if content, ok := jsontext.Unescape(&batch.Scratch, v.Bytes[1:len(v.Bytes)-1]); ok {
+		if content, ok := rawjson.Unescape(&batch.Scratch, v.Bytes[1:len(v.Bytes)-1]); ok {
 			return append(dst, content...)
 		}
 	}

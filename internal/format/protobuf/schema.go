@@ -10,8 +10,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/format/fields"
-	"github.com/plainrow/plainrow/internal/jsontext"
 )
 
 // metadata begins the identity of a field that is no column. No column's name can hold it.
@@ -58,7 +58,7 @@ func (s *schema) add(identity, name, declaration string) protowire.Number {
 	s.taken[n] = name
 	fmt.Fprintf(&s.body, "  %s %s = %d;", declaration, fields.Identifier(name), n)
 	if fields.Identifier(name) != name {
-		fmt.Fprintf(&s.body, " // %s", jsontext.Quote(name))
+		fmt.Fprintf(&s.body, " // %s", rawjson.Quote(name))
 	}
 	s.body.WriteString("\n")
 	return n

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format/fields"
 )
 
@@ -40,7 +41,7 @@ func (o Encoding) typeOf(t change.Type) protoType {
 			return protowire.AppendFixed64(dst, uint64(v.Int))
 		}}
 	case change.Decimal, change.Text, change.JSON:
-		if t.Kind == change.Decimal && o.Decimals == "double" {
+		if t.Kind == change.Decimal && o.Decimals == decimal.AsDouble {
 			return protoType{name: "double", wire: protowire.Fixed64Type, append: appendRounded}
 		} else if t.Form != change.Untyped {
 			return protoType{name: "string", wire: protowire.BytesType, append: appendBytes}

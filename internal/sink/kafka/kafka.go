@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/deadletter"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/observe/deadletter"
 )
 
 // Sink implements sink.Sink. The fields down to Log are set at once, and the rest before Claim.

@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/format/record"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 

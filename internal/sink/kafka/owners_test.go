@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 

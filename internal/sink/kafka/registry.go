@@ -14,8 +14,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/plainrow/plainrow/internal/record"
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/socket"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Registry is a schema registry with Confluent's API.

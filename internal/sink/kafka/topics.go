@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 )
 
 // Written says that a table has gone to a topic.

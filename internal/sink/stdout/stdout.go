@@ -9,7 +9,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Sink implements sink.Sink on a stream, which cannot take anything back.

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/record"
+	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // logLines passes on each line of a log.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // The cache is emptied when it holds about cacheBytes. A layout's share includes what the pipeline keeps for it.
@@ -24,7 +24,7 @@ const (
 type schema struct {
 	text []byte
 	id   uint64
-	row  *connect.Node
+	row  *kafkaconnect.Node
 }
 
 var noSchema schema
@@ -52,7 +52,7 @@ func (c *cache) schema(text []byte) *schema {
 }
 
 // addSchema returns the schema of another worker, if that was faster.
-func (c *cache) addSchema(text []byte, row *connect.Node) *schema {
+func (c *cache) addSchema(text []byte, row *kafkaconnect.Node) *schema {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if found := c.schemas[string(text)]; found != nil {
@@ -65,7 +65,7 @@ func (c *cache) addSchema(text []byte, row *connect.Node) *schema {
 	return added
 }
 
-func countNodes(n *connect.Node) int {
+func countNodes(n *kafkaconnect.Node) int {
 	if n == nil {
 		return 0
 	}
@@ -109,11 +109,11 @@ func (v *converter) schemaOf(text []byte) (*schema, error) {
 }
 
 // parseRowSchema returns nil if an envelope's schema has no row.
-func parseRowSchema(text []byte) (*connect.Node, error) {
+func parseRowSchema(text []byte) (*kafkaconnect.Node, error) {
 	if bytes.Count(text, []byte(",")) > mostSchemaCommas {
 		return nil, errSchemaTooLarge
 	}
-	var envelope connect.Node
+	var envelope kafkaconnect.Node
 	if err := json.Unmarshal(text, &envelope); err != nil {
 		return nil, fmt.Errorf("the schema is not Kafka Connect's: %w", err)
 	}
@@ -125,7 +125,7 @@ func parseRowSchema(text []byte) (*connect.Node, error) {
 	return nil, nil
 }
 
-func (v *converter) layoutOf(p place, members []jsontext.Member, isTruncate bool) (*layout, error) {
+func (v *converter) layoutOf(p place, members []rawjson.Member, isTruncate bool) (*layout, error) {
 	s, err := v.schemaOf(v.value.schema)
 	if err != nil {
 		return nil, err
@@ -153,7 +153,7 @@ func (v *converter) layoutOf(p place, members []jsontext.Member, isTruncate bool
 }
 
 // keyOfLayout spells all that a layout rests on. No JSON text holds a control character, so those part the pieces.
-func (v *converter) keyOfLayout(s *schema, p place, members []jsontext.Member, isTruncate bool) []byte {
+func (v *converter) keyOfLayout(s *schema, p place, members []rawjson.Member, isTruncate bool) []byte {
 	key := binary.AppendUvarint(v.layoutKey[:0], s.id)
 	for _, part := range [...][]byte{p.name, p.connector, p.db, p.schema, p.table} {
 		key = append(append(key, part...), 0)

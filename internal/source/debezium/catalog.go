@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/hive"
+	"github.com/plainrow/plainrow/internal/external/hive"
 )
 
 const (

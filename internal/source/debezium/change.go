@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // content returns a JSON string's text, and nothing for any other value.
@@ -16,7 +16,7 @@ func content(b *batch, value []byte) []byte {
 	if len(value) == 0 || value[0] != '"' {
 		return nil
 	}
-	text, _ := jsontext.Unescape(&b.Scratch, value[1:len(value)-1])
+	text, _ := rawjson.Unescape(&b.Scratch, value[1:len(value)-1])
 	return text
 }
 
@@ -83,7 +83,7 @@ func jsonValue(b *batch, text []byte) change.Value {
 	case 'n':
 		return change.Value{State: change.Null}
 	case '{', '[':
-		text = b.Keep(jsontext.AppendCompact(b.Scratch, text))
+		text = b.Keep(rawjson.AppendCompact(b.Scratch, text))
 	}
 	return change.Value{Bytes: text}
 }
@@ -135,7 +135,7 @@ func (v *converter) addChange() (sort int, err error) {
 	return rowEvent, nil
 }
 
-func sameName(a, b jsontext.Member) bool { return bytes.Equal(a.Name, b.Name) }
+func sameName(a, b rawjson.Member) bool { return bytes.Equal(a.Name, b.Name) }
 
 // addBefore turns an update of the key into a delete and a create, or else adds the old row if it is wanted.
 func (v *converter) addBefore(l *layout, c *change.Change) (err error) {
@@ -165,11 +165,11 @@ func (v *converter) addBefore(l *layout, c *change.Change) (err error) {
 }
 
 // align puts members in the order of a layout's columns. A column that they lack gets no Value.
-func (v *converter) align(l *layout, members []jsontext.Member) []jsontext.Member {
+func (v *converter) align(l *layout, members []rawjson.Member) []rawjson.Member {
 	v.aligned = slices.Grow(v.aligned[:0], len(l.decoders))[:len(l.decoders)]
 	clear(v.aligned)
 	for _, m := range members {
-		name, _ := jsontext.Unescape(&v.Scratch, m.Name)
+		name, _ := rawjson.Unescape(&v.Scratch, m.Name)
 		if i := l.column(name); i >= 0 {
 			v.aligned[i] = m
 		}
@@ -177,7 +177,7 @@ func (v *converter) align(l *layout, members []jsontext.Member) []jsontext.Membe
 	return v.aligned
 }
 
-func (v *converter) decodeRow(l *layout, members []jsontext.Member, deleted bool) ([]change.Value, error) {
+func (v *converter) decodeRow(l *layout, members []rawjson.Member, deleted bool) ([]change.Value, error) {
 	row := v.NewRow(len(l.decoders))
 	madeUp := deleted && l.table.System == "postgresql" && v.isMadeUp(l, members)
 	for i := range row {
@@ -206,7 +206,7 @@ func setOf(texts ...string) map[string]bool {
 }
 
 // isMadeUp reports whether a deleted row has nothing but its key and what Debezium puts where PostgreSQL sends no value.
-func (v *converter) isMadeUp(l *layout, members []jsontext.Member) bool {
+func (v *converter) isMadeUp(l *layout, members []rawjson.Member) bool {
 	if l.table.Key == nil {
 		v.sayOnce("a PostgreSQL delete may hold zeros and nulls that Debezium made up; with message keys, --catalog or --key, they become missing_columns")
 		return false
@@ -224,25 +224,25 @@ func (v *converter) isMadeUp(l *layout, members []jsontext.Member) bool {
 }
 
 var placeholders = func() map[string]bool {
-	text, encoded := `"`+connect.Placeholder+`"`, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`
+	text, encoded := `"`+kafkaconnect.Placeholder+`"`, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`
 	hstore := "{" + text + ":" + text + "}"
-	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), fmt.Sprintf(`"%x"`, connect.Placeholder),
-		string(bytes.ReplaceAll(fmt.Append(nil, []byte(connect.Placeholder)), []byte(" "), []byte(","))), `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`)
+	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), fmt.Sprintf(`"%x"`, kafkaconnect.Placeholder),
+		string(bytes.ReplaceAll(fmt.Append(nil, []byte(kafkaconnect.Placeholder)), []byte(" "), []byte(","))), `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`)
 }()
 
 func isPlaceholder(text []byte) bool {
-	const shortest, longest = len(connect.Placeholder) + 2, 120
+	const shortest, longest = len(kafkaconnect.Placeholder) + 2, 120
 	return len(text) >= shortest && len(text) <= longest && placeholders[string(text)]
 }
 
 // applyNotes reads the members that plainrow's own Debezium output adds.
 func (v *converter) applyNotes(l *layout, row []change.Value) {
 	for _, m := range v.value.top.members {
-		s := jsontext.Scanner{Data: m.Value}
+		s := rawjson.Scanner{Data: m.Value}
 		switch name := string(m.Name); {
 		case name == "raw_values" && m.Value[0] == '{':
 			for escaped, more := s.Name(true); more; escaped, more = s.Name(false) {
-				column, _ := jsontext.Unescape(&v.Scratch, escaped)
+				column, _ := rawjson.Unescape(&v.Scratch, escaped)
 				raw := content(&v.batch, s.Value(0))
 				if i := l.column(column); i >= 0 && row[i].State == change.Null {
 					row[i] = change.Value{State: change.Raw, Bytes: raw}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -66,9 +66,9 @@ type converter struct {
 	// earlier holds the readings that have passed the present event. It is emptied once that proves to be new.
 	earlier []reading
 
-	scanner    jsontext.Scanner
+	scanner    rawjson.Scanner
 	key, value event
-	aligned    []jsontext.Member
+	aligned    []rawjson.Member
 	// These make a run of events of one table cheap.
 	schemas   [2]*schema
 	layout    *layout
@@ -103,7 +103,7 @@ func (c *chunk) Decode(into *change.Batch) error {
 	v := c.converter(into)
 	defer v.finish()
 	v.inputName, v.inputLacksName = c.input.tableName, c.input.lacksName
-	v.scanner = jsontext.Scanner{Data: c.data}
+	v.scanner = rawjson.Scanner{Data: c.data}
 	line, counted := c.start.mark.Lines+1, 0
 	for s := &v.scanner; c.nextEvent(s); {
 		start, before := s.At, v.extent()
@@ -141,7 +141,7 @@ func (c *chunk) Decode(into *change.Batch) error {
 	return nil
 }
 
-func (c *chunk) skipBadEvent(s *jsontext.Scanner, start int) {
+func (c *chunk) skipBadEvent(s *rawjson.Scanner, start int) {
 	if s.Err != nil {
 		s.At, s.Err = resync(c.data, start), nil
 	}
@@ -177,7 +177,7 @@ func resync(data []byte, start int) int {
 }
 
 // nextEvent passes all that may stand between events. It stops at a bracket that closes nothing.
-func (c *chunk) nextEvent(s *jsontext.Scanner) bool {
+func (c *chunk) nextEvent(s *rawjson.Scanner) bool {
 	for {
 		switch next := s.Peek(); {
 		case next == ',':

@@ -9,8 +9,9 @@ import (
 	"errors"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/connect"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // The values of time.precision.mode in which the unit follows a column's precision.
@@ -20,7 +21,7 @@ const (
 )
 
 // digitsOfMode holds the values of time.precision.mode that have one unit, with its digits of a second.
-var digitsOfMode = map[string]int{"connect": 3, "microseconds": 6, "nanoseconds": 9}
+var digitsOfMode = map[TimeMode]int{"connect": 3, "microseconds": 6, "nanoseconds": 9}
 
 var (
 	errUnknownScale = errors.New("its value is a decimal in base64, which does not show its scale, " +
@@ -37,14 +38,14 @@ var (
 )
 
 // catalogNode returns the schema that the connector gives a type of the catalog.
-func (r resolver) catalogNode(t change.Type) *connect.Node {
-	modes := connect.Modes{Decimals: "precise", TimeDigits: r.fixedDigits(cmp.Or(t.Element, &t).Kind)}
+func (r resolver) catalogNode(t change.Type) *kafkaconnect.Node {
+	modes := kafkaconnect.Modes{Decimals: decimal.AsPrecise, TimeDigits: r.fixedDigits(cmp.Or(t.Element, &t).Kind)}
 	return new(modes.Node(t, r.system))
 }
 
 // fixedDigits returns the digits of a second that the connector counts for a kind, or 0 if they follow the column.
 func (r resolver) fixedDigits(kind change.Kind) int {
-	timeInMicros := r.TimeMode == adaptiveTimeMicros || r.TimeMode == adaptive && connect.IsMySQL(r.system)
+	timeInMicros := r.TimeMode == adaptiveTimeMicros || r.TimeMode == adaptive && kafkaconnect.IsMySQL(r.system)
 	if kind == change.Time && timeInMicros {
 		return 6
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/decimal"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 var notNumbers = map[string]string{
@@ -18,7 +18,7 @@ var notNumbers = map[string]string{
 
 // decimalDecoder reads every mode. A string is unscaled bytes only if mayBeBytes.
 func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
-	isBytes := mayBeBytes && (!r.assumed || r.DecimalMode == "precise")
+	isBytes := mayBeBytes && (!r.assumed || r.DecimalMode == decimal.AsPrecise)
 	isOpen := mayBeBytes && r.assumed && r.DecimalMode == ""
 	return func(b *batch, v *change.Value) error {
 		text := v.Bytes
@@ -102,7 +102,7 @@ func decodeScaleAndValue(b *batch, v *change.Value) error {
 }
 
 // unsignedDecoder undoes the wrap of a BIGINT UNSIGNED in an int64, and reads its precise mode too.
-func (r resolver) unsignedDecoder(n *connect.Node) decoder {
+func (r resolver) unsignedDecoder(n *kafkaconnect.Node) decoder {
 	asDecimal := r.decimalDecoder(0, n.Type != "string")
 	return func(b *batch, v *change.Value) error {
 		if v.Bytes[0] == '-' {

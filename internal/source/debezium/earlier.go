@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 )
 
 // reading is what an earlier run has delivered of a file, under other patterns or another name.

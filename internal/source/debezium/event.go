@@ -6,24 +6,24 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 // image is the members of an object, or no object.
 type image struct {
-	members []jsontext.Member
+	members []rawjson.Member
 	present bool
 }
 
 // add keeps only one member more than the limit, which is enough to refuse the object.
 func (i *image) add(name, value []byte) {
 	if len(i.members) <= mostColumns {
-		i.members = append(i.members, jsontext.Member{Name: name, Value: value})
+		i.members = append(i.members, rawjson.Member{Name: name, Value: value})
 	}
 }
 
 // read takes the members of the object at which the scanner stands.
-func (i *image) read(s *jsontext.Scanner) {
+func (i *image) read(s *rawjson.Scanner) {
 	i.members, i.present = i.members[:0], true
 	for name, more := s.Name(true); more; name, more = s.Name(false) {
 		i.add(name, s.Value(2))
@@ -126,7 +126,7 @@ func (e *event) classify() (sort int, err error) {
 		return schemaChange, nil
 	case has("status") && has("id") && has("event_count"):
 		return transactionMarker, nil
-	case has("ts_ms") && !slices.ContainsFunc(e.top.members, func(m jsontext.Member) bool { return !bytes.HasPrefix(m.Name, []byte("ts_")) }):
+	case has("ts_ms") && !slices.ContainsFunc(e.top.members, func(m rawjson.Member) bool { return !bytes.HasPrefix(m.Name, []byte("ts_")) }):
 		return heartbeat, nil
 	case bytes.Contains(e.schema, []byte(`.Key"`)):
 		return 0, errors.New("this is the key of a Debezium message, with no tab and value after it")

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/hive"
-	"github.com/plainrow/plainrow/internal/jsontext"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/hive"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // layout reads the rows that have one schema, one table and one list of members.
@@ -30,16 +30,16 @@ func (l *layout) column(name []byte) int {
 	return -1
 }
 
-func (v *converter) names(members []jsontext.Member) (names []string) {
+func (v *converter) names(members []rawjson.Member) (names []string) {
 	for _, m := range members {
-		name, _ := jsontext.Unescape(&v.Scratch, m.Name)
+		name, _ := rawjson.Unescape(&v.Scratch, m.Name)
 		names = append(names, string(name))
 	}
 	return names
 }
 
 // newLayout needs the turn.
-func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Member, isTruncate bool) (*layout, error) {
+func (v *converter) newLayout(p place, row *kafkaconnect.Node, members []rawjson.Member, isTruncate bool) (*layout, error) {
 	t, err := v.tableAt(p)
 	if err != nil {
 		return nil, err
@@ -57,8 +57,8 @@ func (v *converter) newLayout(p place, row *connect.Node, members []jsontext.Mem
 }
 
 // addColumns puts the event's members first, and then the fields of its schema that it lacks.
-func (v *converter) addColumns(l *layout, p place, row *connect.Node, members []jsontext.Member) error {
-	var fields []connect.Node
+func (v *converter) addColumns(l *layout, p place, row *kafkaconnect.Node, members []rawjson.Member) error {
+	var fields []kafkaconnect.Node
 	if row != nil {
 		fields = row.Fields
 	}
@@ -73,7 +73,7 @@ func (v *converter) addColumns(l *layout, p place, row *connect.Node, members []
 		}
 		l.places[name] = i
 	}
-	nodes := make(map[string]*connect.Node, len(fields))
+	nodes := make(map[string]*kafkaconnect.Node, len(fields))
 	for i, field := range fields {
 		if nodes[field.Field] == nil {
 			nodes[field.Field] = &fields[i]
@@ -138,12 +138,12 @@ func (v *converter) findKey(l *layout, described *change.Table) error {
 }
 
 // addColumn takes a column's type from the user, else from the schema, else from the catalog.
-func (v *converter) addColumn(l *layout, name string, node *connect.Node, described *change.Table) (err error) {
+func (v *converter) addColumn(l *layout, name string, node *kafkaconnect.Node, described *change.Table) (err error) {
 	t, c := l.table, change.Column{Name: name}
 	matches := func(p pattern.List) bool { return v.match(p, t.Name, name) || v.match(p, t.String(), name) }
 	r := resolver{Config: &v.config, system: t.System, assumed: node == nil, trusted: matches(v.config.Trusted)}
 	if l.defaults = append(l.defaults, nil); node != nil {
-		l.defaults[len(l.defaults)-1] = jsontext.AppendCompact(nil, node.Default)
+		l.defaults[len(l.defaults)-1] = rawjson.AppendCompact(nil, node.Default)
 		c.Comment, c.MaybeFlag, r.hint = node.Parameters[sourceColumn+"comment"], mayBeFlag(node, t.System), hintOf(node)
 	}
 	// A warehouse's comments reach the flag rule by another way, and its types count only where nothing else speaks.
@@ -157,7 +157,7 @@ func (v *converter) addColumn(l *layout, name string, node *connect.Node, descri
 	case i >= 0:
 		node, r.hint, r.assumed = &v.config.Types[i].node, v.config.Types[i].hint, true
 	case matches(v.config.JSON):
-		node = new(connect.Named("string", connect.JSON))
+		node = new(kafkaconnect.Named("string", kafkaconnect.JSON))
 	case node == nil && r.hint.Kind != 0:
 		r.system, r.fromCatalog = described.System, true
 		node = r.catalogNode(r.hint)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/hive"
+	"github.com/plainrow/plainrow/internal/external/hive"
 	"github.com/plainrow/plainrow/internal/source"
 )
 

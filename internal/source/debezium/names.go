@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 )
 
 // defaultDatabase is that of a table whose given name has only one part.

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 )
 
 // owner is the table that a name stands for. Outputs and decisions go by the name alone, which

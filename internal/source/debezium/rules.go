@@ -9,34 +9,34 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // TypeRule gives columns a type by hand.
 type TypeRule struct {
 	Columns pattern.List
-	node    connect.Node
+	node    kafkaconnect.Node
 	hint    change.Type
 }
 
 var (
 	decimalRule = regexp.MustCompile(`^decimal\((\d{1,4}),(\d{1,4})\)$`)
 	namedRules  = map[string]TypeRule{
-		"boolean": {node: connect.Node{Type: "boolean"}}, "string": {node: connect.Node{Type: "string"}}, "bytes": {node: connect.Node{Type: "bytes"}},
-		"integer": {node: connect.Node{Type: "int64"}}, "double": {node: connect.Node{Type: "double"}},
-		"unsigned-bigint": {node: connect.Node{Type: "int64"}, hint: change.Type{Kind: change.Uint, Precision: 64}},
-		"decimal":         {node: connect.Named("struct", connect.VariableScaleDecimal)},
-		"json":            {node: connect.Named("string", connect.JSON)},
-		"set":             {node: connect.Named("string", connect.EnumSet)},
-		"bits":            {node: connect.Named("bytes", connect.Bits, "length", "64")},
-		"geometry":        {node: connect.Named("struct", connect.Geometry)},
-		"date":            {node: connect.Named("int32", connect.Date)},
-		"time-millis":     {node: connect.Temporal("Time", 3)}, "timestamp-millis": {node: connect.Temporal("Timestamp", 3)},
-		"time-micros": {node: connect.Temporal("Time", 6)}, "timestamp-micros": {node: connect.Temporal("Timestamp", 6)},
-		"time-nanos": {node: connect.Temporal("Time", 9)}, "timestamp-nanos": {node: connect.Temporal("Timestamp", 9)},
-		"zoned-timestamp": {node: connect.Named("string", connect.ZonedTimestamp)},
-		"interval":        {node: connect.Named("int64", connect.MicroDuration)},
+		"boolean": {node: kafkaconnect.Node{Type: "boolean"}}, "string": {node: kafkaconnect.Node{Type: "string"}}, "bytes": {node: kafkaconnect.Node{Type: "bytes"}},
+		"integer": {node: kafkaconnect.Node{Type: "int64"}}, "double": {node: kafkaconnect.Node{Type: "double"}},
+		"unsigned-bigint": {node: kafkaconnect.Node{Type: "int64"}, hint: change.Type{Kind: change.Uint, Precision: 64}},
+		"decimal":         {node: kafkaconnect.Named("struct", kafkaconnect.VariableScaleDecimal)},
+		"json":            {node: kafkaconnect.Named("string", kafkaconnect.JSON)},
+		"set":             {node: kafkaconnect.Named("string", kafkaconnect.EnumSet)},
+		"bits":            {node: kafkaconnect.Named("bytes", kafkaconnect.Bits, "length", "64")},
+		"geometry":        {node: kafkaconnect.Named("struct", kafkaconnect.Geometry)},
+		"date":            {node: kafkaconnect.Named("int32", kafkaconnect.Date)},
+		"time-millis":     {node: kafkaconnect.Temporal("Time", 3)}, "timestamp-millis": {node: kafkaconnect.Temporal("Timestamp", 3)},
+		"time-micros": {node: kafkaconnect.Temporal("Time", 6)}, "timestamp-micros": {node: kafkaconnect.Temporal("Timestamp", 6)},
+		"time-nanos": {node: kafkaconnect.Temporal("Time", 9)}, "timestamp-nanos": {node: kafkaconnect.Temporal("Timestamp", 9)},
+		"zoned-timestamp": {node: kafkaconnect.Named("string", kafkaconnect.ZonedTimestamp)},
+		"interval":        {node: kafkaconnect.Named("int64", kafkaconnect.MicroDuration)},
 	}
 )
 
@@ -46,7 +46,7 @@ func ParseTypeRule(text string) (TypeRule, error) {
 	name := strings.ToLower(strings.ReplaceAll(text[at+1:], " ", ""))
 	rule, known := namedRules[name]
 	if match := decimalRule.FindStringSubmatch(name); match != nil {
-		rule.node, known = connect.Named("bytes", connect.Decimal, "connect.decimal.precision", match[1], "scale", match[2]), true
+		rule.node, known = kafkaconnect.Named("bytes", kafkaconnect.Decimal, "connect.decimal.precision", match[1], "scale", match[2]), true
 	}
 	if at <= 0 || !known {
 		return rule, fmt.Errorf("--types %s: write COLUMN=TYPE, with decimal(p,s) or one of %s", text, strings.Join(slices.Sorted(maps.Keys(namedRules)), ", "))
@@ -81,7 +81,7 @@ func ParseKeyRule(text string) (rule KeyRule, err error) {
 const sourceColumn = "__debezium.source.column."
 
 // hintOf reads what those parameters say that the schema's type does not.
-func hintOf(node *connect.Node) change.Type {
+func hintOf(node *kafkaconnect.Node) change.Type {
 	name := node.Parameters[sourceColumn+"type"]
 	base, _, _ := strings.Cut(name, " ")
 	scale, _ := strconv.Atoi(node.Parameters[sourceColumn+"scale"]) // none is 0
@@ -97,8 +97,8 @@ func hintOf(node *connect.Node) change.Type {
 }
 
 // mayBeFlag picks the types that a MySQL TINYINT or an Oracle NUMBER(1) arrives as.
-func mayBeFlag(node *connect.Node, system string) bool {
-	if name := node.Parameters[sourceColumn+"type"]; name != "" && connect.IsMySQL(system) {
+func mayBeFlag(node *kafkaconnect.Node, system string) bool {
+	if name := node.Parameters[sourceColumn+"type"]; name != "" && kafkaconnect.IsMySQL(system) {
 		return strings.HasPrefix(name, "TINYINT") || strings.HasPrefix(name, "BOOL")
 	}
 	return system != "postgresql" && (node.Type == "int8" || node.Type == "int16" && system != "oracle")

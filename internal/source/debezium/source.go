@@ -14,10 +14,11 @@ import (
 	"sync"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/hive"
-	"github.com/plainrow/plainrow/internal/kafka"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/hive"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -51,7 +52,9 @@ type Config struct {
 	// FixedColumns says that an output's files have the same columns for all their records.
 	FixedColumns bool
 	// These are the connector's settings, or empty if the user has not named them.
-	DecimalMode, BinaryMode, TimeMode string
+	DecimalMode decimal.Form
+	BinaryMode  BinaryMode
+	TimeMode    TimeMode
 	// QuoteDecimals writes a decimal of an untyped column as a string.
 	QuoteDecimals bool
 	// SkipTruncates leaves out those of a topic with several partitions.
@@ -100,11 +103,11 @@ var Details, detailIndex = func() (details []change.Column, index map[string]int
 	add := func(field string) {
 		if _, has := index[field]; !has {
 			index[field] = len(details)
-			details = append(details, change.Column{Name: connect.DetailName(field), Type: untyped})
+			details = append(details, change.Column{Name: kafkaconnect.DetailName(field), Type: untyped})
 		}
 	}
-	for _, system := range connect.Systems {
-		for _, node := range connect.Source(system).Fields {
+	for _, system := range kafkaconnect.Systems {
+		for _, node := range kafkaconnect.Source(system).Fields {
 			if field := node.Field; field != "name" && field != "db" && field != "schema" && field != "table" && field != "ts_ms" {
 				add(field)
 			}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/decimal"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // The seconds from 1970 to the years 1 and 10000.
@@ -38,7 +38,7 @@ func (r resolver) temporal(name string) (change.Type, decoder) {
 	switch unit := int64(math.Pow10(9 - cmp.Or(digits, 6))); {
 	case name == "Date":
 		return change.Type{Kind: change.Date}, decodeDate
-	case name == "Time", name == "Duration" && digits == 0 && connect.IsMySQL(r.system):
+	case name == "Time", name == "Duration" && digits == 0 && kafkaconnect.IsMySQL(r.system):
 		return change.Type{Kind: change.Time, Scale: scale}, r.withKnownUnit(change.Time, timeDecoder(unit, scale))
 	case name == "Timestamp":
 		decode := r.withKnownUnit(change.DateTime, timestampDecoder(unit, scale, ""))
@@ -263,7 +263,7 @@ func intervalDecoder(unit int64) decoder {
 		} else {
 			return isNot("an interval")
 		}
-		v.Bytes = b.Keep(connect.AppendInterval(b.Scratch, parts, nanos))
+		v.Bytes = b.Keep(kafkaconnect.AppendInterval(b.Scratch, parts, nanos))
 		return nil
 	}
 }

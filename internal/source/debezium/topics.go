@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
-	"github.com/plainrow/plainrow/internal/kafka"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -215,7 +215,7 @@ func (v *converter) convertMessage(key, value []byte) (sort int, err error) {
 }
 
 func (v *converter) parseWhole(e *event, text []byte) error {
-	v.scanner = jsontext.Scanner{Data: text}
+	v.scanner = rawjson.Scanner{Data: text}
 	switch v.parse(e); {
 	case v.scanner.Err != nil:
 		return v.scanner.Err

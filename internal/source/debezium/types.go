@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/decimal"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // decoder replaces a value's compact JSON, which is never null, with its content.
@@ -29,7 +29,7 @@ type resolver struct {
 	fromCatalog, trusted bool
 }
 
-func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
+func (r resolver) resolve(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	// A schema with a fraction shows that the column was no integer when the event was made.
 	isWhole := cmp.Or(n.Parameters["scale"], "0") == "0"
 	if isWhole && r.hint.Kind == change.Uint && r.hint.Precision == 64 && r.hint.Form == change.Plain {
@@ -40,7 +40,7 @@ func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
 	}
 	labels := splitLabels(n.Parameters["allowed"])
 	switch n.Name {
-	case connect.Decimal:
+	case kafkaconnect.Decimal:
 		scale, err := strconv.Atoi(n.Parameters["scale"])
 		if err != nil {
 			return change.Type{}, nil, errors.New("its Decimal schema has no scale")
@@ -51,28 +51,28 @@ func (r resolver) resolve(n *connect.Node) (change.Type, decoder, error) {
 		}
 		t := change.Type{Kind: change.Decimal, Precision: precision - min(scale, 0)*min(precision, 1), Scale: max(scale, 0)}
 		return t, r.withinPrecision(t, r.decimalDecoder(scale, true)), nil
-	case connect.VariableScaleDecimal:
+	case kafkaconnect.VariableScaleDecimal:
 		return change.Type{Kind: change.Decimal}, r.decimalDecoder(0, false), nil
-	case connect.Bits:
+	case kafkaconnect.Bits:
 		return r.bits(n)
-	case connect.JSON:
+	case kafkaconnect.JSON:
 		return change.Type{Kind: change.JSON}, decodeDocument, nil
-	case connect.EnumSet:
+	case kafkaconnect.EnumSet:
 		return change.Type{Kind: change.Array, Form: change.Set, Labels: labels, Element: &change.Type{Kind: change.Text}}, decodeSet, nil
-	case connect.Enum:
+	case kafkaconnect.Enum:
 		return change.Type{Kind: change.Text, Form: change.Enum, Labels: labels}, decodeText, nil
-	case connect.UUID:
+	case kafkaconnect.UUID:
 		return change.Type{Kind: change.Text, Form: change.UUID}, decodeText, nil
-	case connect.XML:
+	case kafkaconnect.XML:
 		return change.Type{Kind: change.Text, Form: change.XML}, decodeText, nil
-	case connect.Year:
+	case kafkaconnect.Year:
 		return change.Type{Kind: change.Int, Form: change.Year, Precision: 16}, decodeInteger, nil
-	case connect.Point:
+	case kafkaconnect.Point:
 		if r.system == "postgresql" {
 			return change.Type{Kind: change.Text}, decodePostgresPoint, nil
 		}
 		return change.Type{Kind: change.Text, Form: change.Point}, decodeGeometry, nil
-	case connect.Geometry, connect.Geography:
+	case kafkaconnect.Geometry, kafkaconnect.Geography:
 		return change.Type{Kind: change.Text, Form: change.Geometry}, decodeGeometry, nil
 	}
 	return r.literal(n)
@@ -85,7 +85,7 @@ func splitLabels(allowed string) (labels []string) {
 	return labels
 }
 
-func (r resolver) literal(n *connect.Node) (change.Type, decoder, error) {
+func (r resolver) literal(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	switch bits, isInteger := map[string]int{"int8": 8, "int16": 16, "int32": 32, "int64": 64}[n.Type]; {
 	case isInteger:
 		return change.Type{Kind: change.Int, Precision: bits}, decodeInteger, nil
@@ -116,7 +116,7 @@ func (r resolver) literal(n *connect.Node) (change.Type, decoder, error) {
 	return change.Type{}, nil, fmt.Errorf("its schema has the unknown type %q", n.Type)
 }
 
-func (r resolver) array(n *connect.Node) (change.Type, decoder, error) {
+func (r resolver) array(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	if n.Items == nil {
 		return change.Type{}, nil, errors.New("its array schema has no items")
 	}
@@ -126,13 +126,13 @@ func (r resolver) array(n *connect.Node) (change.Type, decoder, error) {
 		element = *element.Element // an array of arrays is only nested more deeply
 	}
 	t := change.Type{Kind: change.Array, Element: &element}
-	if n.Name == connect.FloatVector && element.Kind == change.Float32 {
+	if n.Name == kafkaconnect.FloatVector && element.Kind == change.Float32 {
 		t.Form = change.Vector
 	}
 	return t, arrayDecoder(decode), err
 }
 
-func (r resolver) bits(n *connect.Node) (change.Type, decoder, error) {
+func (r resolver) bits(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	length, err := strconv.Atoi(n.Parameters["length"])
 	if err != nil || length < 1 {
 		return change.Type{}, nil, errors.New("its Bits schema has no length")

@@ -11,9 +11,9 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/geometry"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/geometry"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 // isNot never quotes the value, which may be private.
@@ -26,7 +26,7 @@ func decodeText(b *batch, v *change.Value) error {
 	}
 	escaped := v.Bytes[1 : len(v.Bytes)-1]
 	var ok bool
-	if v.Bytes, ok = jsontext.Unescape(&b.Scratch, escaped); !ok {
+	if v.Bytes, ok = rawjson.Unescape(&b.Scratch, escaped); !ok {
 		v.State, v.Bytes = change.Raw, escaped
 	}
 	return nil
@@ -86,8 +86,8 @@ func consistsOf(text []byte, alphabet string) bool { return len(bytes.Trim(text,
 
 func (r resolver) bytesDecoder(isBytes bool) decoder {
 	form, name := bytesForm(base64.StdEncoding.AppendDecode), "base64"
-	if other, isOther := map[string]bytesForm{"hex": hex.AppendDecode, "base64-url-safe": base64.URLEncoding.AppendDecode}[r.BinaryMode]; isOther && !isBytes {
-		form, name = other, r.BinaryMode
+	if other, isOther := map[BinaryMode]bytesForm{"hex": hex.AppendDecode, "base64-url-safe": base64.URLEncoding.AppendDecode}[r.BinaryMode]; isOther && !isBytes {
+		form, name = other, string(r.BinaryMode)
 	}
 	mayBeHex := !isBytes && r.BinaryMode == ""
 	return func(b *batch, v *change.Value) error {
@@ -116,9 +116,9 @@ func decodeDocument(b *batch, v *change.Value) error {
 			text = b.Keep(grown)
 		}
 	}
-	if !jsontext.Valid(text) {
+	if !rawjson.Valid(text) {
 		v.State = change.Raw
-	} else if v.Bytes = b.Keep(jsontext.AppendCompact(b.Scratch, text)); string(v.Bytes) == "null" {
+	} else if v.Bytes = b.Keep(rawjson.AppendCompact(b.Scratch, text)); string(v.Bytes) == "null" {
 		v.State = change.Raw
 	}
 	return nil
@@ -170,7 +170,7 @@ func decodeBitText(b *batch, v *change.Value) error {
 
 // field returns the text of a struct's member, or nil.
 func field(object []byte, name string) []byte {
-	s := jsontext.Scanner{Data: object}
+	s := rawjson.Scanner{Data: object}
 	for member, more := s.Name(true); more && object[0] == '{'; member, more = s.Name(false) {
 		if value := s.Value(0); string(member) == name {
 			return value
@@ -213,7 +213,7 @@ func arrayDecoder(element decoder) decoder {
 		if v.Bytes[0] != '[' {
 			return isNot("an array")
 		}
-		count, s := 0, jsontext.Scanner{Data: v.Bytes}
+		count, s := 0, rawjson.Scanner{Data: v.Bytes}
 		for more := s.Item(true); more; more = s.Item(false) {
 			s.Value(0)
 			count++
@@ -224,7 +224,7 @@ func arrayDecoder(element decoder) decoder {
 		}
 		// A nested array may move the list's items, so each is decoded beside it.
 		item := &b.NewRow(1)[0]
-		s = jsontext.Scanner{Data: v.Bytes}
+		s = rawjson.Scanner{Data: v.Bytes}
 		for i := 0; s.Item(i == 0); i++ {
 			if *item = jsonValue(b, s.Value(0)); item.State == change.Present {
 				if err := b.decode(element, item); err != nil {

@@ -123,7 +123,7 @@ func TestRenamedColumnsOfRowsThatVaryStayMasked(t *testing.T) {
 	}
 	events += strings.Repeat(insert(`{"id":1,"x":"secret","y":"secret"}`, shopOrders), 3)
 	directory := t.TempDir()
-	config := plainrow.Config{To: []string{"csv=" + directory}, MaskKey: "../../mask/testdata/format1.json"}
+	config := plainrow.Config{To: []string{"csv=" + directory}, MaskKey: "../../transform/mask/testdata/format1.json"}
 	config.Mask = []string{"email"}
 	_, err := convert(t, text(events), config)
 	must(t, err)

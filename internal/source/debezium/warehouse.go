@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/decimal"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 )
 
 // addTwinColumn types a column of an event without a schema by its twin in a warehouse, and reports whether that

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
-	"github.com/plainrow/plainrow/internal/status"
 )
 
 // offlineReader captures the database d of a server that it cannot ask.

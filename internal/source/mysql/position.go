@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/digits"
+	"github.com/plainrow/plainrow/internal/base/digits"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"

@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/base/spill"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
-	"github.com/plainrow/plainrow/internal/spill"
 )
 
 const (

@@ -3,11 +3,11 @@ package mysql
 import (
 	"testing"
 
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
-	"github.com/plainrow/plainrow/internal/state"
-	"github.com/plainrow/plainrow/internal/state/statetest"
+	"github.com/plainrow/plainrow/internal/testenv/statetest"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // mustRestoreWhole fails if a reader loses any of the stored position or schemas.
@@ -26,7 +26,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	stored := statetest.Open(t, "format1/mariadb", "MySQL's db1")
 	mustRestoreWhole(t, stored)
 
-	var decisions shape.Decisions
+	var decisions decisions.Store
 	if err := decisions.Load(stored.Decisions); err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/miner"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"

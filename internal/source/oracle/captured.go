@@ -3,7 +3,7 @@ package oracle
 import (
 	"encoding/json"
 
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
-	"github.com/plainrow/plainrow/internal/state/statetest"
+	"github.com/plainrow/plainrow/internal/testenv/statetest"
 )
 
 func TestFormat1OpensWhole(t *testing.T) {

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/base/spill"
+	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/oracle/simulator"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
-	"github.com/plainrow/plainrow/internal/spill"
-	"github.com/plainrow/plainrow/internal/status"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 // simulated is a source on a simulator, with what it has stored.

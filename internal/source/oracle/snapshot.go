@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/spill"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
-	"github.com/plainrow/plainrow/internal/spill"
 )
 
 // scan is what this run knows about reading one table.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/socket"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/miner"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"

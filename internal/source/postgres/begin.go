@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/pattern"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/status"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 

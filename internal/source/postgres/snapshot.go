@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/spill"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
-	"github.com/plainrow/plainrow/internal/spill"
 )
 
 // scan is what this run knows about reading one pending table.

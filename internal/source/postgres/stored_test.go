@@ -3,10 +3,10 @@ package postgres
 import (
 	"testing"
 
-	"github.com/plainrow/plainrow/internal/shape"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/state"
-	"github.com/plainrow/plainrow/internal/state/statetest"
+	"github.com/plainrow/plainrow/internal/testenv/statetest"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 // mustRestoreWhole fails if a reader loses any of the stored position or schemas.
@@ -29,7 +29,7 @@ func TestFormat2OpensWhole(t *testing.T) {
 	stored := statetest.Open(t, "format2/postgres", "PostgreSQL's db2")
 	mustRestoreWhole(t, stored)
 
-	var decisions shape.Decisions
+	var decisions decisions.Store
 	if err := decisions.LoadParts(stored.Decisions, stored.RecentDecisions); err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/socket"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 

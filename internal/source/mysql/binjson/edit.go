@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 const (
@@ -96,7 +96,7 @@ func locate(opener byte, members [][]byte, path string) (at int, found bool, key
 	end := strings.IndexAny(path[1:]+".", ".[") + 1
 	name := path[1:end]
 	if path[1] == '"' {
-		end = 1 + jsontext.QuotedLength([]byte(path[1:]))
+		end = 1 + rawjson.QuotedLength([]byte(path[1:]))
 		name = unquote([]byte(path[1:end]))
 	}
 	if end == 1 {
@@ -108,11 +108,11 @@ func locate(opener byte, members [][]byte, path string) (at int, found bool, key
 		other := unquote(quoted)
 		return cmp.Or(len(other)-len(name), strings.Compare(other, name))
 	})
-	return at, found, append(jsontext.AppendString(nil, []byte(name)), ':'), path[end:]
+	return at, found, append(rawjson.AppendString(nil, []byte(name)), ':'), path[end:]
 }
 
 func unquote(quoted []byte) (name string) {
-	_ = json.Unmarshal(jsontext.AppendCompact(nil, quoted), &name) // a bad path finds no member
+	_ = json.Unmarshal(rawjson.AppendCompact(nil, quoted), &name) // a bad path finds no member
 	return name
 }
 
@@ -120,7 +120,7 @@ func cutKey(member []byte, hasKey bool) (quoted, value []byte) {
 	if !hasKey {
 		return nil, member
 	}
-	end := jsontext.QuotedLength(member)
+	end := rawjson.QuotedLength(member)
 	return member[:end], member[end+1:]
 }
 
@@ -133,7 +133,7 @@ func split(text []byte) (members [][]byte) {
 	for i := 1; i < len(text)-1; i++ {
 		switch text[i] {
 		case '"':
-			i += jsontext.QuotedLength(text[i:]) - 1
+			i += rawjson.QuotedLength(text[i:]) - 1
 		case '{', '[':
 			depth++
 		case '}', ']':

@@ -12,10 +12,10 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/digits"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/digits"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/packed"
 )
@@ -121,7 +121,7 @@ func sized(c *cursor.Cursor) []byte {
 
 func (r *renderer) text(s []byte) {
 	if r.spend(len(s)) {
-		r.out = jsontext.AppendString(r.out, s)
+		r.out = rawjson.AppendString(r.out, s)
 	}
 }
 
@@ -204,7 +204,7 @@ func (r *renderer) opaque(fieldType byte, data []byte) {
 		}
 	default:
 		if fieldType == varString && !r.BareDoubles && utf8.Valid(data) {
-			r.out = jsontext.AppendString(r.out, data)
+			r.out = rawjson.AppendString(r.out, data)
 			return
 		}
 		r.base64(fieldType, data)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 )
 
 // payload is a compressed transaction. It is inflated as it arrives, so its size does not matter.

@@ -3,7 +3,7 @@ package binlog
 import (
 	"math/bits"
 
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 )
 
 // Action is what a row event does.

@@ -8,7 +8,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 )
 
 const (

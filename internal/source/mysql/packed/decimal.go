@@ -5,8 +5,8 @@ package packed
 import (
 	"errors"
 
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/digits"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/digits"
 )
 
 const (

@@ -3,8 +3,8 @@ package packed
 import (
 	"encoding/binary"
 
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/digits"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/digits"
 )
 
 // Moment is a date and a time of day as MySQL holds them, which need not exist in any calendar.

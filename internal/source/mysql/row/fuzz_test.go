@@ -11,11 +11,11 @@ import (
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/flat"
-	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/source/mysql/binjson"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/charset"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 type offline struct{}
@@ -55,7 +55,7 @@ func oneColumn(t *testing.T, field string, variant byte) (*Image, format.Encoder
 		c.Labels = []string{"a", "b"}
 	}
 	layout, layoutErr := NewLayout(schema.Name{}, definition, offline{})
-	decisions := &shape.Decisions{}
+	decisions := &decisions.Store{}
 	chosen, formatErr := fields.New(fields.Options{Log: slog.Default()}, decisions)
 	encoding := fields.Format{Record: chosen, Encoding: flat.Encoding{}}
 	if err := errors.Join(err, layoutErr, formatErr, decisions.Load(nil)); err != nil {

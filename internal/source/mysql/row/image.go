@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
+	"github.com/plainrow/plainrow/internal/base/calendar"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/packed"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
@@ -127,7 +127,7 @@ func (l *Layout) resultDecoder(i, width int) decoder {
 		return decodeResultTime
 	case schema.JSON:
 		return func(b *change.Batch, v *change.Value) error {
-			setDocument(b, v, b.Keep(jsontext.AppendCompact(b.Scratch, v.Bytes)))
+			setDocument(b, v, b.Keep(rawjson.AppendCompact(b.Scratch, v.Bytes)))
 			return nil
 		}
 	case schema.UUID, schema.Inet4, schema.Inet6:

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 )
 
 // extent says how long a cell is: a fixed size, or a length of prefix bytes in front.

@@ -2,7 +2,7 @@ package row
 
 import (
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/packed"
 )

@@ -10,10 +10,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/geometry"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/geometry"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/source/mysql/charset"
 	"github.com/plainrow/plainrow/internal/source/mysql/packed"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
@@ -166,7 +166,7 @@ func jsonTextDecoder(from *charset.Charset) decoder {
 			return nil
 		}
 		if json.Valid(v.Bytes) {
-			setDocument(b, v, b.Keep(jsontext.AppendCompact(b.Scratch, v.Bytes)))
+			setDocument(b, v, b.Keep(rawjson.AppendCompact(b.Scratch, v.Bytes)))
 		} else {
 			v.State = change.Raw
 		}

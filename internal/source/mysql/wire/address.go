@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
 // Address is how to reach and log in to a server.

@@ -16,8 +16,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
 const longestPayload = 1<<24 - 1

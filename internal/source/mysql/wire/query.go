@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 )
 
 // Identifier quotes a name for SQL.

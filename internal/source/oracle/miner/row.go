@@ -8,7 +8,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/plainrow/plainrow/internal/spill"
+	"github.com/plainrow/plainrow/internal/base/spill"
 )
 
 // The values of OPERATION_CODE. Oracle's manual and its servers disagree on that of an erase.

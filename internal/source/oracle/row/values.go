@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
-	"github.com/plainrow/plainrow/internal/connect"
-	"github.com/plainrow/plainrow/internal/decimal"
+	"github.com/plainrow/plainrow/internal/base/calendar"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // decoder replaces a cell's text with its content, and reports whether it knew the form.
@@ -134,6 +134,6 @@ func decodeInterval(b *change.Batch, v *change.Value) bool {
 		}
 		nanos = -nanos
 	}
-	v.Bytes = b.Keep(connect.AppendInterval(b.Scratch, parts, nanos))
+	v.Bytes = b.Keep(kafkaconnect.AppendInterval(b.Scratch, parts, nanos))
 	return ok
 }

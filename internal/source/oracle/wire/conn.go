@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
 // line is a connection's socket. go-ora neither cancels a fetch nor says when an error was the network's, so both are done here.

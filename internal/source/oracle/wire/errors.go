@@ -10,7 +10,7 @@ import (
 
 	"github.com/sijms/go-ora/v2/network"
 
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
 // The ORA- codes that have a handling of their own.

@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/plainrow/plainrow/internal/cursor"
+	"github.com/plainrow/plainrow/internal/base/cursor"
 )
 
 // The first bytes of the messages.

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 func unquote(b *change.Batch, quoted []byte) []byte {
@@ -29,7 +29,7 @@ func itemEnd(text []byte, delimiter byte) int {
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
-			n := jsontext.QuotedLength(text[i:])
+			n := rawjson.QuotedLength(text[i:])
 			if i += n - 1; n == 0 {
 				return 0
 			}
@@ -98,7 +98,7 @@ func (r arrayReader) readItem(b *change.Batch, item *change.Value, dimension int
 		item.State = change.Null
 		return true
 	case text[0] == '"':
-		item.Bytes = unquote(b, text[:jsontext.QuotedLength(text)])
+		item.Bytes = unquote(b, text[:rawjson.QuotedLength(text)])
 	}
 	return r.element(b, item) && item.State != change.Raw
 }
@@ -110,13 +110,13 @@ func decodeHstore(b *change.Batch, v *change.Value) bool {
 	}
 	out := append(b.Scratch, '{') //nolint:gocritic // Keep adopts it
 	for text, isKey := v.Bytes, true; len(text) > 0; isKey = !isKey {
-		end := jsontext.QuotedLength(text)
+		end := rawjson.QuotedLength(text)
 		switch {
 		case !isKey && bytes.HasPrefix(text, []byte("NULL")):
 			out, end = append(out, "null"...), len("NULL")
 		case text[0] == '"' && end > 0:
 			// Its only escapes, of quote and backslash, are also JSON's.
-			out = jsontext.AppendCompact(out, text[:end])
+			out = rawjson.AppendCompact(out, text[:end])
 		default:
 			return false
 		}

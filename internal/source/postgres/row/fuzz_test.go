@@ -10,8 +10,8 @@ import (
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/flat"
-	"github.com/plainrow/plainrow/internal/shape"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 const hstoreType, arrayOf = 1, 10_000
@@ -35,7 +35,7 @@ var samples = map[uint32]string{
 
 func oneColumn(t *testing.T, oid uint32) (*Layout, format.Encoder) {
 	layout, err := NewLayout(change.Table{}, []pgoutput.Column{{Name: "v", Type: oid, Modifier: -1}}, nil, nil, offline{})
-	decisions := &shape.Decisions{}
+	decisions := &decisions.Store{}
 	if err != nil || decisions.Load(nil) != nil {
 		t.Fatal(err)
 	}

@@ -2,7 +2,7 @@ package row
 
 import (
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/calendar"
+	"github.com/plainrow/plainrow/internal/base/calendar"
 )
 
 // number returns a negative number if text is not all digits.

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/jsontext"
+	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
 // decodeText meets bad bytes only in a database whose encoding is SQL_ASCII.
@@ -64,7 +64,7 @@ func decodeJSON(b *change.Batch, v *change.Value) bool {
 	if !utf8.Valid(v.Bytes) {
 		return setRaw(b, v)
 	}
-	if v.Bytes = b.Keep(jsontext.AppendCompact(b.Scratch, v.Bytes)); string(v.Bytes) == "null" {
+	if v.Bytes = b.Keep(rawjson.AppendCompact(b.Scratch, v.Bytes)); string(v.Bytes) == "null" {
 		v.State = change.Raw
 	}
 	return true

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/cursor"
-	"github.com/plainrow/plainrow/internal/socket"
+	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
 // LSN is a position in the write-ahead log.

@@ -1,0 +1,111 @@
+// Package kafka is what the Kafka output, input and state share: the address, the client and its transactions.
+package kafka
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/plainrow/plainrow/internal/base/socket"
+)
+
+// Address is how to reach and log in to a cluster.
+type Address struct {
+	Brokers []string
+	tls     *tls.Config
+	// logins are the ways to log in, of which Connect leaves the one that works. Copies of the address share them.
+	logins *[]sasl.Mechanism
+}
+
+// String leaves out the password.
+func (a Address) String() string { return scheme + strings.Join(a.Brokers, ",") }
+
+const scheme = "kafka://"
+
+// IsURL reports whether text is meant as a Kafka URL.
+func IsURL(text string) bool { return strings.HasPrefix(strings.ToLower(text), scheme) }
+
+// urlParts is cut by hand, since a list of brokers is no host to package url, and the path is a regular expression.
+var (
+	urlParts   = regexp.MustCompile(`^(?:([^/?]*)@)?([^/?@]+)(?:/(.*?))??(?:\?([\w-]+=.*))?$`)
+	brokerForm = regexp.MustCompile(`^(?:[\w.-]+|\[[\w:.%]+\])(?::\d{1,5})?$`)
+)
+
+// parseURL never quotes the URL in an error, since it may hold a password.
+func parseURL(text, password string, known ...string) (a Address, path string, query url.Values, err error) {
+	malformed := errors.New("write Kafka's address as kafka://user:password@host:9092,host:9092; " +
+		"percent-encode a password's punctuation, or give it in PLAINROW_KAFKA_PASSWORD")
+	parts := urlParts.FindStringSubmatch(text[len(scheme):])
+	if parts == nil || strings.Contains(parts[3], "@") {
+		return a, "", nil, malformed
+	}
+	a.Brokers = strings.Split(parts[2], ",")
+	account, accountErr := url.Parse("//" + parts[1] + "@host")
+	query, queryErr := url.ParseQuery(parts[4])
+	if accountErr != nil || queryErr != nil || account.Host != "host" || slices.ContainsFunc(a.Brokers, func(b string) bool { return !brokerForm.MatchString(b) }) {
+		return a, "", nil, malformed
+	}
+	known = append(known, "tls", "ssl-ca", "ssl-cert", "ssl-key", "sasl")
+	for name := range query {
+		if !slices.Contains(known, name) {
+			return a, "", nil, fmt.Errorf("the Kafka URL has an unknown parameter; the known ones are %s", strings.Join(known, ", "))
+		}
+	}
+	given, _ := account.User.Password()
+	return a, parts[3], query, a.secure(account.User.Username(), cmp.Or(given, password), query)
+}
+
+func boolean(query url.Values, name string, otherwise bool) (bool, error) {
+	value, err := strconv.ParseBool(cmp.Or(query.Get(name), strconv.FormatBool(otherwise)))
+	if err != nil {
+		return false, fmt.Errorf("%s in the Kafka URL must be true or false", name)
+	}
+	return value, nil
+}
+
+// secure uses TLS unless told otherwise whenever there is something to protect, since Kafka cannot offer it.
+func (a *Address) secure(user, password string, query url.Values) error {
+	encrypted, err := boolean(query, "tls", user != "" || query.Has("ssl-ca") || query.Has("ssl-cert"))
+	if err != nil {
+		return err
+	}
+	if encrypted {
+		a.tls = &tls.Config{MinVersion: tls.VersionTLS12}
+		if err := socket.LoadCertificates(a.tls, query); err != nil {
+			return err
+		}
+	}
+	if a.logins = new([]sasl.Mechanism); user == "" && !query.Has("sasl") {
+		return nil
+	} else if user == "" || password == "" {
+		return errors.New("SASL needs a user in the Kafka URL, and a password there or in PLAINROW_KAFKA_PASSWORD")
+	}
+	salted := scram.Auth{User: user, Pass: password}
+	*a.logins = []sasl.Mechanism{salted.AsSha512Mechanism(), salted.AsSha256Mechanism(), plain.Auth{User: user, Pass: password}.AsMechanism()}
+	if query.Has("sasl") {
+		if *a.logins = slices.DeleteFunc(*a.logins, func(m sasl.Mechanism) bool { return !strings.EqualFold(m.Name(), query.Get("sasl")) }); len(*a.logins) == 0 {
+			return errors.New("sasl in the Kafka URL must be scram-sha-512, scram-sha-256 or plain")
+		}
+	} else if !encrypted {
+		*a.logins = (*a.logins)[:2] // PLAIN would show the password
+	}
+	return nil
+}
+
+// Options are those of any client of the cluster.
+func (a Address) Options() []kgo.Opt { return append(a.connection(), kgo.SASL(*a.logins...)) }
+
+func (a Address) connection() []kgo.Opt {
+	return []kgo.Opt{kgo.SeedBrokers(a.Brokers...), kgo.ClientID("plainrow"), kgo.DialTLSConfig(a.tls), kgo.DisableClientMetrics()}
+}

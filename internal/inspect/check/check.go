@@ -1,0 +1,186 @@
+// Package check tells, before a run, what every column will become and what may go wrong.
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/pipeline"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform/flags"
+)
+
+// Job is the parts of one check of tables.
+type Job struct {
+	Pipeline *pipeline.Pipeline
+	// Outputs are those of the pipeline, in its order.
+	Outputs []Output
+	// DatabaseTypes spells the type of each column.
+	DatabaseTypes func(context.Context, *change.Table) ([]string, error)
+	// NotPersonal are the columns that the user has left clear on purpose.
+	NotPersonal pattern.List
+}
+
+// planned is a table on its way through the pipeline.
+type planned struct {
+	*change.Table
+	databaseTypes []string
+	// shape is the table after masks and flags, and layouts is as each output sees it, or nil.
+	shape    *flags.Shape
+	layouts  []*change.Table
+	coverage []coverage
+	failures []error
+}
+
+// Tables adds the tables to a report. It fails only if ctx ends.
+func (j *Job) Tables(ctx context.Context, tables []*change.Table, report *Report) error {
+	var all []*planned
+	var covering errgroup.Group
+	covering.SetLimit(runtime.GOMAXPROCS(0))
+	for _, table := range tables {
+		t, err := j.plan(ctx, table)
+		if ctx.Err() != nil {
+			break
+		} else if err != nil {
+			report.Add(source.Judge(table.String(), "", err))
+			continue
+		}
+		all = append(all, t)
+		for i, layout := range t.layouts {
+			if layout != nil && !j.repeats(t, i) {
+				covering.Go(func() error {
+					t.coverage[i], t.failures[i] = j.Outputs[i].cover(layout)
+					return nil
+				})
+			}
+		}
+	}
+	if err := cmp.Or(covering.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	for _, o := range j.Outputs {
+		if !slices.Contains(report.Formats, o.Name) {
+			report.Formats = append(report.Formats, o.Name)
+		}
+	}
+	before := len(report.Findings)
+	for _, t := range all {
+		report.Add(j.coverageFindings(t)...)
+	}
+	if len(all) > 0 && len(report.Findings) == before {
+		report.Add(source.Judge("coverage", fmt.Sprintf("%d generated changes to each table came back exactly from %s", events, strings.Join(report.Formats, ", ")), nil))
+	}
+	for _, t := range all {
+		report.Add(j.tableFindings(t)...)
+		report.Tables = append(report.Tables, j.describe(t))
+	}
+	report.Add(j.collisions(all)...)
+	report.Boolean, report.NotBoolean = pins(all)
+	return nil
+}
+
+// repeats reports whether an earlier output has the same records.
+func (j *Job) repeats(t *planned, output int) bool {
+	for i, o := range j.Outputs[:output] {
+		if o.Name == j.Outputs[output].Name && t.layouts[i] == t.layouts[output] {
+			return true
+		}
+	}
+	return false
+}
+
+// plan asks for the shape first, since afterwards its only reason would be that it is decided.
+func (j *Job) plan(ctx context.Context, table *change.Table) (t *planned, err error) {
+	p := j.Pipeline
+	t = &planned{Table: table, coverage: make([]coverage, len(j.Outputs)), failures: make([]error, len(j.Outputs))}
+	if t.databaseTypes, err = j.DatabaseTypes(ctx, table); err != nil {
+		return nil, err
+	}
+	masked := table
+	if p.Masker != nil {
+		plan, err := p.Masker.Plan(table)
+		if err != nil {
+			return nil, err
+		}
+		masked = plan.Table
+	}
+	if t.shape, err = p.Shaper.Shape(ctx, masked, slices.ContainsFunc(j.Outputs, func(o Output) bool { return o.Format.InfersFlags() })); err != nil {
+		return nil, err
+	}
+	t.layouts, err = p.Layouts(ctx, table)
+	return t, err
+}
+
+func find(table *change.Table, column string) int {
+	return slices.IndexFunc(table.Columns, func(c change.Column) bool { return c.Name == column })
+}
+
+func (j *Job) describe(t *planned) Table {
+	described := Table{Name: t.String(), Key: []string{}}
+	for _, i := range t.Key {
+		described.Key = append(described.Key, t.Columns[i].Name)
+	}
+	for i, c := range t.Columns {
+		described.Columns = append(described.Columns, Column{Name: c.Name, DatabaseType: t.databaseTypes[i], Types: map[string]string{}, Why: why(t.shape, c.Name)})
+	}
+	for o, covered := range t.coverage {
+		for i, typeName := range covered.types {
+			name := t.layouts[o].Columns[i].Name
+			at := slices.IndexFunc(described.Columns, func(c Column) bool { return c.Name == name })
+			if at < 0 {
+				at, described.Columns = len(described.Columns), append(described.Columns, Column{Name: name, Types: map[string]string{}, Why: "made by the query"})
+			}
+			described.Columns[at].Types[j.Outputs[o].Name] = typeName
+		}
+	}
+	return described
+}
+
+func why(s *flags.Shape, column string) string {
+	switch i := find(s.Table, column); {
+	case i < 0:
+		return "dropped by --mask"
+	case s.Table.Columns[i].Masked:
+		return "masked"
+	case s.Reasons[i] != "":
+		return "flag rule: " + s.Reasons[i]
+	}
+	return ""
+}
+
+// pins leave out the namespace, so that they serve other shards, unless namespaces disagree.
+func pins(tables []*planned) (boolean, notBoolean []string) {
+	type decision struct {
+		namespace, name string
+		isFlag          bool
+	}
+	var all []decision
+	made := map[decision]bool{}
+	for _, t := range tables {
+		for i, c := range t.shape.Table.Columns {
+			if t.shape.Reasons[i] != "" {
+				d := decision{name: t.Name + "." + c.Name, isFlag: c.Type.Kind == change.Bool}
+				made[d] = true
+				d.namespace = t.Namespace()
+				all = append(all, d)
+			}
+		}
+	}
+	patterns := map[bool][]string{}
+	for _, d := range all {
+		if made[decision{name: d.name, isFlag: !d.isFlag}] {
+			d.name = d.namespace + "." + d.name
+		}
+		patterns[d.isFlag] = append(patterns[d.isFlag], regexp.QuoteMeta(d.name))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(patterns[true]))), slices.Compact(slices.Sorted(slices.Values(patterns[false])))
+}

@@ -1,0 +1,108 @@
+package consumerddl
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/format/fields"
+)
+
+// CheckForHive fails on an output that Hive cannot read exactly.
+func (o Output) CheckForHive() error {
+	switch {
+	case o.Format != "flat" && o.Format != "avro":
+		return fmt.Errorf("the statements for Hive read the formats avro and flat, not %s", o.Format)
+	case o.Format == "flat" && o.Decimals == decimal.AsPrecise:
+		return errors.New("decimals in base64 cannot be read by Hive; use --decimals string")
+	}
+	return nil
+}
+
+// Hive returns the statements for one table, whose rows are the records.
+func (o Output) Hive(t Table) (string, error) {
+	if o.Format == "avro" {
+		return hiveAvro(t), nil
+	}
+	var columns []string
+	for _, c := range t.Columns {
+		kind, fix := o.hiveType(c.Type)
+		if fix != "" {
+			return "", fmt.Errorf("column %s of %s would lose digits, since Hive reads the numbers in JSON as doubles; use %s", c.Name, t.Table, fix)
+		}
+		if c.Comment != "" {
+			kind += " COMMENT " + hiveString(c.Comment)
+		}
+		columns = append(columns, quote(c.Name)+" "+kind)
+	}
+	for _, f := range t.Layout.Metadata {
+		kind, _ := o.hiveType(f.Type) // metadata has no fractions
+		columns = append(columns, quote(f.Name)+" "+kind)
+	}
+	columns = append(columns, quote(t.Layout.Raw)+" "+rawType, quote(t.Layout.Missing)+" "+namesType, quote(t.Layout.Reread)+" "+namesType)
+	return comment(t.String()) + fmt.Sprintf("CREATE EXTERNAL TABLE %s (%s)\nROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.JsonSerDe'\n"+
+		"WITH SERDEPROPERTIES ('timestamp.formats' = 'iso8601')\nSTORED AS TEXTFILE LOCATION %s;\n", quote(t.As), list(columns), hiveLocation(t)), nil
+}
+
+// doubleDigits is the most that any decimal keeps on its way through a double.
+const doubleDigits = 15
+
+// hiveType returns the flags to use instead if no type will do.
+func (o Output) hiveType(t change.Type) (name, fix string) {
+	switch {
+	case t.Kind == change.Array:
+		name, fix = o.hiveType(*t.Element)
+		return "ARRAY<" + name + ">", fix
+	case t.Kind == change.JSON:
+		return "STRING", "--format avro"
+	case t.Kind == change.Decimal && o.Decimals == decimal.AsDouble:
+		return "DOUBLE", ""
+	case t.Kind == change.Decimal && o.Decimals == decimal.AsNumber && (t.Precision == 0 || t.Precision > doubleDigits && t.Scale > 0):
+		return "", "--decimals string or --format avro"
+	case t.Kind == change.Binary && o.HexBinary:
+		return "STRING", ""
+	case t.Kind == change.Binary:
+		return "BINARY", ""
+	case t.Kind == change.DateTime, t.Kind == change.Instant:
+		return "TIMESTAMP", ""
+	}
+	return plainType(t), ""
+}
+
+// hiveAvro adds a view if there are timestamps, which Hive takes for plain numbers when they count microseconds.
+func hiveAvro(t Table) string {
+	var values []string
+	name := t.As
+	for _, c := range t.Columns {
+		value := quote(fields.Identifier(c.Name))
+		if (c.Type.Kind == change.DateTime || c.Type.Kind == change.Instant) && c.Type.Scale <= 6 {
+			value, name = fmt.Sprintf(hiveTimestamp, value), t.As+"_avro"
+		}
+		values = append(values, aliased(value, fields.Identifier(c.Name)))
+	}
+	text := comment(t.String()) + fmt.Sprintf("CREATE EXTERNAL TABLE %s STORED AS AVRO LOCATION %s\nTBLPROPERTIES ('avro.schema.literal' = %s);\n",
+		quote(name), hiveLocation(t), hiveString(t.Avro.Text))
+	if name == t.As {
+		return text
+	}
+	for _, f := range t.Layout.Metadata {
+		values = append(values, quote(fields.Identifier(f.Name)))
+	}
+	for _, name := range []string{t.Layout.Raw, t.Layout.Missing, t.Layout.Reread} {
+		values = append(values, quote(fields.Identifier(name)))
+	}
+	return text + fmt.Sprintf("CREATE VIEW %s AS SELECT%sFROM %s;\n", quote(t.As), list(values), quote(name))
+}
+
+// hiveTimestamp goes by way of text, since Hive's own conversions from numbers depend on its settings.
+const hiveTimestamp = "CAST(printf('%%s %%02d:%%02d:%%02d.%%06d', CAST(date_add(DATE '1970-01-01', CAST((%[1]s - pmod(%[1]s, 86400000000)) DIV 86400000000 AS INT)) AS STRING), " +
+	"pmod(%[1]s, 86400000000) DIV 3600000000, pmod(%[1]s, 3600000000) DIV 60000000, pmod(%[1]s, 60000000) DIV 1000000, pmod(%[1]s, 1000000)) AS TIMESTAMP)"
+
+// hiveEscapes also keeps Hive's clients from ending a statement or putting in a variable.
+var hiveEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, ";", `\073`, "$", `\044`)
+
+func hiveString(text string) string { return "'" + hiveEscapes.Replace(text) + "'" }
+
+func hiveLocation(t Table) string { return hiveString("file:" + t.Place) }

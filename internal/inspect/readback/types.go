@@ -1,0 +1,95 @@
+package readback
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/twmb/avro"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
+	"github.com/plainrow/plainrow/internal/format/record"
+)
+
+// Types names the type that a consumer sees for each column. Avro and Protobuf need the schema that was written.
+func (r *Reader) Types(format string, schema *record.Schema) (types []string, err error) {
+	declared, err := declaredTypes(schema)
+	for i, c := range r.table.Columns {
+		switch {
+		case schema != nil:
+			types = append(types, declared[r.escaped.columns[i]])
+		case format == "debezium":
+			types = append(types, connectType(kafkaconnect.Modes{Decimals: r.options.Decimals, HexBinary: r.options.HexBinary}.Node(c.Type, r.table.System)))
+		default:
+			types = append(types, r.flatType(c.Type))
+		}
+	}
+	return types, err
+}
+
+func declaredTypes(schema *record.Schema) (map[string]string, error) {
+	types := map[string]string{}
+	if schema == nil {
+		return nil, nil
+	} else if schema.Type == "AVRO" {
+		parsed, err := avro.Parse(schema.Text)
+		if err != nil {
+			return nil, err
+		}
+		for _, field := range parsed.Root().Fields {
+			types[field.Name] = avroType(field.Type)
+		}
+		return types, nil
+	}
+	message, err := compileProtobuf(schema.Text)
+	for i := 0; err == nil && i < message.Fields().Len(); i++ {
+		field := message.Fields().Get(i)
+		if types[string(field.Name())] = field.Kind().String(); field.Message() != nil {
+			types[string(field.Name())] = string(field.Message().Name())
+		}
+	}
+	return types, err
+}
+
+func avroType(node avro.SchemaNode) string {
+	switch {
+	case len(node.Branches) > 0:
+		return avroType(node.Branches[len(node.Branches)-1])
+	case node.Items != nil:
+		return "array of " + avroType(*node.Items)
+	case node.LogicalType == "decimal":
+		return fmt.Sprintf("decimal(%d,%d)", node.Precision, node.Scale)
+	case node.LogicalType != "":
+		return node.LogicalType
+	}
+	return node.Type
+}
+
+func connectType(node kafkaconnect.Node) string {
+	switch {
+	case node.Name != "":
+		return node.Type + " (" + node.Name[strings.LastIndex(node.Name, ".")+1:] + ")"
+	case node.Items != nil:
+		return "array of " + connectType(*node.Items)
+	}
+	return node.Type
+}
+
+var flatTypes = map[change.Kind]string{
+	change.Bool: "boolean", change.Int: "integer", change.Uint: "integer", change.Float32: "float", change.Float64: "double", change.Text: "string",
+	change.Binary: "string (base64)", change.JSON: "JSON", change.Date: "string (date)", change.DateTime: "string (local time)",
+	change.Instant: "string (UTC time)", change.Time: "string (time)",
+}
+
+func (r *Reader) flatType(t change.Type) string {
+	switch {
+	case t.Kind == change.Array:
+		return "array of " + r.flatType(*t.Element)
+	case t.Kind == change.Decimal:
+		return map[decimal.Form]string{"number": "exact number", "string": "string (decimal)", "double": "double", "precise": "string (unscaled base64)"}[r.options.Decimals]
+	case t.Kind == change.Binary && r.options.HexBinary:
+		return "string (hex)"
+	}
+	return flatTypes[t.Kind]
+}

@@ -1,0 +1,120 @@
+package verify
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/inspect/readback"
+	"github.com/plainrow/plainrow/internal/observe/status"
+)
+
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// comparison is one attempt at one table.
+type comparison struct {
+	*Job
+	layout  *change.Table
+	reader  *readback.Reader
+	records Records
+	ledger  *ledger
+	streams map[int32]*stream
+	// identifying are the columns that tell rows apart.
+	identifying []int
+	// secret marks the columns that the run may have masked, though verify was not told so.
+	secret []bool
+	entry  entry
+	cells  []readback.Cell
+}
+
+func (c *comparison) keyed() bool { return len(c.layout.Key) > 0 }
+
+func (c *comparison) readOutput(ctx context.Context, from side) error {
+	return c.records.Read(ctx, c.reader, func(at Place, r *readback.Record) error {
+		s := c.streams[at.Stream]
+		if s == nil {
+			s = &stream{columns: make([]columnHistory, len(r.Cells))}
+			c.streams[at.Stream] = s
+		}
+		if !slices.Contains(status.Ops[:], r.Op) {
+			return errors.New("its records do not say what happened; they need the field op, and verify needs the run's --meta-prefix")
+		}
+		if s.note(at, r, c.OmitNulls); r.Op == change.Truncate {
+			return nil
+		}
+		for i, cell := range r.Cells {
+			c.secret[i] = c.secret[i] || !c.layout.Columns[i].Masked && looksMasked(cell.Text)
+		}
+		e := c.reduce(from, r.Cells)
+		e.op, e.stream, e.index, e.seq = r.Op, at.Stream, s.count, r.Seq
+		return c.add(e)
+	})
+}
+
+func looksMasked(text string) bool {
+	return strings.HasPrefix(text, "*") || strings.Contains(text, "enc1") || strings.Contains(text, "hash1:")
+}
+
+func (c *comparison) readDatabase(ctx context.Context, table *change.Table, from side) error {
+	return c.Rows(ctx, table, func(batch *change.Batch, row []change.Value) error {
+		for i := range row {
+			c.cells[i] = c.reader.Expected(i, batch, &row[i])
+		}
+		e := c.reduce(from, c.cells)
+		for i := range row {
+			if text := c.reader.Earlier(i, &row[i]); text != "" && text != c.cells[i].Text {
+				e.earlier = append(e.earlier, make([]digest, len(row)-len(e.earlier))...)
+				e.earlier[i] = digestOf(readback.Cell{Text: text})
+			}
+		}
+		return c.add(e)
+	})
+}
+
+func digestOf(cell readback.Cell) digest {
+	d := [...]digest{readback.Rounded: rounded, readback.Foreign: foreign}[cell.Fit]
+	switch {
+	case cell.Missing:
+		return unknown
+	case cell.Null:
+		return d
+	}
+	return d | digest(maphash.String(seeds[0], cell.Text))&^flags
+}
+
+// reduce labels a row as the output has it, and only then unmasks it, so that no clear value can be shown.
+func (c *comparison) reduce(from side, cells []readback.Cell) *entry {
+	const longestLabel = 200
+	e := &c.entry
+	*e = entry{side: from, label: e.label[:0], digests: e.digests[:0], earlier: e.earlier[:0]}
+	var key []byte
+	for i, cell := range cells {
+		cell.Text = c.unmask(cell.Text)
+		if e.digests = append(e.digests, digestOf(cell)); slices.Contains(c.layout.Key, i) {
+			key = append(key, cell.Text...) // among millions of keys, digests could collide
+		}
+	}
+	for _, i := range c.identifying {
+		key = binary.LittleEndian.AppendUint64(key, uint64(e.digests[i]&^flags))
+		if text := cells[i].Text; len(e.label) < longestLabel && !cells[i].Null {
+			if c.secret[i] {
+				text = "(hidden)"
+			}
+			e.label = append(append(append(e.label, c.layout.Columns[i].Name...), '='), text[:min(len(text), longestLabel)]...)
+			e.label = append(e.label, ", "...)
+		}
+	}
+	e.id = identity{maphash.Bytes(seeds[0], key), maphash.Bytes(seeds[1], key)}
+	return e
+}
+
+func (c *comparison) add(e *entry) error {
+	if !c.keyed() {
+		e.digests, e.earlier = e.digests[:0], e.earlier[:0] // its identity has them all
+	}
+	return c.ledger.add(e)
+}

@@ -1,0 +1,150 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/inspect/readback"
+)
+
+// Topic is Records in a Kafka topic, as a reader of committed records sees them.
+type Topic struct {
+	Name    string
+	Options []kgo.Opt
+	// Registry is nil if the user gave none.
+	Registry *sr.Client
+	// Timeout is how long the brokers may give nothing.
+	Timeout time.Duration
+
+	next, lastRead map[int32]int64
+	schemas        map[uint32]*record.Schema
+}
+
+// Read implements Records.
+func (t *Topic) Read(ctx context.Context, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
+	if t.next == nil {
+		t.next, t.lastRead, t.schemas = map[int32]int64{}, map[int32]int64{}, map[uint32]*record.Schema{}
+	}
+	client, err := kgo.NewClient(append(t.Options, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+		kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxBytes(2<<20), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	err = t.consume(ctx, client, reader, visit)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return fmt.Errorf("verify needs Read on the topic %s, which the user lacks", t.Name)
+	}
+	if err != nil {
+		return fmt.Errorf("the topic %s: %w", t.Name, err)
+	}
+	return nil
+}
+
+func (t *Topic) offsets(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error)) (map[int32]int64, error) {
+	listed, err := list(ctx, t.Name)
+	if err = cmp.Or(err, listed.Error()); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil // a table with no record has no topic
+	}
+	offsets := map[int32]int64{}
+	listed.Each(func(o kadm.ListedOffset) { offsets[o.Partition] = o.Offset })
+	return offsets, err
+}
+
+func (t *Topic) reached(ends map[int32]int64) bool {
+	for partition, end := range ends {
+		if t.next[partition] < end {
+			return false
+		}
+	}
+	return true
+}
+
+// consume reads to the ends, since a commit reaches the partitions one by one. A transaction that stays open is not waited for.
+func (t *Topic) consume(ctx context.Context, client *kgo.Client, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
+	const commitTime = 2 * time.Second
+	admin := kadm.NewClient(client)
+	starts, startsErr := t.offsets(ctx, admin.ListStartOffsets)
+	stable, stableErr := t.offsets(ctx, admin.ListCommittedOffsets)
+	ends, endsErr := t.offsets(ctx, admin.ListEndOffsets)
+	if err := cmp.Or(startsErr, stableErr, endsErr); err != nil {
+		return err
+	}
+	for partition := range ends {
+		t.next[partition] = max(t.next[partition], starts[partition])
+		client.AddConsumePartitions(map[string]map[int32]kgo.Offset{t.Name: {partition: kgo.NewOffset().At(t.next[partition])}})
+	}
+	for heard := time.Now(); !t.reached(ends) && (!t.reached(stable) || time.Since(heard) < commitTime); {
+		brief, cancel := context.WithTimeout(ctx, commitTime)
+		fetches := client.PollFetches(brief)
+		cancel()
+		if err := cmp.Or(ctx.Err(), fetches.Err()); err != nil && (ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded)) {
+			return err
+		} else if fetches.NumRecords() == 0 && time.Since(heard) > t.Timeout {
+			return fmt.Errorf("the brokers gave nothing for %s", t.Timeout)
+		}
+		for message := range fetches.RecordsAll() {
+			if err := t.take(ctx, message, reader, visit); err != nil {
+				return fmt.Errorf("partition %d, offset %d: %w", message.Partition, message.Offset, err)
+			}
+			t.next[message.Partition], heard = message.Offset+1, time.Now()
+		}
+	}
+	return nil
+}
+
+// take needs no tombstone: either its d record is there, or compaction has removed all of the key's.
+func (t *Topic) take(ctx context.Context, message *kgo.Record, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
+	if message.Attrs.IsControl() || len(message.Value) == 0 {
+		return nil
+	}
+	schema, data, err := t.unframe(ctx, message.Value)
+	if err != nil {
+		return err
+	}
+	r, err := reader.Message(schema, data)
+	if r == nil || err != nil || r.OfOtherTable {
+		return err
+	}
+	// Rows of a snapshot that share a number come from one query.
+	var read int64
+	if r.Op == change.Read {
+		read = r.Seq
+	}
+	at := Place{Stream: message.Partition, SameLayout: read != 0 && read == t.lastRead[message.Partition]}
+	t.lastRead[message.Partition] = read
+	return visit(at, r)
+}
+
+// unframe takes off the head of a schema registry's wire format, if there is one.
+func (t *Topic) unframe(ctx context.Context, value []byte) (*record.Schema, []byte, error) {
+	const head = 5
+	if value[0] != 0 || len(value) <= head {
+		return nil, value, nil
+	} else if t.Registry == nil {
+		return nil, nil, errors.New("its records need a schema; give --schema-registry")
+	}
+	id := binary.BigEndian.Uint32(value[1:])
+	if t.schemas[id] == nil {
+		found, err := t.Registry.SchemaByID(ctx, int(id))
+		if err != nil {
+			return nil, nil, fmt.Errorf("the schema registry has no schema %d: %w", id, err)
+		}
+		t.schemas[id] = &record.Schema{Type: found.Type.String(), Text: found.Schema}
+	}
+	if t.schemas[id].Type == "PROTOBUF" {
+		return t.schemas[id], value[head+1:], nil // one more byte names the file's first message
+	}
+	return t.schemas[id], value[head:], nil
+}

@@ -1,0 +1,171 @@
+// Package verify replays an output and compares it with the database.
+//
+// For each table it reads the output, and then the database. Where they differ, it waits until the pipeline
+// has passed that read, and reads on in the output: a row that was only on its way shows up there. What still
+// differs is read from the database again, and is a real difference only if neither side has moved.
+package verify
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/inspect/readback"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform/mask"
+)
+
+// Records is one table's part of an output.
+type Records interface {
+	// Read shows visit all records since the last Read.
+	Read(ctx context.Context, reader *readback.Reader, visit func(Place, *readback.Record) error) error
+}
+
+// Place is where a record stands.
+type Place struct {
+	// Stream numbers the run of records whose order it is in.
+	Stream int32
+	// SameLayout says that it is known to have the layout of the one before it.
+	SameLayout bool
+}
+
+// Progress is how far a pipeline has come.
+type Progress int
+
+// Where a pipeline stands against a point of the log.
+const (
+	Passed Progress = iota
+	Running
+	Stopped
+	// Unknown is for an output whose state is not at hand.
+	Unknown
+)
+
+// Job is the parts of one verification.
+type Job struct {
+	readback.Options
+	OmitNulls bool
+	// Open finds the records of a table, by its layout.
+	Open func(layout *change.Table) Records
+	// Rows lends a table's rows from the database, after flags, masks and query.
+	Rows func(ctx context.Context, table *change.Table, take func(*change.Batch, []change.Value) error) error
+	// Mark returns a test of whether the pipeline has delivered all that the table has by now.
+	Mark func(ctx context.Context, table *change.Table) (func() (Progress, error), error)
+	// Keys is nil if nothing is masked.
+	Keys     *mask.Keys
+	Wait     time.Duration
+	SpillDir string
+
+	// gaveUp says that one wait has been in vain, which spares the other tables theirs.
+	gaveUp bool
+}
+
+var encrypted = regexp.MustCompile(`enc1[a-z]:[\w-]+`)
+
+// unmask makes equal what was encrypted from equal values, at random or under an earlier key.
+func (j *Job) unmask(text string) string {
+	if j.Keys == nil || !strings.Contains(text, "enc1") {
+		return text
+	}
+	return encrypted.ReplaceAllStringFunc(text, func(token string) string {
+		if plain, err := j.Keys.Decrypt([]byte(token)); err == nil {
+			return "\x00" + string(plain) // so that a value which was left clear differs
+		}
+		return token
+	})
+}
+
+// Table compares one table, whose records have the given layout. It fails only if ctx ends.
+func (j *Job) Table(ctx context.Context, table, layout *change.Table) (Table, error) {
+	identifying := layout.Key
+	for i := 0; i < len(layout.Columns) && len(layout.Key) == 0; i++ {
+		identifying = append(identifying, i)
+	}
+	result, err := j.compare(ctx, table, layout, identifying)
+	if err != nil {
+		result = Table{Error: err.Error()}
+	}
+	result.Name = table.String()
+	return result, ctx.Err()
+}
+
+func (j *Job) compare(ctx context.Context, table, layout *change.Table, identifying []int) (result Table, err error) {
+	c := &comparison{
+		Job: j, layout: layout, reader: readback.New(layout, j.Options), records: j.Open(layout), ledger: newLedger(j.SpillDir, 0),
+		streams: map[int32]*stream{}, identifying: identifying, cells: make([]readback.Cell, len(layout.Columns)),
+	}
+	defer c.ledger.close()
+	for _, column := range layout.Columns {
+		c.secret = append(c.secret, j.Keys == nil && mask.IsPersonal(column))
+	}
+	if err := c.readOutput(ctx, firstOutput); err != nil {
+		return result, err
+	}
+	if err := c.checkReplay(); err != nil {
+		return result, err
+	}
+	// Rows without a key are known by their values, so columns that some of them lack must be left out of all.
+	if older := c.olderColumns(); len(older) == len(identifying) {
+		return result, errors.New("some of its records have none of its columns; give verify the flags of the run")
+	} else if len(older) > 0 {
+		c.ledger.close()
+		result, err = j.compare(ctx, table, layout, slices.DeleteFunc(identifying, func(i int) bool { return slices.Contains(older, i) }))
+		for _, i := range older {
+			result.skip(layout.Columns[i].Name, result.Rows)
+		}
+		return result, err
+	}
+	if err := c.readDatabase(ctx, table, firstRead); err != nil {
+		return result, err
+	}
+	if result, err = c.judge(ctx, 1); err != nil || result.differences() == 0 {
+		return result, err
+	}
+	return c.settle(ctx, table)
+}
+
+// settle tells rows in flight from real differences.
+func (c *comparison) settle(ctx context.Context, table *change.Table) (result Table, err error) {
+	progress, err := c.await(ctx, table)
+	if err == nil {
+		err = c.readOutput(ctx, laterOutput)
+	}
+	if err == nil {
+		result, err = c.judge(ctx, 1)
+	}
+	if err != nil || result.differences() == 0 {
+		return result, err
+	}
+	// MySQL sends a change before a query can see it, so the output may have been ahead of the first read.
+	if err := c.readDatabase(ctx, table, secondRead); err != nil {
+		return result, err
+	}
+	if result, err = c.judge(ctx, 2); result.differences() > 0 {
+		result.Doubt = doubts[progress]
+	}
+	return result, err
+}
+
+var doubts = map[Progress]string{
+	Running: "the pipeline has not caught up, so these may still be on their way; give it time, or a longer --wait",
+	Stopped: "the pipeline is stopped and the server has logged more since, so these may be changes that it has yet to read; verify while it runs",
+	Unknown: "nothing says how far the pipeline has come, so these may still be on their way; give verify the --to and --state of the run",
+}
+
+func (c *comparison) await(ctx context.Context, table *change.Table) (progress Progress, err error) {
+	const pollEvery = 200 * time.Millisecond
+	reached, err := c.Mark(ctx, table)
+	for deadline := time.Now().Add(c.Wait); err == nil; err = source.Sleep(ctx, pollEvery) {
+		if progress, err = reached(); err != nil || progress != Running {
+			break
+		}
+		if c.gaveUp = c.gaveUp || time.Now().After(deadline); c.gaveUp {
+			break
+		}
+	}
+	return progress, err
+}

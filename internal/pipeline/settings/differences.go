@@ -1,0 +1,148 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/internal/base/pattern"
+)
+
+// Difference is one way in which a start does not fit what the pipeline has written.
+type Difference struct {
+	Text string
+	// Stale lists the tables that must be read again to put it right.
+	Stale []pattern.Name
+}
+
+// SettledBy reports whether --resnapshot accepts the difference, by naming all tables that it makes stale.
+func (d Difference) SettledBy(resnapshot pattern.List) bool {
+	isLeft := func(table pattern.Name) bool { return !resnapshot.Match(table.Owner, table.Name) }
+	return len(d.Stale) > 0 && !slices.ContainsFunc(d.Stale, isLeft)
+}
+
+// Leaving parts the captured tables into those that the patterns still select, and a difference for the others.
+func Leaving(captured []pattern.Name, tables, excluded pattern.List) (staying []pattern.Name, _ []Difference) {
+	var leaving []pattern.Name
+	for _, table := range captured {
+		selected := len(tables) == 0 || tables.Match(table.Owner, table.Name)
+		if selected && !excluded.Match(table.Owner, table.Name) {
+			staying = append(staying, table)
+		} else {
+			leaving = append(leaving, table)
+		}
+	}
+	if leaving == nil {
+		return staying, nil
+	}
+	return staying, []Difference{{Text: List(leaving) + " would leave the pipeline"}}
+}
+
+// OfEvents compares patterns by their text, since events cannot be asked for their tables and columns.
+func OfEvents(before, now *Settings) (found []Difference) {
+	keepsAll := len(now.Tables) == 0 || len(before.Tables) > 0 && includes(now.Tables, before.Tables)
+	if !keepsAll {
+		found = append(found, Difference{Text: changed("--tables", before.Tables, now.Tables)})
+	}
+	if !includes(before.ExcludeTables, now.ExcludeTables) {
+		found = append(found, Difference{Text: changed("--exclude-tables", before.ExcludeTables, now.ExcludeTables)})
+	}
+	for _, flag := range []string{"--boolean", "--not-boolean"} {
+		was, is := before.ColumnRules[flag], now.ColumnRules[flag]
+		if !includes(was, is) || !includes(is, was) {
+			found = append(found, Difference{Text: changed(flag, was, is)})
+		}
+	}
+	// A further rule is no difference: it is what a run asks for when it cannot read an event.
+	for _, flag := range slices.Sorted(maps.Keys(before.EventRules)) {
+		was, is := before.EventRules[flag], now.EventRules[flag]
+		if !includes(is, was) {
+			found = append(found, Difference{Text: changed(flag, was, is)})
+		}
+	}
+	return found
+}
+
+func includes(all, some []string) bool {
+	return !slices.ContainsFunc(some, func(text string) bool { return !slices.Contains(all, text) })
+}
+
+// OfRecords compares the settings of the outputs that both have. tables are those that stay in the pipeline.
+func OfRecords(before, now *Settings, tables []pattern.Name) (found []Difference) {
+	for _, id := range slices.Sorted(maps.Keys(now.Outputs)) {
+		earlier, known := before.Outputs[id]
+		if !known {
+			continue
+		}
+		for _, d := range ofOutput(earlier, now.Outputs[id], tables) {
+			// Most settings are the same for all outputs.
+			if !slices.ContainsFunc(found, func(other Difference) bool { return other.Text == d.Text }) {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+func ofOutput(before, now Output, tables []pattern.Name) (found []Difference) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before.Values)), maps.Keys(now.Values))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		was, wasGiven := before.Values[name]
+		is, isGiven := now.Values[name]
+		if cmp.Or(was.Meaning, was.Text) == cmp.Or(is.Meaning, is.Text) {
+			continue
+		}
+		stale := tables
+		if is.Concerns != nil {
+			stale = slices.DeleteFunc(slices.Clone(tables), func(table pattern.Name) bool { return !is.Concerns(table) })
+			if !wasGiven && len(stale) == 0 {
+				continue // it only comes with new tables
+			}
+		}
+		d := Difference{changed(name, []string{was.Text}, []string{is.Text}), stale}
+		switch {
+		case was.Text != is.Text:
+		case !wasGiven:
+			d.Text = name + " is new"
+		case !isGiven:
+			d = Difference{Text: name + " is gone"}
+		default:
+			d.Text = name + " has changed"
+		}
+		found = append(found, d)
+	}
+	return found
+}
+
+// changed says how the values of a setting have changed.
+func changed(name string, before, now []string) string {
+	return fmt.Sprintf("%s was %s, and is now %s", name, quote(before), quote(now))
+}
+
+func quote(values []string) string {
+	var quoted []string
+	for _, value := range values {
+		if value != "" {
+			quoted = append(quoted, "'"+strings.Join(strings.Fields(value), " ")+"'")
+		}
+	}
+	return cmp.Or(strings.Join(quoted, ", "), "not given")
+}
+
+// List names the first few of some tables, and counts the rest.
+func List(tables []pattern.Name) string {
+	const most = 10
+	var names []string
+	for _, table := range tables {
+		names = append(names, table.String())
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,92 @@
+// Package settings is what a pipeline remembers of its configuration: all that decides
+// which rows are written, where, and in what form. It tells how a start differs from that.
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
+)
+
+// Settings are those of one run. They are part of the state's format.
+type Settings struct {
+	// Start is the --start of the first run, or empty if that is not known.
+	Start         string   `json:"start,omitempty"`
+	Tables        []string `json:"tables,omitempty"`
+	ExcludeTables []string `json:"exclude_tables,omitempty"`
+	// ColumnRules holds the values of the flags that pick single columns, such as --boolean.
+	ColumnRules map[string][]string `json:"column_rules,omitempty"`
+	HasMaskKey  bool                `json:"has_mask_key,omitempty"`
+	// EventRules holds the values of the flags that say how events are read, such as --types.
+	EventRules map[string][]string `json:"event_rules,omitempty"`
+	// Outputs has the id of each output as its key.
+	Outputs map[string]Output `json:"outputs"`
+}
+
+// Output is the settings that decide one output's records.
+type Output struct {
+	// Name is for messages.
+	Name string `json:"name"`
+	// Values has the name of each setting as its key, and lacks those that are not given.
+	Values map[string]Value `json:"values,omitempty"`
+}
+
+// Value is that of one setting.
+type Value struct {
+	// Text is what the user wrote. It is empty for a query of a script, which is too long to show.
+	Text string `json:"text"`
+	// Meaning, if set, is compared instead. It is the same however the text is laid out.
+	Meaning string `json:"meaning,omitempty"`
+	// Concerns is nil for a setting that concerns all tables.
+	Concerns func(pattern.Name) bool `json:"-"`
+}
+
+// stored has one of its fields. A condition may hold values of masked columns.
+type stored struct {
+	Clear  json.RawMessage `json:"clear,omitempty"`
+	Sealed []byte          `json:"sealed,omitempty"`
+}
+
+// Marshal encrypts the settings unless cipher is nil.
+func (s *Settings) Marshal(cipher state.Cipher) ([]byte, error) {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	if cipher == nil {
+		return json.Marshal(stored{Clear: text})
+	}
+	sealed, err := cipher.Seal(text)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(stored{Sealed: sealed})
+}
+
+// Unmarshal reads what Marshal gave. It returns nil for nil.
+func Unmarshal(data []byte, cipher state.Cipher) (s *Settings, err error) {
+	if data == nil {
+		return nil, nil
+	}
+	var outer stored
+	if err := json.Unmarshal(data, &outer); err != nil {
+		return nil, fmt.Errorf("cannot read the stored settings: %w", err)
+	}
+	if outer.Sealed != nil && cipher == nil {
+		return nil, errors.New("this pipeline masks columns; give its --mask-key")
+	}
+	if outer.Sealed != nil {
+		outer.Clear, err = cipher.Open(outer.Sealed)
+		if err != nil {
+			return nil, errors.New("the state was written under another --mask-key; " +
+				"give that file, and change keys with plainrow keygen --rotate")
+		}
+	}
+	if err := json.Unmarshal(outer.Clear, &s); err != nil {
+		return nil, fmt.Errorf("cannot read the stored settings: %w", err)
+	}
+	return s, nil
+}

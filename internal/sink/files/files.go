@@ -1,0 +1,159 @@
+package files
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plainrow/plainrow/internal/base/durable"
+)
+
+const (
+	// mostOpenFiles stay open between two checkpoints: the first that are written. Closing the least recently used
+	// would gain nothing, since many tables tend to be written in turn.
+	mostOpenFiles = 32
+	// bufferBytes gathers the records of all other files, which are then opened for one write each.
+	bufferBytes = 4 << 20
+	// mostSyncs run at once, so that the file system can commit them together. Each may open one more file.
+	mostSyncs = 16
+)
+
+func (s *Sink) writeNow(p *part, data []byte) error {
+	if p.file == nil {
+		if err := s.open(p); err != nil {
+			return err
+		}
+	}
+	p.unsynced = true
+	_, err := p.file.Write(data)
+	if s.openFiles > mostOpenFiles {
+		err = errors.Join(err, s.close(p))
+	}
+	return err
+}
+
+func (s *Sink) writeLater(p *part, data []byte) error {
+	if len(s.buffer)+len(data) > bufferBytes {
+		if err := s.emptyBuffer(); err != nil {
+			return err
+		}
+	}
+	if len(data) > bufferBytes {
+		return s.writeNow(p, data)
+	}
+	if s.buffer == nil {
+		s.buffer = make([]byte, 0, bufferBytes)
+	}
+	start := len(s.buffer)
+	s.buffer = append(s.buffer, data...)
+	p.buffered = append(p.buffered, s.buffer[start:])
+	return nil
+}
+
+func (s *Sink) emptyBuffer() error {
+	var scratch []byte // s.joined may be in use
+	for _, p := range s.parts {
+		if len(p.buffered) == 0 {
+			continue
+		}
+		if err := s.writeNow(p, join(&scratch, p.buffered)); err != nil {
+			return err
+		}
+		p.buffered = p.buffered[:0]
+	}
+	s.buffer = s.buffer[:0]
+	return nil
+}
+
+func (s *Sink) open(p *part) error {
+	flags := os.O_WRONLY | os.O_APPEND
+	if !p.created {
+		if err := os.MkdirAll(filepath.Join(s.options.Path, p.Folder), 0o777); err != nil {
+			return err
+		}
+		flags |= os.O_CREATE | os.O_EXCL
+		p.created, s.renamed[p.Folder], s.renamed["."] = true, true, true
+	}
+	file, err := os.OpenFile(s.hiddenPath(p), flags, 0o666)
+	if err != nil {
+		return err
+	}
+	p.file = file
+	s.openFiles++
+	return nil
+}
+
+func (s *Sink) close(p *part) error {
+	file := p.file
+	p.file = nil
+	s.openFiles--
+	return file.Close()
+}
+
+func (s *Sink) closeFiles() (err error) {
+	for _, p := range s.parts {
+		if p.file != nil {
+			err = errors.Join(err, s.close(p))
+		}
+	}
+	return err
+}
+
+// syncFiles makes all that was written durable, and closes the files.
+func (s *Sink) syncFiles() error {
+	if err := s.emptyBuffer(); err != nil {
+		return err
+	}
+	var syncs errgroup.Group
+	syncs.SetLimit(mostSyncs)
+	for _, p := range s.parts {
+		if p.unsynced {
+			syncs.Go(func() error { return s.sync(p) })
+		}
+	}
+	return errors.Join(syncs.Wait(), s.closeFiles())
+}
+
+// sync may use a new descriptor, since it is the file that is synced, whoever wrote to it.
+func (s *Sink) sync(p *part) (err error) {
+	if p.file != nil {
+		err = syncFile(p.file)
+	} else {
+		err = syncPath(s.hiddenPath(p))
+	}
+	p.unsynced = err != nil
+	return err
+}
+
+// syncFile is replaced by a test.
+var syncFile = (*os.File).Sync
+
+func syncPath(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(syncFile(file), file.Close())
+}
+
+// syncFolders makes the names of new and of published files durable.
+func (s *Sink) syncFolders() error {
+	var syncs errgroup.Group
+	syncs.SetLimit(mostSyncs)
+	for folder := range s.renamed {
+		syncs.Go(func() error {
+			err := durable.SyncDir(filepath.Join(s.options.Path, folder))
+			if os.IsNotExist(err) {
+				return nil // a consumer may remove a folder once it has taken the files
+			}
+			return err
+		})
+	}
+	if err := syncs.Wait(); err != nil {
+		return err
+	}
+	clear(s.renamed)
+	return nil
+}

@@ -1,0 +1,243 @@
+package flags
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/naming"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+)
+
+// Shaper applies the flag rule.
+type Shaper struct {
+	Boolean, NotBoolean pattern.List
+	Decisions           *decisions.Store
+	// HoldsOtherThanFlags looks at a table's existing rows.
+	HoldsOtherThanFlags func(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
+	// Describe, if set, returns a table's twin in a warehouse, or nil. Its comments count where the source's say nothing.
+	Describe func(ctx context.Context, table *change.Table) (*change.Table, error)
+	// Log is told of the first value that each flag cannot hold. It may be nil.
+	Log *slog.Logger
+
+	// warned holds the columns that Log was told of, since a column outlives its layouts.
+	warned sync.Map
+}
+
+// Shape is how the rows of one table layout are rewritten.
+type Shape struct {
+	// Table is the layout that formats see.
+	Table *change.Table
+	// Reasons says, by column, which part of the flag rule decided.
+	Reasons                  map[int]string
+	flags, unsigned, untyped []int
+
+	shaper *Shaper
+	// warned spares the rows of a column all but one look at Shaper.warned.
+	warned []atomic.Bool
+}
+
+var (
+	flagName = regexp.MustCompile(`(?is)^(is_.*|has_.*|enabled|active|deleted|valid)$`)
+
+	// codeWords and codeChinese name a list of codes. Such a list grows, whatever its comment says today.
+	codeWords = regexp.MustCompile(` ([a-z]*(status(es)?|(state|type|level)s?)|stat|sts|lvl|` +
+		`(kind|mode|grade|stage|phase|rank|role|code)s?|class|category|priority) `)
+	codeChinese = regexp.MustCompile(`状态|类型|类别|级别|等级`)
+	// notCodeWords only end like one.
+	notCodeWords = regexp.MustCompile(`\b((real)?estate|prototype)s?\b`)
+)
+
+func namesCodes(name string) bool {
+	words := notCodeWords.ReplaceAllString(naming.Words(name), "")
+	return codeWords.MatchString(words) || codeChinese.MatchString(name)
+}
+
+// Shape decides the columns of table that are not decided yet. Unless it infers, only the user's choices count.
+func (s *Shaper) Shape(ctx context.Context, table *change.Table, infers bool) (*Shape, error) {
+	shaped := *table
+	shaped.Columns = slices.Clone(table.Columns)
+	shape := &Shape{Table: &shaped, Reasons: map[int]string{}, shaper: s}
+	shape.warned = make([]atomic.Bool, len(table.Columns))
+	decide := func(i int, isFlag bool, reason string) {
+		s.Decisions.SetFlag(table.String(), table.Columns[i].Name, isFlag)
+		if shape.Reasons[i] = reason; isFlag {
+			shape.addFlag(i)
+		}
+	}
+	twin := sync.OnceValues(func() (*change.Table, error) {
+		if s.Describe == nil {
+			return nil, nil
+		}
+		return s.Describe(ctx, table)
+	})
+	var likely []int
+	for i, column := range table.Columns {
+		isInteger := column.Type.Kind == change.Int || column.Type.Kind == change.Uint || column.Type.Form == change.Untyped
+		switch before, decided := s.Decisions.Flag(table.String(), column.Name); {
+		case isInteger && s.Boolean.MatchColumn(table, column.Name) && !s.NotBoolean.MatchColumn(table, column.Name):
+			decide(i, true, "--boolean")
+		case !column.MaybeFlag || !infers:
+		case s.NotBoolean.MatchColumn(table, column.Name):
+			decide(i, false, "--not-boolean")
+		case decided:
+			decide(i, before, "the state keeps an earlier decision")
+		case slices.Contains(table.Key, i):
+			decide(i, false, "it is part of the key")
+		default:
+			twin, err := twin()
+			if err != nil {
+				return nil, err
+			}
+			if isFlag, reason := looksLikeFlag(column, twin); isFlag {
+				likely, shape.Reasons[i] = append(likely, i), reason
+			} else {
+				decide(i, false, reason)
+			}
+		}
+	}
+	if len(likely) == 0 {
+		return shape, nil
+	}
+	holdsOther, err := s.HoldsOtherThanFlags(ctx, table, likely)
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range likely {
+		if holdsOther[n] {
+			decide(i, false, "its rows hold more than 0 and 1")
+		} else {
+			decide(i, true, shape.Reasons[i])
+		}
+	}
+	return shape, nil
+}
+
+func (s *Shape) addFlag(i int) {
+	t := &s.Table.Columns[i].Type
+	if t.Form == change.Untyped {
+		s.untyped = append(s.untyped, i)
+		return
+	}
+	if t.Kind == change.Uint {
+		s.unsigned = append(s.unsigned, i)
+	}
+	*t, s.flags = change.Type{Kind: change.Bool}, append(s.flags, i)
+}
+
+func looksLikeFlag(column change.Column, twin *change.Table) (isFlag bool, reason string) {
+	isFlag, reason = readComments(column, twin)
+	isOverruled := isFlag && namesCodes(column.Name)
+	switch {
+	case reason != "" && !isOverruled:
+		return isFlag, reason
+	case flagName.MatchString(column.Name):
+		return true, "its name"
+	case isOverruled:
+		return false, "its name suggests codes, whatever its comment says"
+	}
+	return false, "neither its name nor its comment makes it a flag"
+}
+
+// readComments gives no reason if neither the column's comment nor that of its twin says anything.
+func readComments(column change.Column, twin *change.Table) (isFlag bool, reason string) {
+	if isFlag, says := readComment(column.Comment); says {
+		return isFlag, "its comment"
+	}
+	for i := 0; twin != nil && i < len(twin.Columns); i++ {
+		if other := twin.Columns[i]; strings.EqualFold(other.Name, column.Name) {
+			if isFlag, says := readComment(other.Comment); says {
+				return isFlag, "its comment in the metastore"
+			}
+		}
+	}
+	return false, ""
+}
+
+// Apply rewrites a row in place.
+func (s *Shape) Apply(batch *change.Batch, row []change.Value) {
+	if len(row) == 0 {
+		return
+	}
+	for _, i := range s.untyped {
+		if fits := applyUntyped(&row[i]); !fits {
+			s.warnOnce(i, row[i].Bytes)
+		}
+	}
+	var all int64 // nearly every row has only 0 and 1, which this loop finds without a branch
+	for _, i := range s.flags {
+		all |= row[i].Int
+	}
+	if uint64(all) <= 1 {
+		return
+	}
+	for _, i := range s.flags {
+		if v := &row[i]; v.State == change.Present && uint64(v.Int) > 1 {
+			*v = change.Value{State: change.Raw, Bytes: batch.Keep(s.appendInteger(batch.Scratch, i, v.Int))}
+			s.warnOnce(i, v.Bytes)
+		}
+	}
+}
+
+// warnOnce logs the first value that a flag cannot hold.
+func (s *Shape) warnOnce(i int, value []byte) {
+	const longestValue = 20 // any 64-bit integer
+	if s.shaper.Log == nil || s.warned[i].Load() {
+		return
+	}
+	s.warned[i].Store(true)
+	table, column := s.Table.String(), s.Table.Columns[i]
+	if _, warned := s.shaper.warned.LoadOrStore([2]string{table, column.Name}, true); warned {
+		return
+	}
+	fields := []any{"table", table, "column", column.Name}
+	if !column.Masked && len(value) <= longestValue {
+		fields = append(fields, "value", string(value))
+	}
+	s.shaper.Log.Warn("a boolean column holds neither 0 nor 1, so it is null and raw_values has the value; "+
+		"--not-boolean makes it an integer", fields...)
+}
+
+func (s *Shape) appendInteger(dst []byte, column int, n int64) []byte {
+	if slices.Contains(s.unsigned, column) {
+		return strconv.AppendUint(dst, uint64(n), 10)
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
+
+var falseText, trueText = []byte("false"), []byte("true")
+
+// applyUntyped takes whole numbers and strings of digits, and leaves all else as it came.
+// It reports false for a number that it made raw.
+func applyUntyped(v *change.Value) (fits bool) {
+	text := v.Bytes
+	if v.State != change.Present {
+		return true
+	}
+	if len(text) == 1 && text[0] <= '1' {
+		v.Bytes = [...][]byte{falseText, trueText}[text[0]&1]
+		return true
+	}
+	if text[0] == '"' {
+		text = text[1 : len(text)-1]
+	}
+	switch digits := bytes.TrimPrefix(text, []byte("-")); {
+	case len(digits) == 0 || bytes.ContainsFunc(digits, func(r rune) bool { return r < '0' || r > '9' }):
+	case string(text) == "0":
+		v.Bytes = falseText
+	case string(text) == "1":
+		v.Bytes = trueText
+	default:
+		v.State, v.Bytes = change.Raw, text
+		return false
+	}
+	return true
+}

@@ -1,0 +1,191 @@
+package query
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
+	"github.com/plainrow/plainrow/internal/transform/sql/expr"
+)
+
+// rewrite implements transform.Rewrite.
+type rewrite struct {
+	*Query
+	input, output *change.Table
+	conditions    []*expr.Expr
+	// columns is nil to keep rows as they are.
+	columns []*expr.Expr
+}
+
+func (w *rewrite) Table() *change.Table { return w.output }
+
+func (w *rewrite) Append(dst []change.Change, batch *change.Batch, changes []change.Change) ([]change.Change, error) {
+	p := pass{rewrite: w, Row: expr.Row{Batch: batch}, out: dst}
+	for i := range changes {
+		if p.in = &changes[i]; p.in.Op == change.Update {
+			p.update()
+		} else if p.holds(p.in.Row) {
+			p.emit(p.in.Op, p.in.Row)
+		}
+		if p.Err != nil {
+			return dst, w.explain(p.Err)
+		}
+	}
+	return p.out, nil
+}
+
+// pass is one call of Append.
+type pass struct {
+	*rewrite
+	expr.Row
+	// in is the change at hand. The op of Event is its op in a condition, and that of the record being made in a column.
+	in  *change.Change
+	out []change.Change
+}
+
+// holds judges an old and a new row with the same metadata, so that a condition on metadata never moves a row.
+func (p *pass) holds(row []change.Value) bool {
+	p.Values, p.Event = row, *p.in
+	for _, condition := range p.conditions {
+		if !condition.Holds(&p.Row) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pass) update() {
+	old, row := p.oldRow(), p.in.Row
+	p.Old = p.AppendOnly
+	was := p.holds(old)
+	if was && p.AppendOnly {
+		p.emit(change.Update, old)
+		was = false
+	}
+	p.Old = false
+	is := p.holds(row)
+	if was && is && p.keepsKey(old, row) {
+		if p.emit(change.Update, row); p.KeepBefore && p.in.Before != nil {
+			p.out[len(p.out)-1].Before = p.project(old, true)
+		}
+		return
+	}
+	if was {
+		p.emit(change.Delete, old)
+	}
+	if is {
+		p.emit(change.Create, row)
+	}
+}
+
+// oldRow has only the key if the log has no old row, so that only a query that needs more fails.
+func (p *pass) oldRow() []change.Value {
+	if p.in.Before != nil {
+		return p.in.Before
+	}
+	old := p.Batch.NewRow(len(p.in.Row))
+	for i := range old {
+		old[i] = change.Value{State: change.Missing}
+	}
+	for _, i := range p.input.Key {
+		old[i] = p.in.Row[i]
+	}
+	return old
+}
+
+// keepsKey is false for a result that has lost its key, where only the old row tells a consumer which row has changed.
+func (p *pass) keepsKey(old, row []change.Value) bool {
+	if p.columns == nil || len(p.output.Key) == 0 {
+		return len(p.output.Key) == len(p.input.Key)
+	}
+	return !slices.ContainsFunc(p.output.Key, func(i int) bool {
+		p.Values = old
+		before := p.needed(i, p.columns[i].Eval(&p.Row))
+		p.Values = row
+		return !p.equal(p.output.Columns[i].Type, before, p.needed(i, p.columns[i].Eval(&p.Row)))
+	})
+}
+
+func (p *pass) equal(t change.Type, a, b change.Value) bool {
+	switch {
+	case a.State != b.State || a.State == change.Null:
+		return a.State == b.State
+	case a.State == change.List:
+		return slices.EqualFunc(p.Batch.Items(&a), p.Batch.Items(&b), func(a, b change.Value) bool { return p.equal(t, a, b) })
+	case t.Kind == change.Array && a.State == change.Present:
+		return p.equal(*t.Element, a, b)
+	case a.State == change.Raw:
+		return bytes.Equal(a.Bytes, b.Bytes)
+	}
+	switch t.Kind {
+	case change.Decimal, change.Text, change.Binary, change.JSON:
+		return bytes.Equal(a.Bytes, b.Bytes)
+	default:
+		return a.Int == b.Int && (a.Nanos == b.Nanos || t.Kind != change.DateTime && t.Kind != change.Instant)
+	}
+}
+
+func (p *pass) needed(column int, v change.Value) change.Value {
+	if v.State == change.Missing && p.Err == nil {
+		p.Err = &expr.MissingError{Column: p.output.Columns[column].Name}
+	}
+	return v
+}
+
+// emit lets a value be missing only where a consumer has the row already and can find it by its key.
+func (p *pass) emit(op change.Op, row []change.Value) {
+	c := *p.in
+	if c.Table, c.Op, c.Before = p.output, op, nil; p.AppendOnly {
+		c.Op = change.Create
+	} else {
+		p.Event.Op = op
+	}
+	keyed := len(p.output.Key) > 0 || len(p.input.Key) == 0
+	c.Row = p.project(row, c.Op == change.Delete && keyed)
+	for i, v := range c.Row {
+		if v.State == change.Missing && (c.Op == change.Create || !keyed || slices.Contains(p.output.Key, i)) {
+			p.needed(i, v)
+		}
+	}
+	p.out = append(p.out, c)
+}
+
+// project makes a result missing, if it may, where it rests on a missing value.
+func (p *pass) project(row []change.Value, mayLack bool) []change.Value {
+	if p.columns == nil {
+		return row
+	}
+	results := p.Batch.NewRow(len(p.columns))
+	p.Values = row
+	mayLack = mayLack && p.Err == nil
+	for i, column := range p.columns {
+		if results[i] = column.Eval(&p.Row); mayLack && p.Err != nil {
+			if _, lacks := errors.AsType[*expr.MissingError](p.Err); lacks {
+				results[i], p.Err = change.Value{State: change.Missing}, nil
+			}
+		}
+	}
+	return results
+}
+
+func (w *rewrite) explain(err error) error {
+	missing, lacks := errors.AsType[*expr.MissingError](err)
+	if !lacks {
+		return fmt.Errorf("the query failed on a row of %s: %w", w.input, err)
+	}
+	fix := "have the database log whole rows"
+	switch quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }; {
+	case kafkaconnect.IsMySQL(w.input.System):
+		fix = "run SET GLOBAL binlog_row_image = FULL"
+	case w.input.System == "postgresql":
+		fix = "run ALTER TABLE " + quote(w.input.Schema) + "." + quote(w.input.Name) + " REPLICA IDENTITY FULL"
+	case w.input.System == "oracle":
+		fix = "run ALTER TABLE " + quote(w.input.Schema) + "." + quote(w.input.Name) + " ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"
+	}
+	return fmt.Errorf("the query needs column %s of %s, and the log lacks its old or its unchanged value; %s, "+
+		"and then read the table again with --resnapshot", missing.Column, w.input, fix)
+}

@@ -1,0 +1,229 @@
+package script
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
+)
+
+// Source is a table of a CDC connector.
+type Source struct {
+	Table *syntax.Table
+	// Pattern is as --tables takes it.
+	Pattern    string
+	AppendOnly bool
+
+	connection
+	// database is empty for a pattern.
+	database string
+	tables   pattern.List
+	// zone is nil unless the table gives one.
+	zone *time.Location
+}
+
+// serverZone is the option that gives the zone of a table's queries, unless a SET does.
+const serverZone = "server-time-zone"
+
+// connection is what the sources of one pipeline share.
+type connection struct {
+	scheme, host, user, parameters string
+	// Password is apart from the URL, so that a pipeline's file can do without it.
+	Password, Start, Slot, Publication string
+}
+
+// Reads reports whether the rows of a real table belong to the source.
+func (s *Source) Reads(t *change.Table) bool { return s.tables.Match(t.Namespace(), t.Name) }
+
+// Database is the sources that one pipeline can read.
+type Database struct {
+	connection
+	Sources []*Source
+}
+
+// Databases groups sources.
+func Databases(sources []*Source) (all []*Database) {
+	for _, s := range sources {
+		i := slices.IndexFunc(all, func(d *Database) bool {
+			return d.connection == s.connection && (s.scheme == "mysql" || d.Sources[0].database == s.database)
+		})
+		if i < 0 {
+			i, all = len(all), append(all, &Database{connection: s.connection})
+		}
+		if !slices.Contains(all[i].Sources, s) {
+			all[i].Sources = append(all[i].Sources, s)
+		}
+	}
+	return all
+}
+
+// URL has no password.
+func (d *Database) URL() string {
+	u := url.URL{Scheme: d.scheme, User: url.User(d.user), Host: d.host, RawQuery: d.parameters}
+	if name := d.Sources[0].database; name != "" && !slices.ContainsFunc(d.Sources, func(s *Source) bool { return s.database != name }) {
+		u.Path = "/" + name
+	}
+	return u.String()
+}
+
+// Patterns selects the tables.
+func (d *Database) Patterns() (all []string) {
+	for _, s := range d.Sources {
+		all = append(all, s.Pattern)
+	}
+	return all
+}
+
+var (
+	plainName = regexp.MustCompile(`^[\pL\pN_-]+$`)
+	// separator is a comma that is not inside braces or brackets.
+	separator = regexp.MustCompile(`\\.|\{[^}]*\}|\[[^\]]*\]|\s*,\s*`)
+)
+
+func group(patterns string) string {
+	if plainName.MatchString(patterns) {
+		return patterns
+	}
+	return "(?:" + separator.ReplaceAllStringFunc(patterns, func(found string) string {
+		if strings.TrimSpace(found) == "," {
+			return "|"
+		}
+		return found
+	}) + ")"
+}
+
+func (s *Script) newSource(t *syntax.Table) (*Source, error) {
+	o, connector := &options{table: t, asked: []string{"connector"}}, connectorOf(t)
+	tuning, known := connectorTuning[connector]
+	if !known {
+		return nil, syntax.Errorf(o.line("connector"), "the connector must be mysql-cdc, postgres-cdc or oracle-cdc")
+	}
+	source := &Source{Table: t, database: o.require("database-name")}
+	source.scheme, source.user, source.Password = strings.TrimSuffix(connector, "-cdc"), o.require("username"), o.get("password")
+	owner, parameters := source.database, url.Values{}
+	switch source.scheme {
+	case "mysql":
+		if source.host = address(o, "3306"); !plainName.MatchString(owner) {
+			source.database = ""
+		}
+		mysqlSecurity(o, parameters)
+	case "postgres":
+		source.host, owner = address(o, "5432"), o.require("schema-name")
+		for _, name := range []string{"sslmode", "sslrootcert", "sslcert", "sslkey"} {
+			setIfAny(parameters, name, o.get("debezium.database."+name))
+		}
+	default:
+		owner = o.require("schema-name")
+		source.oracleAddress(o, parameters)
+	}
+	source.parameters, source.Pattern = parameters.Encode(), group(owner)+`\.`+group(o.require("table-name"))
+	var err error
+	if source.tables, err = pattern.Compile("the pattern", []string{source.Pattern}); err != nil {
+		o.failf("table-name", "or its database is not a regular expression: %v", err)
+	}
+	o.asked = append(o.asked, serverZone)
+	if zone := t.Option(serverZone); zone.Key != "" {
+		source.zone, err = parseZone(zone)
+		o.fail(err)
+	}
+	source.AppendOnly = o.is("scan.read-changelog-as-append-only.enabled")
+	source.readStart(o)
+	refuseRowOptions(o)
+	return source, o.finish(s, slices.Concat(sourceTuning, tuning))
+}
+
+func setIfAny(parameters url.Values, name, value string) {
+	if value != "" {
+		parameters.Set(name, value)
+	}
+}
+
+func address(o *options, defaultPort string) string {
+	port := cmp.Or(o.get("port"), defaultPort)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		o.failf("port", "must be a number")
+	}
+	return net.JoinHostPort(strings.Trim(o.require("hostname"), "[]"), port)
+}
+
+// mysqlSecurity is never weaker than the script asks for.
+func mysqlSecurity(o *options, parameters url.Values) {
+	mode := ""
+	if o.is("jdbc.properties.requireSSL") {
+		mode = "required"
+	}
+	if o.is("jdbc.properties.verifyServerCertificate") {
+		mode = "verify_ca"
+	}
+	setIfAny(parameters, "ssl-mode", strings.ToLower(cmp.Or(o.get("jdbc.properties.sslMode"), o.get("debezium.database.ssl.mode"), mode)))
+	for _, name := range []string{"ssl-ca", "ssl-cert", "ssl-key"} {
+		setIfAny(parameters, name, o.get(name))
+	}
+}
+
+var oracleURL = regexp.MustCompile(`(?i)^jdbc:oracle:thin:@(?://)?([\w.-]+):(\d+)([:/])([\w.$#-]+)$`)
+
+func (s *Source) oracleAddress(o *options, parameters url.Values) {
+	setIfAny(parameters, "pdb", o.get("debezium.database.pdb.name"))
+	given := o.get("url")
+	if given == "" {
+		s.host = address(o, "1521")
+		return
+	}
+	o.asked = append(o.asked, "hostname", "port")
+	parts := oracleURL.FindStringSubmatch(given)
+	if parts == nil {
+		o.failf("url", "must be jdbc:oracle:thin:@host:port/service or jdbc:oracle:thin:@host:port:sid")
+		return
+	}
+	if s.host, s.database = parts[1]+":"+parts[2], parts[4]; parts[3] == ":" {
+		s.database = ""
+		parameters.Set("sid", parts[4])
+	}
+}
+
+func (s *Source) readStart(o *options) {
+	const offset = "scan.startup.specific-offset."
+	modes := map[string][]string{"mysql": {"earliest-offset", "specific-offset", "timestamp"}, "postgres": {"committed-offset"}, "oracle": {"specific-offset"}}
+	mode := o.choose("scan.startup.mode", append([]string{"initial", "snapshot", "latest-offset"}, modes[s.scheme]...)...)
+	switch s.Start = strings.TrimSuffix(mode, "-offset"); {
+	case mode == "timestamp":
+		millis, err := strconv.ParseInt(o.require("scan.startup.timestamp-millis"), 10, 64)
+		if s.Start += ":" + time.UnixMilli(millis).UTC().Format(time.RFC3339Nano); err != nil {
+			o.failf("scan.startup.timestamp-millis", "must be a number")
+		}
+	case mode == "committed-offset":
+		s.Start, s.Slot, s.Publication = "earliest", o.require("slot.name"), cmp.Or(o.get("debezium.publication.name"), "dbz_publication")
+	case mode == "specific-offset" && s.scheme == "oracle":
+		s.Start = "position:" + o.require(offset+"scn")
+	case mode == "specific-offset":
+		for _, key := range []string{"gtid-set", "skip-events", "skip-rows"} {
+			if strings.Trim(o.get(offset+key), "0") != "" {
+				o.failf(offset+key, "is not supported; give the file and the pos at which a transaction begins")
+			}
+		}
+		s.Start = "position:" + o.require(offset+"file") + ":" + o.require(offset+"pos")
+	}
+	if snapshot := o.choose("debezium.snapshot.mode", "initial", "when_needed", "initial_only", "never", "schema_only", "no_data"); mode == "initial" {
+		s.Start = cmp.Or(map[string]string{"initial_only": "snapshot", "never": "latest", "schema_only": "latest", "no_data": "latest"}[snapshot], mode)
+	}
+	// They may stay in a script whose mode has changed.
+	o.asked = append(o.asked, append(prefixed("file pos scn gtid-set skip-events skip-rows", offset), "scan.startup.timestamp-millis")...)
+}
+
+func refuseRowOptions(o *options) {
+	for _, option := range o.table.Options {
+		skipsRows := option.Key == "debezium.skipped.operations" && !strings.EqualFold(option.Value, "none") && strings.ContainsAny(option.Value, "cudCUD")
+		if skipsRows || slices.ContainsFunc(changesRows, func(start string) bool { return strings.HasPrefix(option.Key, start) }) {
+			o.failf(option.Key, "would change the rows; say the same with SELECT and WHERE, or with --mask")
+		}
+	}
+}
