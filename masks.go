@@ -127,7 +127,7 @@ func (r *prepared) reopenToReadAgain(ctx context.Context, tables []*change.Table
 	}
 	r.readAgain(names)
 	r.pipeline.Source = r.kind.open(ctx, r.options)
-	r.pipeline.Shaper.HoldsOtherThanFlags = r.pipeline.Source.HoldsOtherThanFlags
+	r.pipeline.Shaper.HoldsOtherThanFlags = sampler(r.pipeline.Source)
 }
 
 // writesTruncates reports whether a t record reaches every output.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/sink"
@@ -135,6 +136,15 @@ func (r *prepared) openSource(ctx context.Context) error {
 	}
 	r.options.Pipeline = p.State.Pipeline
 	p.Source = r.kind.open(ctx, r.options)
-	p.Shaper.HoldsOtherThanFlags = p.Source.HoldsOtherThanFlags
+	p.Shaper.HoldsOtherThanFlags = sampler(p.Source)
 	return nil
+}
+
+func sampler(s source.Source) func(context.Context, *change.Table, []int) ([]bool, error) {
+	if sampler, canSample := s.(source.FlagSampler); canSample {
+		return sampler.HoldsOtherThanFlags
+	}
+	return func(_ context.Context, _ *change.Table, columns []int) ([]bool, error) {
+		return make([]bool, len(columns)), nil
+	}
 }

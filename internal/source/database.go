@@ -11,7 +11,8 @@ import (
 type Database interface {
 	Source
 	Catalog
-	// Tables describes the selected tables as a run would see them now, sorted by name. It leaves the patterns unchecked.
+	// Tables describes the selected tables as a run would see them now, sorted by name.
+	// It leaves the patterns unchecked.
 	Tables(ctx context.Context) ([]*change.Table, error)
 	// Captured lists the tables that a pipeline was keeping up to date at a position. It asks no server.
 	Captured(saved *Saved) ([]pattern.Name, error)
@@ -23,6 +24,12 @@ type Database interface {
 type Inspector interface {
 	// Inspect fails only if it cannot ask. saved is nil for a pipeline that has not run.
 	Inspect(ctx context.Context, saved *Saved) ([]Finding, error)
+}
+
+// Cleaner is a Database on whose server a pipeline leaves something.
+type Cleaner interface {
+	// Drop removes it, and returns what it was. slot names the pipeline if no state does.
+	Drop(ctx context.Context, slot string) (removed []string, err error)
 }
 
 // Severity is how much a Finding matters.

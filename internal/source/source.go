@@ -17,11 +17,15 @@ type Source interface {
 	// Run sends units in order until it is done, it fails or ctx ends. It starts
 	// from saved, which is nil on the first run.
 	Run(ctx context.Context, saved *Saved, emit func(Unit) error) error
+	// Close is called once no unit is in use.
+	Close()
+}
+
+// FlagSampler is a Source whose integer columns may be flags, and that can look at their rows.
+type FlagSampler interface {
 	// HoldsOtherThanFlags reports, for each given column, whether existing rows
 	// hold anything but 0, 1 and NULL. It may be called while Run runs.
 	HoldsOtherThanFlags(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
-	// Close is called once no unit is in use.
-	Close()
 }
 
 // Catalog describes a database's tables as they are now. It is not safe for concurrent use.
@@ -112,4 +116,12 @@ type Options struct {
 	// DeadLetters is nil if what cannot be delivered stops the run.
 	DeadLetters *deadletter.File
 	Board       *status.Board
+}
+
+// Selects applies --tables and --exclude-tables.
+func (o *Options) Selects(namespace, table string) bool {
+	if o.ExcludeTables.Match(namespace, table) {
+		return false
+	}
+	return len(o.Tables) == 0 || o.Tables.Match(namespace, table)
 }

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -67,14 +66,19 @@ func (o *Options) CheckPatterns(candidates, selected []pattern.Name, resumed boo
 	if len(selected) == 0 && len(candidates) > 0 && len(o.ExcludeTables) > 0 {
 		return errors.New("--exclude-tables leaves no table to capture")
 	}
-	return cmp.Or(o.forgiveIf(resumed, o.ExcludeTables.RequireMatches("--exclude-tables", "table", candidates)),
-		o.Resnapshot.RequireMatches("--resnapshot", "table", selected))
+	err := o.ExcludeTables.RequireMatches("--exclude-tables", "table", candidates)
+	if err := o.forgiveIf(resumed, err); err != nil {
+		return err
+	}
+	return o.Resnapshot.RequireMatches("--resnapshot", "table", selected)
 }
 
 // CheckColumns fails on a pattern for flags that matches none of the integer columns.
 func (o *Options) CheckColumns(columns []pattern.Name, resumed bool) error {
-	return o.forgiveIf(resumed, cmp.Or(
-		o.Boolean.RequireMatches("--boolean", "integer column", columns), o.NotBoolean.RequireMatches("--not-boolean", "integer column", columns)))
+	if err := o.Boolean.RequireMatches("--boolean", "integer column", columns); err != nil {
+		return o.forgiveIf(resumed, err)
+	}
+	return o.forgiveIf(resumed, o.NotBoolean.RequireMatches("--not-boolean", "integer column", columns))
 }
 
 // forgiveIf lets a pipeline restart after what a pattern matched is dropped.
