@@ -13,6 +13,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/inspect/consumerddl"
@@ -125,7 +126,7 @@ func (r *prepared) requireTables(d *description) error {
 
 func (r *prepared) ddlOutput(o output) consumerddl.Output {
 	c := &r.config
-	described := consumerddl.Output{Format: o.format, Style: jsonvalue.Style{Decimals: decimal.Form(c.Decimals), HexBinary: c.Binary == "hex"}, IncludeSchema: c.IncludeSchema}
+	described := consumerddl.Output{Format: format.Name(o.format), Style: jsonvalue.Style{Decimals: decimal.Form(c.Decimals), HexBinary: c.Binary == "hex"}, IncludeSchema: c.IncludeSchema}
 	if o.kafka != nil {
 		described.Kafka = &o.kafka.Destination.Address
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/printable"
 	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/format/record"
@@ -17,7 +18,7 @@ import (
 
 // Output is how and where records are written.
 type Output struct {
-	Format string
+	Format format.Name
 	jsonvalue.Style
 	IncludeSchema bool
 	// Kafka is nil for a directory.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/transform/sql/expr"
 )
@@ -46,18 +47,18 @@ func (o Output) Flink(table Table) (string, error) {
 // CheckForFlink fails on an output that Flink cannot read exactly.
 func (o Output) CheckForFlink() error {
 	switch {
-	case o.Format != "flat" && o.Format != "debezium":
+	case o.Format != format.Flat && o.Format != format.Debezium:
 		return fmt.Errorf("the statements for Flink read the formats flat and debezium, not %s", o.Format)
 	case o.Decimals == decimal.AsPrecise:
 		return errors.New("decimals in base64 cannot be read by Flink; use --decimals number or string")
-	case o.Format != "flat" && o.Kafka == nil:
+	case o.Format != format.Flat && o.Kafka == nil:
 		return errors.New("in files, only the flat format tells the order of changes; use --format flat, or write to Kafka")
 	}
 	return nil
 }
 
 func (o Output) flinkTable(table Table) (t *flinkTable, err error) {
-	if t = (&flinkTable{Table: table, Output: o}); o.Format == "flat" {
+	if t = (&flinkTable{Table: table, Output: o}); o.Format == format.Flat {
 		err = t.readFlat()
 	} else {
 		t.readDebezium()

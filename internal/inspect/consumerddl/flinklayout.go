@@ -6,6 +6,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/format"
 )
 
 // Flink's JSON parser gives NULL for a field that a record lacks, so it cannot see that a column was renamed.
@@ -67,7 +68,7 @@ func (t *flinkTable) wrongMarks(of change.Type) string {
 	switch mark := kafka.ColumnMark(of, t.System); {
 	case of.Kind == change.Float32:
 		return kafka.DoubleMark
-	case t.Format == "flat", mark == "", mark == kafka.DoubleMark:
+	case t.Format == format.Flat, mark == "", mark == kafka.DoubleMark:
 		return ""
 	default:
 		return "(?!" + mark + ")"

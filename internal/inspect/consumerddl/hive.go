@@ -7,15 +7,16 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 )
 
 // CheckForHive fails on an output that Hive cannot read exactly.
 func (o Output) CheckForHive() error {
 	switch {
-	case o.Format != "flat" && o.Format != "avro":
+	case o.Format != format.Flat && o.Format != format.Avro:
 		return fmt.Errorf("the statements for Hive read the formats avro and flat, not %s", o.Format)
-	case o.Format == "flat" && o.Decimals == decimal.AsPrecise:
+	case o.Format == format.Flat && o.Decimals == decimal.AsPrecise:
 		return errors.New("decimals in base64 cannot be read by Hive; use --decimals string")
 	}
 	return nil
@@ -23,7 +24,7 @@ func (o Output) CheckForHive() error {
 
 // Hive returns the statements for one table, whose rows are the records.
 func (o Output) Hive(t Table) (string, error) {
-	if o.Format == "avro" {
+	if o.Format == format.Avro {
 		return hiveAvro(t), nil
 	}
 	var columns []string

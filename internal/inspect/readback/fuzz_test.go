@@ -47,8 +47,8 @@ func FuzzFile(f *testing.F) {
 		table.Columns = append(table.Columns, change.Column{Name: "v", Type: change.Type{Kind: change.Text, Form: form}})
 	}
 	f.Fuzz(func(_ *testing.T, text string, isCSV bool) {
-		for _, decimals := range []string{"number", "precise"} {
-			_ = New(table, Options{Decimals: decimal.Form(decimals), Tolerant: true}).File(map[bool]string{true: ".csv", false: ".jsonl"}[isCSV], strings.NewReader(text), "", func(*Record) error { return nil })
+		for _, decimals := range []decimal.Form{decimal.AsNumber, decimal.AsPrecise} {
+			_ = New(table, Options{Decimals: decimals, Tolerant: true}).File(map[bool]string{true: ".csv", false: ".jsonl"}[isCSV], strings.NewReader(text), "", func(*Record) error { return nil })
 		}
 	})
 }

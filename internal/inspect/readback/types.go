@@ -9,17 +9,18 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/record"
 )
 
 // Types names the type that a consumer sees for each column. Avro and Protobuf need the schema that was written.
-func (r *Reader) Types(format string, schema *record.Schema) (types []string, err error) {
+func (r *Reader) Types(name string, schema *record.Schema) (types []string, err error) {
 	declared, err := declaredTypes(schema)
 	for i, c := range r.table.Columns {
 		switch {
 		case schema != nil:
 			types = append(types, declared[r.escaped.columns[i]])
-		case format == "debezium":
+		case format.Name(name) == format.Debezium:
 			types = append(types, connectType(kafkaconnect.Modes{Decimals: r.options.Decimals, HexBinary: r.options.HexBinary}.Node(c.Type, r.table.System)))
 		default:
 			types = append(types, r.flatType(c.Type))
@@ -82,12 +83,19 @@ var flatTypes = map[change.Kind]string{
 	change.Instant: "string (UTC time)", change.Time: "string (time)",
 }
 
+var flatDecimalTypes = map[decimal.Form]string{
+	decimal.AsNumber:  "exact number",
+	decimal.AsString:  "string (decimal)",
+	decimal.AsDouble:  "double",
+	decimal.AsPrecise: "string (unscaled base64)",
+}
+
 func (r *Reader) flatType(t change.Type) string {
 	switch {
 	case t.Kind == change.Array:
 		return "array of " + r.flatType(*t.Element)
 	case t.Kind == change.Decimal:
-		return map[decimal.Form]string{"number": "exact number", "string": "string (decimal)", "double": "double", "precise": "string (unscaled base64)"}[r.options.Decimals]
+		return flatDecimalTypes[r.options.Decimals]
 	case t.Kind == change.Binary && r.options.HexBinary:
 		return "string (hex)"
 	}
