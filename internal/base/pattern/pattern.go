@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-
-	"github.com/plainrow/plainrow/change"
 )
 
 // Pattern matches the whole of a name, ignoring case.
@@ -97,9 +95,9 @@ func (l List) MatchName(name string) bool {
 	return slices.ContainsFunc(l, func(p Pattern) bool { return p.whole != nil && p.whole.MatchString(name) })
 }
 
-// MatchColumn reports whether any pattern matches column, table.column or db.table.column.
-func (l List) MatchColumn(table *change.Table, column string) bool {
-	return l.Match(table.Name, column) || l.Match(table.String(), column)
+// MatchColumn reports whether any pattern matches column, table.column or namespace.table.column.
+func (l List) MatchColumn(namespace, table, column string) bool {
+	return len(l) > 0 && (l.Match(table, column) || l.Match(namespace+"."+table, column))
 }
 
 // MatchesAll reports whether a pattern such as .* takes even a name that no table can have.

@@ -47,7 +47,7 @@ func (j *Job) tableFindings(t *planned) (findings []source.Finding) {
 		}
 		byFoldedName[folded] = c.Name
 		isWritten := slices.ContainsFunc(t.layouts, func(layout *change.Table) bool { return layout != nil && find(layout, c.Name) >= 0 })
-		if isWritten && !c.Masked && mask.LooksPersonal(c) && !j.NotPersonal.MatchColumn(t.Table, c.Name) {
+		if isWritten && !c.Masked && mask.LooksPersonal(c) && !j.NotPersonal.MatchColumn(t.Table.Namespace(), t.Table.Name, c.Name) {
 			findings = append(findings, warning(subject, "looks personal, and is not masked", "name it with --mask, or with --no-mask to keep it clear; both need --mask-key"))
 		}
 	}

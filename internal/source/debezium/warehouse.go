@@ -27,7 +27,7 @@ func (v *converter) addTwinColumn(l *layout, name string, twin *change.Table, tr
 	var decode decoder
 	switch c.Type.Kind {
 	case change.Bool, change.Int:
-		if decode = decodeBoolean; c.Type.Kind == change.Int || v.options.NotBoolean.MatchColumn(l.table, name) {
+		if decode = decodeBoolean; c.Type.Kind == change.Int || v.options.NotBoolean.MatchColumn(l.table.Namespace(), l.table.Name, name) {
 			c.Type, c.MaybeFlag = change.Type{Kind: change.Int, Precision: 64}, l.table.System != "postgresql"
 			decode = r.twinIntegerDecoder(l.table.System == "oracle")
 		}

@@ -21,7 +21,7 @@ import (
 type Shaper struct {
 	Boolean, NotBoolean pattern.List
 	Decisions           *decisions.Store
-	// HoldsOtherThanFlags looks at a table's existing rows.
+	// HoldsOtherThanFlags looks at a table's existing rows. It is nil if there are none to look at.
 	HoldsOtherThanFlags func(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
 	// Describe, if set, returns a table's twin in a warehouse, or nil. Its comments count where the source's say nothing.
 	Describe func(ctx context.Context, table *change.Table) (*change.Table, error)
@@ -83,10 +83,10 @@ func (s *Shaper) Shape(ctx context.Context, table *change.Table, infers bool) (*
 	for i, column := range table.Columns {
 		isInteger := column.Type.Kind == change.Int || column.Type.Kind == change.Uint || column.Type.Form == change.Untyped
 		switch before, decided := s.Decisions.Flag(table.String(), column.Name); {
-		case isInteger && s.Boolean.MatchColumn(table, column.Name) && !s.NotBoolean.MatchColumn(table, column.Name):
+		case isInteger && s.Boolean.MatchColumn(table.Namespace(), table.Name, column.Name) && !s.NotBoolean.MatchColumn(table.Namespace(), table.Name, column.Name):
 			decide(i, true, "--boolean")
 		case !column.MaybeFlag || !infers:
-		case s.NotBoolean.MatchColumn(table, column.Name):
+		case s.NotBoolean.MatchColumn(table.Namespace(), table.Name, column.Name):
 			decide(i, false, "--not-boolean")
 		case decided:
 			decide(i, before, "the state keeps an earlier decision")
@@ -107,9 +107,12 @@ func (s *Shaper) Shape(ctx context.Context, table *change.Table, infers bool) (*
 	if len(likely) == 0 {
 		return shape, nil
 	}
-	holdsOther, err := s.HoldsOtherThanFlags(ctx, table, likely)
-	if err != nil {
-		return nil, err
+	holdsOther := make([]bool, len(likely))
+	if s.HoldsOtherThanFlags != nil {
+		var err error
+		if holdsOther, err = s.HoldsOtherThanFlags(ctx, table, likely); err != nil {
+			return nil, err
+		}
 	}
 	for n, i := range likely {
 		if holdsOther[n] {

@@ -12,9 +12,6 @@ import (
 
 func newFlagShaper(t *testing.T) *Shaper {
 	s := &Shaper{Decisions: new(decisions.Store)}
-	s.HoldsOtherThanFlags = func(_ context.Context, _ *change.Table, columns []int) ([]bool, error) {
-		return make([]bool, len(columns)), nil
-	}
 	if err := s.Decisions.Load(nil); err != nil {
 		t.Fatal(err)
 	}

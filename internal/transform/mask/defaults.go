@@ -14,7 +14,7 @@ const currentDefaults = 1
 
 // masksByDefault leaves out an integer that the user made a boolean.
 func (m *Masker) masksByDefault(table *change.Table, c change.Column) bool {
-	return IsPersonal(c) && (c.Type.Kind == change.Text || !m.Flags.MatchColumn(table, c.Name))
+	return IsPersonal(c) && (c.Type.Kind == change.Text || !m.Flags.MatchColumn(table.Namespace(), table.Name, c.Name))
 }
 
 // wroteClear reports whether earlier defaults may have left a column in the clear.
@@ -55,7 +55,7 @@ func (m *Masker) NeedsResnapshot(table *change.Table) bool {
 	}
 	for i, c := range table.Columns {
 		identifies := len(table.Key) == 0 || slices.Contains(table.Key, i) || m.isDeclaredKey(c.Name)
-		isChosen := m.Clear.MatchColumn(table, c.Name) || m.columnRule(table, c.Name) >= 0
+		isChosen := m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name) || m.columnRule(table, c.Name) >= 0
 		if identifies && !isChosen && before.wroteClear(c.Name) && m.masksByDefault(table, c) {
 			return true
 		}

@@ -140,7 +140,7 @@ func (m *Masker) decide(table *change.Table, remember bool) (map[string]Method, 
 	for i, c := range table.Columns {
 		rule := m.columnRule(table, c.Name)
 		switch {
-		case m.Clear.MatchColumn(table, c.Name):
+		case m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name):
 			delete(now.Methods, c.Name)
 		case rule >= 0:
 			now.Methods[c.Name] = m.Columns[rule].Method
@@ -166,7 +166,7 @@ func (m *Masker) decide(table *change.Table, remember bool) (map[string]Method, 
 
 // columnRule returns the place of the first rule that matches a column, or -1.
 func (m *Masker) columnRule(table *change.Table, column string) int {
-	return slices.IndexFunc(m.Columns, func(r Rule) bool { return r.Names.MatchColumn(table, column) })
+	return slices.IndexFunc(m.Columns, func(r Rule) bool { return r.Names.MatchColumn(table.Namespace(), table.Name, column) })
 }
 
 func (m *Masker) warnOnce(table *change.Table, column, message string) {

@@ -15,7 +15,7 @@ func (m *Masker) ColumnMethod(table *change.Table, column string) Method {
 
 // MemberMethod returns the mask of the members of that name in a column's documents, or "".
 func (m *Masker) MemberMethod(table *change.Table, column, member string) Method {
-	if m.Clear.MatchColumn(table, column) {
+	if m.Clear.MatchColumn(table.Namespace(), table.Name, column) {
 		return ""
 	}
 	return m.memberRule([]byte(member)).method

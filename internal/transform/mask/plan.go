@@ -68,7 +68,7 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 func (m *Masker) hider(table *change.Table, c *change.Column, method Method) func(*change.Batch, *change.Value) error {
 	t, named := c.Type, m.columnRule(table, c.Name) >= 0
 	switch {
-	case method == "" && m.Clear.MatchColumn(table, c.Name):
+	case method == "" && m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name):
 		return nil
 	case method == "":
 		return m.documentHider(t)

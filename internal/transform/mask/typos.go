@@ -43,7 +43,7 @@ func (m *Masker) checkAlternatives(tables []*change.Table, methods []map[string]
 // checkUntried fails if a rule that has never matched may be meant for a column that the methods leave in the clear.
 func (m *Masker) checkUntried(table *change.Table, methods map[string]Method) error {
 	m.untriedColumns = slices.DeleteFunc(m.untriedColumns, func(u *untried) bool {
-		matches := func(c change.Column) bool { return u.Names.MatchColumn(table, c.Name) }
+		matches := func(c change.Column) bool { return u.Names.MatchColumn(table.Namespace(), table.Name, c.Name) }
 		return u.matched.Load() || slices.ContainsFunc(table.Columns, matches)
 	})
 	for _, u := range m.untriedColumns {
@@ -70,7 +70,7 @@ func (m *Masker) suspect(u *untried, table *change.Table, methods map[string]Met
 			u.Names.RequireMatches("--mask", "column", columns), table)
 	}
 	for _, c := range table.Columns {
-		if methods[c.Name] != "" || m.Clear.MatchColumn(table, c.Name) || !u.isNearColumn(table, c) {
+		if methods[c.Name] != "" || m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name) || !u.isNearColumn(table, c) {
 			continue
 		}
 		return fmt.Errorf("--mask %s matches no column so far (it is a regular expression for a whole name), and column %s of %s is near it; "+

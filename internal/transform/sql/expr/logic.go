@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 )
 
 func keyword(name string) *Expr {
@@ -36,7 +37,7 @@ func orderOf(t change.Type) order {
 			return cmp.Compare(a.Float(), b.Float())
 		}
 	case t.Kind == change.Decimal:
-		return func(a, b change.Value) int { return cmp.Compare(compareDecimals(a.Bytes, b.Bytes), 0) }
+		return func(a, b change.Value) int { return cmp.Compare(decimal.Compare(a.Bytes, b.Bytes), 0) }
 	case isText(t), t.Kind == change.Binary:
 		return func(a, b change.Value) int { return bytes.Compare(a.Bytes, b.Bytes) }
 	case isTimestamp(t):

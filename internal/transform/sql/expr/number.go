@@ -2,7 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -182,19 +181,4 @@ func (r *Row) decimalText(text []byte, t change.Type) change.Value {
 	v := r.keep(grown)
 	whole, _ := splitDecimal(v.Bytes)
 	return orNull(v, ok && (t.Precision == 0 || len(bytes.TrimLeft(whole, "-0")) <= t.Precision-t.Scale))
-}
-
-func compareDecimals(a, b []byte) int {
-	a, aNegative := bytes.CutPrefix(a, []byte("-"))
-	b, bNegative := bytes.CutPrefix(b, []byte("-"))
-	aWhole, aFraction := splitDecimal(a)
-	bWhole, bFraction := splitDecimal(b)
-	order := cmp.Or(len(aWhole)-len(bWhole), bytes.Compare(aWhole, bWhole), bytes.Compare(bytes.TrimRight(aFraction, "0"), bytes.TrimRight(bFraction, "0")))
-	if aNegative != bNegative && len(bytes.Trim(a, "0."))+len(bytes.Trim(b, "0.")) > 0 {
-		order = 1
-	}
-	if aNegative {
-		return -order
-	}
-	return order
 }
