@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// BlockSize is small enough for a unit's values and records to stay in a core's cache.
-	BlockSize = 64 << 10
 	// roundBytes is what one round of a snapshot aims to read. It waits in memory until all its readers are done.
 	roundBytes = 8 << 20
 	// FirstStep is the rows in a key range while their size is unknown.

@@ -1,0 +1,111 @@
+package snapshot
+
+import (
+	"iter"
+	"maps"
+)
+
+// Progress is how far a table's snapshot has come. The zero Key is below all keys.
+type Progress[Key comparable] struct {
+	// OwesTruncate says that the output may hold older rows, which a truncate must void before the first new one.
+	OwesTruncate bool
+	// Done is the highest key that is delivered.
+	Done Key
+	// Reach is the highest key that a crash may have left in an at-least-once output.
+	Reach Key
+}
+
+// Stored is a pointer to the struct in which a source stores a Progress, beside what ties it to its log.
+// nil stands for a table that is past its snapshot.
+type Stored[Key comparable] interface {
+	comparable
+	// Progress is never called on nil.
+	Progress() Progress[Key]
+}
+
+// Tracker holds the progress of the pending tables: those that are not past their snapshot. Its zero value is ready.
+type Tracker[Name, Key comparable, P Stored[Key]] struct {
+	pending map[Name]P
+	// frozen is the copy that checkpoints share, or nil if pending has changed since the last.
+	frozen map[Name]P
+	// scans is not stored. It has entries for pending tables only.
+	scans map[Name]*Scan
+}
+
+// Get returns nil if the table is not pending.
+func (t *Tracker[Name, Key, P]) Get(name Name) P { return t.pending[name] }
+
+// Has reports whether the table is pending.
+func (t *Tracker[Name, Key, P]) Has(name Name) bool {
+	_, pending := t.pending[name]
+	return pending
+}
+
+// Len counts the pending tables.
+func (t *Tracker[Name, Key, P]) Len() int { return len(t.pending) }
+
+// All yields the pending tables in any order. The loop may call Set.
+func (t *Tracker[Name, Key, P]) All() iter.Seq2[Name, P] { return maps.All(t.pending) }
+
+// Set replaces a table's progress. nil ends its snapshot.
+func (t *Tracker[Name, Key, P]) Set(name Name, p P) {
+	t.frozen = nil
+	var none P
+	if p == none {
+		delete(t.pending, name)
+		delete(t.scans, name)
+		return
+	}
+	if t.pending == nil {
+		t.pending = map[Name]P{}
+	}
+	t.pending[name] = p
+}
+
+// Delivers reports whether the log's changes to a captured table may be wanted.
+func (t *Tracker[Name, Key, P]) Delivers(name Name) bool {
+	stored, pending := t.pending[name]
+	if !pending {
+		return true
+	}
+	var lowest Key
+	p := stored.Progress()
+	return p.Done != lowest || p.Reach != lowest
+}
+
+// HasOutput reports whether the output may hold rows of a captured table.
+func (t *Tracker[Name, Key, P]) HasOutput(name Name) bool {
+	return t.Delivers(name) || t.pending[name].Progress().OwesTruncate
+}
+
+// Freeze returns all progress for a checkpoint. The map never changes, and is copied only after a Set.
+func (t *Tracker[Name, Key, P]) Freeze() map[Name]P {
+	if t.frozen == nil {
+		t.frozen = maps.Clone(t.pending)
+	}
+	return t.frozen
+}
+
+// Restore replaces everything with what a checkpoint holds.
+func (t *Tracker[Name, Key, P]) Restore(stored map[Name]P) {
+	*t = Tracker[Name, Key, P]{}
+	for name, p := range stored {
+		t.Set(name, p)
+	}
+}
+
+// Scan returns how reading the table goes in this run. It is kept only while the table is pending.
+func (t *Tracker[Name, Key, P]) Scan(name Name) *Scan {
+	if scan := t.scans[name]; scan != nil {
+		return scan
+	}
+	scan := &Scan{step: FirstStep}
+	if !t.Has(name) {
+		return scan
+	}
+	if t.scans == nil {
+		t.scans = map[Name]*Scan{}
+	}
+	t.scans[name] = scan
+	return scan
+}
