@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 )
 
-// Decisions are the choices that are made once and then kept in the state, so
+// Store holds the choices that are made once and then kept in the state, so
 // that a consumer never sees a type or a name flip.
 type Store struct {
 	mutex   sync.Mutex
@@ -58,6 +58,7 @@ func (d *Store) SetTableMasks(table string, masks json.RawMessage) {
 	}
 }
 
+// Flag returns what SetFlag was told of a column.
 func (d *Store) Flag(table, column string) (isFlag, decided bool) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
@@ -65,6 +66,7 @@ func (d *Store) Flag(table, column string) (isFlag, decided bool) {
 	return isFlag, decided
 }
 
+// SetFlag keeps whether a column is a boolean.
 func (d *Store) SetFlag(table, column string, isFlag bool) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()

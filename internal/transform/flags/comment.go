@@ -22,7 +22,8 @@ var (
 	anyCode       = regexp.MustCompile(`\d+`)
 
 	// A negation is looked for first: 未启用 and "not active" hold a word for yes.
-	noLabel  = regexp.MustCompile(`^(?:(?:no|n|not|non|off|false|disabled?|inactive|invalid)\b|[否不未无非没假]|禁用|停用|关闭|失效|关\s*$)`)
+	noLabel = regexp.MustCompile(`^(?:(?:no|n|not|non|off|false|disabled?|inactive|invalid)\b|` +
+		`[否不未无非没假]|禁用|停用|关闭|失效|关\s*$)`)
 	yesLabel = regexp.MustCompile(`^(?:(?:yes|y|on|true|enabled?|active|valid)\b|[是已有真]|启用|开启|打开|生效|开\s*$)`)
 
 	// question finds the subject of a comment such as 是否上架, "whether it is on sale".

@@ -1,3 +1,4 @@
+// Package flags decides which small integer columns are booleans, and rewrites their rows.
 package flags
 
 import (
@@ -23,7 +24,8 @@ type Shaper struct {
 	Decisions           *decisions.Store
 	// HoldsOtherThanFlags looks at a table's existing rows. It is nil if there are none to look at.
 	HoldsOtherThanFlags func(ctx context.Context, table *change.Table, columns []int) ([]bool, error)
-	// Describe, if set, returns a table's twin in a warehouse, or nil. Its comments count where the source's say nothing.
+	// Describe, if set, returns a table's counterpart in a warehouse, or nil.
+	// Its comments count where the source's say nothing.
 	Describe func(ctx context.Context, table *change.Table) (*change.Table, error)
 	// Log is told of the first value that each flag cannot hold. It may be nil.
 	Log *slog.Logger
@@ -69,11 +71,12 @@ func (s *Shaper) Shape(ctx context.Context, table *change.Table, infers bool) (*
 	shape.warned = make([]atomic.Bool, len(table.Columns))
 	decide := func(i int, isFlag bool, reason string) {
 		s.Decisions.SetFlag(table.String(), table.Columns[i].Name, isFlag)
-		if shape.Reasons[i] = reason; isFlag {
+		shape.Reasons[i] = reason
+		if isFlag {
 			shape.addFlag(i)
 		}
 	}
-	twin := sync.OnceValues(func() (*change.Table, error) {
+	describe := sync.OnceValues(func() (*change.Table, error) {
 		if s.Describe == nil {
 			return nil, nil
 		}
@@ -81,24 +84,29 @@ func (s *Shaper) Shape(ctx context.Context, table *change.Table, infers bool) (*
 	})
 	var likely []int
 	for i, column := range table.Columns {
-		isInteger := column.Type.Kind == change.Int || column.Type.Kind == change.Uint || column.Type.Form == change.Untyped
-		switch before, decided := s.Decisions.Flag(table.String(), column.Name); {
-		case isInteger && s.Boolean.MatchColumn(table.Namespace(), table.Name, column.Name) && !s.NotBoolean.MatchColumn(table.Namespace(), table.Name, column.Name):
+		kind := column.Type.Kind
+		isInteger := kind == change.Int || kind == change.Uint || column.Type.Form == change.Untyped
+		isChosen := s.Boolean.MatchColumn(table.Namespace(), table.Name, column.Name)
+		isExempt := s.NotBoolean.MatchColumn(table.Namespace(), table.Name, column.Name)
+		before, decided := s.Decisions.Flag(table.String(), column.Name)
+		switch {
+		case isInteger && isChosen && !isExempt:
 			decide(i, true, "--boolean")
 		case !column.MaybeFlag || !infers:
-		case s.NotBoolean.MatchColumn(table.Namespace(), table.Name, column.Name):
+		case isExempt:
 			decide(i, false, "--not-boolean")
 		case decided:
 			decide(i, before, "the state keeps an earlier decision")
 		case slices.Contains(table.Key, i):
 			decide(i, false, "it is part of the key")
 		default:
-			twin, err := twin()
+			counterpart, err := describe()
 			if err != nil {
 				return nil, err
 			}
-			if isFlag, reason := looksLikeFlag(column, twin); isFlag {
-				likely, shape.Reasons[i] = append(likely, i), reason
+			if isFlag, reason := looksLikeFlag(column, counterpart); isFlag {
+				likely = append(likely, i)
+				shape.Reasons[i] = reason
 			} else {
 				decide(i, false, reason)
 			}
@@ -125,7 +133,10 @@ func (s *Shaper) Shape(ctx context.Context, table *change.Table, infers bool) (*
 }
 
 func (s *Shape) addFlag(i int) {
-	t := &s.Table.Columns[i].Type
+	column := &s.Table.Columns[i]
+	column.Native, column.Length = "", 0
+	column.NotNull = false // a value other than 0 and 1 is written as null
+	t := &column.Type
 	if t.Form == change.Untyped {
 		s.untyped = append(s.untyped, i)
 		return
@@ -133,11 +144,12 @@ func (s *Shape) addFlag(i int) {
 	if t.Kind == change.Uint {
 		s.unsigned = append(s.unsigned, i)
 	}
-	*t, s.flags = change.Type{Kind: change.Bool}, append(s.flags, i)
+	*t = change.Type{Kind: change.Bool}
+	s.flags = append(s.flags, i)
 }
 
-func looksLikeFlag(column change.Column, twin *change.Table) (isFlag bool, reason string) {
-	isFlag, reason = readComments(column, twin)
+func looksLikeFlag(column change.Column, counterpart *change.Table) (isFlag bool, reason string) {
+	isFlag, reason = readComments(column, counterpart)
 	isOverruled := isFlag && namesCodes(column.Name)
 	switch {
 	case reason != "" && !isOverruled:
@@ -150,16 +162,20 @@ func looksLikeFlag(column change.Column, twin *change.Table) (isFlag bool, reaso
 	return false, "neither its name nor its comment makes it a flag"
 }
 
-// readComments gives no reason if neither the column's comment nor that of its twin says anything.
-func readComments(column change.Column, twin *change.Table) (isFlag bool, reason string) {
+// readComments gives no reason if neither the column's comment nor that of its counterpart says anything.
+func readComments(column change.Column, counterpart *change.Table) (isFlag bool, reason string) {
 	if isFlag, says := readComment(column.Comment); says {
 		return isFlag, "its comment"
 	}
-	for i := 0; twin != nil && i < len(twin.Columns); i++ {
-		if other := twin.Columns[i]; strings.EqualFold(other.Name, column.Name) {
-			if isFlag, says := readComment(other.Comment); says {
-				return isFlag, "its comment in the metastore"
-			}
+	if counterpart == nil {
+		return false, ""
+	}
+	for _, other := range counterpart.Columns {
+		if !strings.EqualFold(other.Name, column.Name) {
+			continue
+		}
+		if isFlag, says := readComment(other.Comment); says {
+			return isFlag, "its comment in the metastore"
 		}
 	}
 	return false, ""

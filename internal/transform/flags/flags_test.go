@@ -3,6 +3,7 @@ package flags
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -43,9 +44,9 @@ func TestACommentMakesNoFlagOfACode(t *testing.T) {
 					return &change.Table{Columns: []change.Column{tinyint(name, comment)}}, nil
 				}
 				own := shapeColumns(t, newFlagShaper(t), tinyint(name, comment))
-				twin := shapeColumns(t, inMetastore, tinyint(name, ""))
-				if own.Table.Columns[0].Type.Kind != want || twin.Table.Columns[0].Type.Kind != want {
-					t.Errorf("%s COMMENT %q: %s; by its twin: %s", name, comment, own.Reasons[0], twin.Reasons[0])
+				counterpart := shapeColumns(t, inMetastore, tinyint(name, ""))
+				if own.Table.Columns[0].Type.Kind != want || counterpart.Table.Columns[0].Type.Kind != want {
+					t.Errorf("%s COMMENT %q: %s; by its counterpart: %s", name, comment, own.Reasons[0], counterpart.Reasons[0])
 				}
 			}
 		}
@@ -80,5 +81,27 @@ func TestTheFirstValueThatAFlagCannotHoldIsLogged(t *testing.T) {
 		if !strings.Contains(log.String(), want) || strings.Count(log.String(), "\n") != 3 {
 			t.Errorf("want three lines, one with %q:\n%s", want, &log)
 		}
+	}
+}
+
+func TestAFlagKeepsItsIdentityAlone(t *testing.T) {
+	flag, count := tinyint("is_paid", ""), tinyint("count", "")
+	flag.ID, flag.NotNull, flag.Native = 1, true, "tinyint(1)"
+	count.ID, count.NotNull, count.Native = 2, true, "tinyint"
+	got := shapeColumns(t, newFlagShaper(t), flag, count).Table.Columns
+	want := []change.Column{{ID: 1, Name: "is_paid", Type: change.Type{Kind: change.Bool}, MaybeFlag: true}, count}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestRowsOverruleAName(t *testing.T) {
+	s := newFlagShaper(t)
+	s.HoldsOtherThanFlags = func(context.Context, *change.Table, []int) ([]bool, error) {
+		return []bool{true, false}, nil
+	}
+	columns := shapeColumns(t, s, tinyint("is_a", ""), tinyint("is_b", "")).Table.Columns
+	if columns[0].Type.Kind != change.Int || columns[1].Type.Kind != change.Bool {
+		t.Errorf("the columns became %+v", columns)
 	}
 }

@@ -20,7 +20,7 @@ func (m *Masker) Changes(table *change.Table, earlier Memory, hadKey bool) (chan
 		was := before.Methods[c.Name]
 		is := was
 		switch rule := m.columnRule(table, c.Name); {
-		case m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name):
+		case m.isExempt(table, c.Name):
 			is = ""
 		case rule >= 0:
 			is = m.Columns[rule].Method

@@ -23,22 +23,23 @@ func (h *history) wroteClear(column string) bool {
 }
 
 // maskByDefault masks column i, unless that would part the records of a key from its earlier ones.
-func (m *Masker) maskByDefault(table *change.Table, i int, before, now *history) {
-	name := table.Columns[i].Name
-	if !before.wroteClear(name) {
-		now.Methods[name] = Encrypt
+func (d *decision) maskByDefault(i int) {
+	m, name := d.masker, d.table.Columns[i].Name
+	if !d.before.wroteClear(name) {
+		d.now.Methods[name] = Encrypt
 		return
 	}
-	_, wasKey := before.KeyForms[name]
-	isKey := wasKey && slices.Contains(table.Key, i) || m.isDeclaredKey(name)
-	if isKey && !m.Resnapshot.Match(table.Namespace(), table.Name) {
-		now.Defaults = before.Defaults
-		m.warnOnce(table, name, "a personal key column stays in the clear, since earlier records have it so; "+
-			"to mask it, run once with --resnapshot for the table (on convert, start new outputs); --no-mask ends this warning")
+	_, wasKey := d.before.KeyForms[name]
+	isKey := wasKey && slices.Contains(d.table.Key, i) || m.isDeclaredKey(name)
+	if isKey && !d.isReadAgain() {
+		d.now.Defaults = d.before.Defaults
+		m.warnOnce(d.table, name, "a personal key column stays in the clear, since earlier records have it so; "+
+			"to mask it, run once with --resnapshot for the table (on convert, start new outputs); "+
+			"--no-mask ends this warning")
 		return
 	}
-	now.Methods[name] = Encrypt
-	m.warnOnce(table, name, "a personal column that earlier records have in the clear is masked from here on; "+
+	d.now.Methods[name] = Encrypt
+	m.warnOnce(d.table, name, "a personal column that earlier records have in the clear is masked from here on; "+
 		"--no-mask undoes that")
 }
 
@@ -55,8 +56,7 @@ func (m *Masker) NeedsResnapshot(table *change.Table) bool {
 	}
 	for i, c := range table.Columns {
 		identifies := len(table.Key) == 0 || slices.Contains(table.Key, i) || m.isDeclaredKey(c.Name)
-		isChosen := m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name) || m.columnRule(table, c.Name) >= 0
-		if identifies && !isChosen && before.wroteClear(c.Name) && m.masksByDefault(table, c) {
+		if identifies && !m.isChosen(table, c.Name) && before.wroteClear(c.Name) && m.masksByDefault(table, c) {
 			return true
 		}
 	}

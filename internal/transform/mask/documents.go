@@ -2,7 +2,6 @@ package mask
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -12,36 +11,39 @@ import (
 )
 
 // documentHider returns nil for a type that holds no documents.
-func (m *Masker) documentHider(t change.Type) func(*change.Batch, *change.Value) error {
+func (m *documentMasker) documentHider(t change.Type) hider {
 	for t.Kind == change.Array {
 		t = *t.Element
 	}
 	if t.Kind != change.JSON && (t.Kind != change.Text || t.Form != change.Plain) {
 		return nil
 	}
-	var hide func(*change.Batch, *change.Value) error
+	var hide hider
 	hide = func(batch *change.Batch, v *change.Value) (err error) {
 		switch v.State {
 		case change.List:
 			items := slices.Clone(batch.Items(v))
 			for i := range items {
-				err = cmp.Or(err, hide(batch, &items[i]))
+				if err := hide(batch, &items[i]); err != nil {
+					return err
+				}
 			}
 			list, room := batch.NewList(len(items))
 			copy(room, items)
 			v.Int = list.Int
 		case change.Raw: // its members cannot be told
 			if t.Kind == change.JSON && string(v.Bytes) != "null" {
-				v.Bytes, err = m.Keys.appendToken(nil, Encrypt, holdsText, v.Bytes)
+				v.Bytes, err = m.keys.appendToken(nil, Encrypt, holdsText, v.Bytes)
 			}
 		case change.Present:
 			if t.Kind == change.Text {
 				v.Bytes, err = m.hideInText(v.Bytes, 0)
 				break
 			}
-			d := document{Masker: m, out: batch.Scratch}
+			d := document{documentMasker: m, out: batch.Scratch}
 			d.rewrite(v.Bytes, 0)
-			v.Bytes, err = batch.Keep(d.out), d.err
+			v.Bytes = batch.Keep(d.out)
+			err = d.err
 		default:
 		}
 		return err
@@ -49,13 +51,13 @@ func (m *Masker) documentHider(t change.Type) func(*change.Batch, *change.Value)
 	return hide
 }
 
-func (m *Masker) untypedHider(method Method) func(*change.Batch, *change.Value) error {
+func (m *documentMasker) untypedHider(method Method) hider {
 	return func(batch *change.Batch, v *change.Value) (err error) {
 		if v.State == change.Raw {
-			v.Bytes, err = m.Keys.appendToken(nil, method, holdsText, v.Bytes)
+			v.Bytes, err = m.keys.appendToken(nil, method, holdsText, v.Bytes)
 			return err
 		}
-		d := document{Masker: m, out: batch.Scratch}
+		d := document{documentMasker: m, out: batch.Scratch}
 		d.appendMasked(memberRule{method: method}, v.Bytes)
 		v.Bytes = batch.Keep(d.out)
 		return d.err
@@ -64,11 +66,18 @@ func (m *Masker) untypedHider(method Method) func(*change.Batch, *change.Value) 
 
 // document copies compact, valid JSON with its personal members masked.
 type document struct {
-	*Masker
+	*documentMasker
 	out, scratch []byte
 	err          error
 	// near waits for the end of the document, in which the rule may yet match.
 	near []*nearMember
+}
+
+// fail keeps the first error. It may be given nil.
+func (d *document) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
 }
 
 // mostQuoting bounds documents inside the strings of documents.
@@ -81,13 +90,14 @@ func (d *document) rewrite(rest []byte, quoting int) {
 		if at < 0 {
 			d.out = append(d.out, rest...)
 			for _, member := range d.near {
-				d.err = cmp.Or(d.err, member.check())
+				d.fail(member.check())
 			}
 			return
 		}
 		d.out, rest = append(d.out, rest[:at]...), rest[at:]
 		quoted := rest[:rawjson.QuotedLength(rest)]
-		if rest = rest[len(quoted):]; len(rest) == 0 || rest[0] != ':' {
+		rest = rest[len(quoted):]
+		if len(rest) == 0 || rest[0] != ':' {
 			d.appendString(quoted, quoting)
 			continue
 		}
@@ -101,7 +111,8 @@ func (d *document) rewrite(rest []byte, quoting int) {
 			continue
 		}
 		value := rest[1 : 1+valueLength(rest[1:])]
-		if rest = rest[1+len(value):]; rule.method != Drop {
+		rest = rest[1+len(value):]
+		if rule.method != Drop {
 			d.out = append(append(d.out, quoted...), ':')
 			d.appendMasked(rule, value)
 		} else if rest[0] == ',' {
@@ -122,7 +133,7 @@ func (d *document) unquote(quoted []byte) (_ []byte, ok bool) {
 }
 
 // hideInText returns the text itself, unless it is a document with a personal member.
-func (m *Masker) hideInText(text []byte, quoting int) ([]byte, error) {
+func (m *documentMasker) hideInText(text []byte, quoting int) ([]byte, error) {
 	start := bytes.TrimLeft(bytes.TrimPrefix(text, byteOrderMark), " \t\r\n")
 	if len(start) == 0 || start[0] != '{' && start[0] != '[' && start[0] != '"' {
 		return text, nil
@@ -130,8 +141,10 @@ func (m *Masker) hideInText(text []byte, quoting int) ([]byte, error) {
 	if !json.Valid(text) {
 		return m.hideBroken(text)
 	}
-	compact, d := rawjson.AppendCompact(nil, text), document{Masker: m}
-	if d.rewrite(compact, quoting); bytes.Equal(d.out, compact) {
+	compact := rawjson.AppendCompact(nil, text)
+	d := document{documentMasker: m}
+	d.rewrite(compact, quoting)
+	if bytes.Equal(d.out, compact) {
 		return text, d.err
 	}
 	return d.out, d.err
@@ -144,14 +157,14 @@ var (
 
 // hideBroken encrypts the whole of a text that is nearly a document and names a masked member,
 // such as one that was cut off or holds NaN. Where its values end cannot be told.
-func (m *Masker) hideBroken(text []byte) ([]byte, error) {
+func (m *documentMasker) hideBroken(text []byte) ([]byte, error) {
 	for rest := text; ; {
 		at := memberName.FindSubmatchIndex(rest)
 		if at == nil {
 			return text, nil
 		}
 		if m.memberRule(rest[at[2]:at[3]]).method != "" {
-			return m.Keys.appendToken(nil, Encrypt, holdsText, text)
+			return m.keys.appendToken(nil, Encrypt, holdsText, text)
 		}
 		rest = rest[at[1]:]
 	}
@@ -162,7 +175,7 @@ func (d *document) appendString(quoted []byte, quoting int) {
 	if quoting < mostQuoting && bytes.Contains(quoted, []byte(`\"`)) {
 		if inner, ok := d.unquote(quoted); ok {
 			masked, err := d.hideInText(inner, quoting+1)
-			d.err = cmp.Or(d.err, err)
+			d.fail(err)
 			if !bytes.Equal(masked, inner) {
 				d.out = rawjson.AppendString(d.out, masked)
 				return
@@ -183,8 +196,9 @@ func (d *document) appendMasked(rule memberRule, value []byte) {
 			value, holds = content, holdsText
 		}
 	}
-	token, err := d.Keys.appendToken(nil, rule.method, holds, value)
-	d.out, d.err = rawjson.AppendString(d.out, token), cmp.Or(d.err, err)
+	token, err := d.keys.appendToken(nil, rule.method, holds, value)
+	d.fail(err)
+	d.out = rawjson.AppendString(d.out, token)
 }
 
 // valueLength measures the value with which the rest of a document begins.

@@ -10,6 +10,9 @@ import (
 // history is what is stored of one table.
 type history struct {
 	Columns []seen `json:"columns"`
+	// IDs holds the ID of each column, and KeyIDs those of the key. Both are empty if the source gave none.
+	IDs    []int `json:"ids,omitempty"`
+	KeyIDs []int `json:"key_ids,omitempty"`
 	// Methods also holds columns that are gone, so that they are masked if they return.
 	Methods map[string]Method `json:"methods,omitempty"`
 	// Voided says that a t record came last.
@@ -29,43 +32,29 @@ func (h *history) find(name string) int {
 	return slices.IndexFunc(h.Columns, func(c seen) bool { return c.Name == name })
 }
 
-// formerNames returns the masked columns whose values column i of now may hold. Logs do not say which
-// column became which, so it errs on the side of masking.
-func (h *history) formerNames(now *history, i int) (names []string) {
-	column := now.Columns[i]
-	was := h.find(column.Name)
-	for place, masked := range h.Columns {
-		if h.Methods[masked.Name] == "" {
-			continue
-		}
-		stands := now.find(masked.Name)
-		isGone := was < 0 && stands < 0
-		tookItsPlace := was < 0 && column.Kind == masked.Kind && now.predecessor(i, h) == h.predecessor(place, now) && stands > i
-		traded := was >= 0 && was != i && i == place && stands == was
-		if isGone && i == place && len(now.Columns) == len(h.Columns) {
-			return []string{masked.Name} // of several renamed at once, each keeps its place
-		} else if isGone || tookItsPlace || traded {
-			names = append(names, masked.Name)
-		}
+// newHistory has the columns of a layout, and no masks yet.
+func newHistory(table *change.Table) history {
+	h := history{Methods: map[string]Method{}, KeyForms: map[string]string{}, Defaults: currentDefaults}
+	for _, c := range table.Columns {
+		h.Columns = append(h.Columns, seen{c.Name, c.Type.Kind})
 	}
-	return names
-}
-
-// predecessor names the nearest column before i that other has too.
-func (h *history) predecessor(i int, other *history) string {
-	for _, c := range slices.Backward(h.Columns[:i]) {
-		if other.find(c.Name) >= 0 {
-			return c.Name
-		}
+	if !slices.ContainsFunc(table.Columns, func(c change.Column) bool { return c.ID != 0 }) {
+		return h
 	}
-	return ""
+	for _, c := range table.Columns {
+		h.IDs = append(h.IDs, c.ID)
+	}
+	for _, i := range table.Key {
+		h.KeyIDs = append(h.KeyIDs, table.Columns[i].ID)
+	}
+	return h
 }
 
 // remember stores a table's history.
 func (m *Masker) remember(table string, h *history) {
 	stored, _ := json.Marshal(h) // it holds only strings and numbers
 	m.Memory.SetTableMasks(table, stored)
-	m.twins.update(table, h)
+	m.predecessors.update(table, h)
 }
 
 // void notes that a table was emptied, dropped or renamed.
@@ -73,6 +62,7 @@ func (m *Masker) void(table string) {
 	var h history
 	if json.Unmarshal(m.Memory.TableMasks(table), &h) == nil {
 		h.Voided = true
+		h.IDs, h.KeyIDs = nil, nil // the next table of this name may give them to other columns
 		m.remember(table, &h)
 	}
 }

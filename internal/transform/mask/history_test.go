@@ -68,13 +68,13 @@ func TestNewTablesCostNoMoreAsTheyGoOn(t *testing.T) {
 		}
 		delete(memory.all, fmt.Sprint("shop.t", n-remembered))
 	}
-	if memory.reads > 5*tables || len(m.twins.families) > tables/2 {
-		t.Errorf("%d histories were read, and the index has %d families", memory.reads, len(m.twins.families))
+	if memory.reads > 5*tables || len(m.predecessors.families) > tables/2 {
+		t.Errorf("%d histories were read, and the index has %d families", memory.reads, len(m.predecessors.families))
 	}
 }
 
-// TestTwinIsWhatAScanFinds also lets the memory forget tables, and learn them from another process.
-func TestTwinIsWhatAScanFinds(t *testing.T) {
+// TestPredecessorIsWhatAScanFinds also lets the memory forget tables, and learn them from another process.
+func TestPredecessorIsWhatAScanFinds(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	m, memory := withMapMemory(t)
 	random := func(table string) *history {
@@ -107,8 +107,8 @@ func TestTwinIsWhatAScanFinds(t *testing.T) {
 				want, most = all[table].Methods, shared
 			}
 		}
-		if got := m.twin(now).Methods; !maps.Equal(got, want) {
-			t.Fatalf("the twin of %v is %v, want %v", now.Columns, got, want)
+		if got := m.predecessor(now).Methods; !maps.Equal(got, want) {
+			t.Fatalf("the predecessor of %v is %v, want %v", now.Columns, got, want)
 		}
 	}
 }

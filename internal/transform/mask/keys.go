@@ -49,7 +49,8 @@ func readKeysets(path string) (keysets, error) {
 	}
 	sets := keysets{}
 	for method := range templates {
-		if sets[method], err = insecurecleartextkeyset.Read(keyset.NewJSONReader(bytes.NewReader(file.Keysets[method]))); err != nil {
+		reader := keyset.NewJSONReader(bytes.NewReader(file.Keysets[method]))
+		if sets[method], err = insecurecleartextkeyset.Read(reader); err != nil {
 			return nil, notKeys
 		}
 	}
@@ -90,7 +91,8 @@ func Generate(path string) error {
 	}
 	claim, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("%s exists, and without its keys nothing that they masked could be read; add --rotate to give it new ones too", path)
+		return fmt.Errorf("%s exists, and without its keys nothing that they masked could be read; "+
+			"add --rotate to give it new ones too", path)
 	} else if err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func TestPersonalNames(t *testing.T) {
 					t.Errorf("%s: want %t", name, want)
 				}
 			}
-			if method := newMasker(t).memberRule([]byte(name)).method; (method != "") != want {
+			if method := newMasker(t).documentMasker().memberRule([]byte(name)).method; (method != "") != want {
 				t.Errorf("the member %s: want %t", name, want)
 			}
 		}
@@ -134,7 +134,7 @@ func FuzzDocument(f *testing.F) {
 	f.Add(`{"a":[{"phone":"1\"2"},{"\u0070hone":12.50}],"phone":{"x":["}",{}]},"b":"phone","id_card":null,"":""}`)
 	f.Add(`["{\"phone\": \"x\\\"y\",\"n\":\"{\\\"phone\\\":5}\"}",""]`)
 	m := newMasker(f)
-	hide := m.documentHider(change.Type{Kind: change.JSON})
+	hide := m.documentMasker().documentHider(change.Type{Kind: change.JSON})
 	f.Fuzz(func(t *testing.T, text string) {
 		if !rawjson.Valid([]byte(text)) || strings.Contains(text, "enc1") {
 			return

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
@@ -36,22 +34,27 @@ type Masker struct {
 	Memory  Memory
 	Log     *slog.Logger
 
-	members  memberRules
-	recalled bool
-	twins    twins
-	// These hold the rules that had matched nothing when the run began.
-	untriedColumns, untriedMembers []*untried
+	// documents is nil until documentMasker is called.
+	documents    *documentMasker
+	predecessors predecessors
+	// untriedColumns holds the rules that had matched nothing when the run began.
+	untriedColumns []*untried
+	// undecided holds, by table and column, the guesses that Survey has left for the layouts of the log.
+	undecided map[string]map[string][]origin
 	// warned holds the columns that warnOnce has spoken of.
 	warned map[pattern.Name]bool
 	// Rows were written with no masks before this run.
 	wasClear bool
-	// surveying holds back twins, which only matter for a table that is new under its name.
+	// surveying holds back predecessors, which only matter for a table that is new under its name.
 	surveying bool
 }
 
-// Survey takes note of tables before their first change, so that a rename in the meantime shows, and checks the rules.
+// Survey takes note of tables before their first change, so that a rename in the meantime shows.
+// It also checks the rules.
 func (m *Masker) Survey(tables []*change.Table, resumed bool) error {
-	m.wasClear, m.surveying = resumed && len(m.Memory.Masks()) == 0, !resumed
+	m.wasClear = resumed && len(m.Memory.Masks()) == 0
+	m.surveying = !resumed
+	m.undecided = map[string]map[string][]origin{}
 	defer func() { m.wasClear, m.surveying = false, false }()
 	gone := m.Memory.Masks()
 	delete(gone, membersEntry)
@@ -65,10 +68,12 @@ func (m *Masker) Survey(tables []*change.Table, resumed bool) error {
 	var decided []map[string]Method
 	for _, table := range tables {
 		for _, c := range table.Columns {
-			today = append(today, pattern.Name{Owner: table.Name, Name: c.Name}, pattern.Name{Owner: table.String(), Name: c.Name})
+			today = append(today, pattern.Name{Owner: table.Name, Name: c.Name})
+			today = append(today, pattern.Name{Owner: table.String(), Name: c.Name})
 		}
 		// The log may still hold layouts between the stored one and today's, so the stored one stays.
-		methods, err := m.decide(table, m.Memory.TableMasks(table.String()) == nil)
+		isAhead := m.Memory.TableMasks(table.String()) != nil
+		methods, err := m.decide(table, isAhead)
 		if err != nil {
 			return err
 		}
@@ -122,51 +127,44 @@ func (m *Masker) histories() map[string]history {
 }
 
 // decide returns the method of each column that is masked.
-func (m *Masker) decide(table *change.Table, remember bool) (map[string]Method, error) {
-	if err := m.recallMembers(); err != nil {
+func (m *Masker) decide(table *change.Table, isAhead bool) (map[string]Method, error) {
+	if err := m.documentMasker().recallRules(); err != nil {
 		return nil, err
 	}
-	var before history
-	now := history{Methods: map[string]Method{}, KeyForms: map[string]string{}, Defaults: currentDefaults}
-	for _, c := range table.Columns {
-		now.Columns = append(now.Columns, seen{c.Name, c.Type.Kind})
-	}
+	d := decision{masker: m, table: table, now: newHistory(table), isAhead: isAhead, undecided: map[string][]origin{}}
 	if stored := m.Memory.TableMasks(table.String()); stored == nil {
-		before = m.twin(&now)
-	} else if err := json.Unmarshal(stored, &before); err != nil {
+		d.before = m.predecessor(&d.now)
+	} else if err := json.Unmarshal(stored, &d.before); err != nil {
 		return nil, fmt.Errorf("cannot read the stored masks of %s: %w", table, err)
 	}
-	maps.Copy(now.Methods, before.Methods)
-	for i, c := range table.Columns {
-		rule := m.columnRule(table, c.Name)
-		switch {
-		case m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name):
-			delete(now.Methods, c.Name)
-		case rule >= 0:
-			now.Methods[c.Name] = m.Columns[rule].Method
-		case now.Methods[c.Name] != "":
-		default:
-			if err := m.decideNew(table, i, &before, &now); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if err := m.checkKey(table, &before, &now); err != nil {
+	if err := d.run(); err != nil {
 		return nil, err
 	}
-	if err := m.checkUntried(table, now.Methods); err != nil {
+	if err := m.checkUntried(table, d.now.Methods); err != nil {
 		return nil, err
 	}
-	if !remember { // the key's new form counts all the same, since its resnapshot is stored with it
-		now.Columns = before.Columns
+	if len(d.undecided) > 0 {
+		m.undecided[table.String()] = d.undecided
 	}
-	m.remember(table.String(), &now)
-	return now.Methods, nil
+	m.remember(table.String(), d.toStore())
+	return d.now.Methods, nil
 }
 
 // columnRule returns the place of the first rule that matches a column, or -1.
 func (m *Masker) columnRule(table *change.Table, column string) int {
-	return slices.IndexFunc(m.Columns, func(r Rule) bool { return r.Names.MatchColumn(table.Namespace(), table.Name, column) })
+	return slices.IndexFunc(m.Columns, func(r Rule) bool {
+		return r.Names.MatchColumn(table.Namespace(), table.Name, column)
+	})
+}
+
+// isExempt reports whether --no-mask names a column.
+func (m *Masker) isExempt(table *change.Table, column string) bool {
+	return m.Clear.MatchColumn(table.Namespace(), table.Name, column)
+}
+
+// isChosen reports whether any of the user's rules names a column.
+func (m *Masker) isChosen(table *change.Table, column string) bool {
+	return m.isExempt(table, column) || m.columnRule(table, column) >= 0
 }
 
 func (m *Masker) warnOnce(table *change.Table, column, message string) {
@@ -179,45 +177,4 @@ func (m *Masker) warnOnce(table *change.Table, column, message string) {
 	}
 	m.warned[name] = true
 	m.Log.Warn(message, "table", name.Owner, "column", column)
-}
-
-// decideNew is for a column that no rule names and that was not masked before.
-func (m *Masker) decideNew(table *change.Table, i int, before, now *history) error {
-	c, formers := table.Columns[i], before.formerNames(now, i)
-	for _, former := range formers {
-		// Only what can be undone may rest on a guess.
-		if method := before.Methods[former]; method != Encrypt && method != Random {
-			return fmt.Errorf("column %s of %s may be the column %s under a new name, whose mask is %s; say which with --mask '%s=%[4]s' or --no-mask '%[5]s'",
-				c.Name, table, former, method, regexp.QuoteMeta(table.Name+"."+c.Name))
-		} else if now.Methods[c.Name] != Random {
-			now.Methods[c.Name] = method
-		}
-	}
-	switch {
-	case formers != nil:
-		m.Log.Warn("a column may be a masked one under a new name, so it is masked too; --no-mask undoes that",
-			"table", table.String(), "column", c.Name, "was", strings.Join(formers, " or "))
-	case m.masksByDefault(table, c):
-		m.maskByDefault(table, i, before, now)
-	case before.find(c.Name) < 0 && LooksPersonal(c):
-		m.Log.Warn("a column looks personal and is not masked; name it with --mask or --no-mask", "table", table.String(), "column", c.Name)
-	}
-	return nil
-}
-
-// checkKey keeps a row's key the same from one record to the next.
-func (m *Masker) checkKey(table *change.Table, before, now *history) error {
-	for _, i := range table.Key {
-		name := table.Columns[i].Name
-		method := now.Methods[name]
-		if method != "" && method != Encrypt && method != Hash {
-			return fmt.Errorf("column %s is part of the key of %s, and with the mask %s its rows could not be told apart; use encrypt or hash", name, table, method)
-		}
-		now.KeyForms[name] = m.Keys.fingerprint(method)
-		if form, known := before.KeyForms[name]; (known || m.wasClear) && form != now.KeyForms[name] && !m.Resnapshot.Match(table.Namespace(), table.Name) {
-			return fmt.Errorf("column %s is part of the key of %s, and its mask or masking key has changed, so new records would not match earlier ones; "+
-				"run once with --resnapshot for that table (on convert, start new outputs)", name, table)
-		}
-	}
-	return nil
 }

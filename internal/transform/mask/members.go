@@ -2,12 +2,54 @@ package mask
 
 import (
 	"encoding/json"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/plainrow/plainrow/internal/base/pattern"
 )
+
+// documentMasker masks the members of JSON documents. After recallRules, it is safe for concurrent use.
+type documentMasker struct {
+	keys   *Keys
+	memory Memory
+	exempt pattern.List
+	rules  []Rule
+
+	recalled bool
+	// untried holds the rules that had matched nothing when the run began.
+	untried []*untried
+	// storing guards the changes to membersEntry.
+	storing sync.Mutex
+
+	// known holds the rules for the names of members, which are few in most documents.
+	// Its keys are hashes, since to make a string of a long name would allocate.
+	known *lru.Cache[uint64, memberRule]
+	seed  maphash.Seed
+}
+
+// These bound documentMasker.known.
+const mostNames, longestName = 10_000, 200
+
+// documentMasker takes the Masker's settings as they are at its first call.
+func (m *Masker) documentMasker() *documentMasker {
+	if m.documents != nil {
+		return m.documents
+	}
+	known, _ := lru.New[uint64, memberRule](mostNames) // it fails only on a size below 1
+	m.documents = &documentMasker{
+		keys:   m.Keys,
+		memory: m.Memory,
+		exempt: m.Clear,
+		rules:  slices.Clone(m.Members),
+		known:  known,
+		seed:   maphash.MakeSeed(),
+	}
+	return m.documents
+}
 
 // membersEntry holds the rules for members in the memory. No table has a name without a dot.
 const membersEntry = "members"
@@ -20,30 +62,30 @@ type storedMembers struct {
 	Untried []string `json:"untried,omitempty"`
 }
 
-func (m *Masker) loadMembers() storedMembers {
+func (m *documentMasker) loadMembers() storedMembers {
 	stored := storedMembers{Methods: map[string]Method{}}
-	_ = json.Unmarshal(m.Memory.TableMasks(membersEntry), &stored) // there may be none
+	_ = json.Unmarshal(m.memory.TableMasks(membersEntry), &stored) // there may be none
 	return stored
 }
 
-func (m *Masker) storeMembers(stored storedMembers) {
+func (m *documentMasker) storeMembers(stored storedMembers) {
 	text, _ := json.Marshal(stored) // it holds only strings
-	m.Memory.SetTableMasks(membersEntry, text)
+	m.memory.SetTableMasks(membersEntry, text)
 }
 
-// recallMembers keeps a rule in force when a later run leaves it out. It acts before the first row is masked.
-func (m *Masker) recallMembers() error {
+// recallRules keeps a rule in force when a later run leaves it out. It acts before the first row is masked.
+func (m *documentMasker) recallRules() error {
 	if m.recalled {
 		return nil
 	}
 	m.recalled = true
-	stored, given := m.loadMembers(), m.Members
+	stored, given := m.loadMembers(), m.rules
 	for _, text := range slices.Sorted(maps.Keys(stored.Methods)) {
 		names, err := pattern.Compile("--mask-json", []string{text})
 		if err != nil {
 			return err
 		}
-		m.Members = append(m.Members, Rule{names, stored.Methods[text]})
+		m.rules = append(m.rules, Rule{names, stored.Methods[text]})
 	}
 	for _, rule := range slices.Backward(given) {
 		parts, err := watch(rule)
@@ -57,7 +99,7 @@ func (m *Masker) recallMembers() error {
 				stored.Untried = append(stored.Untried, u.text())
 			}
 			if slices.Contains(stored.Untried, u.text()) {
-				m.untriedMembers = append(m.untriedMembers, u)
+				m.untried = append(m.untried, u)
 			}
 		}
 	}
@@ -66,22 +108,18 @@ func (m *Masker) recallMembers() error {
 }
 
 // noteMatch lets later runs trust a rule too.
-func (m *Masker) noteMatch(u *untried) {
-	m.members.mutex.Lock()
-	defer m.members.mutex.Unlock()
+func (m *documentMasker) noteMatch(u *untried) {
+	m.storing.Lock()
+	defer m.storing.Unlock()
 	u.matched.Store(true)
 	stored := m.loadMembers()
 	stored.Untried = slices.DeleteFunc(stored.Untried, func(text string) bool { return text == u.text() })
 	m.storeMembers(stored)
 }
 
-// memberRules remembers the method for the names of members, which are few in most documents.
-type memberRules struct {
-	mutex  sync.RWMutex
-	byName map[string]memberRule
-}
-
+// memberRule is how the members of one name are masked.
 type memberRule struct {
+	name   string
 	method Method
 	// named says that the user asked for it, so that flags are masked too.
 	named bool
@@ -89,31 +127,32 @@ type memberRule struct {
 	near *nearMember
 }
 
-func (m *Masker) memberRule(name []byte) memberRule {
-	const mostNames, longestName = 10_000, 200
-	m.members.mutex.RLock()
-	rule, known := m.members.byName[string(name)]
-	m.members.mutex.RUnlock()
-	if known {
+func (m *documentMasker) memberRule(name []byte) memberRule {
+	hash := maphash.Bytes(m.seed, name)
+	// Unlike Get, Peek lets all workers read at once.
+	if rule, found := m.known.Peek(hash); found && rule.name == string(name) {
 		return rule
 	}
-	text := string(name)
-	isExempt := m.Clear.MatchName(text)
-	switch i := slices.IndexFunc(m.Members, func(r Rule) bool { return r.Names.MatchName(text) }); {
+	rule := m.findRule(string(name))
+	if len(name) <= longestName {
+		m.known.Add(hash, rule)
+	}
+	return rule
+}
+
+func (m *documentMasker) findRule(name string) memberRule {
+	rule := memberRule{name: name}
+	isExempt := m.exempt.MatchName(name)
+	first := slices.IndexFunc(m.rules, func(r Rule) bool { return r.Names.MatchName(name) })
+	switch {
 	case isExempt:
-	case i >= 0:
-		rule = memberRule{method: m.Members[i].Method, named: true}
-	case isPersonalName(text):
+	case first >= 0:
+		rule.method = m.rules[first].Method
+		rule.named = true
+	case isPersonalName(name):
 		rule.method = Encrypt
 	}
-	rule.near = m.tryMember(text, !isExempt && rule.method == "" && len(name) <= longestName)
-	m.members.mutex.Lock()
-	defer m.members.mutex.Unlock()
-	if m.members.byName == nil || len(m.members.byName) >= mostNames {
-		m.members.byName = map[string]memberRule{}
-	}
-	if len(name) <= longestName {
-		m.members.byName[text] = rule
-	}
+	mayLeak := !isExempt && rule.method == "" && len(name) <= longestName
+	rule.near = m.tryMember(name, mayLeak)
 	return rule
 }

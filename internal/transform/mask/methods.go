@@ -15,8 +15,8 @@ func (m *Masker) ColumnMethod(table *change.Table, column string) Method {
 
 // MemberMethod returns the mask of the members of that name in a column's documents, or "".
 func (m *Masker) MemberMethod(table *change.Table, column, member string) Method {
-	if m.Clear.MatchColumn(table.Namespace(), table.Name, column) {
+	if m.isExempt(table, column) {
 		return ""
 	}
-	return m.memberRule([]byte(member)).method
+	return m.documentMasker().memberRule([]byte(member)).method
 }

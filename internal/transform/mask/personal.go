@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	phoneStems = `[a-z]*(phone|mobile)|(home|office|work|company|contact|link|user|customer|cust|member)?tel|msisdn|shouji(hao)?|dianhua`
-	cardStems  = `(user|customer|cust|member|owner|person|contact|legal)?(id ?card|identity ?card)|` +
+	phoneStems = `[a-z]*(phone|mobile)|(home|office|work|company|contact|link|user|customer|cust|member)?tel|` +
+		`msisdn|shouji(hao)?|dianhua`
+	cardStems = `(user|customer|cust|member|owner|person|contact|legal)?(id ?card|identity ?card)|` +
 		`national ?id|shenfenzheng(hao)?|sfz(hm?)?`
 	numberWords = `(no|nr|nbr|num|number)`
 )

@@ -1,7 +1,6 @@
 package mask
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,10 +17,13 @@ type Plan struct {
 	statements []int
 }
 
+// hider masks a value in place. It is given no NULL and no missing value.
+type hider func(*change.Batch, *change.Value) error
+
 type step struct {
 	from int
-	// hide is nil for a column that stays. It is given no NULL and no missing value.
-	hide func(*change.Batch, *change.Value) error
+	// hide is nil for a column that stays.
+	hide hider
 }
 
 // Plan decides the columns of a layout.
@@ -37,7 +39,7 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 		m.void(table.String())
 		return p, nil
 	}
-	methods, err := m.decide(table, true)
+	methods, err := m.decide(table, false)
 	if err != nil {
 		return nil, err
 	}
@@ -50,13 +52,18 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 		if n := slices.Index(table.Key, i); n >= 0 {
 			masked.Key[n] = len(masked.Columns)
 		}
-		p.kept = append(p.kept, step{i, m.hider(table, &c, methods[c.Name])})
+		hide := m.hider(table, &c, methods[c.Name])
+		if hide != nil {
+			c.Native, c.Length = "", 0 // even a text that only may hold a document can grow
+		}
+		p.kept = append(p.kept, step{i, hide})
 		masked.Columns = append(masked.Columns, c)
 	}
 	if len(masked.Columns) == 0 {
 		return nil, fmt.Errorf("--mask drops every column of %s; leave it out with --exclude-tables", table)
 	}
-	if len(p.kept) == len(table.Columns) && !slices.ContainsFunc(p.kept, func(s step) bool { return s.hide != nil }) {
+	hidesAny := slices.ContainsFunc(p.kept, func(s step) bool { return s.hide != nil })
+	if len(p.kept) == len(table.Columns) && !hidesAny {
 		p.kept = nil
 	} else {
 		p.Table = &masked
@@ -65,24 +72,29 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 }
 
 // hider also gives the column its new type.
-func (m *Masker) hider(table *change.Table, c *change.Column, method Method) func(*change.Batch, *change.Value) error {
-	t, named := c.Type, m.columnRule(table, c.Name) >= 0
+func (m *Masker) hider(table *change.Table, c *change.Column, method Method) hider {
+	t := c.Type
+	named := m.columnRule(table, c.Name) >= 0
 	switch {
-	case method == "" && m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name):
+	case method == "" && m.isExempt(table, c.Name):
 		return nil
 	case method == "":
-		return m.documentHider(t)
+		return m.documentMasker().documentHider(t)
 	case t.Form == change.Untyped && !named && IsPersonal(*c):
 		// Only each value can tell whether the column is a flag.
 		c.Masked = true
-		return m.untypedHider(method)
+		return m.documentMasker().untypedHider(method)
 	}
-	c.Type, c.MaybeFlag, c.Masked = change.Type{Kind: change.Text}, false, true
+	c.Type = change.Type{Kind: change.Text}
+	c.MaybeFlag = false
+	c.Masked = true
+	isDocument := t.Kind == change.Array || t.Kind == change.JSON && t.Form != change.Untyped
 	text := jsonvalue.Style{}.Text(t)
 	return func(batch *change.Batch, v *change.Value) error {
 		plain, holds := v.Bytes, byte(holdsText)
 		if v.State != change.Raw {
-			if plain = text(nil, batch, v); t.Kind == change.Array || t.Kind == change.JSON && t.Form != change.Untyped {
+			plain = text(nil, batch, v)
+			if isDocument {
 				holds = holdsJSON
 			}
 		}
@@ -99,18 +111,32 @@ func (p *Plan) Apply(batch *change.Batch, c *change.Change) (err error) {
 			c.Origin.Details[i] = change.Value{State: change.Null}
 		}
 	}
-	for _, row := range [...]*[]change.Value{&c.Row, &c.Before} {
-		if p.kept == nil || *row == nil {
+	if p.kept == nil {
+		return nil
+	}
+	c.Row, err = p.maskRow(batch, c.Row)
+	if err != nil {
+		c.Before = nil // nothing stays in the clear
+		return err
+	}
+	c.Before, err = p.maskRow(batch, c.Before)
+	return err
+}
+
+func (p *Plan) maskRow(batch *change.Batch, row []change.Value) ([]change.Value, error) {
+	if row == nil {
+		return nil, nil
+	}
+	masked := batch.NewRow(len(p.kept))
+	for i, s := range p.kept {
+		v := &masked[i]
+		*v = row[s.from]
+		if s.hide == nil || v.State == change.Null || v.State == change.Missing {
 			continue
 		}
-		masked := batch.NewRow(len(p.kept))
-		for i, s := range p.kept {
-			v := &masked[i]
-			if *v = (*row)[s.from]; s.hide != nil && v.State != change.Null && v.State != change.Missing {
-				err = cmp.Or(err, s.hide(batch, v))
-			}
+		if err := s.hide(batch, v); err != nil {
+			return nil, err
 		}
-		*row = masked
 	}
-	return err
+	return masked, nil
 }

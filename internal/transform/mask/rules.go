@@ -21,7 +21,8 @@ func ParseRules(flag string, texts []string) (rules []Rule, err error) {
 	for _, text := range texts {
 		rule := Rule{Method: Encrypt}
 		if at := strings.LastIndex(text, "="); at >= 0 {
-			if rule.Method = Method(strings.ToLower(strings.TrimSpace(text[at+1:]))); !slices.Contains([]Method{Encrypt, Random, Hash, Redact, Drop}, rule.Method) {
+			rule.Method = Method(strings.ToLower(strings.TrimSpace(text[at+1:])))
+			if !slices.Contains([]Method{Encrypt, Random, Hash, Redact, Drop}, rule.Method) {
 				return nil, fmt.Errorf("%s %s: after = write encrypt, random, hash, redact or drop", flag, text)
 			}
 			text = strings.TrimSpace(text[:at])

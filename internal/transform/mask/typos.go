@@ -70,11 +70,11 @@ func (m *Masker) suspect(u *untried, table *change.Table, methods map[string]Met
 			u.Names.RequireMatches("--mask", "column", columns), table)
 	}
 	for _, c := range table.Columns {
-		if methods[c.Name] != "" || m.Clear.MatchColumn(table.Namespace(), table.Name, c.Name) || !u.isNearColumn(table, c) {
+		if methods[c.Name] != "" || m.isExempt(table, c.Name) || !u.isNearColumn(table, c) {
 			continue
 		}
-		return fmt.Errorf("--mask %s matches no column so far (it is a regular expression for a whole name), and column %s of %s is near it; "+
-			"correct the rule, or name that column with --mask or --no-mask '%s'",
+		return fmt.Errorf("--mask %s matches no column so far (it is a regular expression for a whole name), "+
+			"and column %s of %s is near it; correct the rule, or name that column with --mask or --no-mask '%s'",
 			u.text(), c.Name, table, regexp.QuoteMeta(table.String()+"."+c.Name))
 	}
 	return nil
@@ -87,9 +87,9 @@ type nearMember struct {
 }
 
 // tryMember notes the rules that match a member's name. It returns nil unless one is only near it.
-func (m *Masker) tryMember(name string, mayLeak bool) *nearMember {
+func (m *documentMasker) tryMember(name string, mayLeak bool) *nearMember {
 	var near []*untried
-	for _, u := range m.untriedMembers {
+	for _, u := range m.untried {
 		switch {
 		case u.matched.Load():
 		case u.Names.MatchName(name):

@@ -20,7 +20,7 @@ func textTable(layout string) *change.Table {
 	return table
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -121,8 +121,8 @@ func TestUntriedRulesForMembers(t *testing.T) {
 		var err error
 		m.Members, err = ParseRules("--mask-json", []string{rule})
 		must(t, err)
-		must(t, m.recallMembers())
-		return m.documentHider(change.Type{Kind: change.JSON})(new(change.Batch), &change.Value{Bytes: []byte(document)})
+		must(t, m.documentMasker().recallRules())
+		return m.documentMasker().documentHider(change.Type{Kind: change.JSON})(new(change.Batch), &change.Value{Bytes: []byte(document)})
 	}
 	for _, c := range []struct {
 		rule, document string
@@ -175,7 +175,7 @@ func TestBrokenDocumentsAreEncryptedWhole(t *testing.T) {
 		`{"phone":"138"}{"phone":"138"}`: true, `{'phone': '138'}`: true, `{"a":"{\"電話\":138}",}`: true,
 		`{"total":138,}`: false, `[note] phone: 138`: false,
 	} {
-		got, err := newMasker(t).hideInText([]byte(text), 0)
+		got, err := newMasker(t).documentMasker().hideInText([]byte(text), 0)
 		if err != nil || leaks != strings.HasPrefix(string(got), "enc1") || !leaks && string(got) != text {
 			t.Errorf("%s became %s: %v", text, got, err)
 		}

@@ -11,7 +11,8 @@ import (
 
 const longestLine = 1 << 30
 
-// Unmask copies lines of JSON, CSV or bare tokens with each encrypted value in the clear. cell spells a text as a cell of CSV.
+// Unmask copies lines of JSON, CSV or bare tokens with each encrypted value in the clear.
+// cell spells a text as a cell of CSV.
 func (k *Keys) Unmask(output io.Writer, input io.Reader, cell func(dst, text []byte) []byte) error {
 	lines := bufio.NewScanner(input)
 	lines.Buffer(nil, longestLine)
@@ -47,7 +48,8 @@ func (k *Keys) appendUnmasked(dst, line []byte, cell func(dst, text []byte) []by
 		}
 		quote := after[:len(after)-len(bytes.TrimLeft(after, `\`))]
 		inCSV := bytes.HasPrefix(after[len(quote):], []byte(`""`)) && bytes.HasSuffix(line[:at[0]], []byte(`""`))
-		if quote = after[:min(len(after), len(quote)+1)]; inCSV {
+		quote = after[:min(len(after), len(quote)+1)]
+		if inCSV {
 			quote = after[:len(quote)+1]
 		}
 		switch {
@@ -57,7 +59,9 @@ func (k *Keys) appendUnmasked(dst, line []byte, cell func(dst, text []byte) []by
 		case len(bytes.TrimSpace(line)) > len(token):
 			plain = cell(nil, plain)
 		}
-		dst, copied = append(append(dst, line[copied:at[0]]...), plain...), at[1]
+		dst = append(dst, line[copied:at[0]]...)
+		dst = append(dst, plain...)
+		copied = at[1]
 	}
 	return append(dst, line[copied:]...), nil
 }

@@ -62,7 +62,8 @@ func newUntried(rule Rule) (*untried, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &untried{Rule: rule, whole: whole, shortest: whole.distance(""), isQualified: !whole.endsInOneName(whole.Start)}
+	u := &untried{Rule: rule, whole: whole, shortest: whole.distance("")}
+	u.isQualified = !whole.endsInOneName(whole.Start)
 	const mostTails = 3 // a database, a schema and a table
 	parts := strings.SplitN(rule.text(), ".", mostTails+1)
 	for i := 1; i < len(parts) && u.isQualified; i++ {

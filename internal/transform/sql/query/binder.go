@@ -21,6 +21,8 @@ type field struct {
 	// declared is the name in the CREATE TABLE. index is that in the real table, or -1.
 	declared string
 	index    int
+	// isConverted says that a declaration has given the values another type.
+	isConverted bool
 }
 
 // binder finds what names mean in one layout.
@@ -42,7 +44,9 @@ func (b *binder) scope() expr.Scope {
 		return f.Expr, err
 	}}
 	if b.Masker != nil {
-		s.MemberMethod = func(column, member string) mask.Method { return b.Masker.MemberMethod(b.table, column, member) }
+		s.MemberMethod = func(column, member string) mask.Method {
+			return b.Masker.MemberMethod(b.table, column, member)
+		}
 	}
 	return s
 }
@@ -80,11 +84,13 @@ func FindDeclaration(table *syntax.Table, name string) int {
 }
 
 func (b *binder) column(n *syntax.Node) (field, error) {
-	if n.Table != "" && !strings.EqualFold(n.Table, cmp.Or(b.Alias, b.From, b.table.Name)) {
-		return field{}, syntax.Errorf(n.Line, "%s: the table is called %s here", n.Source, cmp.Or(b.Alias, b.From, b.table.Name))
+	called := cmp.Or(b.Alias, b.From, b.table.Name)
+	if n.Table != "" && !strings.EqualFold(n.Table, called) {
+		return field{}, syntax.Errorf(n.Line, "%s: the table is called %s here", n.Source, called)
 	}
 	if b.Source == nil {
-		return b.real(n.Name, n.Line, "; choose the tables that have it with --tables, or begin with a condition on source_table")
+		const fix = "; choose the tables that have it with --tables, or begin with a condition on source_table"
+		return b.real(n.Name, n.Line, fix)
 	}
 	if i := FindDeclaration(b.Source, n.Name); i >= 0 {
 		return b.declared(b.Source.Columns[i])
@@ -97,8 +103,10 @@ func (b *binder) column(n *syntax.Node) (field, error) {
 
 // real finds a column of the database, or else a metadata field.
 func (b *binder) real(name string, line int, fix string) (field, error) {
-	e, memoryKey := b.metadata(name), "columns of "+b.table.String()
-	wasColumn := e != nil && b.Memory != nil && slices.Contains(b.Memory.MetadataNames(memoryKey), strings.ToLower(name))
+	e := b.metadata(name)
+	memoryKey := "columns of " + b.table.String()
+	wasColumn := e != nil && b.Memory != nil &&
+		slices.Contains(b.Memory.MetadataNames(memoryKey), strings.ToLower(name))
 	if i := FindColumn(b.table, name); i >= 0 {
 		if e != nil && b.Memory != nil && !wasColumn {
 			b.Memory.AddMetadataName(memoryKey, strings.ToLower(name))
@@ -130,25 +138,38 @@ func (b *binder) declared(d syntax.Declaration) (f field, err error) {
 		f.Expr, err = b.scope().Compile(d.Value)
 		b.computing = false
 	case d.Metadata != "":
-		if f.Expr = cmp.Or(b.flinkMetadata(d.Metadata), b.metadata(d.Metadata)); f.Expr == nil {
+		f.Expr = b.flinkMetadata(d.Metadata)
+		if f.Expr == nil {
+			f.Expr = b.metadata(d.Metadata)
+		}
+		if f.Expr == nil {
 			err = NoMetadata(d)
 		}
 	default:
 		f, err = b.real(d.Name, d.Line, "")
 	}
 	if err == nil && d.Type != nil {
-		f.Expr, err = b.declare(f.Expr, d)
+		err = b.declare(&f, d)
 	}
 	f.name, f.declared, f.line = d.Name, d.Name, d.Line
 	return f, err
 }
 
-func (b *binder) declare(e *expr.Expr, d syntax.Declaration) (*expr.Expr, error) {
+// declare gives a field the type of its declaration.
+func (b *binder) declare(f *field, d syntax.Declaration) error {
 	t, err := expr.Resolve(d.Type, d.Line)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return b.scope().Declare(e, d.Name, d.Line, t)
+	declared, err := b.scope().Declare(f.Expr, d.Name, d.Line, t)
+	if err != nil {
+		return err
+	}
+	if declared != f.Expr {
+		f.Expr = declared
+		f.isConverted = true
+	}
+	return nil
 }
 
 func (b *binder) results() (all []field, err error) {
@@ -169,7 +190,8 @@ func (b *binder) results() (all []field, err error) {
 		if err != nil {
 			return nil, err
 		}
-		f.name, f.line = cmp.Or(item.Alias, f.name), item.Value.Line
+		f.name = cmp.Or(item.Alias, f.name)
+		f.line = item.Value.Line
 		all = append(all, f)
 	}
 	return all, nil
@@ -195,24 +217,30 @@ func (b *binder) appendEveryColumn(all []field) ([]field, error) {
 // assign fills the target's columns in order, or as the INSERT lists them.
 func (b *binder) assign(results []field) (assigned []field, err error) {
 	names := b.IntoColumns
-	columns := slices.DeleteFunc(slices.Clone(b.Target.Columns), func(d syntax.Declaration) bool { return d.Value != nil || d.Virtual })
+	columns := slices.DeleteFunc(slices.Clone(b.Target.Columns), func(d syntax.Declaration) bool {
+		return d.Value != nil || d.Virtual
+	})
 	for _, d := range columns {
 		if b.IntoColumns == nil {
 			names = append(names, d.Name)
 		}
 		if d.Metadata != "" {
-			return nil, &syntax.Error{Line: d.Line, Message: "writing the metadata column " + d.Name + " is Flink's job", NeedsFlink: true}
+			message := "writing the metadata column " + d.Name + " is Flink's job"
+			return nil, &syntax.Error{Line: d.Line, Message: message, NeedsFlink: true}
 		}
 	}
 	if len(names) != len(results) {
-		return nil, syntax.Errorf(results[0].line, "the query has %d columns, but %s takes %d", len(results), b.Target.Name, len(names))
+		return nil, syntax.Errorf(results[0].line, "the query has %d columns, but %s takes %d",
+			len(results), b.Target.Name, len(names))
 	}
 	for _, d := range columns {
 		f := field{Expr: expr.Constant(change.Type{}, change.Value{State: change.Null}), index: -1}
 		if i := Find(names, func(name string) string { return name }, d.Name); i >= 0 {
-			f, names, results = results[i], slices.Concat(names[:i], names[i+1:]), slices.Concat(results[:i], results[i+1:])
+			f = results[i]
+			names = slices.Concat(names[:i], names[i+1:])
+			results = slices.Concat(results[:i], results[i+1:])
 		}
-		if f.Expr, err = b.declare(f.Expr, d); err != nil {
+		if err := b.declare(&f, d); err != nil {
 			return nil, err
 		}
 		f.name = d.Name

@@ -48,7 +48,12 @@ func (b *binder) metadata(name string) *expr.Expr {
 	}
 }
 
-var rowKinds = map[change.Op][]byte{change.Create: []byte("+I"), change.Read: []byte("+I"), change.Update: []byte("+U"), change.Delete: []byte("-D")}
+var rowKinds = map[change.Op][]byte{
+	change.Create: []byte("+I"),
+	change.Read:   []byte("+I"),
+	change.Update: []byte("+U"),
+	change.Delete: []byte("-D"),
+}
 
 // flinkMetadata returns Flink CDC's metadata column of that key, or nil.
 func (b *binder) flinkMetadata(key string) *expr.Expr {
@@ -72,10 +77,15 @@ func (b *binder) flinkMetadata(key string) *expr.Expr {
 }
 
 // flatNames maps the metadata keys of Flink CDC to the flat record's fields of the same meaning.
-var flatNames = map[string]string{"database_name": "source_db", "schema_name": "source_schema", "table_name": "source_table"}
+var flatNames = map[string]string{
+	"database_name": "source_db",
+	"schema_name":   "source_schema",
+	"table_name":    "source_table",
+}
 
 // NoMetadata is the error for an unknown key.
 func NoMetadata(d syntax.Declaration) error {
-	return syntax.Errorf(d.Line, "there is no metadata %s; use database_name, schema_name, table_name, op_ts, row_kind, "+
+	return syntax.Errorf(d.Line, "there is no metadata %s; "+
+		"use database_name, schema_name, table_name, op_ts, row_kind, "+
 		"or a field of the flat record such as operation_type", syntax.QuoteString(d.Metadata))
 }

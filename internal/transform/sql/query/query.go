@@ -2,7 +2,6 @@
 package query
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -26,7 +25,7 @@ type Query struct {
 	Target *syntax.Table
 	// AppendOnly makes a new row of every change, and two of an update.
 	AppendOnly bool
-	// Upserts says that readers know only rows and tombstones, so that Truncates, which is stop, emit or skip, decides on a t record.
+	// Upserts says that readers know only rows and tombstones, so that Truncates decides on a t record.
 	Upserts   bool
 	Truncates format.Truncates
 	// KeepBefore says that the format writes an update's old row.
@@ -93,8 +92,12 @@ func (q *Query) Check() ([]change.Column, error) {
 
 // bindTruncate applies the parts of the condition that need no row.
 func (q *Query) bindTruncate(table *change.Table) *rewrite {
-	r, scope := &rewrite{Query: q, input: table, output: table}, q.binder(table).scope()
-	for pending := []*syntax.Node{q.Where}; q.Where != nil && len(pending) > 0; pending = pending[1:] {
+	r := &rewrite{Query: q, input: table, output: table}
+	if q.Where == nil {
+		return r
+	}
+	scope := q.binder(table).scope()
+	for pending := []*syntax.Node{q.Where}; len(pending) > 0; pending = pending[1:] {
 		if n := pending[0]; n.Kind == syntax.Call && n.Name == "AND" {
 			pending = append(pending, n.Arguments...)
 		} else if condition, err := scope.Condition(n); err == nil {
@@ -106,7 +109,8 @@ func (q *Query) bindTruncate(table *change.Table) *rewrite {
 
 // bind returns nil if the condition rules the table out.
 func (q *Query) bind(table *change.Table) (*rewrite, error) {
-	b, output := q.binder(table), *table
+	b := q.binder(table)
+	output := *table
 	r := &rewrite{Query: q, input: table, output: &output}
 	if q.Where != nil {
 		condition, err := b.scope().Condition(q.Where)
@@ -128,24 +132,43 @@ func (q *Query) bind(table *change.Table) (*rewrite, error) {
 	output.Columns = nil
 	for _, result := range results {
 		if !expr.Storable(result.Type) {
-			return nil, syntax.Errorf(result.line, "column %s cannot be of type %s; CAST it", result.name, expr.TypeName(result.Type))
+			return nil, syntax.Errorf(result.line, "column %s cannot be of type %s; CAST it",
+				result.name, expr.TypeName(result.Type))
 		}
 		if slices.ContainsFunc(output.Columns, func(c change.Column) bool { return c.Name == result.name }) {
 			return nil, syntax.Errorf(result.line, "two columns are called %s; rename one with AS", result.name)
 		}
-		column := change.Column{Name: result.name, Type: result.Type, Masked: result.Masked}
-		if result.index >= 0 {
-			column.Comment = table.Columns[result.index].Comment
-		}
-		output.Columns, r.columns = append(output.Columns, column), append(r.columns, result.Expr)
+		output.Columns = append(output.Columns, result.describe(table, output.Columns))
+		r.columns = append(r.columns, result.Expr)
 	}
 	output.Key = q.key(table, results)
 	for _, i := range output.Key {
 		if key := results[i]; key.Method == mask.Redact || key.Method == mask.Random {
-			return nil, fmt.Errorf("column %s is part of the key of the result, and with the mask %s its rows could not be told apart; use encrypt or hash", key.name, key.Method)
+			return nil, fmt.Errorf("column %s is part of the key of the result, and with the mask %s "+
+				"its rows could not be told apart; use encrypt or hash", key.name, key.Method)
 		}
 	}
 	return r, nil
+}
+
+// describe returns the column of the result that f fills, given those before it.
+func (f field) describe(input *change.Table, earlier []change.Column) change.Column {
+	column := change.Column{Name: f.name, Type: f.Type, Masked: f.Masked}
+	if f.index < 0 {
+		return column
+	}
+	from := input.Columns[f.index]
+	column.Comment = from.Comment
+	// Of a column that is selected twice, the first has the identity.
+	if !slices.ContainsFunc(earlier, func(c change.Column) bool { return c.ID == from.ID }) {
+		column.ID = from.ID
+	}
+	if !f.isConverted {
+		column.NotNull = from.NotNull
+		column.Length = from.Length
+		column.Native = from.Native
+	}
+	return column
 }
 
 // key is the first of the target's, the source's and the real one whose columns are all selected.
@@ -187,9 +210,12 @@ func (all Several) Bind(table *change.Table) (chosen transform.Rewrite, err erro
 			return nil, err
 		}
 		if r != nil && chosen != nil {
-			return nil, fmt.Errorf("two queries read %s and write to the same place; give each its own directory or topic", table)
+			return nil, fmt.Errorf("two queries read %s and write to the same place; "+
+				"give each its own directory or topic", table)
 		}
-		chosen = cmp.Or(chosen, r)
+		if r != nil {
+			chosen = r
+		}
 	}
 	return chosen, nil
 }

@@ -26,7 +26,8 @@ func (w *rewrite) Table() *change.Table { return w.output }
 func (w *rewrite) Append(dst []change.Change, batch *change.Batch, changes []change.Change) ([]change.Change, error) {
 	p := pass{rewrite: w, Row: expr.Row{Batch: batch}, out: dst}
 	for i := range changes {
-		if p.in = &changes[i]; p.in.Op == change.Update {
+		p.in = &changes[i]
+		if p.in.Op == change.Update {
 			p.update()
 		} else if p.holds(p.in.Row) {
 			p.emit(p.in.Op, p.in.Row)
@@ -42,7 +43,8 @@ func (w *rewrite) Append(dst []change.Change, batch *change.Batch, changes []cha
 type pass struct {
 	*rewrite
 	expr.Row
-	// in is the change at hand. The op of Event is its op in a condition, and that of the record being made in a column.
+	// in is the change at hand.
+	// The op of Event is its op in a condition, and that of the record being made in a column.
 	in  *change.Change
 	out []change.Change
 }
@@ -69,7 +71,8 @@ func (p *pass) update() {
 	p.Old = false
 	is := p.holds(row)
 	if was && is && p.keepsKey(old, row) {
-		if p.emit(change.Update, row); p.KeepBefore && p.in.Before != nil {
+		p.emit(change.Update, row)
+		if p.KeepBefore && p.in.Before != nil {
 			p.out[len(p.out)-1].Before = p.project(old, true)
 		}
 		return
@@ -115,7 +118,8 @@ func (p *pass) equal(t change.Type, a, b change.Value) bool {
 	case a.State != b.State || a.State == change.Null:
 		return a.State == b.State
 	case a.State == change.List:
-		return slices.EqualFunc(p.Batch.Items(&a), p.Batch.Items(&b), func(a, b change.Value) bool { return p.equal(t, a, b) })
+		equal := func(a, b change.Value) bool { return p.equal(t, a, b) }
+		return slices.EqualFunc(p.Batch.Items(&a), p.Batch.Items(&b), equal)
 	case t.Kind == change.Array && a.State == change.Present:
 		return p.equal(*t.Element, a, b)
 	case a.State == change.Raw:
@@ -139,7 +143,10 @@ func (p *pass) needed(column int, v change.Value) change.Value {
 // emit lets a value be missing only where a consumer has the row already and can find it by its key.
 func (p *pass) emit(op change.Op, row []change.Value) {
 	c := *p.in
-	if c.Table, c.Op, c.Before = p.output, op, nil; p.AppendOnly {
+	c.Table = p.output
+	c.Op = op
+	c.Before = nil
+	if p.AppendOnly {
 		c.Op = change.Create
 	} else {
 		p.Event.Op = op
@@ -163,9 +170,11 @@ func (p *pass) project(row []change.Value, mayLack bool) []change.Value {
 	p.Values = row
 	mayLack = mayLack && p.Err == nil
 	for i, column := range p.columns {
-		if results[i] = column.Eval(&p.Row); mayLack && p.Err != nil {
+		results[i] = column.Eval(&p.Row)
+		if mayLack && p.Err != nil {
 			if _, lacks := errors.AsType[*expr.MissingError](p.Err); lacks {
-				results[i], p.Err = change.Value{State: change.Missing}, nil
+				results[i] = change.Value{State: change.Missing}
+				p.Err = nil
 			}
 		}
 	}
@@ -178,13 +187,15 @@ func (w *rewrite) explain(err error) error {
 		return fmt.Errorf("the query failed on a row of %s: %w", w.input, err)
 	}
 	fix := "have the database log whole rows"
-	switch quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }; {
+	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+	table := quote(w.input.Schema) + "." + quote(w.input.Name)
+	switch {
 	case kafkaconnect.IsMySQL(w.input.System):
 		fix = "run SET GLOBAL binlog_row_image = FULL"
 	case w.input.System == "postgresql":
-		fix = "run ALTER TABLE " + quote(w.input.Schema) + "." + quote(w.input.Name) + " REPLICA IDENTITY FULL"
+		fix = "run ALTER TABLE " + table + " REPLICA IDENTITY FULL"
 	case w.input.System == "oracle":
-		fix = "run ALTER TABLE " + quote(w.input.Schema) + "." + quote(w.input.Name) + " ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"
+		fix = "run ALTER TABLE " + table + " ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"
 	}
 	return fmt.Errorf("the query needs column %s of %s, and the log lacks its old or its unchanged value; %s, "+
 		"and then read the table again with --resnapshot", missing.Column, w.input, fix)

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 )
 
-// twins finds the tables that a new one may continue, without a look at all the others.
+// predecessors finds the tables that a new one may continue, without a look at all the others.
 // It is only an index: the memory has the last word, since it may forget a table.
-type twins struct {
+type predecessors struct {
 	// families holds those of the tables that have masks.
 	families map[string]*family
 	byTable  map[string]*family
@@ -30,19 +30,20 @@ type family struct {
 }
 
 // Reload must follow when anything but the Masker has put histories into its memory. Any goroutine may call it.
-func (m *Masker) Reload() { m.twins.outdated.Store(true) }
+func (m *Masker) Reload() { m.predecessors.outdated.Store(true) }
 
-// twin returns the history of the table that a new one most likely continues: one with the
-// same columns, or a voided one with at least half of them.
-func (m *Masker) twin(now *history) history {
+// predecessor returns the history of the table that a new one most likely continues: one with the
+// same columns, or a voided one with at least half of them. Its IDs mean nothing in another table.
+func (m *Masker) predecessor(now *history) history {
 	if m.surveying {
 		return history{}
 	}
-	if outdated := m.twins.outdated.Swap(false); outdated || m.twins.changesLeft == 0 {
-		m.twins.build(m.histories())
+	outdated := m.predecessors.outdated.Swap(false)
+	if outdated || m.predecessors.changesLeft == 0 {
+		m.predecessors.build(m.histories())
 	}
 	for {
-		table, found := m.twins.best(now)
+		table, found := m.predecessors.best(now)
 		if !found {
 			return history{}
 		}
@@ -50,61 +51,61 @@ func (m *Masker) twin(now *history) history {
 		if json.Unmarshal(m.Memory.TableMasks(table), &h) == nil {
 			return history{Columns: h.Columns, Methods: h.Methods, Defaults: currentDefaults}
 		}
-		m.twins.remove(table)
+		m.predecessors.remove(table)
 	}
 }
 
-func (t *twins) build(histories map[string]history) {
-	t.families, t.byTable, t.byColumn = map[string]*family{}, map[string]*family{}, map[string][]*family{}
+func (p *predecessors) build(histories map[string]history) {
+	p.families, p.byTable, p.byColumn = map[string]*family{}, map[string]*family{}, map[string][]*family{}
 	for table, h := range histories {
-		t.add(table, &h)
+		p.add(table, &h)
 	}
 	// So each change pays for a constant share of the next build.
-	t.changesLeft = len(histories) + 1000
+	p.changesLeft = len(histories) + 1000
 }
 
 // update does nothing to an index that must be built before its next use.
-func (t *twins) update(table string, h *history) {
-	if t.changesLeft == 0 {
+func (p *predecessors) update(table string, h *history) {
+	if p.changesLeft == 0 {
 		return
 	}
-	t.changesLeft--
-	t.remove(table)
-	t.add(table, h)
+	p.changesLeft--
+	p.remove(table)
+	p.add(table, h)
 }
 
-func (t *twins) add(table string, h *history) {
+func (p *predecessors) add(table string, h *history) {
 	if len(h.Methods) == 0 {
 		return
 	}
 	id := fmt.Sprintf("%t %#v", h.Voided, h.Columns)
-	f := t.families[id]
+	f := p.families[id]
 	if f == nil {
 		f = &family{columns: h.Columns, voided: h.Voided}
-		t.families[id] = f
+		p.families[id] = f
 		for _, c := range h.Columns {
-			t.byColumn[c.Name] = append(t.byColumn[c.Name], f)
+			p.byColumn[c.Name] = append(p.byColumn[c.Name], f)
 		}
 	}
 	at, _ := slices.BinarySearch(f.tables, table)
 	f.tables = slices.Insert(f.tables, at, table)
-	t.byTable[table] = f
+	p.byTable[table] = f
 }
 
-func (t *twins) remove(table string) {
-	f := t.byTable[table]
+func (p *predecessors) remove(table string) {
+	f := p.byTable[table]
 	if f == nil {
 		return
 	}
 	at, _ := slices.BinarySearch(f.tables, table)
 	f.tables = slices.Delete(f.tables, at, at+1)
-	delete(t.byTable, table)
+	delete(p.byTable, table)
 }
 
 // best prefers the table that shares most columns, and then the first by name.
-func (t *twins) best(now *history) (table string, found bool) {
+func (p *predecessors) best(now *history) (table string, found bool) {
 	most := 0
-	for f := range t.candidates(now) {
+	for f := range p.candidates(now) {
 		shared := f.likeness(now)
 		if shared > most || shared == most && found && f.tables[0] < table {
 			table, found, most = f.tables[0], true, shared
@@ -114,13 +115,13 @@ func (t *twins) best(now *history) (table string, found bool) {
 }
 
 // candidates looks only under the rarer names. A family that has half of the columns has one of any larger half.
-func (t *twins) candidates(now *history) map[*family]bool {
+func (p *predecessors) candidates(now *history) map[*family]bool {
 	columns := slices.SortedFunc(slices.Values(now.Columns), func(a, b seen) int {
-		return cmp.Compare(len(t.byColumn[a.Name]), len(t.byColumn[b.Name]))
+		return cmp.Compare(len(p.byColumn[a.Name]), len(p.byColumn[b.Name]))
 	})
 	found := map[*family]bool{}
 	for _, c := range columns[:len(columns)/2+1] {
-		for _, f := range t.byColumn[c.Name] {
+		for _, f := range p.byColumn[c.Name] {
 			if len(f.tables) > 0 {
 				found[f] = true
 			}
