@@ -2,12 +2,14 @@ LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb,postgres,postgres14
 DB ?= mysql
 FUZZ_TIME ?= 30s
+BENCH ?= .
+BENCH_TIME ?= 1s
 
 # One setting for every build lets them share what is compiled.
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
-.PHONY: build dist demo test test-all test-scale fuzz lint lint-python lint-java bench
+.PHONY: build dist demo test-short test test-race test-all test-scale bench bench-go fuzz lint lint-python lint-java
 
 build:
 	go build -o bin/plainrow ./cmd/plainrow
@@ -18,8 +20,18 @@ dist:
 demo: build
 	@go run ./internal/testenv/demo bin/plainrow $(DB)
 
+# This needs Go alone: a test skips if it would need a server, Java or a program to be installed.
+test-short:
+	go test -count=1 -short ./...
+
 test:
 	go test -count=1 -timeout 21m -v ./...
+
+# The race detector needs cgo. The tests in ./test build plainrow with it too.
+test-race: export CGO_ENABLED := 1
+test-race:
+	go test -count=1 -race -short ./...
+	go test -count=1 -race -v -run '^TestFaults$$' ./test -servers mysql,postgres
 
 test-all:
 	go test -count=1 -timeout 2h -v $$(go list ./... | grep -v '/test$$')
@@ -30,6 +42,11 @@ test-scale:
 
 bench:
 	go run ./bench -chart docs/performance.svg
+
+# Only the packages that have a benchmark are built, and one runs at a time.
+bench-go:
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime $(BENCH_TIME) -benchmem \
+		$$(grep -rl --include='*_test.go' '^func Benchmark' . | sed 's|/[^/]*$$||' | sort -u)
 
 fuzz:
 	@set -e; grep -rEo --include='*_test.go' '^func Fuzz\w+' . | while IFS=': ' read -r file _ target; do \

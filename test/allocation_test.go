@@ -47,6 +47,7 @@ func hasCaller(stack []uintptr, name *regexp.Regexp) bool {
 }
 
 // TestRowsCostNoAllocation runs the benchmark's table through all formats at once.
+// It counts the allocations of the whole process, so it runs alone.
 func TestRowsCostNoAllocation(t *testing.T) {
 	const rows, mostPerRow = 20_000, 0.5
 	eachServer(t, func(kind testenv.Kind) bool { return kind == testenv.MySQL || kind == testenv.Postgres }, func(t *testing.T, server *testenv.Server) {

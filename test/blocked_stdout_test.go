@@ -11,6 +11,7 @@ import (
 
 // TestStopWhileStandardOutputIsBlocked wants an end, and no record lost between that run and the next.
 func TestStopWhileStandardOutputIsBlocked(t *testing.T) {
+	t.Parallel()
 	const rows = 5000
 	var text strings.Builder
 	for id := range rows {

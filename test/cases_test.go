@@ -66,6 +66,7 @@ func valueCases(d *database, leftOut ...string) (cases [][]string, before, after
 
 // TestValues sends each line of types.txt through snapshot, insert, update and delete.
 func TestValues(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		cases, before, after := valueCases(d)
@@ -95,6 +96,7 @@ func TestValues(t *testing.T) {
 
 // TestScenarios plays the files that testdata/README.md describes.
 func TestScenarios(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		for _, scenario := range strings.Split(readCases(t, server.Kind, "scenarios-*.txt"), "\n### ")[1:] {
 			steps := strings.Split(scenario, "\n== ")
@@ -119,11 +121,16 @@ func play(d *database, steps []string) {
 			}()
 			switch words[0] {
 			case "sql":
+				if d.server.Kind.IsPostgres() {
+					d.awaitIdleSlots()
+				}
 				d.exec(body)
 			case "admin":
 				must(d.t, d.server.Exec("", body))
 			case "mark":
 				mark = d.position()
+			case "purge":
+				d.purgeLogs()
 			case "flags":
 				flags = words[1:]
 			case "expect":

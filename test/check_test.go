@@ -55,6 +55,7 @@ func (c checked) expect(severity string, texts ...string) checked {
 
 // TestCheckCoversEveryType holds the formats to exactness: only Debezium's own types may lose anything.
 func TestCheckCoversEveryType(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		cases, before, _ := valueCases(d)
@@ -85,6 +86,7 @@ func TestCheckCoversEveryType(t *testing.T) {
 }
 
 func TestCheckReport(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), filepath.Join(t.TempDir(), "new")
 		d.exec(`CREATE TABLE p (id INT PRIMARY KEY, price DECIMAL(10,2), is_new TINYINT(1), has_codes TINYINT, on_sale TINYINT COMMENT '0: no, 1: yes', op INT, email TEXT, address_id INT);
@@ -124,6 +126,7 @@ func TestCheckReport(t *testing.T) {
 }
 
 func TestCheckOutputs(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := oneRow(t, server), t.TempDir()
 		d.check("--to", folder).expect("failure")
@@ -154,6 +157,7 @@ func TestCheckOutputs(t *testing.T) {
 
 // TestCheckGivesEachFix runs the SQL of each finding until there is none, and then a run must succeed.
 func TestCheckGivesEachFix(t *testing.T) {
+	t.Parallel()
 	eachKind(t, anyKind, func(t *testing.T, kind testenv.Kind) {
 		var d *database
 		var failures []string
@@ -193,8 +197,7 @@ func TestCheckGivesEachFix(t *testing.T) {
 		if isMySQL(kind) {
 			admin("FLUSH BINARY LOGS; " + map[bool]string{true: "RESET BINARY LOGS AND GTIDS", false: "RESET MASTER"}[kind == testenv.MySQL || kind == testenv.MySQL9])
 		} else {
-			// The server lets go of the slot a moment after the run has ended.
-			eventually(t, func() bool { return len(d.rows("SELECT 1 FROM pg_replication_slots WHERE active")) == 0 })
+			d.awaitIdleSlots()
 			admin("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
 		}
 		d.check().expect("failure", "--resnapshot")

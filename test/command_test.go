@@ -24,6 +24,7 @@ func writeFile(t *testing.T, content string) string {
 }
 
 func TestWrongUsage(t *testing.T) {
+	t.Parallel()
 	const source = "mysql://cdc:" + testenv.Password + "@127.0.0.1:1/shop"
 	for word, arguments := range map[string][]string{
 		"unknown flag":            {"run", source, "--tabels", "x"},
@@ -52,6 +53,7 @@ func TestWrongUsage(t *testing.T) {
 }
 
 func TestFailuresTakeOneLine(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		closed, err := testenv.FreeAddress()
@@ -69,6 +71,7 @@ func TestFailuresTakeOneLine(t *testing.T) {
 	})
 }
 
+// TestPasswordAndSettingsFromElsewhere sets this process's environment, so it runs alone.
 func TestPasswordAndSettingsFromElsewhere(t *testing.T) {
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
@@ -88,6 +91,7 @@ func TestPasswordAndSettingsFromElsewhere(t *testing.T) {
 }
 
 func TestStopsCleanly(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 			d := oneRow(t, server)
@@ -103,6 +107,7 @@ func TestStopsCleanly(t *testing.T) {
 }
 
 func TestClosedPipeEndsQuietly(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		reader, writer, err := os.Pipe()

@@ -12,14 +12,15 @@ import (
 )
 
 func TestConvertTakesNoTypeFromANamesake(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		shop, other := newDatabase(t, server), newDatabase(t, server)
 		shop.exec("CREATE TABLE t (price DECIMAL(10,2))")
 		other.exec("CREATE TABLE t (price DECIMAL(10,4))")
 		const inShop, inOther = `{"price":1230.00}`, `{"price":12.3000}`
-		system, foreign, schema, twin := "mysql", "postgresql", "", shop.name
+		system, foreign, schema, counterpart := "mysql", "postgresql", "", shop.name
 		if server.Kind.IsPostgres() {
-			system, foreign, schema, twin = "postgresql", "mysql", "public", "{schema}"
+			system, foreign, schema, counterpart = "postgresql", "mysql", "public", "{schema}"
 		}
 		event := func(system, database string) string {
 			source := fmt.Sprintf(`{"connector":%q,"db":%q,"schema":%q,"table":"t"}`, system, database, schema)
@@ -32,7 +33,7 @@ func TestConvertTakesNoTypeFromANamesake(t *testing.T) {
 		typed(event(system, shop.name)).expect(inShop)
 		typed(event(system, "")).expect(inShop)
 		typed(event(foreign, shop.name)).fails(1, system, foreign, "--types")
-		rule := `staging\..*=` + twin + ".{table}"
+		rule := `staging\..*=` + counterpart + ".{table}"
 		typed(event(system, "staging")).fails(1, shop.name, "staging", "--catalog-tables '"+rule+"'")
 		typed(event(system, "staging"), "--catalog-tables", rule).expect(inShop)
 
@@ -67,6 +68,7 @@ func TestConvertTakesNoTypeFromAnotherOracleDatabase(t *testing.T) {
 }
 
 func TestConvertSaysWhyAValueIsNoDecimal(t *testing.T) {
+	t.Parallel()
 	for value, cause := range map[string]string{
 		`1e2000000000`: "150,000 digits", `"-1.5E-99999999999"`: "150,000 digits",
 		`"BM4="`: "base64", `true`: "a decimal\n",
@@ -76,6 +78,7 @@ func TestConvertSaysWhyAValueIsNoDecimal(t *testing.T) {
 }
 
 func TestAMistypedDatabaseDoesNotPassATopicsEvents(t *testing.T) {
+	t.Parallel()
 	broker, folder := sharedKafka(t), t.TempDir()
 	for id, database := range []string{"shop", "other", "shop"} {
 		source := `{"db":"` + database + `","schema":"public","table":"orders"}`

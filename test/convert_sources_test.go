@@ -10,6 +10,7 @@ import (
 
 // The catalog has today's columns, which are wider than those that the events were made with.
 func TestConvertTakesNoUnitOrScaleOnTheCatalogsWord(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		datetime := "DATETIME"
@@ -60,6 +61,7 @@ func TestConvertTakesNoUnitOrScaleOnTheCatalogsWord(t *testing.T) {
 }
 
 func TestConvertNamesTablesByTheirTopics(t *testing.T) {
+	t.Parallel()
 	broker, folder := sharedKafka(t), t.TempDir()
 	for _, table := range []string{"a", "b"} {
 		produce(t, broker, "unnamed.shop."+table, `{"id":1}`+"\t"+`{"op":"c","after":{"id":1}}`)
@@ -72,6 +74,7 @@ func TestConvertNamesTablesByTheirTopics(t *testing.T) {
 
 // Each run reads one topic, as members of a group do that have different partitions.
 func TestConvertOfTopicsKeepsTwoDatabasesApart(t *testing.T) {
+	t.Parallel()
 	broker := sharedKafka(t)
 	for _, database := range []string{"a", "b"} {
 		source := `{"db":"` + database + `","schema":"public","table":"orders"}`
@@ -96,6 +99,7 @@ func TestConvertOfTopicsKeepsTwoDatabasesApart(t *testing.T) {
 
 // Two members meet a name at the same time, each with another database. Exactly one may write.
 func TestMembersOfAGroupAgreeOnAName(t *testing.T) {
+	t.Parallel()
 	broker := sharedKafka(t)
 	var members []*process
 	for _, database := range []string{"a", "b"} {

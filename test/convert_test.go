@@ -19,6 +19,7 @@ func withSchema(system, field, value string) string {
 }
 
 func TestConvertKeepsTheEventsMetadata(t *testing.T) {
+	t.Parallel()
 	event := `{"before":{"id":1},"after":{"id":2},"source":{"connector":"postgresql","name":"n","db":"d","schema":"s","table":"t","ts_ms":5,"lsn":4294967306,"txId":7},"op":"u","ts_ms":6}`
 	convert(t, event, "--meta", "all").expect(`{"id":2,"op":"u","ts_ms":6,"source_ts_ms":5,"source_name":"n","source_schema":"s","source_position":"1/A","source_transaction_id":7,"source_gtid":"<absent>"}`)
 	convert(t, event, "--key", "t=id", "--name", "mine").expect(`{"id":1,"op":"d","source_name":"mine"}`, `{"id":2,"op":"c"}`)
@@ -32,6 +33,7 @@ func TestConvertKeepsTheEventsMetadata(t *testing.T) {
 }
 
 func TestConvertWithoutASchemaNeverGuesses(t *testing.T) {
+	t.Parallel()
 	event := insertEvent("mysql", `{"price":"BM4=","at":1704164645120,"doc":"{\"a\": 1}","pair":[{"scale":1,"value":"Dw=="},null],"is_a":"0","is_b":2,"is_c":"Y"}`)
 	passed := convert(t, event+event)
 	passed.expect(strings.Repeat(`{"price":"BM4=","at":1704164645120,"doc":"{\"a\": 1}","pair":[1.5,null],"is_a":false,"is_b":null,"is_c":"Y","raw_values":{"is_b":"2"}}`+"\n", 2))
@@ -54,6 +56,7 @@ func TestConvertWithoutASchemaNeverGuesses(t *testing.T) {
 }
 
 func TestConvertOtherDatabasesTypes(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][4]string{
 		{"sqlserver", `"type":"int64","name":"io.debezium.time.NanoTimestamp"`, "-100", `{"v":"1969-12-31T23:59:59.999999900"}`},
 		{"oracle", `"type":"string","name":"io.debezium.time.ZonedTimestamp"`, `"2024-01-02T08:00:00.5+05:30"`, `{"v":"2024-01-02T02:30:00.500000000Z"}`},
@@ -73,6 +76,7 @@ func TestConvertOtherDatabasesTypes(t *testing.T) {
 }
 
 func TestConvertMadeUpValuesOfADelete(t *testing.T) {
+	t.Parallel()
 	event := func(row string) string {
 		return `{"before":` + row + `,"source":{"connector":"postgresql","table":"t"},"op":"d"}`
 	}
@@ -81,6 +85,7 @@ func TestConvertMadeUpValuesOfADelete(t *testing.T) {
 }
 
 func TestConvertBadEvents(t *testing.T) {
+	t.Parallel()
 	good := insertEvent("mysql", `{"v":"AQ=="}`)
 	for word, bad := range map[string]string{
 		"column v":       insertEvent("mysql", `{"v":"no base64!"}`),
@@ -105,6 +110,7 @@ func TestConvertBadEvents(t *testing.T) {
 }
 
 func TestConvertDeliversEachFileOnce(t *testing.T) {
+	t.Parallel()
 	event := func(id int) string { return insertEvent("mysql", fmt.Sprintf(`{"id":%d}`, id)) }
 	folder, input := t.TempDir(), writeFile(t, event(1)+"broken\n")
 	convert(t, "", input, "--to", folder).fails(1, ":2:")
@@ -121,11 +127,13 @@ func TestConvertDeliversEachFileOnce(t *testing.T) {
 }
 
 func TestConvertGoesOnInsideAnArray(t *testing.T) {
+	t.Parallel()
 	array := `[{"after":{"id":1},"op":"c"}, {"after":{"id":2x},"op":"c"}, {"after":{"id":3},"op":"c"}]`
 	convert(t, array, "--dead-letter", filepath.Join(t.TempDir(), "dead")).expect(`{"id":1}`, `{"id":3}`)
 }
 
 func TestConvertFollowsAPipe(t *testing.T) {
+	t.Parallel()
 	p := prepare(t, "convert")
 	// The command holds this writer until it ends. Nothing would hold one of os.Pipe, and the garbage collector closes it.
 	writer, err := p.StdinPipe()

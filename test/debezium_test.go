@@ -80,6 +80,7 @@ func convert(t *testing.T, input string, flags ...string) result {
 
 // TestOwnDebeziumOutputConvertsBack sends every type out as Debezium's events and back in.
 func TestOwnDebeziumOutputConvertsBack(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(k testenv.Kind) bool { return k == testenv.MySQL || k == testenv.Postgres }, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		cases, before, after := valueCases(d)
@@ -95,6 +96,7 @@ func TestOwnDebeziumOutputConvertsBack(t *testing.T) {
 
 // TestRecordedEvents converts what the real Debezium wrote, in the layouts that people save it in.
 func TestRecordedEvents(t *testing.T) {
+	t.Parallel()
 	for _, family := range []string{"mysql", "postgres"} {
 		events, err := os.ReadFile(filepath.Join("testdata", family, "recorded-events.txt"))
 		must(t, err)
@@ -122,6 +124,7 @@ func TestRecordedEvents(t *testing.T) {
 }
 
 func TestDebeziumEnvelope(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, is_open TINYINT, is_paid TINYINT, price DECIMAL(5,2), day DATE);

@@ -48,11 +48,8 @@ type reader struct {
 	hasRun bool
 }
 
-func newReader(t *testing.T, kind testenv.Kind, pages map[string]string, registry string) *reader {
-	if shared[kind] == nil {
-		shared[kind] = launch(t, kind)
-	}
-	r, broker := &reader{database: newDatabase(t, shared[kind]), folder: t.TempDir()}, sharedKafka(t)
+func newReader(t *testing.T, server *testenv.Server, pages map[string]string, registry string) *reader {
+	r, broker := &reader{database: newDatabase(t, server), folder: t.TempDir()}, sharedKafka(t)
 	closed, err := testenv.FreeAddress()
 	must(t, err)
 	host, port, _ := strings.Cut(r.server.Address, ":")
@@ -64,7 +61,7 @@ func newReader(t *testing.T, kind testenv.Kind, pages map[string]string, registr
 	r.exec(`CREATE TABLE orders (id INT PRIMARY KEY, price DECIMAL(10, 2), is_paid BOOLEAN, is_test BOOLEAN); INSERT INTO orders VALUES (1, 12.30, TRUE, FALSE);
 		CREATE TABLE users (id INT PRIMARY KEY, email TEXT, card_no TEXT); INSERT INTO users VALUES (1, 'a@example.com', '4111');
 		CREATE TABLE customer_notes (id INT PRIMARY KEY)`)
-	if kind.IsPostgres() {
+	if server.Kind.IsPostgres() {
 		r.exec("CREATE PUBLICATION " + r.name + " FOR TABLE orders")
 		r.exec("SELECT pg_create_logical_replication_slot('" + r.name + "', 'pgoutput')")
 	}
@@ -105,15 +102,20 @@ func (r *reader) follow(shown string) {
 
 // TestCommandsOfTheManual runs a page's commands in order. Each run after the first has a new reader.
 func TestCommandsOfTheManual(t *testing.T) {
+	t.Parallel()
+	mariaDB, postgres := servers.Borrow(t, testenv.MariaDB), servers.Borrow(t, testenv.Postgres)
 	pages, registry, count := manual(t), srfake.New(), 0
 	defer registry.Close()
 	for path, page := range pages {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			var r *reader
 			for _, match := range shownCommand.FindAllStringSubmatch(strings.Join(blocks(page, "sh|console"), ""), -1) {
-				kind := map[bool]testenv.Kind{true: testenv.Postgres, false: testenv.MariaDB}[strings.Contains(match[1], "postgres://")]
-				if r == nil || r.server.Kind != kind || r.hasRun && (strings.HasPrefix(match[1], "run") || strings.HasSuffix(path, "verify.md")) {
-					r = newReader(t, kind, pages, registry.URL())
+				server := mariaDB
+				if strings.Contains(match[1], "postgres://") {
+					server = postgres
+				}
+				if r == nil || r.server != server || r.hasRun && (strings.HasPrefix(match[1], "run") || strings.HasSuffix(path, "verify.md")) {
+					r = newReader(t, server, pages, registry.URL())
 				}
 				r.follow(match[1])
 				count++
@@ -126,6 +128,7 @@ func TestCommandsOfTheManual(t *testing.T) {
 }
 
 func TestLinksOfTheManual(t *testing.T) {
+	t.Parallel()
 	pages, notInAnchor := manual(t), regexp.MustCompile(`[^\w -]`)
 	for path, page := range pages {
 		for _, link := range shownLink.FindAllStringSubmatch(regexp.MustCompile("(?s)```.*?```|`.*?`").ReplaceAllString(page, ""), -1) {

@@ -40,8 +40,10 @@ type storm struct {
 
 // TestFaults checks each key's whole history after every kind of fault.
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	const rows = 20_000
 	eachKind(t, anyKind, func(t *testing.T, kind testenv.Kind) {
+		t.Parallel()
 		s := &storm{rng: random(0), tables: ledgers(kind), folder: t.TempDir(), visible: map[string][sha256.Size]byte{}, altered: map[string]bool{}}
 		s.database = newDatabase(t, ownServer(t, kind, kind.ReplicationOptions(1)...))
 		kinds := map[string]func(){
@@ -86,8 +88,9 @@ func TestFaults(t *testing.T) {
 
 func (s *storm) begin(flags ...string) {
 	url := strings.Replace(s.url(), s.server.Address, s.proxy.Address(), 1)
-	s.process = start(s.t, append([]string{"run", url, "--to", s.folder, "--to", "-", "--timeout", "2s", "--file-age", "1s", "--file-size", "2MB",
-		"--meta", "op,source_table,source_seq"}, flags...)...)
+	arguments := append([]string{"run", url, "--to", s.folder, "--to", "-", "--timeout", "2s", "--file-age", "1s", "--file-size", "2MB",
+		"--meta", "op,source_table,source_seq"}, flags...)
+	s.process = startWithShortTimeout(func() *process { return prepare(s.t, arguments...) })
 	s.process.awaitLog("msg=started")
 }
 

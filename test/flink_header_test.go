@@ -9,6 +9,7 @@ import (
 
 // TestColumnsHeader has each record say which columns its table had, which the statements for Flink rest on.
 func TestColumnsHeader(t *testing.T) {
+	t.Parallel()
 	isNewest := func(k testenv.Kind) bool { return k == testenv.Postgres }
 	eachServer(t, isNewest, func(t *testing.T, server *testenv.Server) {
 		d, broker := newDatabase(t, server), sharedKafka(t)

@@ -126,7 +126,7 @@ func (d *database) namespace() string {
 }
 
 func sendRecord(t *testing.T, topic, value string, outcome kgo.TransactionEndTry) {
-	client := kafkaClient(t, sharedKafka(t), kgo.TransactionalID("stranger "+topic))
+	client := kafkaClient(t, sharedKafka(t), kgo.TransactionalID("other "+topic))
 	must(t, client.BeginTransaction())
 	must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
 	must(t, client.EndTransaction(t.Context(), outcome))

@@ -34,6 +34,7 @@ func outputOf(t *testing.T, command *exec.Cmd) string {
 // readWithPython uses the csv module, fastavro, or code that protoc generates.
 func readWithPython(t *testing.T, kind, folder string) []record {
 	t.Helper()
+	testenv.SkipIfShort(t)
 	python, err := testenv.CondaProgram("python", "python=3.13", "protobuf", "libprotobuf", "fastavro")
 	must(t, err)
 	return parseRecords(t, outputOf(t, exec.Command(python, "readers/read.py", kind, folder)))
@@ -122,6 +123,7 @@ func writeAllTypes(t *testing.T, server *testenv.Server, flagSets ...[]string) (
 }
 
 func TestOthersReadEveryFormat(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		folder, broker := t.TempDir(), sharedKafka(t)
 		d, cases := writeAllTypes(t, server,
@@ -149,6 +151,7 @@ func contents(t *testing.T, pattern string) (all []string) {
 }
 
 func TestSchemasThroughChangesAndRestarts(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		for _, statements := range []string{
@@ -187,6 +190,7 @@ func TestSchemasThroughChangesAndRestarts(t *testing.T) {
 }
 
 func TestStandardOutputTakesOneTableOfCSV(t *testing.T) {
+	t.Parallel()
 	convert := func(tables ...string) result {
 		p, events := prepare(t, "convert", "--format", "csv", "--meta", "none"), ""
 		for _, table := range tables {

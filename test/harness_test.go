@@ -1,8 +1,11 @@
 // Package test runs plainrow against real servers, which are the judge of every value.
+//
+// A test begins with t.Parallel, unless it changes or measures this process. eachServer lends it database servers
+// that nobody else uses meanwhile; one that crashes a server or needs other settings takes ownServer. All tests use
+// sharedKafka at once, so each needs its own names there. Under -short, a test skips when it asks for any of these.
 package test
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,8 +16,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -27,35 +34,48 @@ var (
 	seed       = flag.Uint64("seed", 1, "the seed of property and fault tests")
 	rounds     = flag.Int("rounds", 40, "the cases of each property test")
 
-	binary    string
-	shared    = map[testenv.Kind]*testenv.Server{}
-	broker    *testenv.Kafka
-	databases int
+	binary     string
+	buildFlags []string
+	servers    testenv.Pool
+	databases  atomic.Int32
 )
 
 func TestMain(m *testing.M) {
 	flag.Parse()
+	if err := runTests(m); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+// runTests leaves the tests' own result to package testing.
+func runTests(m *testing.M) (err error) {
 	folder, err := os.MkdirTemp("", "plainrow-test-")
 	if err != nil {
-		panic(err)
+		return err
 	}
+	defer func() { err = errors.Join(err, servers.Close(), os.RemoveAll(folder)) }()
 	binary = filepath.Join(folder, "plainrow")
-	status := 1
-	if output, err := exec.Command("go", "build", "-o", binary, "../cmd/plainrow").CombinedOutput(); err != nil {
-		fmt.Println(string(output), err)
-	} else {
-		status = m.Run()
+	build := slices.Concat([]string{"build", "-o", binary}, buildFlags, []string{"../cmd/plainrow"})
+	if output, err := exec.Command("go", build...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
-	for _, server := range shared {
-		err = errors.Join(err, server.Close())
+	if err := raiseDefaultParallelism(); err != nil {
+		return err
 	}
-	if broker != nil {
-		err = errors.Join(err, broker.Close())
+	m.Run()
+	return nil
+}
+
+// raiseDefaultParallelism runs more tests at once than there are cores, since a test mostly waits.
+func raiseDefaultParallelism() error {
+	const name, perCore, most = "test.parallel", 3, 12
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
+	if given {
+		return nil
 	}
-	if err := errors.Join(err, os.RemoveAll(folder)); err != nil {
-		panic(err)
-	}
-	os.Exit(status)
+	return flag.Set(name, strconv.Itoa(min(perCore*runtime.GOMAXPROCS(0), most)))
 }
 
 func must(t testing.TB, err error) {
@@ -82,39 +102,18 @@ func eachKind(t *testing.T, applies func(testenv.Kind) bool, test func(*testing.
 	}
 }
 
-// eachServer is eachKind on servers with default settings, which all tests share.
+// eachServer is eachKind on servers with default settings, which tests use in turn.
 func eachServer(t *testing.T, applies func(testenv.Kind) bool, test func(*testing.T, *testenv.Server)) {
-	eachKind(t, applies, func(t *testing.T, kind testenv.Kind) {
-		if shared[kind] == nil {
-			shared[kind] = launch(t, kind)
-		}
-		test(t, shared[kind])
-	})
+	eachKind(t, applies, func(t *testing.T, kind testenv.Kind) { test(t, servers.Borrow(t, kind)) })
 }
 
-func launch(t *testing.T, kind testenv.Kind, options ...string) *testenv.Server {
-	installation, err := testenv.Install(kind)
-	must(t, err)
-	server, err := installation.Start(options...)
-	must(t, err)
-	return server
-}
-
+// ownServer is a new server that ends with the test.
 func ownServer(t *testing.T, kind testenv.Kind, options ...string) *testenv.Server {
-	server := launch(t, kind, options...)
-	t.Cleanup(func() { must(t, server.Close()) })
-	return server
+	return testenv.StartServer(t, kind, options...)
 }
 
 // sharedKafka is a broker with default settings. Pipelines on it differ by their names.
-func sharedKafka(t *testing.T) *testenv.Kafka {
-	if broker == nil {
-		var err error
-		broker, err = testenv.NewestKafka.Start()
-		must(t, err)
-	}
-	return broker
-}
+func sharedKafka(t *testing.T) *testenv.Kafka { return servers.Kafka(t) }
 
 // database is a new database with a state of its own.
 type database struct {
@@ -125,8 +124,8 @@ type database struct {
 }
 
 func newDatabase(t *testing.T, server *testenv.Server) *database {
-	databases++
-	d := &database{t, server, fmt.Sprint("db", databases), t.TempDir()}
+	// No name is the start of another, since tests find their topics by how the names begin.
+	d := &database{t, server, fmt.Sprintf("db%04d", databases.Add(1)), t.TempDir()}
 	must(t, server.CreateDatabase(d.name))
 	if server.Kind.IsPostgres() {
 		// A slot that is left would hold the shared server's log. One that is still in use may stay.
@@ -184,7 +183,7 @@ type process struct {
 
 type lockedBuffer struct {
 	mutex sync.Mutex
-	data  bytes.Buffer
+	data  strings.Builder // whose String copies nothing, however often it is polled
 }
 
 func (b *lockedBuffer) Write(p []byte) (int, error) {
@@ -203,7 +202,9 @@ func prepare(t *testing.T, arguments ...string) *process {
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 	t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, binary, arguments...), t: t, exited: make(chan struct{})}
-	p.Env, p.Stdout, p.Stderr = append(os.Environ(), "TZ=America/New_York"), &p.stdout, &p.stderr
+	// By default the race detector lets a process go on after a race, and delays every exit by a second.
+	p.Env = append(os.Environ(), "TZ=America/New_York", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	p.Stdout, p.Stderr = &p.stdout, &p.stderr
 	return p
 }
 
@@ -213,7 +214,33 @@ func (p *process) start() *process {
 		_ = p.Wait() // the status is in ProcessState
 		close(p.exited)
 	}()
+	p.t.Cleanup(p.reportRace)
 	return p
+}
+
+// reportRace also fails a test that has killed the process, has expected it to fail, or has never waited for it.
+func (p *process) reportRace() {
+	const raceStatus = 66
+	said := p.stderr.String()
+	if strings.Contains(said, "DATA RACE") || !p.running() && p.ProcessState.ExitCode() == raceStatus {
+		p.t.Errorf("plainrow has a data race:\n%s", said)
+	}
+}
+
+// startWithShortTimeout returns a run that has started, or has failed for a reason of its own. plainrow does not
+// retry a start, so under a short --timeout a busy machine could otherwise fail it.
+func startWithShortTimeout(prepare func() *process) *process {
+	const attempts = 10
+	for attempt := 1; ; attempt++ {
+		p := prepare().start()
+		hasStarted := func() bool { return strings.Contains(p.stderr.String(), "msg=started") }
+		p.await(func() bool { return hasStarted() || !p.running() })
+		log := p.stderr.String()
+		timedOut := strings.Contains(log, "was silent") || strings.Contains(log, "i/o timeout")
+		if hasStarted() || !timedOut || attempt == attempts {
+			return p
+		}
+	}
 }
 
 func start(t *testing.T, arguments ...string) *process { return prepare(t, arguments...).start() }

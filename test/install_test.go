@@ -29,6 +29,7 @@ func shell(t *testing.T, folder string, arguments ...string) string {
 
 // cloneCheckout has what is committed, and no more.
 func cloneCheckout(t *testing.T) string {
+	testenv.SkipIfShort(t)
 	checkout, err := filepath.Abs("..")
 	must(t, err)
 	clone := t.TempDir()
@@ -65,6 +66,7 @@ func runsTheMainJob(t *testing.T, program string) {
 }
 
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	clone, installed := cloneCheckout(t), t.TempDir()
 	commit, tags := shell(t, clone, "git", "rev-parse", "HEAD")[:12], strings.Fields(shell(t, clone, "git", "tag", "--points-at", "HEAD"))
 	shell(t, clone, "make", "build", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)

@@ -18,12 +18,7 @@ import (
 
 var kafkaFaults = flag.Int("kafka-faults", 7, "the faults of each fault test on Kafka")
 
-func ownKafka(t *testing.T) *testenv.Kafka {
-	broker, err := testenv.CrashSafeKafka.Start()
-	must(t, err)
-	t.Cleanup(func() { must(t, broker.Close()) })
-	return broker
-}
+func ownKafka(t *testing.T) *testenv.Kafka { return testenv.StartKafka(t, testenv.CrashSafeKafka) }
 
 // inflict shuffles the faults and deals them out in turn.
 func inflict(t *testing.T, alive func(), faults map[string]func(), order ...string) {
@@ -48,6 +43,7 @@ func (p *process) mustRun() {
 
 // TestKafkaFaults writes to Kafka alone, and to Kafka and two directories. Each process has an empty working directory, and no state but Kafka's.
 func TestKafkaFaults(t *testing.T) {
+	t.Parallel()
 	const rows = 5000
 	broker := ownKafka(t)
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
@@ -118,6 +114,7 @@ func TestKafkaFaults(t *testing.T) {
 
 // TestConvertGroupFaults has three processes join, freeze and die while events arrive.
 func TestConvertGroupFaults(t *testing.T) {
+	t.Parallel()
 	const keys = 300
 	broker, rng := ownKafka(t), random(1)
 	versions := 0

@@ -36,6 +36,7 @@ func hasTopic(t *testing.T, broker *testenv.Kafka, name string) bool {
 }
 
 func TestPipelinesDoNotShareATopicByAccident(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, other, broker := newDatabase(t, server), newDatabase(t, server), sharedKafka(t)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
@@ -74,6 +75,7 @@ func TestPipelinesDoNotShareATopicByAccident(t *testing.T) {
 }
 
 func TestConvertDoesNotShareATopicByAccident(t *testing.T) {
+	t.Parallel()
 	broker := sharedKafka(t)
 	convert := func(name, database string) result {
 		p := prepare(t, "convert", "--name", name, "--to", broker.URL())

@@ -77,6 +77,7 @@ func guardedKafka(t *testing.T, users map[string][]right) (broker *testenv.Kafka
 
 // TestKafkaRights proves the lists of rights in the manual, on a broker that also refuses small segments.
 func TestKafkaRights(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		lacks := map[right]string{
 			{"topic", "shop.", kadm.OpCreate}:      "lacks Create on the topic shop.",

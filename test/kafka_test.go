@@ -20,6 +20,7 @@ func (d *database) toKafka(parameters string, flags ...string) result {
 }
 
 func TestKafkaMessages(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, broker := newDatabase(t, server), sharedKafka(t)
 		d.exec("CREATE TABLE t (day DATE, v INT, id INT, PRIMARY KEY (id, day)); CREATE TABLE `日志` (v INT); CREATE TABLE `订单` (v INT)")
@@ -49,6 +50,7 @@ func TestKafkaMessages(t *testing.T) {
 }
 
 func TestRecordTooLargeForKafka(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, broker, letters := newDatabase(t, server), sharedKafka(t), filepath.Join(t.TempDir(), "letters")
 		_, err := kadm.NewClient(kafkaClient(t, broker)).CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("3000000")}, d.name+".t")
@@ -66,6 +68,7 @@ func TestRecordTooLargeForKafka(t *testing.T) {
 }
 
 func TestSecondProcessFencesTheFirst(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, broker, folder := newDatabase(t, server), sharedKafka(t), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
@@ -77,9 +80,9 @@ func TestSecondProcessFencesTheFirst(t *testing.T) {
 		d.exec("INSERT INTO t VALUES (2)")
 		second.await(func() bool { return len(committed(t, broker, d.name+".")) == 2 })
 
-		stranger := ownServer(t, server.Kind)
-		must(t, stranger.CreateDatabase(d.name))
-		run(t, "run", stranger.URL(d.name), "--to", broker.URL()).fails(1, "another server", "--name")
+		otherServer := ownServer(t, server.Kind)
+		must(t, otherServer.CreateDatabase(d.name))
+		run(t, "run", otherServer.URL(d.name), "--to", broker.URL()).fails(1, "another server", "--name")
 		run(t, "run", newDatabase(t, server).url(), "--to", broker.URL(), "--name", d.name).fails(1, "belongs to a pipeline", "--name")
 		run(t, append(arguments, "--tables", "typo")...).fails(1, "matches no table")
 		run(t, append(arguments, "--to", t.TempDir())...).fails(1, "new to this state")
@@ -96,6 +99,7 @@ func TestSecondProcessFencesTheFirst(t *testing.T) {
 }
 
 func TestLocalStateMovesToKafka(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, broker, folder := newDatabase(t, server), sharedKafka(t), t.TempDir()
 		local := []string{"run", d.url(), "--until", "caught-up", "--meta", "op", "--to", folder}
@@ -114,6 +118,8 @@ func TestLocalStateMovesToKafka(t *testing.T) {
 
 // TestKafkaWithTLSAndLogin also writes to a second cluster.
 func TestKafkaWithTLSAndLogin(t *testing.T) {
+	t.Parallel()
+	testenv.SkipIfShort(t) // before openssl runs
 	folder := t.TempDir()
 	certificate, both := filepath.Join(folder, "certificate.pem"), filepath.Join(folder, "both.pem")
 	outputOf(t, exec.Command("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1",
@@ -121,12 +127,10 @@ func TestKafkaWithTLSAndLogin(t *testing.T) {
 	must(t, os.WriteFile(both, []byte(contents(t, both)[0]+contents(t, certificate)[0]), 0o600))
 	secure, err := testenv.FreeAddress()
 	must(t, err)
-	broker, err := testenv.NewestKafka.Start("listeners=PLAINTEXT://{address},CONTROLLER://{controller},SASL_SSL://"+secure, "ssl.keystore.type=PEM", "ssl.keystore.location="+both,
+	broker := testenv.StartKafka(t, testenv.NewestKafka, "listeners=PLAINTEXT://{address},CONTROLLER://{controller},SASL_SSL://"+secure, "ssl.keystore.type=PEM", "ssl.keystore.location="+both,
 		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
 		"listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
 		`listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_simple="`+testenv.Password+`";`)
-	must(t, err)
-	defer func() { must(t, broker.Close()) }()
 	_, err = kadm.NewClient(kafkaClient(t, broker)).AlterUserSCRAMs(t.Context(), nil,
 		[]kadm.UpsertSCRAM{{User: "salted", Mechanism: kadm.ScramSha256, Iterations: 4096, Password: testenv.Password}})
 	must(t, err)
@@ -152,6 +156,7 @@ func event(id, version int) string {
 }
 
 func TestConvertTopics(t *testing.T) {
+	t.Parallel()
 	broker, folder, letters := sharedKafka(t), t.TempDir(), filepath.Join(t.TempDir(), "letters")
 	input := []string{"convert", broker.URL() + `/events\..*`, "--until", "caught-up", "--meta", "op"}
 	alone := func(flags ...string) result { return run(t, append(append(input, "--to", folder), flags...)...) }
@@ -201,6 +206,7 @@ func TestConvertTopics(t *testing.T) {
 }
 
 func TestMistypedOutputsAndFlags(t *testing.T) {
+	t.Parallel()
 	for _, to := range []string{"localhost:9092", "kafka:localhost:9092", "avro=a:9092,b:9092", "kafka:/localhost"} {
 		run(t, "convert", "--to", to).fails(2, "kafka://host:port")
 	}
@@ -208,6 +214,7 @@ func TestMistypedOutputsAndFlags(t *testing.T) {
 }
 
 func TestVerifyTakesEveryOutput(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, first, second := newDatabase(t, server), t.TempDir(), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")

@@ -24,7 +24,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-// libraryConfig is the typed twin of catchUp's command line.
+// libraryConfig is the typed counterpart of catchUp's command line.
 func (d *database) libraryConfig() plainrow.Config {
 	host, portText, _ := net.SplitHostPort(d.server.Address)
 	port, _ := strconv.Atoi(portText)
@@ -60,6 +60,7 @@ type product struct {
 }
 
 func TestLibraryGivesTypedChanges(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		types, values, never := strings.NewReplacer(), strings.NewReplacer(), "0000-00-00"
@@ -125,6 +126,7 @@ func TestLibraryGivesTypedChanges(t *testing.T) {
 }
 
 func TestLibraryKeepsNestedArrays(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`CREATE TABLE t (id int PRIMARY KEY, grid numeric[]); INSERT INTO t VALUES (1, '{{1.50,NULL},{3,4}}')`)
@@ -147,6 +149,7 @@ func TestLibraryKeepsNestedArrays(t *testing.T) {
 }
 
 func TestLibraryChoosesDatabases(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		databases := []*database{newDatabase(t, server), newDatabase(t, server), newDatabase(t, server)}
 		for _, d := range databases {
@@ -166,6 +169,7 @@ func TestLibraryChoosesDatabases(t *testing.T) {
 
 // After a break in the snapshot, the program's own copy has rows that its state has not counted.
 func TestLibraryPutsItsCopyAndItsStateRightAfterABreak(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3), (4)")
@@ -200,6 +204,7 @@ func TestLibraryPutsItsCopyAndItsStateRightAfterABreak(t *testing.T) {
 
 // buildOutside builds the examples as a user would: in a module of their own, which can import nothing internal.
 func buildOutside(t *testing.T) (programs string) {
+	testenv.SkipIfShort(t)
 	module := t.TempDir()
 	checkout, err := filepath.Abs("..")
 	must(t, err)
@@ -220,6 +225,7 @@ func buildOutside(t *testing.T) (programs string) {
 }
 
 func TestLibraryServesAnotherModule(t *testing.T) {
+	t.Parallel()
 	programs := buildOutside(t)
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, rng := newDatabase(t, server), random(71)
@@ -282,6 +288,7 @@ func (opFormat) Append(dst []byte, c plainrow.Change[plainrow.Row]) ([]byte, err
 }
 
 func TestLibraryWritesItsOwnFormatToKafka(t *testing.T) {
+	t.Parallel()
 	kafka := sharedKafka(t)
 	events := `{"op":"c","after":{"id":1,"op":2},"source":{"db":"d","table":"t"}} {"op":"d","before":{"id":1,"op":2},"source":{"db":"d","table":"t"}}`
 	must(t, plainrow.RunWithFormat(t.Context(), plainrow.Events{

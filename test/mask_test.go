@@ -60,6 +60,7 @@ func mustHideInFiles(t *testing.T, folder string) {
 }
 
 func TestClearValueAppearsNowhere(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, broker, key, folder := newDatabase(t, server), sharedKafka(t), newKey(t), t.TempDir()
 		d.exec(`CREATE TABLE people (phone VARCHAR(20) PRIMARY KEY, ID_CARD BIGINT, doc JSON, born DATE, headphone_qty INT, pad TEXT)`)
@@ -123,6 +124,7 @@ func TestClearValueAppearsNowhere(t *testing.T) {
 }
 
 func TestMaskRulesAndRotation(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, key := newDatabase(t, server), newKey(t)
 		d.exec(`CREATE TABLE t (phone BIGINT PRIMARY KEY, email TEXT, a TEXT, b TEXT, c TEXT, phone_ok TINYINT, office_phone TEXT, doc JSON);
@@ -165,6 +167,7 @@ func TestMaskRulesAndRotation(t *testing.T) {
 }
 
 func TestConvertMasks(t *testing.T) {
+	t.Parallel()
 	key, letters := newKey(t), filepath.Join(t.TempDir(), "letters")
 	convert := func(flags ...string) result {
 		p := prepare(t, append([]string{"convert", "--mask-key", key, "--dead-letter", letters}, flags...)...)
@@ -192,6 +195,7 @@ func TestConvertMasks(t *testing.T) {
 }
 
 func TestConvertWritesNothingThatAMistypedRuleMeant(t *testing.T) {
+	t.Parallel()
 	key := newKey(t)
 	event := func(table, row string) string {
 		return `{"op":"c","after":` + row + `,"source":{"db":"shop","table":"` + table + `"}}` + "\n"
@@ -218,6 +222,7 @@ func TestConvertWritesNothingThatAMistypedRuleMeant(t *testing.T) {
 }
 
 func TestUnmaskStopsAtASignal(t *testing.T) {
+	t.Parallel()
 	p := prepare(t, "unmask", "--mask-key", newKey(t))
 	input, err := p.StdinPipe()
 	must(t, err)
@@ -232,6 +237,7 @@ func TestUnmaskStopsAtASignal(t *testing.T) {
 
 // TestAKeyThatIsNowMaskedByDefault goes on from histories as the first release wrote them, with mobile in the clear.
 func TestAKeyThatIsNowMaskedByDefault(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, key := newDatabase(t, server), newKey(t)
 		d.exec("CREATE TABLE t (mobile VARCHAR(20) PRIMARY KEY, n INT); INSERT INTO t VALUES ('" + secret + "', 1)")

@@ -17,6 +17,7 @@ import (
 
 func promtool(t *testing.T, input string, arguments ...string) {
 	t.Helper()
+	testenv.SkipIfShort(t)
 	path, err := testenv.Promtool()
 	must(t, err)
 	command := exec.CommandContext(t.Context(), path, arguments...)
@@ -27,6 +28,7 @@ func promtool(t *testing.T, input string, arguments ...string) {
 }
 
 func TestAlertRules(t *testing.T) {
+	t.Parallel()
 	promtool(t, "", "check", "rules", "../deploy/alerts.yml")
 	promtool(t, "", "test", "rules", "testdata/alerts_test.yml")
 }
@@ -80,9 +82,9 @@ func (d *database) fill(table string, thousands int) {
 }
 
 func TestMetrics(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
-		t.Parallel() // most of it is waiting
 		d.fill("t", 200)
 		d.exec("CREATE TABLE other (id INT PRIMARY KEY)")
 		proxy, err := testenv.NewProxy(server.Address)

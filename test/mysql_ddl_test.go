@@ -111,6 +111,7 @@ func (d *ddlTrial) judge() bool {
 
 // TestGeneratedDDL has the server judge the parser after each statement.
 func TestGeneratedDDL(t *testing.T) {
+	t.Parallel()
 	const triesPerTable = 10
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		trial, accepted := newDDLTrial(t, server), 0

@@ -29,7 +29,9 @@ func moveStoredOffset(d *database, by uint64) {
 }
 
 func TestEncryptedLog(t *testing.T) {
+	t.Parallel()
 	eachKind(t, func(k testenv.Kind) bool { return k == testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
+		testenv.SkipIfShort(t)
 		options, err := testenv.EncryptionOptions(t.TempDir())
 		must(t, err)
 		d := oneRow(t, ownServer(t, kind, options...))
@@ -54,6 +56,7 @@ func TestEncryptedLog(t *testing.T) {
 
 // TestWholeReadDoesNotWaitForTheOutput alters tables that are read with one query, while nobody reads the output.
 func TestWholeReadDoesNotWaitForTheOutput(t *testing.T) {
+	t.Parallel()
 	const doublings, rows = 10, 1 << 10 // of 32 KB each, which is more than all buffers hold
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		for _, rest := range []string{")", ", PRIMARY KEY (n))", ") ENGINE = MyISAM"} {
@@ -92,6 +95,7 @@ func TestWholeReadDoesNotWaitForTheOutput(t *testing.T) {
 }
 
 func TestUnloggedDDLStopsALiveRunBeforeItsRows(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)")
@@ -113,6 +117,7 @@ func TestUnloggedDDLStopsALiveRunBeforeItsRows(t *testing.T) {
 }
 
 func TestTemporaryTablesAreRememberedBetweenRuns(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		d.catchUp().expect(`{"id":1}`)
@@ -132,6 +137,7 @@ func TestTemporaryTablesAreRememberedBetweenRuns(t *testing.T) {
 }
 
 func TestRestartEmptiesAMemoryTable(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind, "--sync-binlog=1"))
 		d.exec("CREATE TABLE m (id INT) ENGINE = MEMORY; CREATE TABLE other LIKE m; INSERT INTO m VALUES (2)")
@@ -145,6 +151,7 @@ func TestRestartEmptiesAMemoryTable(t *testing.T) {
 
 // TestRetentionOnAmazon gives a real server the table in which RDS keeps the setting.
 func TestRetentionOnAmazon(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		d.exec("CREATE TABLE mysql.rds_configuration (name VARCHAR(100), value VARCHAR(100));" +

@@ -11,6 +11,7 @@ import (
 
 // TestRunsOfFlags breaks neighbouring TINYINT columns, which are read and written together, in every way.
 func TestRunsOfFlags(t *testing.T) {
+	t.Parallel()
 	type kind struct {
 		name, declaration string
 		// spelled maps a literal to its JSON.

@@ -12,6 +12,7 @@ import (
 // TestLoggedMigrationsNeverStopARun moves columns that look the same in the log, first while plainrow
 // is stopped and then while it compares its definitions with the server's.
 func TestLoggedMigrationsNeverStopARun(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, rng := newDatabase(t, server), random(0)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, c INT)")

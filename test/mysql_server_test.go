@@ -23,6 +23,7 @@ var fixingSQL = regexp.MustCompile(`run: ([^;]*);`)
 
 // TestErrorsGiveTheirFix runs the SQL of each error until the run succeeds.
 func TestErrorsGiveTheirFix(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind, "--binlog-format=MIXED", "--binlog-row-image=MINIMAL"))
 		d.exec("REVOKE ALL PRIVILEGES, GRANT OPTION FROM cdc@'%'")
@@ -42,6 +43,7 @@ func TestErrorsGiveTheirFix(t *testing.T) {
 }
 
 func TestIncompleteLogsAreRefused(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		filtered := ownServer(t, kind, "--binlog-do-db=other")
 		oneRow(t, filtered).catchUp().fails(1, "binlog_do_db")
@@ -54,6 +56,7 @@ func TestIncompleteLogsAreRefused(t *testing.T) {
 }
 
 func TestStartModes(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind, kind.ReplicationOptions(1)...))
 		from := func(mode string) result {
@@ -85,6 +88,7 @@ func TestStartModes(t *testing.T) {
 }
 
 func TestPositionFromAnotherServerIsRefused(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		for _, options := range [][]string{nil, kind.ReplicationOptions(1)} {
 			d := oneRow(t, ownServer(t, kind, options...))
@@ -99,10 +103,20 @@ func TestPositionFromAnotherServerIsRefused(t *testing.T) {
 	})
 }
 
+// purgeLogs removes all log files but the newest. The server keeps one for a moment after its reader has ended.
+func (d *database) purgeLogs() {
+	newest, _, _ := strings.Cut(d.position(), ":")
+	eventually(d.t, func() bool {
+		d.exec("PURGE BINARY LOGS TO '" + newest + "'")
+		return len(d.rows("SHOW BINARY LOGS")) == 1
+	})
+}
+
 func TestQuietTablesDoNotOutliveTheLog(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
-		p := start(t, "run", d.url(), "--state", d.state, "--timeout", "1s")
+		p := startWithShortTimeout(func() *process { return prepare(t, "run", d.url(), "--state", d.state, "--timeout", "1s") })
 		p.awaitRecords(1)
 		oneRow(t, server).exec("FLUSH BINARY LOGS")
 		newest, _, _ := strings.Cut(d.position(), ":")
@@ -111,12 +125,14 @@ func TestQuietTablesDoNotOutliveTheLog(t *testing.T) {
 			return strings.Contains(string(state), newest)
 		})
 		p.signal(os.Kill)
-		d.exec("PURGE BINARY LOGS TO '" + newest + "'; INSERT INTO t VALUES (2)")
+		d.purgeLogs()
+		d.exec("INSERT INTO t VALUES (2)")
 		d.catchUp().expect(`{"id":2}`)
 	})
 }
 
 func TestSharedServerIDIsExplained(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		first := start(t, "run", d.url(), "--start", "latest", "--server-id", "77")
@@ -128,6 +144,7 @@ func TestSharedServerIDIsExplained(t *testing.T) {
 }
 
 func TestTaggedGTIDsAndGaps(t *testing.T) {
+	t.Parallel()
 	eachKind(t, func(k testenv.Kind) bool { return k == testenv.MySQL || k == testenv.MySQL9 }, func(t *testing.T, kind testenv.Kind) {
 		const source = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380aff"
 		primary, replica := ownServer(t, kind, kind.ReplicationOptions(1)...), ownServer(t, kind, kind.ReplicationOptions(2)...)
@@ -150,6 +167,7 @@ func TestTaggedGTIDsAndGaps(t *testing.T) {
 }
 
 func TestGTIDsAreTurnedOnBetweenRuns(t *testing.T) {
+	t.Parallel()
 	eachKind(t, func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind, "--gtid-mode=OFF", "--enforce-gtid-consistency=ON"))
 		d.catchUp().expect(`{"id":1}`)
@@ -177,9 +195,10 @@ func selfSigned(t *testing.T) (certificate, key string) {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		certificate, key := selfSigned(t)
-		stranger, _ := selfSigned(t)
+		untrusted, _ := selfSigned(t)
 		d := oneRow(t, ownServer(t, kind, "--ssl-cert="+certificate, "--ssl-key="+key, "--ssl-ca="+certificate))
 		read := func(source string) result { return run(t, "run", source, "--start", "snapshot") }
 		// The first login of caching_sha2_password needs the server's public key if there is no TLS.
@@ -193,7 +212,7 @@ func TestTLS(t *testing.T) {
 		for _, query := range []string{"?ssl-mode=required", "?ssl-ca=" + certificate, "?ssl-mode=VERIFY_IDENTITY&ssl-ca=" + certificate} {
 			read(d.url() + query).expect(`{"id":1}`)
 		}
-		read(d.url()+"?ssl-ca="+stranger).fails(1, "TLS", "unknown authority")
+		read(d.url()+"?ssl-ca="+untrusted).fails(1, "TLS", "unknown authority")
 		read(strings.Replace(d.url(), "127.0.0.1", "localhost", 1)+"?ssl-mode=verify-identity&ssl-ca="+certificate).fails(1, "TLS", "localhost")
 		d.exec("ALTER USER cdc@'%' REQUIRE X509")
 		read(d.url() + "?ssl-cert=" + certificate + "&ssl-key=" + key).expect(`{"id":1}`)
@@ -204,6 +223,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestTableNamesInLowerCase(t *testing.T) {
+	t.Parallel()
 	// MySQL takes this setting only when its data is first made.
 	eachKind(t, func(k testenv.Kind) bool { return k == testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind, "--lower-case-table-names=1"))
@@ -215,6 +235,7 @@ func TestTableNamesInLowerCase(t *testing.T) {
 }
 
 func TestTimesOfOldTables(t *testing.T) {
+	t.Parallel()
 	eachKind(t, func(k testenv.Kind) bool { return k == testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
 		d := newDatabase(t, ownServer(t, kind, "--mysql56-temporal-format=OFF"))
 		d.exec("CREATE TABLE t (a TIME, b DATETIME, c TIMESTAMP NULL); CREATE TABLE fine (a TIME(3))")

@@ -9,6 +9,7 @@ import (
 )
 
 func TestCheckTellsOfColumnsThatCannotBeTold(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		d.catchUp().expect(`{"id":1}`)
@@ -23,6 +24,7 @@ func TestCheckTellsOfColumnsThatCannotBeTold(t *testing.T) {
 }
 
 func TestCheckTellsOfARowThatCannotBeRead(t *testing.T) {
+	t.Parallel()
 	hasPartialJSON := func(k testenv.Kind) bool { return k == testenv.MySQL }
 	eachServer(t, hasPartialJSON, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
@@ -38,6 +40,7 @@ func TestCheckTellsOfARowThatCannotBeRead(t *testing.T) {
 
 // TestStatementsInDatabasesThatTheUserCannotSee needs MariaDB, which does not log the databases that it opens.
 func TestStatementsInDatabasesThatTheUserCannotSee(t *testing.T) {
+	t.Parallel()
 	isMariaDB := func(k testenv.Kind) bool { return k == testenv.MariaDB }
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)

@@ -185,6 +185,7 @@ func mysqlJSON(rng *rand.Rand) columnType {
 
 // TestEveryCharacterSet stores every character that a set can hold.
 func TestEveryCharacterSet(t *testing.T) {
+	t.Parallel()
 	var all []rune
 	for r := rune(1); r < 0x11000; r++ {
 		// The last is what servers give for a character that they cannot convert.
@@ -219,6 +220,7 @@ func TestEveryCharacterSet(t *testing.T) {
 
 // TestRandomDDL alters a table while plainrow is stopped, and drops it, so that only the history can tell its layouts.
 func TestRandomDDL(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		for round := range *rounds / 2 {
 			table, create := newRandomTable(newDatabase(t, server), random(uint64(round)), 4)
@@ -275,6 +277,7 @@ func (r *randomTable) randomAlter() string {
 
 // TestPartialJSON edits documents in the ways that the server logs as edits.
 func TestPartialJSON(t *testing.T) {
+	t.Parallel()
 	logsEdits := func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MariaDB && k != testenv.MySQL57 }
 	paths := []string{"$.a", "$.b", "$.b[0]", "$.b[1].c", "$.b[last]", "$.b[last-1]", "$.b[9]", "$.a[0]", `$."k \\"é"`, "$.new", "$.o.p", "$.o.zz", "$.o[0].p", "$.o[1]"}
 	eachServer(t, logsEdits, func(t *testing.T, server *testenv.Server) {

@@ -70,6 +70,7 @@ func (s *oracleStorm) fault(n int, rng *rand.Rand) {
 }
 
 // TestOracleHistories checks each key's whole history through crashes, on each kind of server.
+// It is not parallel, since on a live server the tests take turns.
 func TestOracleHistories(t *testing.T) {
 	const rows = 2500
 	for name, settings := range map[string]simulator.Settings{

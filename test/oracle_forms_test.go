@@ -21,6 +21,7 @@ const (
 
 // TestOracleLongValuesKeepTheirRows has each write followed by a change to another row, which must not take it.
 func TestOracleLongValuesKeepTheirRows(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("a", 5000)
 	for name, c := range map[string]struct{ declaration, literal, want string }{
 		"32K string":  {"VARCHAR2(32767)%s", "'" + long + "'", long},
@@ -56,6 +57,7 @@ func TestOracleLongValuesKeepTheirRows(t *testing.T) {
 
 // TestOracleWriteToUnknownRow takes the row's name out of a write, and has other rows change after it.
 func TestOracleWriteToUnknownRow(t *testing.T) {
+	t.Parallel()
 	long := "'" + strings.Repeat("a", 2500) + "'"
 	choice := regexp.MustCompile(` select "C" into .* for update;`)
 	const insert, update = "INSERT INTO t (id) VALUES (3)", "UPDATE t SET n = 1 WHERE id = 2"
@@ -150,6 +152,7 @@ func TestOracleMinesThroughADictionary(t *testing.T) {
 }
 
 func TestOracleCheckMines(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		simulator.Settings
 		fails bool

@@ -24,6 +24,7 @@ import (
 // The tests here break the server, so they always use the simulator.
 
 func TestOraclePreflight(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		simulator.Settings
 		columns string
@@ -119,6 +120,7 @@ func TestOracleContainers(t *testing.T) {
 }
 
 func TestOracleLostLogs(t *testing.T) {
+	t.Parallel()
 	for name, lose := range map[string]func(*simulator.Server){
 		"has been deleted": func(s *simulator.Server) { s.Lose(simulator.Deleted) },
 		"ORA-01284":        func(s *simulator.Server) { s.Lose(simulator.Removed) },
@@ -172,7 +174,7 @@ func TestOracleReconnects(t *testing.T) {
 // TestOracleDriver is all that can be asked of go-ora itself here.
 func TestOracleDriver(t *testing.T) {
 	t.Parallel()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", deadAddress(t))
 	must(t, err)
 	address := "oracle://u:" + testenv.Password + "@" + listener.Addr().String() + "/service"
 	run(t, "run", address, "--timeout", "2s").fails(1, "cannot log in to "+listener.Addr().String()+": the server was silent")

@@ -159,21 +159,9 @@ func (d *oracleDatabase) run(flags ...string) result {
 	return d.begun(flags...).wait()
 }
 
-// begun returns a run that has started, or has failed for a reason of its own. A start is not retried, so
-// under a short --timeout a busy machine could otherwise fail it.
+// begun returns a run that has started, or has failed for a reason of its own.
 func (d *oracleDatabase) begun(flags ...string) *process {
-	d.t.Helper()
-	const attempts = 10
-	for attempt := 1; ; attempt++ {
-		p := d.prepare(flags...).start()
-		hasStarted := func() bool { return strings.Contains(p.stderr.String(), "msg=started") }
-		p.await(func() bool { return hasStarted() || !p.running() })
-		log := p.stderr.String()
-		timedOut := strings.Contains(log, "was silent") || strings.Contains(log, "i/o timeout")
-		if hasStarted() || !timedOut || attempt == attempts {
-			return p
-		}
-	}
+	return startWithShortTimeout(func() *process { return d.prepare(flags...) })
 }
 
 // catchUp runs with the database's state until all that was committed is delivered.

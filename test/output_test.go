@@ -22,6 +22,7 @@ func expectDirectory(t *testing.T, folder string, lines ...string) {
 }
 
 func TestFilesComplete(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := oneRow(t, server), t.TempDir()
 		p := start(t, "run", d.url(), "--to", folder, "--file-age", "1h")
@@ -43,6 +44,7 @@ func TestFilesComplete(t *testing.T) {
 }
 
 func TestAnyTableNameGivesASafePath(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		for _, name := range []string{"../../up", "a.b", "a%2Eb", "a``;b", "订单"} {
@@ -60,6 +62,7 @@ func TestAnyTableNameGivesASafePath(t *testing.T) {
 }
 
 func TestOutputsBelongToOneState(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, first, second, third := oneRow(t, server), t.TempDir(), t.TempDir(), t.TempDir()
 		d.catchUp("--to", first).expect()
@@ -82,6 +85,7 @@ func TestOutputsBelongToOneState(t *testing.T) {
 }
 
 func TestDamageIsAnError(t *testing.T) {
+	t.Parallel()
 	flip := func(path string) error {
 		content, err := os.ReadFile(path)
 		must(t, err)
@@ -103,6 +107,7 @@ func TestDamageIsAnError(t *testing.T) {
 }
 
 func TestLostUnfinishedFileIsAnError(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := oneRow(t, server), t.TempDir()
 		p := start(t, "run", d.url(), "--to", folder, "--state", d.state, "--file-age", "1h")

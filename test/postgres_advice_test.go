@@ -13,6 +13,7 @@ import (
 
 // TestAdviceFitsManagedServices stands in for a service with the setting by which it is known.
 func TestAdviceFitsManagedServices(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		server := ownServer(t, kind, "--wal_level=replica")
 		must(t, server.Exec("", "ALTER ROLE cdc NOREPLICATION"))
@@ -73,6 +74,7 @@ func pooler(t *testing.T, target, parameter string, refuses bool) string {
 }
 
 func TestPoolerIsNamed(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		d.exec("ALTER DATABASE " + d.name + " SET bytea_output = 'escape'")

@@ -36,7 +36,13 @@ func (d *database) awaitTrue(condition string) {
 	}
 }
 
-// writePast moves the end of the log beyond a position, with nothing for plainrow.
+// awaitIdleSlots waits until the server has let go of the database's slots, which it does a moment after a run ends.
+func (d *database) awaitIdleSlots() {
+	d.t.Helper()
+	d.awaitTrue("NOT EXISTS (SELECT FROM pg_replication_slots WHERE active AND database = current_database())")
+}
+
+// writePast moves the end of the log past a position, with nothing for plainrow.
 func (d *database) writePast(position string) {
 	d.exec("DO $$ BEGIN CREATE TABLE filler (text text);" +
 		"WHILE pg_current_wal_insert_lsn() < '" + position + "'::pg_lsn + 100000 " +
@@ -72,6 +78,7 @@ func (d *database) expectLostHistory(cause string) {
 }
 
 func TestRestoredPostgres(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		server := ownServer(t, kind, "--autovacuum=off") // so that only the test writes to the log
 		// Each case starts with a pipeline that has caught up, and a backup from that moment.
@@ -131,6 +138,7 @@ func TestRestoredPostgres(t *testing.T) {
 
 // TestRestartsAreNoRestore has the server forget what was confirmed, so that it must send the last commit again.
 func TestRestartsAreNoRestore(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind))
 		d.catchUp().expect(`{"id":1}`)
@@ -179,6 +187,7 @@ func (d *database) standbyWithSlot(physical string) *database {
 }
 
 func TestPostgresFailover(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind))
 		d.catchUp().expect(`{"id":1}`)
@@ -210,6 +219,7 @@ func TestPostgresFailover(t *testing.T) {
 }
 
 func TestLaggingStandbyIsPromoted(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind))
 		d.catchUp().expect(`{"id":1}`)
@@ -225,6 +235,7 @@ func TestLaggingStandbyIsPromoted(t *testing.T) {
 }
 
 func TestOnlyOwnSlotsBecomeFailoverSlots(t *testing.T) {
+	t.Parallel()
 	isNewest := func(kind testenv.Kind) bool { return kind == testenv.Postgres }
 	eachServer(t, isNewest, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
@@ -244,6 +255,7 @@ func TestOnlyOwnSlotsBecomeFailoverSlots(t *testing.T) {
 			t.Fatalf("failover is %s", got)
 		}
 		// As an earlier release made it.
+		d.awaitIdleSlots()
 		own := *d.rows("SELECT slot_name FROM pg_replication_slots " +
 			"WHERE failover AND database = current_database()")[0][0]
 		d.exec("SELECT pg_copy_logical_replication_slot('" + own + "', 'plain')")

@@ -29,6 +29,7 @@ const largeValues = `CREATE TABLE t (id int PRIMARY KEY, n int, body text);
 
 // TestBlockedOutputHoldsNoLock reads one record, and then none until the application has altered the table.
 func TestBlockedOutputHoldsNoLock(t *testing.T) {
+	t.Parallel()
 	// Far more than the pipeline and the sockets hold.
 	const rows, fill = 600, "INSERT INTO t SELECT n, 0, repeat(md5(n::text), 2000) FROM generate_series(1, 600) n"
 	cases := map[string]struct{ before, after string }{
@@ -75,6 +76,7 @@ func TestBlockedOutputHoldsNoLock(t *testing.T) {
 }
 
 func TestRereadMeetsALock(t *testing.T) {
+	t.Parallel()
 	body := `"body":"` + strings.Repeat("x", 3000) + `"`
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
@@ -110,6 +112,7 @@ func TestRereadMeetsALock(t *testing.T) {
 }
 
 func TestLockedNewTableIsHeldBack(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		d.catchUp().expect(`{"id":1}`)

@@ -27,6 +27,7 @@ func (c *slowAtFirst) Write(p []byte) (int, error) {
 
 // TestSlowLoginLeavesNoReaderBehind has pgconn start the background reader with which it guards slow writes.
 func TestSlowLoginLeavesNoReaderBehind(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		config, err := pgconn.ParseConfig(newDatabase(t, server).url() + "?sslmode=disable")
 		must(t, err)

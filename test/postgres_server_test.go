@@ -25,6 +25,7 @@ func (d *database) expectTraces(slots, publications int) {
 }
 
 func TestUnchangedToastValues(t *testing.T) {
+	t.Parallel()
 	big := func(c string) string { return `"` + strings.Repeat(c, 3000) + `"` }
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
@@ -57,6 +58,7 @@ func TestUnchangedToastValues(t *testing.T) {
 }
 
 func TestLocalesAndEncodings(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		both := func(options, setting, columnType, literal, want string) {
 			d := newDatabase(t, server)
@@ -79,6 +81,7 @@ func TestLocalesAndEncodings(t *testing.T) {
 }
 
 func TestStatelessRunsLeaveNothing(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		killed, living := start(t, "run", d.url()), start(t, "run", d.url())
@@ -96,6 +99,7 @@ func TestStatelessRunsLeaveNothing(t *testing.T) {
 }
 
 func TestDropRemovesOnlyItsOwn(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d, folder := oneRow(t, server), t.TempDir()
 		run(t, "run", d.url(), "--to", folder, "--until", "caught-up", "--name", "Über-long "+strings.Repeat("x", 70)).expect()
@@ -116,6 +120,7 @@ func TestDropRemovesOnlyItsOwn(t *testing.T) {
 }
 
 func TestSlotAdvancesWhileTablesAreIdle(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		p := start(t, "run", d.url(), "--state", d.state)
@@ -129,6 +134,7 @@ func TestSlotAdvancesWhileTablesAreIdle(t *testing.T) {
 
 // TestWriterFromBeforePublishing has a change that neither the stream nor an early snapshot would show.
 func TestWriterFromBeforePublishing(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		d.exec("CREATE TABLE late (id int PRIMARY KEY)")
@@ -144,6 +150,7 @@ func TestWriterFromBeforePublishing(t *testing.T) {
 }
 
 func TestPostgresErrorsGiveTheirFix(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		oneRow(t, ownServer(t, kind, "--wal_level=replica")).catchUp().fails(1, "ALTER SYSTEM SET wal_level")
 		d := oneRow(t, ownServer(t, kind))
@@ -175,6 +182,7 @@ func TestPostgresErrorsGiveTheirFix(t *testing.T) {
 }
 
 func TestPartitionThatLivesBetweenTwoSurveys(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id)")
@@ -190,10 +198,11 @@ func TestPartitionThatLivesBetweenTwoSurveys(t *testing.T) {
 }
 
 func TestPostgresTLS(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isPostgres, func(t *testing.T, kind testenv.Kind) {
 		d := oneRow(t, ownServer(t, kind))
 		certificate, key := selfSigned(t)
-		stranger, _ := selfSigned(t)
+		untrusted, _ := selfSigned(t)
 		for name, path := range map[string]string{"server.crt": certificate, "server.key": key} {
 			content, err := os.ReadFile(path)
 			must(t, err)
@@ -203,7 +212,7 @@ func TestPostgresTLS(t *testing.T) {
 		must(t, d.server.Exec("", "ALTER SYSTEM SET ssl = on"))
 		d.server.Kill()
 		must(t, d.server.Restart())
-		run(t, "run", d.url()+"?sslmode=verify-full&sslrootcert="+stranger).fails(1, "TLS")
+		run(t, "run", d.url()+"?sslmode=verify-full&sslrootcert="+untrusted).fails(1, "TLS")
 		read := []string{"run", d.url() + "?sslmode=verify-full&sslrootcert=" + certificate, "--state", d.state, "--until", "caught-up"}
 		run(t, read...).expect(`{"id":1}`)
 		d.exec("INSERT INTO t SELECT generate_series(2, 200001)")
@@ -214,6 +223,7 @@ func TestPostgresTLS(t *testing.T) {
 }
 
 func TestPartitionThatIsLoadedAndThenAttached(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isPostgres, func(t *testing.T, server *testenv.Server) {
 		for _, flags := range [][]string{nil, {"--publication", "theirs"}} {
 			d := newDatabase(t, server)

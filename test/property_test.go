@@ -121,6 +121,7 @@ func (r *randomTable) expectation(id int) func(record) {
 
 // TestRandomValues has the snapshot, the log and the server's own SELECT agree.
 func TestRandomValues(t *testing.T) {
+	t.Parallel()
 	const rows = 8
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		for round := range *rounds {

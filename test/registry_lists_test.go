@@ -75,6 +75,7 @@ func (s *strictRegistry) with(do func()) {
 }
 
 func TestRegistryTakesAProtobufSchemaThatLostAList(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d, registry := newDatabase(t, server), &strictRegistry{t: t, subjects: map[string][]string{}}
 		listening := httptest.NewServer(registry)

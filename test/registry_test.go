@@ -49,6 +49,8 @@ func decodeRegistered(t *testing.T, registry *sr.Client, data []byte) string {
 }
 
 func TestSchemaRegistry(t *testing.T) {
+	t.Parallel()
+	testenv.SkipIfShort(t)
 	registry, err := testenv.StartRegistry()
 	must(t, err)
 	defer func() { must(t, registry.Close()) }()

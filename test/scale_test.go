@@ -114,7 +114,7 @@ func TestScaleValue(t *testing.T) {
 	})
 }
 
-// TestScaleLogFile reads a log file past 4 GB, and starts at an offset beyond that.
+// TestScaleLogFile reads a log file past 4 GB, and starts at an offset past that.
 func TestScaleLogFile(t *testing.T) {
 	eachLargeServer(t, func(k testenv.Kind) bool { return k == testenv.MySQL }, func(d *database) {
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, pad LONGTEXT) ENGINE BLACKHOLE; CREATE TABLE small (id INT PRIMARY KEY)")

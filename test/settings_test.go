@@ -15,6 +15,7 @@ import (
 )
 
 func TestChangedSettingsAreRefused(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`CREATE TABLE a (id INT PRIMARY KEY, price DECIMAL(4,2)); INSERT INTO a VALUES (1, 1), (2, 2);
@@ -49,6 +50,7 @@ func TestChangedSettingsAreRefused(t *testing.T) {
 }
 
 func TestColumnRulesCountByTheirEffect(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`CREATE TABLE a (id INT PRIMARY KEY, is_open TINYINT, n INT); INSERT INTO a VALUES (1, 1, 1);
@@ -65,6 +67,7 @@ func TestColumnRulesCountByTheirEffect(t *testing.T) {
 }
 
 func TestScriptRemembersItsQueries(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1), (2);
@@ -86,6 +89,7 @@ func TestScriptRemembersItsQueries(t *testing.T) {
 }
 
 func TestOutputsAreRemembered(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, first, second := newDatabase(t, server), t.TempDir(), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
@@ -98,6 +102,7 @@ func TestOutputsAreRemembered(t *testing.T) {
 }
 
 func TestStoredConditionHidesMaskedValues(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, key := newDatabase(t, server), filepath.Join(t.TempDir(), "key")
 		run(t, "keygen", key)
@@ -115,6 +120,7 @@ func TestStoredConditionHidesMaskedValues(t *testing.T) {
 }
 
 func TestChangedMasksReadTheirTablesAgain(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, key := newDatabase(t, server), filepath.Join(t.TempDir(), "key")
 		run(t, "keygen", key)
@@ -130,6 +136,7 @@ func TestChangedMasksReadTheirTablesAgain(t *testing.T) {
 }
 
 func TestStartOnAnExistingStateIsReported(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
@@ -147,6 +154,7 @@ func TestStartOnAnExistingStateIsReported(t *testing.T) {
 }
 
 func TestCarelessSecondRunLeavesTheFirstAlone(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, broker := newDatabase(t, server), sharedKafka(t)
 		d.exec("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b LIKE a; INSERT INTO a VALUES (1)")
@@ -157,9 +165,9 @@ func TestCarelessSecondRunLeavesTheFirstAlone(t *testing.T) {
 		d.toKafka("", "--where", "id > 5").fails(1, "--where", "--reconfigure")
 		d.toKafka("", "--where", "idd > 5", "--reconfigure").fails(1, "no column idd")
 		d.toKafka("?tombstones=true").fails(1, "?tombstones", "--reconfigure")
-		stranger := ownServer(t, server.Kind)
-		must(t, stranger.CreateDatabase(d.name))
-		run(t, "run", stranger.URL(d.name), "--meta", "op", "--to", broker.URL(), "--resnapshot", ".*", "--reconfigure").
+		otherServer := ownServer(t, server.Kind)
+		must(t, otherServer.CreateDatabase(d.name))
+		run(t, "run", otherServer.URL(d.name), "--meta", "op", "--to", broker.URL(), "--resnapshot", ".*", "--reconfigure").
 			fails(1, "another server", "stop the process")
 
 		d.exec("INSERT INTO b VALUES (2)")
@@ -169,6 +177,7 @@ func TestCarelessSecondRunLeavesTheFirstAlone(t *testing.T) {
 }
 
 func TestPartitionCountIsRemembered(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, broker := newDatabase(t, server), sharedKafka(t)
 		d.exec("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b LIKE a; INSERT INTO a VALUES (1); INSERT INTO b VALUES (2)")
@@ -197,6 +206,7 @@ func TestPartitionCountIsRemembered(t *testing.T) {
 }
 
 func TestTopicThatIsMadeAgainIsNoticed(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, broker := newDatabase(t, server), sharedKafka(t)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
@@ -237,6 +247,7 @@ func awaitPartitions(t *testing.T, broker *testenv.Kafka, topic string, want int
 }
 
 func TestConvertRemembersItsSettings(t *testing.T) {
+	t.Parallel()
 	broker := sharedKafka(t)
 	produce(t, broker, "remembered.in", event(1, 1))
 	for name, arguments := range map[string][]string{
@@ -259,6 +270,7 @@ func TestConvertRemembersItsSettings(t *testing.T) {
 }
 
 func TestCheckKnowsWhatAResumedRunWouldMeet(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		partitioned, drop := "(PARTITION p VALUES LESS THAN (5), PARTITION q VALUES LESS THAN (9))", "ALTER TABLE t DROP PARTITION p"

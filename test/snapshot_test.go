@@ -32,6 +32,7 @@ func snapshotUnderWrites(d *database, written []ledger, gap time.Duration) {
 }
 
 func TestSnapshotUnderWrites(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		all := ledgers(server.Kind)
 		snapshotUnderWrites(newLedgers(t, server), all, 0)
@@ -41,6 +42,7 @@ func TestSnapshotUnderWrites(t *testing.T) {
 
 // TestSnapshotWhileCommitsLag starts when a transaction is in the log but not yet visible.
 func TestSnapshotWhileCommitsLag(t *testing.T) {
+	t.Parallel()
 	eachKind(t, func(k testenv.Kind) bool { return isMySQL(k) && k != testenv.MariaDB }, func(t *testing.T, kind testenv.Kind) {
 		for _, gtids := range []string{"OFF", "ON"} {
 			d := oneRow(t, ownServer(t, kind, "--sync-binlog=0", "--enforce-gtid-consistency=ON", "--gtid-mode="+gtids))
@@ -81,6 +83,7 @@ func killAfter(d *database, records int) string {
 }
 
 func TestKilledSnapshotReadsOnlyTheRest(t *testing.T) {
+	t.Parallel()
 	const rows, before = 300_000, 280_000
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, tables := newDatabase(t, server), ledgers(server.Kind)[1:2]
@@ -100,6 +103,7 @@ func TestKilledSnapshotReadsOnlyTheRest(t *testing.T) {
 }
 
 func TestKeyChangesInMidSnapshot(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, tables := newDatabase(t, server), ledgers(server.Kind)[:1]
 		tables[0].create(d, 100_000)
@@ -133,6 +137,7 @@ func TestKeyChangesInMidSnapshot(t *testing.T) {
 
 // TestRowsOfVeryDifferentSizes makes a key range far larger than the ones before it foretold.
 func TestRowsOfVeryDifferentSizes(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, l := newDatabase(t, server), ledgers(server.Kind)[0]
 		l.create(d, 5000)

@@ -71,6 +71,7 @@ func equalsFlinks(ours json.RawMessage, flinks any) bool {
 
 // TestExpressions expects the results that TestFlinkExpressions has from the real Flink.
 func TestExpressions(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, expressions, recorded := newDatabase(t, server), readLines(t, "testdata/sql/expressions.txt"), readLines(t, flinkResults)
 		d.exec(expressionRows)

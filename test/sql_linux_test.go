@@ -8,6 +8,7 @@ import (
 )
 
 func TestSQLOnTerminal(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, name TEXT, price NUMERIC(5,2)); INSERT INTO t VALUES (1, '茶壶', 12.3), (20, E'a\x1b', NULL)`)

@@ -58,6 +58,7 @@ func (d *database) logWholeRows(tables ...string) {
 
 // TestWhereKeepsAView replays random changes through a condition, and lets the database judge the rows.
 func TestWhereKeepsAView(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, rng := newDatabase(t, server), random(11)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(6,2), kind VARCHAR(9)); INSERT INTO t VALUES (0, 9, 'a')")
@@ -108,6 +109,7 @@ func replayView(t *testing.T, records []record, keyed bool) (rows []string) {
 }
 
 func TestWhereOnFlagsAndMetadata(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, is_on TINYINT, op CHAR(1)); CREATE TABLE other (n INT PRIMARY KEY); INSERT INTO t VALUES (1, 1, 'x'), (2, 0, 'x'); INSERT INTO other VALUES (1)")
@@ -146,6 +148,7 @@ func TestWhereOnFlagsAndMetadata(t *testing.T) {
 }
 
 func TestQueryNeedsTheOldRow(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 2)")
@@ -166,6 +169,7 @@ func TestQueryNeedsTheOldRow(t *testing.T) {
 }
 
 func TestConvertWhere(t *testing.T) {
+	t.Parallel()
 	convert := func(events string, flags ...string) result {
 		p := prepare(t, append([]string{"convert", "--key", "id"}, flags...)...)
 		p.Stdin = strings.NewReader(strings.ReplaceAll(events, `"op"`, `"source":{"connector":"mysql","db":"shop","table":"t"},"op"`))
@@ -182,6 +186,7 @@ func TestConvertWhere(t *testing.T) {
 }
 
 func TestSQL(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.exec(`SET sql_mode = '', time_zone = '+00:00'; CREATE TABLE orders (id INT PRIMARY KEY, price DECIMAL(10,2), status TINYINT, is_new TINYINT, weight FLOAT,
@@ -228,6 +233,7 @@ func TestSQL(t *testing.T) {
 }
 
 func TestQueriesOnMasks(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, key := newDatabase(t, server), newKey(t)
 		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9), j JSON);
@@ -255,6 +261,7 @@ func TestQueriesOnMasks(t *testing.T) {
 }
 
 func TestSchemaFiles(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), filepath.Join(t.TempDir(), "new")
 		d.exec("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY, at DATETIME)")
@@ -278,6 +285,7 @@ func TestSchemaFiles(t *testing.T) {
 }
 
 func TestInsertInto(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder, broker := newDatabase(t, server), t.TempDir(), sharedKafka(t).Address
 		d.exec("CREATE TABLE t_1 (id INT PRIMARY KEY, code VARCHAR(9), n INT); CREATE TABLE t_2 (id INT PRIMARY KEY, code VARCHAR(9), n INT);" +
@@ -322,6 +330,7 @@ func TestInsertInto(t *testing.T) {
 }
 
 func TestSchemaCommand(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, is_on TINYINT, price DECIMAL(20,2)); INSERT INTO t VALUES (1, 1, 1)")

@@ -16,6 +16,7 @@ var storeSamples = flag.String("store-samples", "", "write a state of each sourc
 
 // TestStoreSamples makes the states that every later release must open. Each is cut off in mid-snapshot, which is when it holds most.
 func TestStoreSamples(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(k testenv.Kind) bool { return k == testenv.MariaDB || k == testenv.Postgres }, func(t *testing.T, server *testenv.Server) {
 		d, tables := newDatabase(t, server), ledgers(server.Kind)[3:4]
 		tables[0].create(d, 60_000)
@@ -38,6 +39,7 @@ func TestStoreSamples(t *testing.T) {
 // TestStoredMaskedOutput goes on from a convert of format 1 that was killed with masks in force and a file unfinished:
 // from its directory, and from a state topic that holds the same files.
 func TestStoredMaskedOutput(t *testing.T) {
+	t.Parallel()
 	const key = "../internal/transform/mask/testdata/format1.json"
 	for _, inKafka := range []bool{false, true} {
 		folder := t.TempDir()
@@ -70,6 +72,7 @@ func TestStoredMaskedOutput(t *testing.T) {
 
 // TestStoredSettings goes on from a state of format 2, whose settings are encrypted.
 func TestStoredSettings(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	must(t, os.CopyFS(folder, os.DirFS("testdata/stored-settings")))
 	arguments := []string{

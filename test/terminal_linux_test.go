@@ -61,6 +61,7 @@ func remaining(shown string) []string {
 }
 
 func TestTerminal(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.fill("t", 1)

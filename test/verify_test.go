@@ -29,7 +29,7 @@ func toEveryFormat(folder string) (flags []string) {
 	return append(flags, "--truncates", "emit")
 }
 
-// verdicts returns a line for each thing that verify says beyond a table's count of rows.
+// verdicts returns a line for each thing that verify says besides a table's count of rows.
 func (d *database) verdicts(output string, flags ...string) (lines []string, rows int64) {
 	d.t.Helper()
 	r := run(d.t, append([]string{"verify", d.url(), output, "--state", d.state, "--json"}, flags...)...)
@@ -62,6 +62,7 @@ func (d *database) expectVerdicts(output string, flags []string, rows int, want 
 
 // TestVerifyValues has each line of types.txt come from the snapshot and from the log, in each format.
 func TestVerifyValues(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		cases, before, after := valueCases(d)
@@ -98,6 +99,7 @@ func TestVerifyValues(t *testing.T) {
 
 // TestVerifyExtremeNumbers has the most digits that PostgreSQL holds, before the point and after it.
 func TestVerifyExtremeNumbers(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		scaled := "wide NUMERIC(3, -1000), fine NUMERIC(3, 1000)"
@@ -131,6 +133,7 @@ func TestVerifyExtremeNumbers(t *testing.T) {
 func saysRunning(state string) bool { return strings.Contains(state, `"running":true`) }
 
 func TestVerifyCatchesDamage(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(20,2), note VARCHAR(9)); CREATE TABLE bag (v INT);
@@ -176,6 +179,7 @@ func TestVerifyCatchesDamage(t *testing.T) {
 }
 
 func TestVerifyAllowsForSchemaChanges(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		flags := toEveryFormat(folder)
@@ -204,6 +208,7 @@ func TestVerifyAllowsForSchemaChanges(t *testing.T) {
 }
 
 func TestVerifyMasks(t *testing.T) {
+	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		d, folder, key := newDatabase(t, server), t.TempDir(), filepath.Join(t.TempDir(), "key")
 		must(t, plainrow.GenerateKey(key))
@@ -228,6 +233,7 @@ func TestVerifyMasks(t *testing.T) {
 }
 
 func TestVerifyQueriesAndRegistry(t *testing.T) {
+	t.Parallel()
 	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
 		d, registry, kafka := newDatabase(t, server), srfake.New(), sharedKafka(t).URL()
 		defer registry.Close()
@@ -279,6 +285,7 @@ func TestVerifyQueriesAndRegistry(t *testing.T) {
 
 // TestVerifyUnderWrites also reads unfinished files, since none is complete yet.
 func TestVerifyUnderWrites(t *testing.T) {
+	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		tables := ledgers(server.Kind)[4:]

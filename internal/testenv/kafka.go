@@ -19,13 +19,36 @@ var kafkaProject string
 //go:embed TopicPolicy.java
 var topicPolicy []byte
 
+// kafkaProperties make a cluster of one broker, which is quick to start and to notice a failure.
+const kafkaProperties = `process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@{controller}
+controller.listener.names=CONTROLLER
+listeners=PLAINTEXT://{address},CONTROLLER://{controller}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT
+num.partitions=3
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+transaction.abort.timed.out.transaction.cleanup.interval.ms=1000
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=3000
+log.index.size.max.bytes=262144
+`
+
 // KafkaRelease is a version of Apache Kafka.
 type KafkaRelease string
 
 // The releases that tests run.
 const (
 	NewestKafka KafkaRelease = "4.4.0"
-	// CrashSafeKafka is the last without KAFKA-20734, by which a broker that crashes may forget how a transaction ended.
+	// CrashSafeKafka is the last without KAFKA-20734, by which a broker that crashes may forget
+	// how a transaction ended.
 	CrashSafeKafka KafkaRelease = "4.2.2"
 )
 
@@ -59,7 +82,8 @@ func (r KafkaRelease) StartManaged(settings ...string) (*Kafka, error) {
 func (r KafkaRelease) start(k *Kafka) (_ *Kafka, err error) {
 	k.JavaOptions = []string{"-XX:TieredStopAtLevel=1"}
 	k.clusterID = "c" + uuid.NewString()[:21]
-	if k.ClassPath, err = jarsOf([]byte(strings.Replace(kafkaProject, "{release}", string(r), 1))); err != nil {
+	project := strings.Replace(kafkaProject, "{release}", string(r), 1)
+	if k.ClassPath, err = jarsOf([]byte(project)); err != nil {
 		return nil, err
 	}
 	if k.controller, err = FreeAddress(); err != nil {
@@ -107,26 +131,7 @@ func (k *Kafka) create() (err error) {
 	if k.Address, err = FreeAddress(); err != nil {
 		return err
 	}
-	text := `process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@{controller}
-controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://{address},CONTROLLER://{controller}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT
-num.partitions=3
-auto.create.topics.enable=false
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-transaction.state.log.num.partitions=1
-transaction.abort.timed.out.transaction.cleanup.interval.ms=1000
-group.initial.rebalance.delay.ms=0
-group.min.session.timeout.ms=1000
-broker.heartbeat.interval.ms=500
-broker.session.timeout.ms=3000
-log.index.size.max.bytes=262144
-log.dirs=` + filepath.Join(k.Folder, "data") + "\n" + strings.Join(k.settings, "\n")
+	text := kafkaProperties + "log.dirs=" + filepath.Join(k.Folder, "data") + "\n" + strings.Join(k.settings, "\n")
 	text = strings.NewReplacer("{address}", k.Address, "{controller}", k.controller).Replace(text)
 	if err := os.WriteFile(k.properties(), []byte(text), 0o600); err != nil {
 		return err
@@ -139,9 +144,12 @@ log.dirs=` + filepath.Join(k.Folder, "data") + "\n" + strings.Join(k.settings, "
 }
 
 func (k *Kafka) java(arguments ...string) *exec.Cmd {
-	options := append([]string{"-Xmx1g", "-XX:+UseSerialGC", "-cp", k.ClassPath, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info"}, k.JavaOptions...)
-	return exec.CommandContext(context.Background(), "java", append(options, arguments...)...)
+	options := []string{
+		"-Xmx1g", "-XX:+UseSerialGC", "-cp", k.ClassPath,
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info", // which says when the broker has started
+	}
+	return exec.CommandContext(context.Background(), "java", slices.Concat(options, k.JavaOptions, arguments)...)
 }
 
 // Restart starts the broker again after Kill.

@@ -3,7 +3,6 @@ package testenv
 import (
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,10 +12,15 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
+type mysqlFamily struct{ *Server }
+
 func (s mysqlFamily) baseOptions() []string {
-	// A server that starts removes the work files in its temporary folder, those of other servers too.
 	options := []string{
-		"--no-defaults", "--basedir=" + s.Prefix, "--datadir=" + filepath.Join(s.Folder, "data"), "--tmpdir=" + s.Folder,
+		"--no-defaults",
+		"--basedir=" + s.Prefix,
+		"--datadir=" + filepath.Join(s.Folder, "data"),
+		// A server that starts removes the work files in its temporary folder, those of other servers too.
+		"--tmpdir=" + s.Folder,
 	}
 	if os.Geteuid() == 0 {
 		options = append(options, "--user=root")
@@ -24,25 +28,30 @@ func (s mysqlFamily) baseOptions() []string {
 	return options
 }
 
-type mysqlFamily struct{ *Server }
-
 func (s mysqlFamily) daemon() *exec.Cmd {
-	_, port, _ := net.SplitHostPort(s.Address)
-	// The zone is not UTC, so that a value which is shifted by mistake shows.
-	return s.Command(s.Kind.daemon(), slices.Concat(s.baseOptions(), []string{
-		"--port=" + port, "--bind-address=127.0.0.1", "--socket=" + filepath.Join(s.Folder, "sock"), "--loose-mysqlx=OFF",
-		"--server-id=1", "--log-bin=binlog", "--relay-log=relay", "--binlog-format=ROW", "--default-time-zone=+08:00", "--max-allowed-packet=1G",
-	}, s.options)...)
+	options := []string{
+		"--bind-address=127.0.0.1", "--port=" + s.port(), "--socket=" + s.socket(), "--loose-mysqlx=OFF",
+		"--server-id=1", "--log-bin=binlog", "--relay-log=relay", "--binlog-format=ROW", "--max-allowed-packet=1G",
+		// The zone is not UTC, so that a value which is shifted by mistake shows.
+		"--default-time-zone=+08:00",
+	}
+	return s.Command(s.Kind.daemon(), slices.Concat(s.baseOptions(), options, s.options)...)
 }
+
+func (s mysqlFamily) socket() string { return filepath.Join(s.Folder, "sock") }
 
 func (mysqlFamily) crashSignal() os.Signal { return os.Kill }
 
-func (s mysqlFamily) create() (err error) {
-	initialize := s.Command("mysqld", append(s.baseOptions(), "--initialize-insecure")...)
+func (s mysqlFamily) initializer() *exec.Cmd {
 	if s.Kind == MariaDB {
-		initialize = s.Command("mariadb-install-db", append(s.baseOptions(), "--auth-root-authentication-method=normal", "--skip-test-db", "--force")...)
+		options := append(s.baseOptions(), "--auth-root-authentication-method=normal", "--skip-test-db", "--force")
+		return s.Command("mariadb-install-db", options...)
 	}
-	if err := run(initialize); err != nil {
+	return s.Command("mysqld", append(s.baseOptions(), "--initialize-insecure")...)
+}
+
+func (s mysqlFamily) create() (err error) {
+	if err := run(s.initializer()); err != nil {
 		return err
 	}
 	if s.Admin, err = s.Open(""); err != nil {
@@ -57,8 +66,12 @@ func (s mysqlFamily) create() (err error) {
 
 func (s mysqlFamily) Open(database string) (*sql.DB, error) {
 	config := mysql.NewConfig()
-	config.User, config.Net, config.Addr, config.DBName = "root", "unix", filepath.Join(s.Folder, "sock"), database
-	config.MultiStatements, config.MaxAllowedPacket, config.Logger = true, 1<<30, &mysql.NopLogger{}
+	config.Net, config.Addr = "unix", s.socket()
+	config.User = "root"
+	config.DBName = database
+	config.MultiStatements = true
+	config.MaxAllowedPacket = 1 << 30
+	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
@@ -85,26 +98,32 @@ func (s mysqlFamily) Position() (string, error) {
 
 // Follow makes s a replica of primary, by GTID.
 func (s *Server) Follow(primary *Server) error {
-	_, port, _ := net.SplitHostPort(primary.Address)
-	statement := "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s, SOURCE_USER = '%s', SOURCE_PASSWORD = '%s', " +
-		"SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1, SOURCE_CONNECT_RETRY = 1, SOURCE_RETRY_COUNT = 1000; START REPLICA"
-	old := "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %s, MASTER_USER = '%s', MASTER_PASSWORD = '%s', MASTER_CONNECT_RETRY = 1, "
+	const (
+		current = `CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s,
+			SOURCE_USER = '%s', SOURCE_PASSWORD = '%s', GET_SOURCE_PUBLIC_KEY = 1,
+			SOURCE_CONNECT_RETRY = 1, SOURCE_RETRY_COUNT = 1000, SOURCE_AUTO_POSITION = 1; START REPLICA`
+		old = `CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %s,
+			MASTER_USER = '%s', MASTER_PASSWORD = '%s', MASTER_CONNECT_RETRY = 1, `
+	)
+	var statements string
 	switch s.Kind {
 	case MariaDB:
-		statement = "SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos; " + old + "MASTER_USE_GTID = slave_pos; START SLAVE"
+		statements = "SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos;" + old + "MASTER_USE_GTID = slave_pos; START SLAVE"
 	case MySQL57:
-		statement = old + "MASTER_AUTO_POSITION = 1; START SLAVE"
+		statements = old + "MASTER_AUTO_POSITION = 1; START SLAVE"
 	default:
+		statements = current
 	}
-	return s.Exec("", fmt.Sprintf(statement, port, User, Password))
+	return s.Exec("", fmt.Sprintf(statements, primary.port(), User, Password))
 }
 
 // Promote waits until s has all of primary's transactions, and ends its replication.
 func (s *Server) Promote(primary *Server) error {
-	position, wait, stop := "@@GLOBAL.gtid_executed", "WAIT_FOR_EXECUTED_GTID_SET", "STOP REPLICA; RESET REPLICA ALL"
+	position, wait := "@@GLOBAL.gtid_executed", "WAIT_FOR_EXECUTED_GTID_SET"
 	if s.Kind == MariaDB {
 		position, wait = "@@gtid_binlog_pos", "MASTER_GTID_WAIT"
 	}
+	stop := "STOP REPLICA; RESET REPLICA ALL"
 	if s.Kind == MariaDB || s.Kind == MySQL57 {
 		stop = "STOP SLAVE; RESET SLAVE ALL"
 	}
@@ -136,15 +155,16 @@ func (k Kind) ReplicationOptions(serverID int) []string {
 
 // EncryptionOptions are the options of a MariaDB that encrypts its log. The key is kept in folder.
 func EncryptionOptions(folder string) ([]string, error) {
-	const name = "mariadb-plugins"
-	plugins := filepath.Join(cacheFolder(), name, "usr", "lib", "mysql", "plugin")
-	install := func(into string) error { return fromDebian(into, "mariadb-server") }
-	if err := Cache(name, exists(plugins), install); err != nil {
+	plugins, err := debianPath("mariadb-plugins", "usr/lib/mysql/plugin", "mariadb-server")
+	if err != nil {
 		return nil, err
 	}
 	keys := filepath.Join(folder, "keys")
+	if err := os.WriteFile(keys, []byte("1;"+strings.Repeat("ab", 32)+"\n"), 0o600); err != nil {
+		return nil, err
+	}
 	return []string{
 		"--plugin-dir=" + plugins, "--plugin-load-add=file_key_management",
 		"--file-key-management-filename=" + keys, "--encrypt-binlog=ON",
-	}, os.WriteFile(keys, []byte("1;"+strings.Repeat("ab", 32)+"\n"), 0o600)
+	}, nil
 }

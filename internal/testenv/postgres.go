@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,12 +18,13 @@ import (
 type postgresFamily struct{ *Server }
 
 func (s postgresFamily) daemon() *exec.Cmd {
-	_, port, _ := net.SplitHostPort(s.Address)
-	// The zone is not UTC, so that a value which is shifted by mistake shows.
-	command := s.Command("postgres", slices.Concat([]string{
-		"-D", filepath.Join(s.Folder, "data"), "-p", port, "-k", s.Folder, "--listen_addresses=127.0.0.1", "--wal_level=logical",
-		"--max_replication_slots=100", "--max_prepared_transactions=10", "--timezone=Asia/Shanghai", "--fsync=off",
-	}, s.options)...)
+	options := []string{
+		"-D", filepath.Join(s.Folder, "data"), "--listen_addresses=127.0.0.1", "-p", s.port(), "-k", s.Folder,
+		"--wal_level=logical", "--max_replication_slots=100", "--max_prepared_transactions=10", "--fsync=off",
+		// The zone is not UTC, so that a value which is shifted by mistake shows.
+		"--timezone=Asia/Shanghai",
+	}
+	command := s.Command("postgres", append(options, s.options...)...)
 	command.Env = append(os.Environ(), "LOCPATH="+s.Folder)
 	return asOrdinaryUser(command, s.Folder)
 }
@@ -56,8 +56,9 @@ func (s postgresFamily) Open(database string) (*sql.DB, error) {
 
 // OpenAs returns connections to PostgreSQL as any role.
 func (s *Server) OpenAs(role, database string) (*sql.DB, error) {
-	_, port, _ := net.SplitHostPort(s.Address)
-	config, err := pgx.ParseConfig(fmt.Sprintf("host=%s port=%s user=%s dbname=%s client_encoding=UTF8 default_query_exec_mode=simple_protocol", s.Folder, port, role, database))
+	const settings = "client_encoding=UTF8 default_query_exec_mode=simple_protocol"
+	login := fmt.Sprintf("host=%s port=%s user=%s dbname=%s", s.Folder, s.port(), role, database)
+	config, err := pgx.ParseConfig(login + " " + settings)
 	if err != nil {
 		return nil, err
 	}
@@ -88,42 +89,47 @@ func (s *Server) Copy() (*Server, error) { return s.startCopy(false, s.options) 
 
 // Standby is Copy for a server that follows s once that is restarted.
 func (s *Server) Standby(options ...string) (*Server, error) {
-	_, port, _ := net.SplitHostPort(s.Address)
-	follow := fmt.Sprintf("--primary_conninfo=host=%s port=%s user=postgres dbname=postgres", s.Folder, port)
-	return s.startCopy(true, slices.Concat(s.options, options, []string{follow, "--wal_retrieve_retry_interval=50ms"}))
+	follow := []string{
+		fmt.Sprintf("--primary_conninfo=host=%s port=%s user=postgres dbname=postgres", s.Folder, s.port()),
+		"--wal_retrieve_retry_interval=50ms",
+	}
+	return s.startCopy(true, slices.Concat(s.options, options, follow))
 }
 
-func (s *Server) startCopy(standby bool, options []string) (copied *Server, err error) {
-	if copied, err = s.newServer(options); err != nil {
+func (s *Server) startCopy(standby bool, options []string) (*Server, error) {
+	copied, err := s.newServer(options)
+	if err != nil {
 		return nil, err
 	}
-	data := filepath.Join(copied.Folder, "data")
-	command := exec.CommandContext(context.Background(), "cp", "-a", filepath.Join(s.Folder, "data"), data)
-	err = run(asOrdinaryUser(command, copied.Folder))
-	if err == nil && standby {
-		err = os.WriteFile(filepath.Join(data, "standby.signal"), nil, 0o666)
-	}
-	if err == nil {
-		copied.Admin, err = copied.Open("")
-	}
-	if err == nil {
-		err = copied.Restart()
-	}
-	if err != nil {
+	if err := copied.createFrom(s, standby); err != nil {
 		return nil, errors.Join(err, copied.Close())
 	}
 	return copied, nil
 }
 
-// AddLocale compiles a locale, such as ja_JP, for PostgreSQL to use as ja_JP.UTF-8.
-func (s *Server) AddLocale(name string) error {
-	sources := filepath.Join(cacheFolder(), "locales", "usr", "share", "i18n")
-	present := func() bool {
-		_, err := os.Stat(sources)
-		return err == nil
-	}
-	if err := Cache("locales", present, func(folder string) error { return fromDebian(folder, "locales") }); err != nil {
+func (s *Server) createFrom(original *Server, standby bool) (err error) {
+	data := filepath.Join(s.Folder, "data")
+	command := exec.CommandContext(context.Background(), "cp", "-a", filepath.Join(original.Folder, "data"), data)
+	if err := run(asOrdinaryUser(command, s.Folder)); err != nil {
 		return err
 	}
-	return runProgram("env", "I18NPATH="+sources, "localedef", "-i", name, "-f", "UTF-8", filepath.Join(s.Folder, name+".UTF-8"))
+	if standby {
+		if err := os.WriteFile(filepath.Join(data, "standby.signal"), nil, 0o666); err != nil {
+			return err
+		}
+	}
+	if s.Admin, err = s.Open(""); err != nil {
+		return err
+	}
+	return s.Restart()
+}
+
+// AddLocale compiles a locale, such as ja_JP, for PostgreSQL to use as ja_JP.UTF-8.
+func (s *Server) AddLocale(name string) error {
+	sources, err := debianPath("locales", "usr/share/i18n", "locales")
+	if err != nil {
+		return err
+	}
+	compiled := filepath.Join(s.Folder, name+".UTF-8")
+	return runProgram("env", "I18NPATH="+sources, "localedef", "-i", name, "-f", "UTF-8", compiled)
 }

@@ -10,7 +10,8 @@ import (
 // asOrdinaryUser has root run a command as nobody, who then owns folder.
 func asOrdinaryUser(command *exec.Cmd, folder string) *exec.Cmd {
 	const nobody = 65534
-	if command.Dir = folder; os.Geteuid() == 0 {
+	command.Dir = folder
+	if os.Geteuid() == 0 {
 		command.Err = errors.Join(command.Err, os.Chown(folder, nobody, nobody))
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
@@ -22,5 +23,6 @@ func endWithParent(command *exec.Cmd) {
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	command.SysProcAttr.Pdeathsig, command.SysProcAttr.Setpgid = syscall.SIGKILL, true
+	command.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	command.SysProcAttr.Setpgid = true
 }

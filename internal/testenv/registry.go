@@ -20,35 +20,49 @@ type Registry struct {
 	running *Daemon
 }
 
-// StartRegistry starts an empty registry.
-func StartRegistry() (r *Registry, err error) {
-	name := "apicurio-registry-app-" + apicurio
+// registryJar returns the path of the registry's program.
+func registryJar() (string, error) {
+	const name = "apicurio-registry-app-" + apicurio
+	const artifact = "io.apicurio:apicurio-registry-app:" + apicurio + ":tar.gz:all"
 	jar := filepath.Join(cacheFolder(), name, name+"-runner.jar")
-	if err := Cache(name, exists(jar), func(folder string) error {
-		if err := runProgram("mvn", "-q", "-B", "dependency:copy", "-Dartifact=io.apicurio:apicurio-registry-app:"+apicurio+":tar.gz:all", "-DoutputDirectory="+folder); err != nil {
+	return jar, Cache(name, exists(jar), func(folder string) error {
+		if err := maven("dependency:copy", "-Dartifact="+artifact, "-DoutputDirectory="+folder); err != nil {
 			return err
 		}
 		return runProgram("tar", "-xf", filepath.Join(folder, name+"-all.tar.gz"), "-C", folder)
-	}); err != nil {
+	})
+}
+
+// StartRegistry starts an empty registry.
+func StartRegistry() (*Registry, error) {
+	jar, err := registryJar()
+	if err != nil {
 		return nil, err
 	}
 	address, err := FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	r = &Registry{URL: "http://" + address + "/apis/ccompat/v6"}
+	r := &Registry{URL: "http://" + address + "/apis/ccompat/v6"}
 	if r.folder, err = os.MkdirTemp("", "plainrow-registry-"); err != nil {
 		return nil, err
 	}
 	host, port, _ := net.SplitHostPort(address)
-	command := exec.CommandContext(context.Background(), "java", "-XX:TieredStopAtLevel=1", "-Dquarkus.http.host="+host, "-Dquarkus.http.port="+port, "-jar", jar)
-	if r.running, err = StartDaemon(command, r.folder, func() bool {
-		response, err := http.Get(r.URL + "/subjects")
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-	}); err != nil {
+	command := exec.CommandContext(context.Background(), "java", "-XX:TieredStopAtLevel=1",
+		"-Dquarkus.http.host="+host, "-Dquarkus.http.port="+port, "-jar", jar)
+	if r.running, err = StartDaemon(command, r.folder, r.answers); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+func (r *Registry) answers() bool {
+	response, err := http.Get(r.URL + "/subjects")
+	if err != nil {
+		return false
+	}
+	_ = response.Body.Close() // only the status counts
+	return response.StatusCode == http.StatusOK
 }
 
 // Close ends the registry.

@@ -43,15 +43,6 @@ type Server struct {
 	running *Daemon
 }
 
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress() (string, error) {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
 // Start makes a new server, with the given options added to its command line.
 func (i Installation) Start(options ...string) (*Server, error) {
 	s, err := i.newServer(options)
@@ -80,9 +71,15 @@ func (i Installation) newServer(options []string) (s *Server, err error) {
 	return s, nil
 }
 
+func (s *Server) port() string {
+	_, port, _ := net.SplitHostPort(s.Address)
+	return port
+}
+
 // Restart starts the server again after Kill.
 func (s *Server) Restart() (err error) {
-	s.running, err = StartDaemon(s.daemon(), s.Folder, func() bool { return s.Admin.PingContext(context.Background()) == nil })
+	answers := func() bool { return s.Admin.PingContext(context.Background()) == nil }
+	s.running, err = StartDaemon(s.daemon(), s.Folder, answers)
 	return err
 }
 
@@ -116,12 +113,19 @@ func Rows(db *sql.DB, query string) (all [][]*string, err error) {
 	}
 	defer func() { err = errors.Join(err, rows.Close()) }()
 	columns, err := rows.Columns()
-	for err == nil && rows.Next() {
-		row, targets := make([]*string, len(columns)), make([]any, len(columns))
+	if err != nil {
+		return nil, err
+	}
+	for rows.Next() {
+		row := make([]*string, len(columns))
+		targets := make([]any, len(columns))
 		for i := range row {
 			targets[i] = &row[i]
 		}
-		all, err = append(all, row), rows.Scan(targets...)
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
 	}
-	return all, errors.Join(err, rows.Err())
+	return all, rows.Err()
 }

@@ -40,14 +40,21 @@ func main() {
 	}
 }
 
-var inPostgres = strings.NewReplacer("TINYINT(1)", "BOOLEAN", "JSON,", "JSONB,", "DATETIME", "TIMESTAMP", "DECIMAL(10,2)", "MONEY")
+var inPostgres = strings.NewReplacer(
+	"TINYINT(1)", "BOOLEAN",
+	"JSON,", "JSONB,",
+	"DATETIME", "TIMESTAMP",
+	"DECIMAL(10,2)", "MONEY",
+)
 
-func findServer(postgres bool) (testenv.Installation, error) {
-	if found, ok := testenv.Installed(testenv.Postgres); ok && postgres {
+func findPostgres() (testenv.Installation, error) {
+	if found, ok := testenv.Installed(testenv.Postgres); ok {
 		return found, nil
-	} else if postgres {
-		return testenv.Install(testenv.Postgres)
 	}
+	return testenv.Install(testenv.Postgres)
+}
+
+func findMySQL() (testenv.Installation, error) {
 	if found, ok := testenv.Installed(testenv.MariaDB, testenv.MySQL); ok {
 		return found, nil
 	}
@@ -65,13 +72,13 @@ func findServer(postgres bool) (testenv.Installation, error) {
 func demo(binary string, postgres bool) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
-	installation, err := findServer(postgres)
+	findServer, shop := findMySQL, shop
+	if postgres {
+		findServer, shop = findPostgres, inPostgres.Replace(shop)
+	}
+	installation, err := findServer()
 	if err != nil {
 		return err
-	}
-	shop := shop
-	if postgres {
-		shop = inPostgres.Replace(shop)
 	}
 	fmt.Printf("Starting a throwaway %s server on loopback, with a small shop:\n\n%s\n\n", installation.Kind, shop)
 	server, err := installation.Start()
@@ -103,27 +110,38 @@ func show(ctx context.Context, binary string, server *testenv.Server) (err error
 		return err
 	}
 	defer func() {
-		if stopErr := errors.Join(command.Process.Signal(os.Interrupt), command.Wait()); stopErr != nil && ctx.Err() == nil {
+		stopErr := errors.Join(command.Process.Signal(os.Interrupt), command.Wait())
+		if stopErr != nil && ctx.Err() == nil {
 			err = fmt.Errorf("plainrow: %w\n%s", stopErr, log.String())
 		}
 	}()
-	records := bufio.NewScanner(stdout)
-	printRecords := func(n int) error {
-		for range n {
-			if !records.Scan() {
-				return errors.New("plainrow ended early")
-			}
-			fmt.Println(records.Text())
-		}
-		return nil
-	}
+	return play(server, bufio.NewScanner(stdout))
+}
+
+// play prints the snapshot, and then makes each change and prints its record.
+func play(server *testenv.Server, records *bufio.Scanner) error {
 	fmt.Println("-- the rows that were there")
-	err = printRecords(2)
-	for i := 0; i < len(changes) && err == nil; i++ {
-		fmt.Printf("\n-- %s\n", changes[i])
-		if err = server.Exec("shop", changes[i]); err == nil {
-			err = printRecords(1)
+	if err := printRecords(records, 2); err != nil {
+		return err
+	}
+	for _, statement := range changes {
+		fmt.Printf("\n-- %s\n", statement)
+		if err := server.Exec("shop", statement); err != nil {
+			return err
+		}
+		if err := printRecords(records, 1); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func printRecords(records *bufio.Scanner, n int) error {
+	for range n {
+		if !records.Scan() {
+			return errors.New("plainrow ended early")
+		}
+		fmt.Println(records.Text())
+	}
+	return nil
 }

@@ -35,7 +35,8 @@ func Open(t *testing.T, name, source string) state.State {
 func MustKeep(t *testing.T, stored, again []byte) {
 	t.Helper()
 	var a, b any
-	if err := errors.Join(json.Unmarshal(stored, &a), json.Unmarshal(again, &b)); err != nil || !reflect.DeepEqual(a, b) {
+	err := errors.Join(json.Unmarshal(stored, &a), json.Unmarshal(again, &b))
+	if err != nil || !reflect.DeepEqual(a, b) {
 		t.Errorf("stored %s\nbut kept %s: %v", stored, again, err)
 	}
 }
