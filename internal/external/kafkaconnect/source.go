@@ -2,13 +2,16 @@ package kafkaconnect
 
 import "regexp"
 
-const mysqlFields = "table:string? server_id:int64 gtid:string? file:string pos:int64 row:int32 thread:int64? query:string?"
+const mysqlFields = "table:string? server_id:int64 gtid:string? file:string pos:int64 row:int32 " +
+	"thread:int64? query:string?"
 
 var ownSourceFields = map[string]string{
-	"mysql": mysqlFields, "mariadb": mysqlFields,
+	"mysql":      mysqlFields,
+	"mariadb":    mysqlFields,
 	"postgresql": "schema:string table:string txId:int64? lsn:int64? xmin:int64? origin:string? origin_lsn:int64?",
-	"oracle": "schema:string table:string txId:string? scn:string? commit_scn:string? lcr_position:string? rs_id:string? ssn:int64? redo_thread:int32? " +
-		"user_name:string? redo_sql:string? row_id:string? commit_ts_ms:int64? start_scn:string? start_ts_ms:int64? txSeq:int64?",
+	"oracle": "schema:string table:string txId:string? scn:string? commit_scn:string? lcr_position:string? " +
+		"rs_id:string? ssn:int64? redo_thread:int32? user_name:string? redo_sql:string? row_id:string? " +
+		"commit_ts_ms:int64? start_scn:string? start_ts_ms:int64? txSeq:int64?",
 	"sqlserver": "schema:string table:string change_lsn:string? commit_lsn:string? event_serial_no:int64?",
 }
 
@@ -21,11 +24,16 @@ func Source(system string) Node {
 	if !known {
 		own = "schema:string? table:string?"
 	}
-	snapshot := Named("string", Enum, "allowed", "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental")
-	snapshot.Optional, snapshot.Default, snapshot.Field = true, []byte(`"false"`), "snapshot"
+
+	const phases = "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"
+	snapshot := Named("string", Enum, "allowed", phases)
+	snapshot.Field = "snapshot"
+	snapshot.Optional = true
+	snapshot.Default = []byte(`"false"`)
 	fields := append(Fields("version:string connector:string name:string ts_ms:int64"), snapshot)
 	fields = append(fields, Fields("db:string sequence:string? ts_us:int64? ts_ns:int64? "+own)...)
-	return Node{Type: "struct", Fields: fields, Name: "io.debezium.connector." + system + ".Source", Version: 1, Field: "source"}
+	name := "io.debezium.connector." + system + ".Source"
+	return Node{Type: "struct", Fields: fields, Name: name, Version: 1, Field: "source"}
 }
 
 // DetailName is the metadata field that a field of the source block becomes.

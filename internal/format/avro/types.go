@@ -16,6 +16,19 @@ type appender func(dst []byte, batch *change.Batch, v *change.Value) ([]byte, bo
 // sparkDigits is the widest decimal that Spark, Flink and Hive hold.
 const sparkDigits = 38
 
+var timestampTypes = map[change.Kind]string{
+	change.DateTime: "local-timestamp-micros",
+	change.Instant:  "timestamp-micros",
+}
+
+// CountsMicros reports whether a type is a timestamp that is written as microseconds since 1970.
+// One with more digits is written as text.
+func CountsMicros(t change.Type) bool { return timestampTypes[t.Kind] != "" && t.Scale <= 6 }
+
+func fitsDecimalType(t change.Type) bool {
+	return t.Precision != 0 && t.Precision <= sparkDigits && t.Scale >= 0 && t.Scale <= t.Precision
+}
+
 func logical(base, name string) map[string]any {
 	return map[string]any{"type": base, "logicalType": name}
 }
@@ -53,14 +66,13 @@ func (o Encoding) typeOf(t change.Type) (schema any, _ appender) {
 	case change.Date:
 		return logical("int", "date"), appendLong
 	case change.DateTime, change.Instant:
-		if t.Scale <= 6 && t.Kind == change.Instant {
-			return logical("long", "timestamp-micros"), appendMicros
-		} else if t.Scale <= 6 {
-			return logical("long", "local-timestamp-micros"), appendMicros
+		if CountsMicros(t) {
+			return logical("long", timestampTypes[t.Kind]), appendMicros
 		}
 	case change.Array:
 		items, appendItem := o.typeOf(*t.Element)
-		return map[string]any{"type": "array", "items": []any{"null", items}}, arrayAppender(appendItem, t.Element.Kind == change.Array)
+		schema := map[string]any{"type": "array", "items": []any{"null", items}}
+		return schema, arrayAppender(appendItem, t.Element.Kind == change.Array)
 	default:
 	}
 	text := o.Text(t)
@@ -94,7 +106,7 @@ func (o Encoding) decimalType(t change.Type) (any, appender) {
 			f, _ := strconv.ParseFloat(string(v.Bytes), 64) // out of range gives an infinity, as a double would
 			return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f)), true
 		}
-	case o.Decimals == decimal.AsString, t.Precision == 0, t.Precision > sparkDigits, t.Scale < 0, t.Scale > t.Precision:
+	case o.Decimals == decimal.AsString, !fitsDecimalType(t):
 		return "string", appendBytes
 	}
 	return decimalType(t.Precision, t.Scale), func(dst []byte, _ *change.Batch, v *change.Value) ([]byte, bool) {
@@ -140,6 +152,6 @@ func arrayAppender(appendItem appender, holdsArrays bool) appender {
 				return dst, false
 			}
 		}
-		return append(dst, 0), true
+		return append(dst, endOfBlocks), true
 	}
 }

@@ -2,16 +2,27 @@ package debezium
 
 import (
 	"encoding/json"
-	"slices"
+	"fmt"
 	"strconv"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/rawjson"
-	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
 // definitionEncoder writes schema change events. They are rare, so it builds them as values.
-type definitionEncoder struct{ *Format }
+type definitionEncoder struct {
+	*Format
+	keySchema, valueSchema []byte
+}
+
+func (f *Format) definitionEncoder(system string) *definitionEncoder {
+	e := &definitionEncoder{Format: f}
+	if f.IncludeSchema {
+		key, value := definitionSchemas(system)
+		e.keySchema, e.valueSchema = wrapper(key), wrapper(value)
+	}
+	return e
+}
 
 type tableChange struct {
 	Type  string           `json:"type"`
@@ -41,16 +52,50 @@ type jdbcType struct {
 }
 
 var (
-	integerTypes = map[int]jdbcType{8: {5, "TINYINT"}, 16: {5, "SMALLINT"}, 24: {4, "MEDIUMINT"}, 32: {4, "INT"}, 64: {-5, "BIGINT"}}
-	formTypes    = map[change.Form]jdbcType{
-		change.Enum: {1, "ENUM"}, change.Set: {1, "SET"}, change.Year: {4, "YEAR"}, change.Bits: {-7, "BIT"}, change.UUID: {1111, "UUID"},
-		change.Point: {1111, "POINT"}, change.Geometry: {1111, "GEOMETRY"}, change.Vector: {1111, "VECTOR"},
+	integerTypes = map[int]jdbcType{
+		8:  {5, "TINYINT"},
+		16: {5, "SMALLINT"},
+		24: {4, "MEDIUMINT"},
+		32: {4, "INT"},
+		64: {-5, "BIGINT"},
+	}
+	formTypes = map[change.Form]jdbcType{
+		change.Enum:     {1, "ENUM"},
+		change.Set:      {1, "SET"},
+		change.Year:     {4, "YEAR"},
+		change.Bits:     {-7, "BIT"},
+		change.UUID:     {1111, "UUID"},
+		change.Point:    {1111, "POINT"},
+		change.Geometry: {1111, "GEOMETRY"},
+		change.Vector:   {1111, "VECTOR"},
 	}
 	kindTypes = map[change.Kind]jdbcType{
-		change.Float32: {6, "FLOAT"}, change.Float64: {8, "DOUBLE"}, change.Decimal: {3, "DECIMAL"}, change.Text: {12, "VARCHAR"}, change.Binary: {-3, "VARBINARY"},
-		change.JSON: {1111, "JSON"}, change.Date: {91, "DATE"}, change.Time: {92, "TIME"}, change.DateTime: {93, "DATETIME"}, change.Instant: {2014, "TIMESTAMP"},
+		change.Float32:  {6, "FLOAT"},
+		change.Float64:  {8, "DOUBLE"},
+		change.Decimal:  {3, "DECIMAL"},
+		change.Text:     {12, "VARCHAR"},
+		change.Binary:   {-3, "VARBINARY"},
+		change.JSON:     {1111, "JSON"},
+		change.Date:     {91, "DATE"},
+		change.Time:     {92, "TIME"},
+		change.DateTime: {93, "DATETIME"},
+		change.Instant:  {2014, "TIMESTAMP"},
 	}
 )
+
+func jdbcTypeOf(t change.Type) jdbcType {
+	if jdbc, found := formTypes[t.Form]; found {
+		return jdbc
+	}
+	if jdbc, found := kindTypes[t.Kind]; found {
+		return jdbc
+	}
+	jdbc := integerTypes[t.Precision]
+	if t.Kind == change.Uint {
+		jdbc.name += " UNSIGNED"
+	}
+	return jdbc
+}
 
 func define(table *change.Table) *tableDefinition {
 	if table.Columns == nil {
@@ -61,16 +106,11 @@ func define(table *change.Table) *tableDefinition {
 		d.Key = append(d.Key, table.Columns[i].Name)
 	}
 	for i, c := range table.Columns {
-		t, known := formTypes[c.Type.Form]
-		if !known {
-			t, known = kindTypes[c.Type.Kind]
+		jdbc := jdbcTypeOf(c.Type)
+		column := columnDefinition{
+			Name: c.Name, JDBCType: jdbc.code, TypeName: jdbc.name,
+			Position: i + 1, Comment: c.Comment, Labels: c.Type.Labels,
 		}
-		if !known {
-			if t = integerTypes[c.Type.Precision]; c.Type.Kind == change.Uint {
-				t.name += " UNSIGNED"
-			}
-		}
-		column := columnDefinition{Name: c.Name, JDBCType: t.code, TypeName: t.name, Position: i + 1, Comment: c.Comment, Labels: c.Type.Labels}
 		if c.Type.Kind == change.Decimal {
 			column.Length, column.Scale = &c.Type.Precision, &c.Type.Scale
 		}
@@ -79,40 +119,22 @@ func define(table *change.Table) *tableDefinition {
 	return d
 }
 
-func definitionSchema(system string) kafkaconnect.Node {
-	array := func(field string, items kafkaconnect.Node) kafkaconnect.Node {
-		return kafkaconnect.Node{Type: "array", Items: &items, Optional: true, Field: field}
-	}
-	column := kafkaconnect.Node{Type: "struct", Name: "io.debezium.connector.schema.Column", Version: 1, Fields: append(
-		kafkaconnect.Fields("name:string jdbcType:int32 typeName:string length:int32? scale:int32? position:int32 comment:string?"), array("enumValues", kafkaconnect.Node{Type: "string"}))}
-	table := kafkaconnect.Node{Type: "struct", Optional: true, Name: "io.debezium.connector.schema.Table", Version: 1, Field: "table",
-		Fields: []kafkaconnect.Node{array("primaryKeyColumnNames", kafkaconnect.Node{Type: "string"}), array("columns", column)}}
-	changed := kafkaconnect.Node{Type: "struct", Name: "io.debezium.connector.schema.Change", Version: 1, Fields: append(kafkaconnect.Fields("type:string id:string"), table)}
-	return kafkaconnect.Node{Type: "struct", Name: "io.debezium.connector." + system + ".SchemaChangeValue", Version: 1, Fields: slices.Concat(
-		[]kafkaconnect.Node{kafkaconnect.Source(system)}, kafkaconnect.Fields("ts_ms:int64 databaseName:string? schemaName:string? ddl:string?"), []kafkaconnect.Node{array("tableChanges", changed)})}
+func (e *definitionEncoder) appendKey(dst []byte, _ *change.Batch, c *change.Change) []byte {
+	dst = append(dst, e.keySchema...)
+	dst = fmt.Appendf(dst, `{"databaseName":%s}`, rawjson.Quote(c.Table.Database))
+	return closeWrapper(dst, e.keySchema)
 }
 
-func (e definitionEncoder) appendKey(dst []byte, _ *change.Batch, c *change.Change) []byte {
-	var schema []byte
-	if e.IncludeSchema {
-		schema = wrapper(kafkaconnect.Node{Type: "struct", Fields: kafkaconnect.Fields("databaseName:string"), Name: "io.debezium.connector." + c.Table.System + ".SchemaChangeKey", Version: 1})
+func (e *definitionEncoder) appendValue(dst []byte, batch *change.Batch, c *change.Change) []byte {
+	d := c.Origin.Definition
+	dst = append(dst, e.valueSchema...)
+	if d.Event != nil {
+		return closeWrapper(rawjson.AppendCompact(dst, d.Event), e.valueSchema)
 	}
-	return closeWrapper(slices.Concat(dst, schema, []byte(`{"databaseName":`), rawjson.Quote(c.Table.Database), []byte("}")), schema)
-}
-
-func (e definitionEncoder) appendValue(dst []byte, batch *change.Batch, c *change.Change) []byte {
-	var valueSchema []byte
-	d, database := c.Origin.Definition, rawjson.Quote(c.Table.Database)
-	if e.IncludeSchema {
-		valueSchema = wrapper(definitionSchema(c.Table.System))
-	}
-	if dst = append(dst, valueSchema...); d.Event != nil {
-		return closeWrapper(rawjson.AppendCompact(dst, d.Event), valueSchema)
-	}
-	changes, _ := json.Marshal([]tableChange{{d.Action, strconv.Quote(d.Table.Database) + "." + strconv.Quote(d.Table.Name), define(d.Table)}}) // it cannot fail
-	dst = e.sourceBlock(d.Table).append(append(dst, `{"source":`...), batch, c)
-	dst = strconv.AppendInt(append(dst, `,"ts_ms":`...), batch.Handled(c), 10)
-	dst = append(append(append(dst, `,"databaseName":`...), database...), `,"schemaName":null,"ddl":`...)
-	dst = append(append(append(dst, rawjson.Quote(d.Statement)...), `,"tableChanges":`...), changes...)
-	return closeWrapper(append(dst, '}'), valueSchema)
+	id := strconv.Quote(d.Table.Database) + "." + strconv.Quote(d.Table.Name)
+	changes, _ := json.Marshal([]tableChange{{Type: d.Action, ID: id, Table: define(d.Table)}}) // it cannot fail
+	source := e.sourceBlock(d.Table).append(nil, batch, c)
+	dst = fmt.Appendf(dst, `{"source":%s,"ts_ms":%d,"databaseName":%s,"schemaName":null,"ddl":%s,"tableChanges":%s}`,
+		source, batch.Handled(c), rawjson.Quote(c.Table.Database), rawjson.Quote(d.Statement), changes)
+	return closeWrapper(dst, e.valueSchema)
 }

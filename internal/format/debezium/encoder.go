@@ -8,10 +8,12 @@ import (
 )
 
 type encoder struct {
-	columns                []column
-	key                    []int
-	source                 sourceBlock
-	transaction            int
+	columns []column
+	key     []int
+	source  sourceBlock
+	// transaction is the index of that detail, or -1.
+	transaction int
+	// The schemas are nil, or else the start of a wrapper.
 	keySchema, valueSchema []byte
 }
 
@@ -31,31 +33,29 @@ func (e *encoder) appendKey(dst []byte, batch *change.Batch, c *change.Change) [
 	return closeWrapper(append(dst, '}'), e.keySchema)
 }
 
-func closeWrapper(dst, schema []byte) []byte {
-	if schema != nil {
-		return append(dst, '}')
-	}
-	return dst
-}
-
 func (e *encoder) appendValue(dst []byte, batch *change.Batch, c *change.Change) []byte {
 	var noted notes
-	dst = append(append(dst, e.valueSchema...), `{"before":`...)
+	dst = append(dst, e.valueSchema...)
+	dst = append(dst, `{"before":`...)
 	if c.Op == change.Delete {
-		dst = append(e.appendRow(dst, batch, c.Row, false, &noted), `,"after":null`...)
+		dst = e.appendRow(dst, batch, c.Row, false, &noted)
+		dst = append(dst, `,"after":null`...)
 	} else {
-		dst = append(e.appendRow(dst, batch, c.Before, true, new(notes)), `,"after":`...)
-		dst = e.appendRow(dst, batch, c.Row, true, &noted)
+		dst = e.appendRow(dst, batch, c.Before, true, new(notes))
+		dst = e.appendRow(append(dst, `,"after":`...), batch, c.Row, true, &noted)
 	}
-	dst = append(e.source.append(append(dst, `,"source":`...), batch, c), `,"transaction":`...)
+	dst = e.source.append(append(dst, `,"source":`...), batch, c)
+	dst = append(dst, `,"transaction":`...)
 	if e.transaction >= 0 && c.Origin.Details[e.transaction].State == change.Present {
 		dst = append(dst, c.Origin.Details[e.transaction].Bytes...)
 	} else {
 		dst = append(dst, "null"...)
 	}
-	dst = append(append(append(dst, `,"op":"`...), byte(c.Op)), `","ts_ms":`...)
+	dst = append(dst, `,"op":"`...)
+	dst = append(dst, byte(c.Op), '"')
 	millis := batch.Handled(c)
-	dst = strconv.AppendInt(append(strconv.AppendInt(dst, millis, 10), `,"ts_us":`...), millis*1e3, 10)
+	dst = strconv.AppendInt(append(dst, `,"ts_ms":`...), millis, 10)
+	dst = strconv.AppendInt(append(dst, `,"ts_us":`...), millis*1e3, 10)
 	dst = strconv.AppendInt(append(dst, `,"ts_ns":`...), millis*1e6, 10)
 	if noted != (notes{}) {
 		dst = e.appendNotes(dst, batch, c.Row)
@@ -63,7 +63,10 @@ func (e *encoder) appendValue(dst []byte, batch *change.Batch, c *change.Change)
 	return closeWrapper(append(dst, '}'), e.valueSchema)
 }
 
-func (e *encoder) appendRow(dst []byte, batch *change.Batch, row []change.Value, placeholders bool, noted *notes) []byte {
+// appendRow writes every field with a leading comma, and then turns the first comma into the brace.
+func (e *encoder) appendRow(
+	dst []byte, batch *change.Batch, row []change.Value, placeholders bool, noted *notes,
+) []byte {
 	if row == nil {
 		return append(dst, "null"...)
 	}
@@ -80,14 +83,17 @@ func (e *encoder) appendRow(dst []byte, batch *change.Batch, row []change.Value,
 
 func (c *column) appendField(dst []byte, batch *change.Batch, v *change.Value, placeholders bool, noted *notes) []byte {
 	dst = append(dst, c.key...)
-	switch noted.reread = noted.reread || v.Reread; v.State {
+	noted.reread = noted.reread || v.Reread
+	switch v.State {
 	case change.Present, change.List:
 		grown, how := c.append(dst, batch, v)
-		if noted.raw = noted.raw || how != exact; how != unfit {
+		noted.raw = noted.raw || how != exact
+		if how != unfit {
 			return grown
 		}
 	case change.Missing:
-		if noted.missing = true; placeholders && c.placeholder != nil {
+		noted.missing = true
+		if placeholders && c.placeholder != nil {
 			return append(dst, c.placeholder...)
 		}
 	case change.Raw:
@@ -103,10 +109,10 @@ func (c *column) appendField(dst []byte, batch *change.Batch, v *change.Value, p
 func (e *encoder) appendNotes(dst []byte, batch *change.Batch, row []change.Value) []byte {
 	var raw, missing, reread []byte
 	for i := range row {
-		var noted notes
 		c, v := &e.columns[i], &row[i]
 		name := c.key[:len(c.key)-1]
-		c.appendField(nil, batch, v, false, &noted)
+		var noted notes
+		c.appendField(nil, batch, v, false, &noted) // only to learn what this value needs
 		switch {
 		case noted.raw && (v.State == change.Raw || c.isText):
 			raw = rawjson.AppendString(append(raw, c.key...), v.Bytes)
@@ -119,13 +125,17 @@ func (e *encoder) appendNotes(dst []byte, batch *change.Batch, row []change.Valu
 			reread = append(reread, name...)
 		}
 	}
-	for _, note := range []struct {
-		open, close string
-		members     []byte
-	}{{`,"raw_values":{`, "}", raw}, {`,"missing_columns":[`, "]", missing}, {`,"reread_columns":[`, "]", reread}} {
-		if note.members != nil {
-			dst = append(append(append(dst, note.open...), note.members[1:]...), note.close...)
-		}
+	dst = appendNote(dst, `,"raw_values":{`, raw, '}')
+	dst = appendNote(dst, `,"missing_columns":[`, missing, ']')
+	return appendNote(dst, `,"reread_columns":[`, reread, ']')
+}
+
+// appendNote takes members that each begin with a comma, and appends nothing if there are none.
+func appendNote(dst []byte, opening string, members []byte, closing byte) []byte {
+	if members == nil {
+		return dst
 	}
-	return dst
+	dst = append(dst, opening...)
+	dst = append(dst, members[1:]...)
+	return append(dst, closing)
 }

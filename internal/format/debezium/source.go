@@ -22,7 +22,8 @@ type sourceField struct {
 
 func (f *Format) sourceBlock(table *change.Table) (block sourceBlock) {
 	fixed := map[string]string{
-		"version": "plainrow", "connector": table.System, "name": f.sourceName(table), "db": table.Database, "schema": table.Schema, "table": table.Name,
+		"version": "plainrow", "connector": table.System, "name": f.sourceName(table),
+		"db": table.Database, "schema": table.Schema, "table": table.Name,
 	}
 	for _, node := range kafkaconnect.Source(table.System).Fields {
 		text := []byte("null")
@@ -31,7 +32,11 @@ func (f *Format) sourceBlock(table *change.Table) (block sourceBlock) {
 		} else if !node.Optional {
 			text = []byte("0")
 		}
-		field := sourceField{key: rawjson.Key(node.Field), detail: f.detail(kafkaconnect.DetailName(node.Field)), otherwise: derived[node.Field]}
+		field := sourceField{
+			key:       rawjson.Key(node.Field),
+			detail:    f.detail(kafkaconnect.DetailName(node.Field)),
+			otherwise: derived[node.Field],
+		}
 		if field.otherwise == nil {
 			field.otherwise = func(dst []byte, _ *change.Change) []byte { return append(dst, text...) }
 		}
@@ -46,7 +51,8 @@ func (f *Format) sourceBlock(table *change.Table) (block sourceBlock) {
 func (b sourceBlock) append(dst []byte, batch *change.Batch, c *change.Change) []byte {
 	start := len(dst)
 	for _, field := range b {
-		if dst = append(dst, field.key...); field.detail >= 0 && c.Origin.Details[field.detail].State == change.Present {
+		dst = append(dst, field.key...)
+		if field.detail >= 0 && c.Origin.Details[field.detail].State == change.Present {
 			dst = field.appendDetail(dst, batch, &c.Origin.Details[field.detail])
 		} else {
 			dst = field.otherwise(dst, c)
@@ -71,7 +77,8 @@ var derived = map[string]func(dst []byte, c *change.Change) []byte{
 		return rawjson.AppendString(dst, c.Origin.Position[:max(0, bytes.LastIndexByte(c.Origin.Position, ':'))])
 	},
 	"pos": func(dst []byte, c *change.Change) []byte {
-		offset, _ := strconv.ParseUint(string(c.Origin.Position[bytes.LastIndexByte(c.Origin.Position, ':')+1:]), 10, 64) // no position is 0
+		digits := c.Origin.Position[bytes.LastIndexByte(c.Origin.Position, ':')+1:]
+		offset, _ := strconv.ParseUint(string(digits), 10, 64) // no position is 0
 		return strconv.AppendUint(dst, offset, 10)
 	},
 	"lsn": func(dst []byte, c *change.Change) []byte {

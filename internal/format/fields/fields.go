@@ -78,7 +78,9 @@ func New(options Options, memory Memory) (*Record, error) {
 
 // Layout names the fields of a table.
 func (r *Record) Layout(table *change.Table) (*Layout, error) {
-	roles := slices.DeleteFunc(slices.Clone(r.chosen), func(role string) bool { return role == "source_schema" && table.Schema == "" })
+	roles := slices.DeleteFunc(slices.Clone(r.chosen), func(role string) bool {
+		return role == "source_schema" && table.Schema == ""
+	})
 	names, err := r.names(table, append(slices.Clone(roles), RawValues, MissingColumns, RereadColumns))
 	if err != nil {
 		return nil, err
@@ -99,7 +101,8 @@ func (r *Record) names(table *change.Table, roles []string) (map[string]string, 
 	for _, column := range table.Columns {
 		taken[strings.ToLower(column.Name)] = true
 	}
-	names, used := map[string]string{}, r.memory.MetadataNames(table.String())
+	names := map[string]string{}
+	used := r.memory.MetadataNames(table.String())
 	for _, role := range roles {
 		name := r.options.MetaPrefix + role
 		if slices.Contains(used, "__"+name) {
@@ -107,7 +110,8 @@ func (r *Record) names(table *change.Table, roles []string) (map[string]string, 
 		} else if !slices.Contains(used, name) && len(table.Columns) > 0 {
 			if taken[strings.ToLower(name)] {
 				name = "__" + name
-				r.options.Log.Warn("a column has the name of a metadata field, which is renamed", "table", table.String(), "field", name)
+				r.options.Log.Warn("a column has the name of a metadata field, which is renamed",
+					"table", table.String(), "field", name)
 			}
 			r.memory.AddMetadataName(table.String(), name)
 		}

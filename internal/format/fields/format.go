@@ -54,8 +54,12 @@ func (f Format) Encoder(table *change.Table) (format.Encoder, error) {
 		keyTable.Columns = append(keyTable.Columns, table.Columns[i])
 	}
 	key, keySchema, err := f.Encoding.Bare(&Layout{Table: &keyTable, IsKey: true, Raw: l.Raw})
+	if err != nil {
+		return nil, err
+	}
 	layout.Key = keySchema
-	return format.Messages{Layout: layout, Key: ofKeyColumns(table.Key, key), Value: value, Tombstones: f.Tombstones}, err
+	key = ofKeyColumns(table.Key, key)
+	return format.Messages{Layout: layout, Key: key, Value: value, Tombstones: f.Tombstones}, nil
 }
 
 func ofKeyColumns(columns []int, encode format.Append) format.Append {
@@ -85,15 +89,3 @@ func (l *Layout) Row(batch *change.Batch, c *change.Change) []change.Value {
 	}
 	return row
 }
-
-// IsRaw picks the values of raw_values.
-func IsRaw(v *change.Value) bool { return v.State == change.Raw }
-
-// IsMissing picks those of missing_columns.
-func IsMissing(v *change.Value) bool { return v.State == change.Missing }
-
-// IsReread picks those of reread_columns.
-func IsReread(v *change.Value) bool { return v.Reread }
-
-// IsNoted reports whether any of the last three fields lists a value.
-func IsNoted(v *change.Value) bool { return IsRaw(v) || IsMissing(v) || v.Reread }

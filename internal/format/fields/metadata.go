@@ -16,22 +16,35 @@ var standard = []string{
 }
 
 var operationTypes = map[change.Op]string{
-	change.Create: "CREATE", change.Update: "UPDATE", change.Delete: "DELETE", change.Read: "READ", change.Truncate: "TRUNCATE",
+	change.Create:   "CREATE",
+	change.Update:   "UPDATE",
+	change.Delete:   "DELETE",
+	change.Read:     "READ",
+	change.Truncate: "TRUNCATE",
 }
+
+// setter is given an empty value. It makes it Missing for a detail that the change's source does not have.
+type setter func(*change.Value, *change.Batch, *change.Change)
+
+var (
+	textType = change.Type{Kind: change.Text}
+	longType = change.Type{Kind: change.Int, Precision: 64}
+)
 
 // Field is one field of metadata.
 type Field struct {
 	// Role is the field's name in the manual, and Name is what this table's records call it.
 	Role, Name string
 	Type       change.Type
-	// set is given an empty value. It makes it Missing for a detail that the change's source does not have.
-	set func(*change.Value, *change.Batch, *change.Change)
+	set        setter
 	// varies is false if the table and the op decide the value.
 	varies bool
 }
 
 func textField(of func(change.Op) string) Field {
-	return Field{Type: change.Type{Kind: change.Text}, set: func(v *change.Value, _ *change.Batch, c *change.Change) { v.Bytes = []byte(of(c.Op)) }}
+	return Field{Type: textType, set: func(v *change.Value, _ *change.Batch, c *change.Change) {
+		v.Bytes = []byte(of(c.Op))
+	}}
 }
 
 func constant(text string) Field { return textField(func(change.Op) string { return text }) }
@@ -44,37 +57,53 @@ func opField(op change.Op) Field {
 	}}
 }
 
-var long = change.Type{Kind: change.Int, Precision: 64}
-
 var forAllTables = map[string]Field{
-	"op":             textField(func(op change.Op) string { return string(op) }),
-	"operation_type": textField(func(op change.Op) string { return operationTypes[op] }),
-	"is_insert":      opField(change.Create), "is_update": opField(change.Update), "is_delete": opField(change.Delete),
-	"ts_ms":  {Type: long, varies: true, set: func(v *change.Value, b *change.Batch, c *change.Change) { v.Int = b.Handled(c) }},
-	sequence: {Type: long, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) { v.Int = c.Seq }},
-	"source_ts_ms": {Type: long, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) {
-		if v.Int = c.Origin.Millis; v.Int == change.UnknownTime {
-			v.State = change.Null
-		}
-	}},
-	"source_position": {Type: change.Type{Kind: change.Text}, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) {
-		if v.Bytes = c.Origin.Position; v.Bytes == nil {
-			v.State = change.Null
-		}
-	}},
+	"op":              textField(func(op change.Op) string { return string(op) }),
+	"operation_type":  textField(func(op change.Op) string { return operationTypes[op] }),
+	"is_insert":       opField(change.Create),
+	"is_update":       opField(change.Update),
+	"is_delete":       opField(change.Delete),
+	"ts_ms":           {Type: longType, varies: true, set: setHandledTime},
+	sequence:          {Type: longType, varies: true, set: setSequence},
+	"source_ts_ms":    {Type: longType, varies: true, set: setSourceTime},
+	"source_position": {Type: textType, varies: true, set: setPosition},
+}
+
+func setHandledTime(v *change.Value, batch *change.Batch, c *change.Change) { v.Int = batch.Handled(c) }
+
+func setSequence(v *change.Value, _ *change.Batch, c *change.Change) { v.Int = c.Seq }
+
+func setSourceTime(v *change.Value, _ *change.Batch, c *change.Change) {
+	v.Int = c.Origin.Millis
+	if v.Int == change.UnknownTime {
+		v.State = change.Null
+	}
+}
+
+func setPosition(v *change.Value, _ *change.Batch, c *change.Change) {
+	v.Bytes = c.Origin.Position
+	if v.Bytes == nil {
+		v.State = change.Null
+	}
 }
 
 func (r *Record) field(role string, table *change.Table) Field {
 	if field, found := forAllTables[role]; found {
 		return field
 	}
-	if text, found := map[string]string{
-		"source_name": cmp.Or(r.options.SourceName, table.SourceName), "source_db": table.Database, "source_schema": table.Schema, "source_table": table.Name,
-	}[role]; found {
-		return constant(text)
+	switch role {
+	case "source_name":
+		return constant(cmp.Or(r.options.SourceName, table.SourceName))
+	case "source_db":
+		return constant(table.Database)
+	case "source_schema":
+		return constant(table.Schema)
+	case "source_table":
+		return constant(table.Name)
 	}
 	i := slices.IndexFunc(r.options.Details, func(c change.Column) bool { return c.Name == role })
-	return Field{Type: r.options.Details[i].Type, varies: true, set: func(v *change.Value, _ *change.Batch, c *change.Change) { *v = c.Origin.Details[i] }}
+	setDetail := func(v *change.Value, _ *change.Batch, c *change.Change) { *v = c.Origin.Details[i] }
+	return Field{Type: r.options.Details[i].Type, varies: true, set: setDetail}
 }
 
 // Value returns the field of one change.

@@ -31,7 +31,8 @@ func Identifier(name string) string {
 
 // SchemaName returns the namespace and the name of a layout's Avro record or Protobuf message.
 func (l *Layout) SchemaName() (namespace, name string) {
-	if name = "Row"; l.IsKey {
+	name = "Row"
+	if l.IsKey {
 		name = "Key"
 	}
 	return "plainrow." + Identifier(l.Table.Namespace()) + "." + Identifier(l.Table.Name), name
@@ -41,7 +42,8 @@ func (l *Layout) SchemaName() (namespace, name string) {
 func (l *Layout) RequireTypes(formatName string) error {
 	for _, c := range l.Table.Columns {
 		if c.Type.Form == change.Untyped {
-			return fmt.Errorf("%s needs the type of column %s of %s; give it with --catalog or --types", formatName, c.Name, l.Table)
+			return fmt.Errorf("%s needs the type of column %s of %s; give it with --catalog or --types",
+				formatName, c.Name, l.Table)
 		}
 	}
 	return nil

@@ -45,3 +45,15 @@ func enclose(dst []byte, start int, opener, closer byte) []byte {
 	dst[start] = opener
 	return append(dst, closer)
 }
+
+// IsRaw picks the values of raw_values.
+func IsRaw(v *change.Value) bool { return v.State == change.Raw }
+
+// IsMissing picks those of missing_columns.
+func IsMissing(v *change.Value) bool { return v.State == change.Missing }
+
+// IsReread picks those of reread_columns.
+func IsReread(v *change.Value) bool { return v.Reread }
+
+// IsNoted reports whether any of the last three fields lists a value.
+func IsNoted(v *change.Value) bool { return IsRaw(v) || IsMissing(v) || v.Reread }

@@ -11,7 +11,7 @@ type Cell = func(dst []byte, batch *change.Batch, v *change.Value) []byte
 // step is fixed bytes or a varying field.
 type step struct {
 	fixed []byte
-	set   func(*change.Value, *change.Batch, *change.Change)
+	set   setter
 	cell  Cell
 }
 
@@ -35,11 +35,14 @@ func (l *Layout) AppendMetadata(cellOf func(Field) Cell) format.Append {
 		byOp[op-'c'] = newSteps(op, l.Metadata, cells)
 	}
 	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
-		s, memo := byOp[c.Op-'c'], &batch.Memo
+		s := byOp[c.Op-'c']
+		memo := &batch.Memo
 		if maker, _ := memo.Maker.(*steps); maker != s || memo.Origin != c.Origin {
-			memo.Maker, memo.Origin, memo.Bytes = s, c.Origin, appendSteps(memo.Bytes[:0], s.shared, batch, c)
+			memo.Maker, memo.Origin = s, c.Origin
+			memo.Bytes = appendSteps(memo.Bytes[:0], s.shared, batch, c)
 		}
-		return appendSteps(append(dst, memo.Bytes...), s.own, batch, c)
+		dst = append(dst, memo.Bytes...)
+		return appendSteps(dst, s.own, batch, c)
 	}
 }
 
@@ -57,7 +60,8 @@ func newSteps(op change.Op, metadata []Field, cells []Cell) *steps {
 		if len(*list) == 0 || (*list)[len(*list)-1].cell != nil {
 			*list = append(*list, step{})
 		}
-		last, v := &(*list)[len(*list)-1], field.Value(nil, &change.Change{Op: op})
+		last := &(*list)[len(*list)-1]
+		v := field.Value(nil, &change.Change{Op: op})
 		last.fixed = cells[i](last.fixed, new(change.Batch), &v)
 	}
 	return s

@@ -39,7 +39,12 @@ type encoder struct {
 
 // Bare implements fields.Encoding.
 func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) {
-	e := &encoder{keys: l.JSONKeys(), metadata: l.AppendMetadata(o.cell), omitNulls: o.OmitNulls, rawKey: rawjson.Key(l.Raw)}
+	e := &encoder{
+		keys:      l.JSONKeys(),
+		metadata:  l.AppendMetadata(o.cell),
+		omitNulls: o.OmitNulls,
+		rawKey:    rawjson.Key(l.Raw),
+	}
 	if !l.IsKey {
 		e.missingKey, e.rereadKey = rawjson.Key(l.Missing), rawjson.Key(l.Reread)
 	}
@@ -52,7 +57,8 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 }
 
 func (o Encoding) cell(field fields.Field) fields.Cell {
-	key, appendValue := newPiece(rawjson.Key(field.Name)), o.Appender(field.Type)
+	key := newPiece(rawjson.Key(field.Name))
+	appendValue := o.Appender(field.Type)
 	return func(dst []byte, batch *change.Batch, v *change.Value) []byte {
 		switch v.State {
 		case change.Missing:
@@ -67,12 +73,15 @@ func (o Encoding) cell(field fields.Field) fields.Cell {
 
 // append writes every field with a leading comma, and then turns the first comma into the brace.
 func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []byte {
-	start, row, noted := len(dst), c.Row, false
+	start := len(dst)
+	row := c.Row
+	noted := false
 	for i := 0; i < len(row); i++ {
 		v, column := &row[i], &e.columns[i]
 		switch {
 		case v.State != change.Present || v.Reread:
-			dst, noted = e.appendUnusual(dst, batch, column, v), noted || fields.IsNoted(v)
+			dst = e.appendUnusual(dst, batch, column, v)
+			noted = noted || fields.IsNoted(v)
 		case column.flags != nil:
 			var n int
 			dst, n = appendFlags(dst, column.flags, row[i:])
@@ -81,7 +90,8 @@ func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []by
 			dst = column.append(column.key.appendTo(dst), batch, v)
 		}
 	}
-	if dst = e.metadata(dst, batch, c); noted {
+	dst = e.metadata(dst, batch, c)
+	if noted {
 		dst = e.appendNotes(dst, row)
 	}
 	if len(dst) == start {
@@ -105,7 +115,9 @@ func (e *encoder) appendNotes(dst []byte, row []change.Value) []byte {
 	var anyRaw, anyMissing, anyReread bool
 	for i := range row {
 		v := &row[i]
-		anyRaw, anyMissing, anyReread = anyRaw || fields.IsRaw(v), anyMissing || fields.IsMissing(v), anyReread || fields.IsReread(v)
+		anyRaw = anyRaw || fields.IsRaw(v)
+		anyMissing = anyMissing || fields.IsMissing(v)
+		anyReread = anyReread || fields.IsReread(v)
 	}
 	if anyRaw {
 		dst = e.keys.AppendRaw(append(dst, e.rawKey...), row)

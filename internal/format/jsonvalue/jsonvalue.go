@@ -18,7 +18,6 @@ import (
 
 // Style is the user's choices.
 type Style struct {
-	// Decimals is number, string, double or precise.
 	Decimals  decimal.Form
 	HexBinary bool
 }

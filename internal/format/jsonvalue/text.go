@@ -5,7 +5,8 @@ import (
 	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
 
-// Text is Appender for formats that hold text: it spells a value as in JSON, but a string without its quotes and escapes.
+// Text is Appender for formats that hold text: it spells a value as in JSON,
+// but a string without its quotes and escapes.
 func (o Style) Text(t change.Type) Appender {
 	switch {
 	case t.Form == change.Untyped:
@@ -18,7 +19,8 @@ func (o Style) Text(t change.Type) Appender {
 	quoted := o.Appender(t)
 	return func(dst []byte, batch *change.Batch, v *change.Value) []byte {
 		start := len(dst)
-		if dst = quoted(dst, batch, v); dst[start] != '"' {
+		dst = quoted(dst, batch, v)
+		if dst[start] != '"' {
 			return dst
 		}
 		return append(dst[:start], dst[start+1:len(dst)-1]...) // these kinds need no escapes

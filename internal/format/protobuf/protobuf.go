@@ -21,7 +21,8 @@ func (Encoding) SelfDescribing() bool { return false }
 func (Encoding) Frame(_ *fields.Layout, s *format.Stream) {
 	bare := s.Record
 	s.Record = func(dst []byte, batch *change.Batch, c *change.Change) []byte {
-		return delimit(bare(dst, batch, c), len(dst))
+		start := len(dst)
+		return delimit(bare(dst, batch, c), start)
 	}
 }
 
@@ -51,16 +52,22 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 	if err := l.RequireTypes("Protobuf"); err != nil {
 		return nil, nil, err
 	}
-	s, e := newSchema(l), &encoder{table: l.Table}
+	s := newSchema(l)
 	optional := func(identity, name string, t change.Type) field {
 		p := o.typeOf(t)
-		return field{protowire.AppendTag(nil, s.addOptional(identity, name, p), p.wire), p.append}
+		number := s.addOptional(identity, name, p)
+		return field{tag: protowire.AppendTag(nil, number, p.wire), append: p.append}
 	}
+	e := &encoder{table: l.Table}
 	for _, c := range l.Table.Columns {
 		e.columns = append(e.columns, optional(c.Name, c.Name, c.Type))
 	}
-	e.metadata = l.AppendMetadata(func(f fields.Field) fields.Cell { return new(optional(metadata+f.Role, f.Name, f.Type)).cell })
-	if e.raw = s.add(metadata+fields.RawValues, l.Raw, "map<string, string>"); !l.IsKey {
+	e.metadata = l.AppendMetadata(func(f fields.Field) fields.Cell {
+		declared := optional(metadata+f.Role, f.Name, f.Type)
+		return declared.cell
+	})
+	e.raw = s.add(metadata+fields.RawValues, l.Raw, "map<string, string>")
+	if !l.IsKey {
 		e.missing = s.add(metadata+fields.MissingColumns, l.Missing, "repeated string")
 		e.reread = s.add(metadata+fields.RereadColumns, l.Reread, "repeated string")
 	}
@@ -70,15 +77,24 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []byte {
 	anyNoted := false
 	for i := range c.Row {
-		dst, anyNoted = e.columns[i].cell(dst, batch, &c.Row[i]), anyNoted || fields.IsNoted(&c.Row[i])
+		dst = e.columns[i].cell(dst, batch, &c.Row[i])
+		anyNoted = anyNoted || fields.IsNoted(&c.Row[i])
 	}
 	dst = e.metadata(dst, batch, c)
-	for i := 0; anyNoted && i < len(c.Row); i++ {
-		v, name := &c.Row[i], e.table.Columns[i].Name
+	if anyNoted {
+		dst = e.appendNotes(dst, c.Row)
+	}
+	return dst
+}
+
+func (e *encoder) appendNotes(dst []byte, row []change.Value) []byte {
+	for i := range row {
+		v := &row[i]
+		name := e.table.Columns[i].Name
 		if fields.IsRaw(v) {
-			dst = protowire.AppendTag(dst, e.raw, protowire.BytesType)
-			dst = delimit(protowire.AppendBytes(protowire.AppendTag(appendText(dst, 1, name), 2, protowire.BytesType), v.Bytes), len(dst))
-		} else if fields.IsMissing(v) && e.missing != 0 {
+			dst = appendMapEntry(dst, e.raw, name, v.Bytes)
+		}
+		if fields.IsMissing(v) && e.missing != 0 {
 			dst = appendText(dst, e.missing, name)
 		}
 		if v.Reread {
@@ -86,6 +102,14 @@ func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []by
 		}
 	}
 	return dst
+}
+
+func appendMapEntry(dst []byte, number protowire.Number, key string, value []byte) []byte {
+	dst = protowire.AppendTag(dst, number, protowire.BytesType)
+	start := len(dst)
+	dst = appendText(dst, 1, key)
+	dst = protowire.AppendBytes(protowire.AppendTag(dst, 2, protowire.BytesType), value)
+	return delimit(dst, start)
 }
 
 func appendText(dst []byte, number protowire.Number, text string) []byte {

@@ -1,7 +1,6 @@
 package protobuf
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -18,8 +17,11 @@ import (
 const metadata = "\x00"
 
 // numbered are the fields that have the numbers from 1 on. Consumers' code holds them, so the list only grows.
-var numbered = strings.Fields(`op operation_type is_insert is_update is_delete ts_ms source_name source_db source_schema source_table
-	source_ts_ms source_position source_seq raw_values missing_columns reread_columns`)
+var numbered = []string{
+	"op", "operation_type", "is_insert", "is_update", "is_delete", "ts_ms",
+	"source_name", "source_db", "source_schema", "source_table", "source_ts_ms", "source_position", "source_seq",
+	"raw_values", "missing_columns", "reread_columns",
+}
 
 // number depends on nothing but a field's identity and type. So it needs no state, all processes
 // and shards agree on it, and old code never reads a retyped column as the type that it was.
@@ -52,8 +54,9 @@ func newSchema(l *fields.Layout) *schema {
 func (s *schema) add(identity, name, declaration string) protowire.Number {
 	// The namespace is no part of a field's type, so that tables of one shape have the same numbers.
 	n := number(identity, strings.Replace(declaration, "."+s.namespace+".", "", 1))
-	if other, taken := s.taken[n]; taken {
-		s.err = cmp.Or(s.err, fmt.Errorf("%s and %s of %s would share a Protobuf field number; rename one with --columns", other, name, s.layout.Table))
+	if other, taken := s.taken[n]; taken && s.err == nil {
+		s.err = fmt.Errorf("%s and %s of %s would share a Protobuf field number; rename one with --columns",
+			other, name, s.layout.Table)
 	}
 	s.taken[n] = name
 	fmt.Fprintf(&s.body, "  %s %s = %d;", declaration, fields.Identifier(name), n)
@@ -95,7 +98,8 @@ func (s *schema) text() string {
 	if s.importsTimestamp {
 		out.WriteString(timestampImport)
 	}
-	fmt.Fprintf(&out, "option go_package = %q;\n\nmessage %s {\n%s}\n", strings.ReplaceAll(s.namespace, ".", "/"), s.name, &s.body)
+	fmt.Fprintf(&out, "option go_package = %q;\n\n", strings.ReplaceAll(s.namespace, ".", "/"))
+	fmt.Fprintf(&out, "message %s {\n%s}\n", s.name, &s.body)
 	for _, name := range slices.Sorted(slices.Values(s.lists)) {
 		out.WriteString(listMessages(name))
 	}

@@ -29,21 +29,16 @@ func (o Encoding) typeOf(t change.Type) protoType {
 	case change.Uint:
 		return protoType{name: "uint64", wire: protowire.VarintType, append: appendUnsigned}
 	case change.Int:
-		return protoType{name: "sint64", wire: protowire.VarintType, append: func(dst []byte, _ *change.Batch, v *change.Value) []byte {
-			return protowire.AppendVarint(dst, protowire.EncodeZigZag(v.Int))
-		}}
+		return protoType{name: "sint64", wire: protowire.VarintType, append: appendSigned}
 	case change.Float32:
-		return protoType{name: "float", wire: protowire.Fixed32Type, append: func(dst []byte, _ *change.Batch, v *change.Value) []byte {
-			return protowire.AppendFixed32(dst, math.Float32bits(float32(v.Float())))
-		}}
+		return protoType{name: "float", wire: protowire.Fixed32Type, append: appendFloat}
 	case change.Float64:
-		return protoType{name: "double", wire: protowire.Fixed64Type, append: func(dst []byte, _ *change.Batch, v *change.Value) []byte {
-			return protowire.AppendFixed64(dst, uint64(v.Int))
-		}}
+		return protoType{name: "double", wire: protowire.Fixed64Type, append: appendDouble}
 	case change.Decimal, change.Text, change.JSON:
 		if t.Kind == change.Decimal && o.Decimals == decimal.AsDouble {
 			return protoType{name: "double", wire: protowire.Fixed64Type, append: appendRounded}
-		} else if t.Form != change.Untyped {
+		}
+		if t.Form != change.Untyped {
 			return protoType{name: "string", wire: protowire.BytesType, append: appendBytes}
 		}
 	case change.Binary:
@@ -58,9 +53,23 @@ func (o Encoding) typeOf(t change.Type) protoType {
 	default:
 	}
 	text := o.Text(t)
-	return protoType{name: "string", wire: protowire.BytesType, append: func(dst []byte, batch *change.Batch, v *change.Value) []byte {
-		return delimit(text(dst, batch, v), len(dst))
-	}}
+	appendSpelled := func(dst []byte, batch *change.Batch, v *change.Value) []byte {
+		start := len(dst)
+		return delimit(text(dst, batch, v), start)
+	}
+	return protoType{name: "string", wire: protowire.BytesType, append: appendSpelled}
+}
+
+func appendSigned(dst []byte, _ *change.Batch, v *change.Value) []byte {
+	return protowire.AppendVarint(dst, protowire.EncodeZigZag(v.Int))
+}
+
+func appendFloat(dst []byte, _ *change.Batch, v *change.Value) []byte {
+	return protowire.AppendFixed32(dst, math.Float32bits(float32(v.Float())))
+}
+
+func appendDouble(dst []byte, _ *change.Batch, v *change.Value) []byte {
+	return protowire.AppendFixed64(dst, uint64(v.Int))
 }
 
 func appendUnsigned(dst []byte, _ *change.Batch, v *change.Value) []byte {
@@ -79,14 +88,16 @@ func appendRounded(dst []byte, _ *change.Batch, v *change.Value) []byte {
 func appendTimestamp(dst []byte, _ *change.Batch, v *change.Value) []byte {
 	start := len(dst)
 	dst = protowire.AppendVarint(protowire.AppendTag(dst, 1, protowire.VarintType), uint64(v.Int))
-	return delimit(protowire.AppendVarint(protowire.AppendTag(dst, 2, protowire.VarintType), uint64(v.Nanos)), start)
+	dst = protowire.AppendVarint(protowire.AppendTag(dst, 2, protowire.VarintType), uint64(v.Nanos))
+	return delimit(dst, start)
 }
 
 // listOf wraps each item, since a repeated field holds neither NULL nor another list.
 func listOf(item protoType) protoType {
 	list := protoType{name: item.name, isList: true, wire: protowire.BytesType}
 	list.append = func(dst []byte, batch *change.Batch, v *change.Value) []byte {
-		start, items := len(dst), batch.Items(v)
+		start := len(dst)
+		items := batch.Items(v)
 		for i := range items {
 			dst = protowire.AppendTag(dst, 1, protowire.BytesType)
 			itemStart := len(dst)

@@ -1,0 +1,53 @@
+package avro
+
+import (
+	"encoding/json"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/format/fields"
+	"github.com/plainrow/plainrow/internal/format/record"
+)
+
+type field struct {
+	Name    string `json:"name"`
+	Type    [2]any `json:"type"`
+	Default any    `json:"default"`
+	Doc     string `json:"doc,omitempty"`
+	// Column is the name in the database, where Avro forbids it.
+	Column string `json:"column,omitempty"`
+}
+
+func newField(name string, schema any, doc string) field {
+	f := field{Name: fields.Identifier(name), Type: [2]any{"null", schema}, Doc: doc}
+	if f.Name != name {
+		f.Column = name
+	}
+	return f
+}
+
+// asKey leaves out what may change about a column, since a wider integer or a new comment must not give a key
+// new bytes.
+func asKey(c change.Column) change.Column {
+	c.Comment = ""
+	if c.Type.Kind == change.Int || c.Type.Kind == change.Uint && c.Type.Precision%64 != 0 {
+		c.Type = change.Type{Kind: change.Int, Precision: 64}
+	}
+	return c
+}
+
+// recordSchema adds the fields of the notes to those of the columns and the metadata.
+func recordSchema(l *fields.Layout, declared []field) (*record.Schema, error) {
+	declared = append(declared, newField(l.Raw, map[string]any{"type": "map", "values": "string"}, ""))
+	if !l.IsKey {
+		names := map[string]any{"type": "array", "items": "string"}
+		declared = append(declared, newField(l.Missing, names, ""), newField(l.Reread, names, ""))
+	}
+	namespace, name := l.SchemaName()
+	text, err := json.Marshal(struct {
+		Type      string  `json:"type"`
+		Name      string  `json:"name"`
+		Namespace string  `json:"namespace"`
+		Fields    []field `json:"fields"`
+	}{"record", name, namespace, declared})
+	return &record.Schema{Type: "AVRO", Text: string(text)}, err
+}
