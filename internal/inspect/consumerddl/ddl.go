@@ -7,13 +7,11 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/base/printable"
 	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/format/record"
-	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
 // Output is how and where records are written.
@@ -45,7 +43,8 @@ func Name(tables []Table) {
 		uses[strings.ToLower(t.Name)]++
 	}
 	for i, t := range tables {
-		if tables[i].As = t.Name; uses[strings.ToLower(t.Name)] > 1 {
+		tables[i].As = t.Name
+		if uses[strings.ToLower(t.Name)] > 1 {
 			tables[i].As = t.Namespace() + "_" + t.Name
 		}
 	}
@@ -61,21 +60,8 @@ func (t Table) field(role string) string {
 
 func (t Table) requireOrder() error {
 	if t.field("op") == "" || t.field("source_seq") == "" {
-		return fmt.Errorf("the rows of %s cannot be told from records without op and source_seq; add both to --meta", t.Table)
+		return fmt.Errorf("the rows of %s cannot be told from records without op and source_seq; "+
+			"add both to --meta", t.Table)
 	}
 	return nil
-}
-
-var quote, quoteString = syntax.Quote, syntax.QuoteString
-
-func comment(text string) string { return "-- " + printable.Text(text) + "\n" }
-
-func list(items []string) string { return "\n  " + strings.Join(items, ",\n  ") + "\n" }
-
-// aliased leaves out an alias that says nothing.
-func aliased(value, name string) string {
-	if value == quote(name) {
-		return value
-	}
-	return value + " AS " + quote(name)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/avro"
 	"github.com/plainrow/plainrow/internal/format/fields"
 )
 
@@ -31,7 +32,8 @@ func (o Output) Hive(t Table) (string, error) {
 	for _, c := range t.Columns {
 		kind, fix := o.hiveType(c.Type)
 		if fix != "" {
-			return "", fmt.Errorf("column %s of %s would lose digits, since Hive reads the numbers in JSON as doubles; use %s", c.Name, t.Table, fix)
+			return "", fmt.Errorf("column %s of %s would lose digits, "+
+				"since Hive reads the numbers in JSON as doubles; use %s", c.Name, t.Table, fix)
 		}
 		if c.Comment != "" {
 			kind += " COMMENT " + hiveString(c.Comment)
@@ -42,16 +44,29 @@ func (o Output) Hive(t Table) (string, error) {
 		kind, _ := o.hiveType(f.Type) // metadata has no fractions
 		columns = append(columns, quote(f.Name)+" "+kind)
 	}
-	columns = append(columns, quote(t.Layout.Raw)+" "+rawType, quote(t.Layout.Missing)+" "+namesType, quote(t.Layout.Reread)+" "+namesType)
-	return comment(t.String()) + fmt.Sprintf("CREATE EXTERNAL TABLE %s (%s)\nROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.JsonSerDe'\n"+
-		"WITH SERDEPROPERTIES ('timestamp.formats' = 'iso8601')\nSTORED AS TEXTFILE LOCATION %s;\n", quote(t.As), list(columns), hiveLocation(t)), nil
+	columns = append(columns,
+		quote(t.Layout.Raw)+" "+rawType,
+		quote(t.Layout.Missing)+" "+namesType,
+		quote(t.Layout.Reread)+" "+namesType)
+	return comment(t.String()) + fmt.Sprintf(hiveJSONTable, quote(t.As), list(columns), hiveLocation(t)), nil
 }
+
+const hiveJSONTable = `CREATE EXTERNAL TABLE %s (%s)
+ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.JsonSerDe'
+WITH SERDEPROPERTIES ('timestamp.formats' = 'iso8601')
+STORED AS TEXTFILE LOCATION %s;
+`
+
+const hiveAvroTable = `CREATE EXTERNAL TABLE %s STORED AS AVRO LOCATION %s
+TBLPROPERTIES ('avro.schema.literal' = %s);
+`
 
 // doubleDigits is the most that any decimal keeps on its way through a double.
 const doubleDigits = 15
 
 // hiveType returns the flags to use instead if no type will do.
 func (o Output) hiveType(t change.Type) (name, fix string) {
+	exceedsDouble := t.Precision == 0 || t.Precision > doubleDigits && t.Scale > 0
 	switch {
 	case t.Kind == change.Array:
 		name, fix = o.hiveType(*t.Element)
@@ -60,7 +75,7 @@ func (o Output) hiveType(t change.Type) (name, fix string) {
 		return "STRING", "--format avro"
 	case t.Kind == change.Decimal && o.Decimals == decimal.AsDouble:
 		return "DOUBLE", ""
-	case t.Kind == change.Decimal && o.Decimals == decimal.AsNumber && (t.Precision == 0 || t.Precision > doubleDigits && t.Scale > 0):
+	case t.Kind == change.Decimal && o.Decimals == decimal.AsNumber && exceedsDouble:
 		return "", "--decimals string or --format avro"
 	case t.Kind == change.Binary && o.HexBinary:
 		return "STRING", ""
@@ -78,13 +93,13 @@ func hiveAvro(t Table) string {
 	name := t.As
 	for _, c := range t.Columns {
 		value := quote(fields.Identifier(c.Name))
-		if (c.Type.Kind == change.DateTime || c.Type.Kind == change.Instant) && c.Type.Scale <= 6 {
-			value, name = fmt.Sprintf(hiveTimestamp, value), t.As+"_avro"
+		if avro.CountsMicros(c.Type) {
+			value = fmt.Sprintf(hiveTimestamp, value)
+			name = t.As + "_avro"
 		}
 		values = append(values, aliased(value, fields.Identifier(c.Name)))
 	}
-	text := comment(t.String()) + fmt.Sprintf("CREATE EXTERNAL TABLE %s STORED AS AVRO LOCATION %s\nTBLPROPERTIES ('avro.schema.literal' = %s);\n",
-		quote(name), hiveLocation(t), hiveString(t.Avro.Text))
+	text := comment(t.String()) + fmt.Sprintf(hiveAvroTable, quote(name), hiveLocation(t), hiveString(t.Avro.Text))
 	if name == t.As {
 		return text
 	}
@@ -98,8 +113,10 @@ func hiveAvro(t Table) string {
 }
 
 // hiveTimestamp goes by way of text, since Hive's own conversions from numbers depend on its settings.
-const hiveTimestamp = "CAST(printf('%%s %%02d:%%02d:%%02d.%%06d', CAST(date_add(DATE '1970-01-01', CAST((%[1]s - pmod(%[1]s, 86400000000)) DIV 86400000000 AS INT)) AS STRING), " +
-	"pmod(%[1]s, 86400000000) DIV 3600000000, pmod(%[1]s, 3600000000) DIV 60000000, pmod(%[1]s, 60000000) DIV 1000000, pmod(%[1]s, 1000000)) AS TIMESTAMP)"
+const hiveTimestamp = "CAST(printf('%%s %%02d:%%02d:%%02d.%%06d', " +
+	"CAST(date_add(DATE '1970-01-01', CAST((%[1]s - pmod(%[1]s, 86400000000)) DIV 86400000000 AS INT)) AS STRING), " +
+	"pmod(%[1]s, 86400000000) DIV 3600000000, pmod(%[1]s, 3600000000) DIV 60000000, " +
+	"pmod(%[1]s, 60000000) DIV 1000000, pmod(%[1]s, 1000000)) AS TIMESTAMP)"
 
 // hiveEscapes also keeps Hive's clients from ending a statement or putting in a variable.
 var hiveEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, ";", `\073`, "$", `\044`)

@@ -41,10 +41,14 @@ func openMySQL(ctx context.Context, u *url.URL, timeout time.Duration) (*sql.DB,
 	return db, err
 }
 
-func dialMySQL(ctx context.Context, a wire.Address, timeout time.Duration, timeLimit string) (db *sql.DB, version string, err error) {
+// dialMySQL also returns the server's version. timeLimit names a variable to set to 0, if it is not empty.
+func dialMySQL(ctx context.Context, a wire.Address, timeout time.Duration, timeLimit string) (*sql.DB, string, error) {
 	config := mysql.NewConfig()
-	config.Net, config.Addr, config.User, config.Passwd, config.Logger = "tcp", a.HostPort, a.User, a.Password, &mysql.NopLogger{}
-	config.TLS, config.AllowFallbackToPlaintext, config.Timeout, config.ReadTimeout = a.TLS, a.TLSOptional, timeout, 4*timeout
+	config.Net, config.Addr = "tcp", a.HostPort
+	config.User, config.Passwd = a.User, a.Password
+	config.TLS, config.AllowFallbackToPlaintext = a.TLS, a.TLSOptional
+	config.Timeout, config.ReadTimeout = timeout, 4*timeout
+	config.Logger = &mysql.NopLogger{}
 	config.Params = map[string]string{
 		"character_set_client": "utf8mb4", "character_set_connection": "utf8mb4", "character_set_results": "utf8mb4",
 		"time_zone": "'+00:00'", "sql_mode": "'ALLOW_INVALID_DATES'", "autocommit": "1", "lock_wait_timeout": "60",
@@ -57,17 +61,20 @@ func dialMySQL(ctx context.Context, a wire.Address, timeout time.Duration, timeL
 	if err != nil {
 		return nil, "", err
 	}
-	db = sql.OpenDB(connector)
-	if err = db.QueryRowContext(ctx, "SELECT VERSION()").Scan(&version); err != nil {
+	db := sql.OpenDB(connector)
+	var version string
+	if err := db.QueryRowContext(ctx, "SELECT VERSION()").Scan(&version); err != nil {
 		_ = db.Close() // the first error says more
+		return db, "", err
 	}
-	return db, version, err
+	return db, version, nil
 }
 
 type mysqlDialect struct{}
 
 func (mysqlDialect) catalog() string {
-	return "SELECT column_name, column_type, character_set_name FROM information_schema.columns WHERE table_schema = ? AND table_name = ?"
+	return "SELECT column_name, column_type, character_set_name FROM information_schema.columns " +
+		"WHERE table_schema = ? AND table_name = ?"
 }
 
 // from has an argument, since only a prepared statement gives all bits of a float.
@@ -79,13 +86,16 @@ func (mysqlDialect) from(_ context.Context, _ *sql.DB, table *change.Table) (str
 const notText = "\xff"
 
 func (mysqlDialect) column(c change.Column, d declared) (string, parser) {
-	name, t, parse := quote("`", c.Name), c.Type, parserOf(c.Type)
+	name := quote("`", c.Name)
+	t := c.Type
+	parse := parserOf(t)
 	switch {
 	case t.Form == change.Bits, t.Form == change.Year:
 		return "CAST(" + name + " AS UNSIGNED)", parse
 	case t.Form == change.Point, t.Form == change.Geometry:
 		// MySQL 8 would order the axes as the SRID says.
-		return fmt.Sprintf("CONCAT(IF(ST_SRID(%s), CONCAT('SRID=', ST_SRID(%[1]s), ';'), ''), ST_AsText(/*!80000 ST_SRID( */ %[1]s /*!80000 , 0) */))", name), parse
+		return fmt.Sprintf("CONCAT(IF(ST_SRID(%s), CONCAT('SRID=', ST_SRID(%[1]s), ';'), ''), "+
+			"ST_AsText(/*!80000 ST_SRID( */ %[1]s /*!80000 , 0) */))", name), parse
 	case t.Form == change.Vector:
 		return "CAST(" + name + " AS BINARY)", parseVector
 	case t.Form == change.Set && slices.Contains(t.Labels, ""):
@@ -102,15 +112,22 @@ func (mysqlDialect) column(c change.Column, d declared) (string, parser) {
 	if d.detail == "" || d.detail == "binary" || strings.HasPrefix(d.detail, "utf8") {
 		return name, parse
 	}
+	return convertedText(name, parse)
+}
+
+// convertedText selects text of another character set as UTF-8, or as hex if it cannot be converted.
+func convertedText(name string, parse parser) (string, parser) {
+	converted := "CONVERT(" + name + " USING utf8mb4)"
 	// The server makes a ? of what it cannot convert.
-	return fmt.Sprintf("IF(CHAR_LENGTH(REPLACE(%s, '?', '')) = CHAR_LENGTH(REPLACE(CONVERT(%[1]s USING utf8mb4), '?', '')), "+
-			"CAST(CONVERT(%[1]s USING utf8mb4) AS BINARY), CONCAT(x'%x', CAST(LOWER(HEX(CONCAT(%[1]s))) AS BINARY)))", name, notText),
-		func(b *change.Batch, text []byte) (change.Value, bool) {
-			if digits, isHex := bytes.CutPrefix(text, []byte(notText)); isHex {
-				return raw(digits)
-			}
-			return parse(b, text)
+	isExact := fmt.Sprintf("CHAR_LENGTH(REPLACE(%s, '?', '')) = CHAR_LENGTH(REPLACE(%s, '?', ''))", name, converted)
+	asHex := fmt.Sprintf("CONCAT(x'%x', CAST(LOWER(HEX(CONCAT(%s))) AS BINARY))", notText, name)
+	expression := fmt.Sprintf("IF(%s, CAST(%s AS BINARY), %s)", isExact, converted, asHex)
+	return expression, func(b *change.Batch, text []byte) (change.Value, bool) {
+		if digits, isHex := bytes.CutPrefix(text, []byte(notText)); isHex {
+			return raw(digits)
 		}
+		return parse(b, text)
+	}
 }
 
 func parseSet(b *change.Batch, text []byte) (change.Value, bool) {

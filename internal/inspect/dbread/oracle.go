@@ -16,7 +16,8 @@ import (
 type oracleDialect struct{}
 
 func (oracleDialect) catalog() string {
-	return "SELECT COLUMN_NAME, DATA_TYPE, NULL, DATA_PRECISION, DATA_SCALE FROM ALL_TAB_COLS WHERE OWNER = :1 AND TABLE_NAME = :2"
+	return "SELECT COLUMN_NAME, DATA_TYPE, NULL, DATA_PRECISION, DATA_SCALE FROM ALL_TAB_COLS " +
+		"WHERE OWNER = :1 AND TABLE_NAME = :2"
 }
 
 func (oracleDialect) from(_ context.Context, _ *sql.DB, table *change.Table) (string, []any, error) {
@@ -24,7 +25,8 @@ func (oracleDialect) from(_ context.Context, _ *sql.DB, table *change.Table) (st
 }
 
 func (oracleDialect) column(c change.Column, d declared) (string, parser) {
-	name, t := quote(`"`, c.Name), c.Type
+	name := quote(`"`, c.Name)
+	t := c.Type
 	switch {
 	case t.Form == change.XML:
 		return "XMLSERIALIZE(CONTENT " + name + " AS CLOB)", parseText
@@ -45,7 +47,8 @@ func (oracleDialect) column(c change.Column, d declared) (string, parser) {
 }
 
 func parseOracleMoment(_ *change.Batch, padded []byte) (change.Value, bool) {
-	text, layout := strings.TrimSpace(string(padded)), time.DateTime
+	text := strings.TrimSpace(string(padded))
+	layout := time.DateTime
 	if strings.Count(text, " ") > 1 {
 		layout += " -07:00"
 	}

@@ -27,29 +27,40 @@ func openPostgres(u *url.URL, timeout time.Duration) (*sql.DB, error) {
 	}
 	config.ConnectTimeout = timeout
 	maps.Copy(config.RuntimeParams, map[string]string{
-		"application_name": "plainrow", "client_encoding": "UTF8", "DateStyle": "ISO", "IntervalStyle": "iso_8601", "TimeZone": "UTC",
-		"extra_float_digits": "3", "bytea_output": "hex", "row_security": "off", "jit": "off", "statement_timeout": "0", "lock_timeout": "60s",
-		"default_transaction_read_only": "on",
+		"application_name": "plainrow", "client_encoding": "UTF8",
+		"DateStyle": "ISO", "IntervalStyle": "iso_8601", "TimeZone": "UTC",
+		"extra_float_digits": "3", "bytea_output": "hex", "row_security": "off", "jit": "off",
+		"statement_timeout": "0", "lock_timeout": "60s", "default_transaction_read_only": "on",
 	})
-	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
-		if conn.PgConn().ParameterStatus("server_encoding") == "SQL_ASCII" {
-			_, err = conn.Exec(ctx, "SET client_encoding = 'SQL_ASCII'") // or the server refuses to send bytes that are not UTF-8
-		}
-		return err
-	})), nil
+	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(acceptAnyBytes)), nil
+}
+
+// acceptAnyBytes keeps a database with no encoding from refusing to send bytes that are not UTF-8.
+func acceptAnyBytes(ctx context.Context, conn *pgx.Conn) error {
+	if conn.PgConn().ParameterStatus("server_encoding") != "SQL_ASCII" {
+		return nil
+	}
+	_, err := conn.Exec(ctx, "SET client_encoding = 'SQL_ASCII'")
+	return err
 }
 
 type postgresDialect struct{}
 
-const ofTable = " (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2)"
+const ofTable = " (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace " +
+	"WHERE nspname = $1 AND relname = $2)"
 
 func (postgresDialect) catalog() string {
-	return `SELECT attname::text, format_type(atttypid, atttypmod), e.typcategory::text FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-		JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid) LEFT JOIN pg_type e ON e.oid = b.typelem WHERE attnum > 0 AND attrelid =` + ofTable
+	return `SELECT attname::text, format_type(atttypid, atttypmod), e.typcategory::text
+		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+		JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+		LEFT JOIN pg_type e ON e.oid = b.typelem
+		WHERE attnum > 0 AND attrelid =` + ofTable
 }
 
-func (postgresDialect) from(ctx context.Context, db *sql.DB, table *change.Table) (only string, _ []any, err error) {
-	err = db.QueryRowContext(ctx, "SELECT CASE relkind WHEN 'p' THEN '' ELSE 'ONLY ' END FROM pg_class WHERE oid ="+ofTable, table.Schema, table.Name).Scan(&only)
+func (postgresDialect) from(ctx context.Context, db *sql.DB, table *change.Table) (string, []any, error) {
+	const query = "SELECT CASE relkind WHEN 'p' THEN '' ELSE 'ONLY ' END FROM pg_class WHERE oid =" + ofTable
+	var only string
+	err := db.QueryRowContext(ctx, query, table.Schema, table.Name).Scan(&only)
 	return only + quote(`"`, table.Schema, table.Name), nil, err
 }
 
@@ -68,7 +79,8 @@ func postgresText(value string, t change.Type, holdsArrays bool) (string, parser
 		}
 		item, parseItem := postgresText("item", itemType, false)
 		// Hex keeps bytes that are not UTF-8 from the JSON.
-		text = fmt.Sprintf(`concat(array_dims(%s), '|', to_json(ARRAY(SELECT encode(convert_to(%s, pg_client_encoding()), 'hex') `+
+		text = fmt.Sprintf(`concat(array_dims(%s), '|', `+
+			`to_json(ARRAY(SELECT encode(convert_to(%s, pg_client_encoding()), 'hex') `+
 			`FROM (SELECT unnest(%[1]s) AS item) items)), '|', %[1]s)`, value, item)
 		parse = arrayParser(parseItem)
 	case t.Kind == change.Bool:
@@ -110,7 +122,9 @@ func arrayParser(parseItem parser) parser {
 			}
 		}
 		dimensions := strings.Split(strings.ReplaceAll(bounds, "]", ""), "[")[1:]
-		if slices.ContainsFunc(items, func(v change.Value) bool { return v.State == change.Raw }) || strings.Count(bounds, "[1:") != len(dimensions) {
+		hasRaw := slices.ContainsFunc(items, func(v change.Value) bool { return v.State == change.Raw })
+		countsFromOne := strings.Count(bounds, "[1:") == len(dimensions)
+		if hasRaw || !countsFromOne {
 			v, _ := parseText(b, []byte(whole))
 			return raw(v.Bytes)
 		}

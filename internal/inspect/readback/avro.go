@@ -17,26 +17,29 @@ func inMap(members map[string]any) lookup {
 
 func avroDecoder(text string) (decoder, error) {
 	schema, err := avro.Parse(text)
+	if err != nil {
+		return nil, err
+	}
 	return func(data []byte) (lookup, error) {
 		var members map[string]any
 		if rest, err := schema.Decode(data, &members); err != nil || len(rest) > 0 {
 			return nil, errForm
 		}
 		return inMap(members), nil
-	}, err
+	}, nil
 }
 
 func (r *Reader) readAvro(file io.Reader, visit func(*Record) error) error {
-	// One row may be as large as the database allows.
-	container, err := ocf.NewReader(file, ocf.WithMaxBlockBytes(math.MaxInt32), ocf.WithMaxDecompressedBlockBytes(math.MaxInt32))
-	for members := map[string]any{}; err == nil; {
-		var record *Record
-		if err = container.Decode(&members); err == nil {
-			record, err = r.flat(inMap(members), r.escaped, r.binaryStyle())
-		}
-		if err == nil {
-			err = visit(record)
-		}
+	const largestBlock = math.MaxInt32 // one row may be as large as the database allows
+	container, err := ocf.NewReader(file,
+		ocf.WithMaxBlockBytes(largestBlock), ocf.WithMaxDecompressedBlockBytes(largestBlock))
+	if err != nil {
+		return atEnd(err)
 	}
-	return atEnd(err)
+	members := map[string]any{}
+	next := func() (lookup, error) {
+		err := container.Decode(&members)
+		return inMap(members), err
+	}
+	return r.readFlat(next, r.escaped, r.binaryStyle(), visit)
 }

@@ -40,7 +40,8 @@ func spelling(value any) (text string, isString bool) {
 	case json.RawMessage:
 		if len(v) < 2 || v[0] != '"' {
 			return string(v), false
-		} else if !bytes.ContainsRune(v, '\\') {
+		}
+		if !bytes.ContainsRune(v, '\\') {
 			return string(v[1 : len(v)-1]), true
 		}
 		_ = json.Unmarshal(v, &text) // the record has been parsed
@@ -76,7 +77,8 @@ func (s style) cell(t change.Type, value any) Cell {
 // rawText is a value that stands for an entry of raw_values.
 type rawText string
 
-// raw reads an entry of raw_values: the database's text, or the flat spelling of a value that only this format cannot hold.
+// raw reads an entry of raw_values: the database's text,
+// or the flat spelling of a value that only this format cannot hold.
 func (s style) raw(t change.Type, text string) Cell {
 	var value any = text
 	flat := style{Options: s.Options, textual: true}
@@ -153,7 +155,8 @@ func document(value any) (string, Fit) {
 		return string(text), Foreign
 	}
 	// A document inside a string was most likely written while the column was text.
-	return compact.String(), fitIf(!bytes.HasPrefix(text, []byte(`"{`)) && !bytes.HasPrefix(text, []byte(`"[`)), Foreign)
+	isInString := bytes.HasPrefix(text, []byte(`"{`)) || bytes.HasPrefix(text, []byte(`"[`))
+	return compact.String(), fitIf(!isInString, Foreign)
 }
 
 func (s style) array(t change.Type, value any) (string, Fit) {
@@ -168,21 +171,24 @@ func (s style) array(t change.Type, value any) (string, Fit) {
 			items = append(items, part)
 		}
 	}
-	cells, worst := make([]Cell, len(items)), Current
+	cells := make([]Cell, len(items))
+	worst := Current
 	for i, item := range items {
 		itemType := *t.Element
 		part, isJSON := item.(json.RawMessage)
 		if _, nested := item.([]any); nested || isJSON && part[0] == '[' {
 			itemType = t
 		}
-		if cells[i] = s.cell(itemType, item); itemType.Kind != change.JSON {
+		cells[i] = s.cell(itemType, item)
+		if itemType.Kind != change.JSON {
 			worst = max(worst, cells[i].Fit)
 		}
 	}
 	return listText(t, cells), worst
 }
 
-// listText is JSON for a list of documents, since the formats cannot tell a nested list of them from one that is an array.
+// listText is JSON for a list of documents, since the formats cannot tell a nested list of them
+// from one that is an array.
 func listText(t change.Type, items []Cell) string {
 	text := []byte{'['}
 	for i, item := range items {

@@ -10,38 +10,30 @@ import (
 func (r *Reader) readCSV(file io.Reader, visit func(*Record) error) error {
 	rows := csvRows{Reader: bufio.NewReaderSize(file, 64<<10), guarded: !r.options.NoCSVGuard}
 	header, err := rows.next()
+	if err != nil {
+		return atEnd(err)
+	}
 	places := map[string]int{}
 	for i, name := range header {
 		text, _ := spelling(name)
 		places[text] = i
 	}
-	for err == nil {
-		var cells []any
-		var record *Record
-		if cells, err = rows.next(); err == nil && len(cells) != len(header) {
-			err = errForm
+	next := func() (lookup, error) {
+		cells, err := rows.next()
+		if err != nil {
+			return nil, err
 		}
-		if err == nil {
-			record, err = r.flat(func(name string) (any, bool) {
-				if i, found := places[name]; found {
-					return cells[i], true
-				}
-				return nil, false
-			}, r.plain, r.textStyle())
+		if len(cells) != len(header) {
+			return nil, errForm
 		}
-		if err == nil {
-			err = visit(record)
-		}
+		return func(name string) (any, bool) {
+			if i, found := places[name]; found {
+				return cells[i], true
+			}
+			return nil, false
+		}, nil
 	}
-	return atEnd(err)
-}
-
-// atEnd takes the end of a file between two records as success.
-func atEnd(err error) error {
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return r.readFlat(next, r.plain, r.textStyle(), visit)
 }
 
 // csvRows reads RFC 4180, since encoding/csv can neither tell "" from nothing nor keep a CR inside quotes.
@@ -52,28 +44,40 @@ type csvRows struct {
 
 // next returns a string for each cell, or nil for NULL.
 func (c csvRows) next() (cells []any, err error) {
-	line, err := c.ReadString('\n')
-	if quotes := strings.Count(line, `"`); quotes%2 == 1 {
-		var all strings.Builder
-		for all.WriteString(line); quotes%2 == 1 && err == nil; quotes += strings.Count(line, `"`) {
-			line, err = c.ReadString('\n')
-			all.WriteString(line)
-		}
-		line = all.String()
-	}
+	line, err := c.readRow()
 	if errors.Is(err, io.EOF) && line != "" {
-		err = io.ErrUnexpectedEOF
+		return nil, io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		return nil, err
 	}
 	line = strings.TrimSuffix(line[:len(line)-1], "\r") + ","
-	for start, quoted, i := 0, false, 0; i < len(line); i++ {
-		if quoted = quoted != (line[i] == '"'); line[i] == ',' && !quoted {
-			cells, start = append(cells, c.cell(line[start:i])), i+1
+	start := 0
+	quoted := false
+	for i := range len(line) {
+		switch {
+		case line[i] == '"':
+			quoted = !quoted
+		case line[i] == ',' && !quoted:
+			cells = append(cells, c.cell(line[start:i]))
+			start = i + 1
 		}
 	}
 	return cells, nil
+}
+
+// readRow reads up to the first line feed outside quotes.
+func (c csvRows) readRow() (string, error) {
+	var row strings.Builder
+	quotes := 0
+	for {
+		line, err := c.ReadString('\n')
+		row.WriteString(line)
+		quotes += strings.Count(line, `"`)
+		if err != nil || quotes%2 == 0 {
+			return row.String(), err
+		}
+	}
 }
 
 func (c csvRows) cell(text string) any {

@@ -22,16 +22,22 @@ func (r *Reader) readDebezium() (*Record, error) {
 	if op == "d" {
 		image = "before"
 	}
-	var row map[string]json.RawMessage
 	var source struct{ DB, Schema, Table any }
-	if len(op) != 1 || json.Unmarshal(r.members["source"], &source) != nil || json.Unmarshal(r.members[image], &row) != nil {
+	if len(op) != 1 || json.Unmarshal(r.members["source"], &source) != nil {
 		return nil, errForm
 	}
-	r.isDebezium, r.record.Op, r.record.OfOtherTable = true, change.Op(op[0]), r.isOther(source.DB, source.Schema, source.Table)
+	var row map[string]json.RawMessage
+	if json.Unmarshal(r.members[image], &row) != nil {
+		return nil, errForm
+	}
+	r.isDebezium = true
+	r.record.Op = change.Op(op[0])
+	r.record.OfOtherTable = r.isOther(source.DB, source.Schema, source.Table)
 	r.record.Seq, _ = strconv.ParseInt(string(r.members["ts_us"]), 10, 64) // none is 0
 	s := style{Options: r.options, textual: true, debezium: true, system: r.table.System}
 	for i, c := range r.table.Columns {
-		if r.record.Cells[i] = s.cell(c.Type, row[c.Name]); row[c.Name] == nil {
+		r.record.Cells[i] = s.cell(c.Type, row[c.Name])
+		if row[c.Name] == nil {
 			r.record.Cells[i].Fit = Foreign
 		}
 	}

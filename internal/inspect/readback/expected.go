@@ -63,7 +63,8 @@ func (s style) present(t change.Type, v *change.Value) (text string) {
 	case change.Float32, change.Float64:
 		return strconv.FormatFloat(v.Float(), 'g', -1, floatBits(t))
 	case change.Decimal:
-		if text = decimalText(t, string(v.Bytes)); s.Tolerant && s.Decimals == decimal.AsDouble {
+		text = decimalText(t, string(v.Bytes))
+		if s.Tolerant && s.Decimals == decimal.AsDouble {
 			text, _ = asDouble(text)
 		}
 	case change.JSON:
@@ -90,11 +91,15 @@ var (
 func formText(t change.Type, text string) string {
 	switch t.Form {
 	case change.ZonedTime:
-		if text = zerosBeforeZone.ReplaceAllString(strings.Replace(text, "Z", "+00", 1), "$1$2$3"); strings.LastIndexAny(text, "+-") == len(text)-len("+00") {
+		text = strings.Replace(text, "Z", "+00", 1)
+		text = zerosBeforeZone.ReplaceAllString(text, "$1$2$3")
+		if strings.LastIndexAny(text, "+-") == len(text)-len("+00") {
 			text += ":00"
 		}
 	case change.Point, change.Geometry:
-		text = coordinate.ReplaceAllStringFunc(lonePoint.ReplaceAllString(strings.ReplaceAll(text, "()", " EMPTY"), "$1$2"), func(number string) string {
+		text = strings.ReplaceAll(text, "()", " EMPTY")
+		text = lonePoint.ReplaceAllString(text, "$1$2")
+		text = coordinate.ReplaceAllStringFunc(text, func(number string) string {
 			f, _ := strconv.ParseFloat(number, 64)
 			return strconv.FormatFloat(f, 'g', -1, 64)
 		})
@@ -121,5 +126,6 @@ func (s style) tolerate(t change.Type, text string) string {
 
 func intervalText(micros int64) string {
 	const minute, hour = 60e6, 3600e6
-	return string(kafkaconnect.AppendInterval(nil, [5]int64{3: micros / hour, 4: micros % hour / minute}, micros%minute*1e3))
+	parts := [5]int64{3: micros / hour, 4: micros % hour / minute}
+	return string(kafkaconnect.AppendInterval(nil, parts, micros%minute*1e3))
 }

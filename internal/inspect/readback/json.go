@@ -11,19 +11,24 @@ import (
 
 // readLines returns io.ErrUnexpectedEOF for a last line that is cut short.
 func (r *Reader) readLines(file io.Reader, visit func(*Record) error) error {
-	for lines := bufio.NewReaderSize(file, 64<<10); ; {
+	lines := bufio.NewReaderSize(file, 64<<10)
+	for {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) && len(line) > 0 {
 			return io.ErrUnexpectedEOF
-		} else if err != nil {
+		}
+		if err != nil {
 			return atEnd(err)
 		}
 		// A tab can only follow one of Debezium's keys.
 		record, err := r.readJSON(line[bytes.IndexByte(line, '\t')+1:])
-		if err == nil && record != nil {
-			err = visit(record)
-		}
 		if err != nil {
+			return err
+		}
+		if record == nil {
+			continue
+		}
+		if err := visit(record); err != nil {
 			return err
 		}
 	}
@@ -33,11 +38,14 @@ func (r *Reader) readJSON(data []byte) (*Record, error) {
 	if string(bytes.TrimSpace(data)) == "null" {
 		return nil, nil
 	}
-	if clear(r.members); json.Unmarshal(data, &r.members) != nil {
+	clear(r.members)
+	if json.Unmarshal(data, &r.members) != nil {
 		return nil, errForm
 	}
-	if payload := r.members["payload"]; len(r.members) == 2 && r.isEnvelope("schema", "payload") {
-		if clear(r.members); json.Unmarshal(payload, &r.members) != nil || r.members == nil {
+	if len(r.members) == 2 && r.isEnvelope("schema", "payload") {
+		payload := r.members["payload"]
+		clear(r.members)
+		if json.Unmarshal(payload, &r.members) != nil || r.members == nil {
 			r.members = map[string]json.RawMessage{}
 			return nil, errForm
 		}

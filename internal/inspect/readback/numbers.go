@@ -45,13 +45,15 @@ func number(t change.Type, text string) (string, Fit) {
 	isDigits := func(text string) bool {
 		return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 	}
-	if whole != "" && isDigits(whole) && isDigits(fraction) && (whole[0] != '0' || whole == "0") && (t.Precision == 0 || len(fraction) == t.Scale) {
+	isPlain := whole != "" && isDigits(whole) && isDigits(fraction) && (whole[0] != '0' || whole == "0")
+	if isPlain && (t.Precision == 0 || len(fraction) == t.Scale) {
 		return decimalText(t, text), Current
 	}
 	given, _, err := apd.NewFromString(text)
 	if err != nil || given.Form != apd.Finite {
 		return text, Foreign
-	} else if t.Precision == 0 {
+	}
+	if t.Precision == 0 {
 		return given.Text('f'), Equivalent
 	}
 	var short apd.Decimal

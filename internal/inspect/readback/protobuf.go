@@ -17,11 +17,14 @@ import (
 // compileProtobuf returns the first message of a .proto file.
 func compileProtobuf(text string) (protoreflect.MessageDescriptor, error) {
 	const name = "record.proto"
-	sources := &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(map[string]string{name: text})}
-	files, err := (&protocompile.Compiler{Resolver: protocompile.WithStandardImports(sources)}).Compile(context.Background(), name)
+	sources := protocompile.SourceAccessorFromMap(map[string]string{name: text})
+	resolver := protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: sources})
+	compiler := protocompile.Compiler{Resolver: resolver}
+	files, err := compiler.Compile(context.Background(), name)
 	if err != nil {
 		return nil, err
-	} else if files[0].Messages().Len() == 0 {
+	}
+	if files[0].Messages().Len() == 0 {
 		return nil, errForm
 	}
 	return files[0].Messages().Get(0), nil
@@ -29,28 +32,30 @@ func compileProtobuf(text string) (protoreflect.MessageDescriptor, error) {
 
 func protobufDecoder(text string) (decoder, error) {
 	descriptor, err := compileProtobuf(text)
+	if err != nil {
+		return nil, err
+	}
 	return func(data []byte) (lookup, error) {
 		message := dynamicpb.NewMessage(descriptor)
 		if proto.Unmarshal(data, message) != nil {
 			return nil, errForm
 		}
 		return inMessage(message), nil
-	}, err
+	}, nil
 }
 
 func (r *Reader) readProtobuf(file io.Reader, schema string, visit func(*Record) error) error {
 	descriptor, err := compileProtobuf(schema)
-	for buffered := bufio.NewReaderSize(file, 64<<10); err == nil; {
-		var record *Record
-		message := dynamicpb.NewMessage(descriptor)
-		if err = (protodelim.UnmarshalOptions{MaxSize: math.MaxInt32}).UnmarshalFrom(buffered, message); err == nil {
-			record, err = r.flat(inMessage(message), r.escaped, r.binaryStyle())
-		}
-		if err == nil {
-			err = visit(record)
-		}
+	if err != nil {
+		return atEnd(err)
 	}
-	return atEnd(err)
+	buffered := bufio.NewReaderSize(file, 64<<10)
+	next := func() (lookup, error) {
+		message := dynamicpb.NewMessage(descriptor)
+		err := protodelim.UnmarshalOptions{MaxSize: math.MaxInt32}.UnmarshalFrom(buffered, message)
+		return inMessage(message), err
+	}
+	return r.readFlat(next, r.escaped, r.binaryStyle(), visit)
 }
 
 func inMessage(message protoreflect.Message) lookup {
@@ -88,9 +93,10 @@ func native(value protoreflect.Value) any {
 // unwrap reads a Timestamp, a list, or one of its items.
 func unwrap(message protoreflect.Message) any {
 	member := inMessage(message)
-	if items, isList := member("items"); isList && items == nil {
-		return []any{}
-	} else if isList {
+	if items, isList := member("items"); isList {
+		if items == nil {
+			return []any{}
+		}
 		return items
 	}
 	if seconds, isTime := member("seconds"); isTime {

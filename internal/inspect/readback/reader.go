@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
@@ -82,12 +79,6 @@ type Reader struct {
 	record     Record
 }
 
-type names struct {
-	columns []string
-	// metadata lists the names that each field may have, of which the first that a record has counts.
-	metadata map[string][]string
-}
-
 // lookup finds a member of a record.
 type lookup func(name string) (value any, found bool)
 
@@ -97,21 +88,10 @@ type decoder func(data []byte) (lookup, error)
 // New returns a reader for a table as its format sees it now.
 func New(table *change.Table, options Options) *Reader {
 	r := &Reader{table: table, options: options, decoders: map[string]decoder{}, members: map[string]json.RawMessage{}}
-	r.plain, r.escaped = r.names(func(name string) string { return name }), r.names(fields.Identifier)
+	r.plain = r.names(func(name string) string { return name })
+	r.escaped = r.names(fields.Identifier)
 	r.record.Cells = make([]Cell, len(table.Columns))
 	return r
-}
-
-func (r *Reader) names(spell func(string) string) names {
-	n := names{metadata: map[string][]string{}}
-	for _, c := range r.table.Columns {
-		n.columns = append(n.columns, spell(c.Name))
-	}
-	for _, role := range []string{"op", "operation_type", "source_seq", "source_db", "source_schema", "source_table", fields.RawValues, fields.MissingColumns} {
-		choices := []string{spell("__" + r.options.MetaPrefix + role), spell(r.options.MetaPrefix + role)}
-		n.metadata[role] = slices.DeleteFunc(choices, func(name string) bool { return slices.Contains(n.columns, name) })
-	}
-	return n
 }
 
 // File shows visit the records of a file, whose kind is its extension. Only Protobuf needs a schema.
@@ -129,7 +109,8 @@ func (r *Reader) File(extension string, file io.Reader, schema string, visit fun
 	return fmt.Errorf("plainrow writes no %s files", extension)
 }
 
-// Message reads a record with no framing, which is JSON if it has no schema. It returns nil for one that holds no change.
+// Message reads a record with no framing, which is JSON if it has no schema.
+// It returns nil for one that holds no change.
 func (r *Reader) Message(schema *record.Schema, data []byte) (_ *Record, err error) {
 	if schema == nil {
 		return r.readJSON(data)
@@ -155,71 +136,10 @@ func (r *Reader) Message(schema *record.Schema, data []byte) (_ *Record, err err
 // errForm does not quote the record, which may be personal.
 var errForm = errors.New("a record is damaged, or is not plainrow's")
 
-// flat reads the flat record, in any of its encodings.
-func (r *Reader) flat(member lookup, n names, s style) (*Record, error) {
-	metadata := func(role string) any {
-		for _, name := range n.metadata[role] {
-			if value, found := member(name); found {
-				return value
-			}
-		}
+// atEnd takes the end of a file between two records as success.
+func atEnd(err error) error {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	r.isDebezium, r.record.Op = false, 0
-	for _, role := range []string{"op", "operation_type"} {
-		if op, _ := spelling(metadata(role)); op != "" {
-			r.record.Op = change.Op(strings.ToLower(op)[0])
-			break
-		}
-	}
-	seq, _ := spelling(metadata("source_seq"))
-	r.record.Seq, _ = strconv.ParseInt(seq, 10, 64) // none is 0
-	r.record.OfOtherTable = r.isOther(metadata("source_db"), metadata("source_schema"), metadata("source_table"))
-	for i, name := range n.columns {
-		value, found := member(name)
-		if r.record.Cells[i] = s.cell(r.table.Columns[i].Type, value); !found {
-			r.record.Cells[i].Fit = Foreign
-		}
-	}
-	return &r.record, r.applyNotes(s, metadata(fields.RawValues), metadata(fields.MissingColumns))
-}
-
-func (r *Reader) isOther(database, schema, table any) bool {
-	differs := func(value any, own string) bool {
-		name, isString := spelling(value)
-		return isString && name != own
-	}
-	return differs(database, r.table.Database) || differs(schema, r.table.Schema) || differs(table, r.table.Name)
-}
-
-func (r *Reader) applyNotes(s style, rawValues, missingColumns any) error {
-	var raw map[string]string
-	var missing []string
-	if decodeNote(rawValues, &raw) != nil || decodeNote(missingColumns, &missing) != nil {
-		return errForm
-	}
-	for i := 0; i < len(r.table.Columns) && len(raw)+len(missing) > 0; i++ {
-		c := &r.table.Columns[i]
-		if text, listed := raw[c.Name]; listed {
-			r.record.Cells[i] = s.raw(c.Type, text)
-		} else if slices.Contains(missing, c.Name) {
-			r.record.Cells[i] = Cell{Missing: true}
-		}
-	}
-	return nil
-}
-
-func decodeNote(note, into any) (err error) {
-	var text []byte
-	switch note := note.(type) {
-	case nil:
-		return nil
-	case string:
-		text = []byte(note)
-	default:
-		if text, err = json.Marshal(note); err != nil {
-			return err
-		}
-	}
-	return json.Unmarshal(text, into)
+	return err
 }

@@ -9,7 +9,9 @@ import (
 )
 
 var momentLayouts = map[change.Kind]string{
-	change.Date: time.DateOnly, change.DateTime: "2006-01-02T15:04:05.999999999", change.Instant: "2006-01-02T15:04:05.999999999Z",
+	change.Date:     time.DateOnly,
+	change.DateTime: "2006-01-02T15:04:05.999999999",
+	change.Instant:  "2006-01-02T15:04:05.999999999Z",
 }
 
 func momentText(t change.Type, at time.Time) string { return at.UTC().Format(momentLayouts[t.Kind]) }
@@ -52,7 +54,8 @@ func (s style) clock(t change.Type, value any) (string, Fit) {
 	if !isDuration {
 		text, _ := spelling(value)
 		var err error
-		if d, err = time.ParseDuration(strings.Replace(strings.Replace(text, ":", "h", 1), ":", "m", 1) + "s"); err != nil || strings.Count(text, ":") != 2 {
+		withUnits := strings.Replace(strings.Replace(text, ":", "h", 1), ":", "m", 1) + "s"
+		if d, err = time.ParseDuration(withUnits); err != nil || strings.Count(text, ":") != 2 {
 			return text, Foreign
 		}
 		fit = fitIf(fractionDigits(text) == t.Scale, Equivalent)

@@ -14,43 +14,64 @@ import (
 )
 
 // Types names the type that a consumer sees for each column. Avro and Protobuf need the schema that was written.
-func (r *Reader) Types(name string, schema *record.Schema) (types []string, err error) {
+func (r *Reader) Types(name string, schema *record.Schema) ([]string, error) {
 	declared, err := declaredTypes(schema)
+	if err != nil {
+		return nil, err
+	}
+	modes := kafkaconnect.Modes{Decimals: r.options.Decimals, HexBinary: r.options.HexBinary}
+	var types []string
 	for i, c := range r.table.Columns {
 		switch {
 		case schema != nil:
 			types = append(types, declared[r.escaped.columns[i]])
 		case format.Name(name) == format.Debezium:
-			types = append(types, connectType(kafkaconnect.Modes{Decimals: r.options.Decimals, HexBinary: r.options.HexBinary}.Node(c.Type, r.table.System)))
+			types = append(types, connectType(modes.Node(c.Type, r.table.System)))
 		default:
 			types = append(types, r.flatType(c.Type))
 		}
 	}
-	return types, err
+	return types, nil
 }
 
+// declaredTypes names the type of each field of a schema.
 func declaredTypes(schema *record.Schema) (map[string]string, error) {
-	types := map[string]string{}
-	if schema == nil {
+	switch {
+	case schema == nil:
 		return nil, nil
-	} else if schema.Type == "AVRO" {
-		parsed, err := avro.Parse(schema.Text)
-		if err != nil {
-			return nil, err
-		}
-		for _, field := range parsed.Root().Fields {
-			types[field.Name] = avroType(field.Type)
-		}
-		return types, nil
+	case schema.Type == "AVRO":
+		return avroTypes(schema.Text)
 	}
-	message, err := compileProtobuf(schema.Text)
-	for i := 0; err == nil && i < message.Fields().Len(); i++ {
+	return protobufTypes(schema.Text)
+}
+
+func protobufTypes(schema string) (map[string]string, error) {
+	message, err := compileProtobuf(schema)
+	if err != nil {
+		return nil, err
+	}
+	types := map[string]string{}
+	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
-		if types[string(field.Name())] = field.Kind().String(); field.Message() != nil {
-			types[string(field.Name())] = string(field.Message().Name())
+		name := field.Kind().String()
+		if field.Message() != nil {
+			name = string(field.Message().Name())
 		}
+		types[string(field.Name())] = name
 	}
-	return types, err
+	return types, nil
+}
+
+func avroTypes(schema string) (map[string]string, error) {
+	parsed, err := avro.Parse(schema)
+	if err != nil {
+		return nil, err
+	}
+	types := map[string]string{}
+	for _, field := range parsed.Root().Fields {
+		types[field.Name] = avroType(field.Type)
+	}
+	return types, nil
 }
 
 func avroType(node avro.SchemaNode) string {
@@ -78,9 +99,18 @@ func connectType(node kafkaconnect.Node) string {
 }
 
 var flatTypes = map[change.Kind]string{
-	change.Bool: "boolean", change.Int: "integer", change.Uint: "integer", change.Float32: "float", change.Float64: "double", change.Text: "string",
-	change.Binary: "string (base64)", change.JSON: "JSON", change.Date: "string (date)", change.DateTime: "string (local time)",
-	change.Instant: "string (UTC time)", change.Time: "string (time)",
+	change.Bool:     "boolean",
+	change.Int:      "integer",
+	change.Uint:     "integer",
+	change.Float32:  "float",
+	change.Float64:  "double",
+	change.Text:     "string",
+	change.Binary:   "string (base64)",
+	change.JSON:     "JSON",
+	change.Date:     "string (date)",
+	change.DateTime: "string (local time)",
+	change.Instant:  "string (UTC time)",
+	change.Time:     "string (time)",
 }
 
 var flatDecimalTypes = map[decimal.Form]string{

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,30 +44,39 @@ func (f *Folder) list() (names []string, _ error) {
 }
 
 // Read implements Records.
-func (f *Folder) Read(ctx context.Context, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
+func (f *Folder) Read(ctx context.Context, reader *readback.Reader, visit Visit) error {
 	names, err := f.list()
-	for i := 0; i < len(names) && err == nil; i++ {
-		if names[i] != f.last {
-			f.last, f.taken = names[i], 0
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if name != f.last {
+			f.last, f.taken = name, 0
 		}
 		var stopped error
 		count := 0
-		unfinished, damage := f.readFile(names[i], reader, func(r *readback.Record) error {
-			if count++; count > f.taken {
-				f.taken, stopped = count, cmp.Or(ctx.Err(), visit(Place{SameLayout: count > 1}, r))
+		unfinished, damage := f.readFile(name, reader, func(r *readback.Record) error {
+			count++
+			if count <= f.taken {
+				return nil
+			}
+			f.taken = count
+			stopped = ctx.Err()
+			if stopped == nil {
+				stopped = visit(Place{SameLayout: count > 1}, r)
 			}
 			return stopped
 		})
 		switch {
-		case damage == nil || stopped != nil:
-			err = stopped
-		case unfinished:
+		case stopped != nil:
+			return stopped
+		case damage != nil && unfinished:
 			return nil // it ends amid a write, and the next Read goes on from here
-		default:
-			err = fmt.Errorf("cannot read %s after %d records: %w", filepath.Join(f.Path, names[i]), count, damage)
+		case damage != nil:
+			return fmt.Errorf("cannot read %s after %d records: %w", filepath.Join(f.Path, name), count, damage)
 		}
 	}
-	return err
+	return nil
 }
 
 // open tries the name of an unfinished file first, since that is the order in which a file has them.
@@ -80,7 +88,9 @@ func (f *Folder) open(name string) (file *os.File, unfinished bool, err error) {
 	return file, false, err
 }
 
-func (f *Folder) readFile(name string, reader *readback.Reader, visit func(*readback.Record) error) (unfinished bool, err error) {
+func (f *Folder) readFile(
+	name string, reader *readback.Reader, visit func(*readback.Record) error,
+) (unfinished bool, err error) {
 	file, unfinished, err := f.open(name)
 	if err != nil {
 		return false, err

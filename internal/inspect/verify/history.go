@@ -12,17 +12,21 @@ type version struct {
 	digests, earlier []digest
 }
 
-// agrees compares the output with the database, and returns the columns that differ and those that cannot be compared.
+// agrees compares the output with the database. It returns the columns that differ, and those that cannot be compared.
 func (out version) agrees(db version) (same bool, different, skipped []int) {
 	if max(out.count, 0) != db.count || db.count == 0 {
 		return max(out.count, 0) == db.count, nil, nil
 	}
 	for i, d := range out.digests {
-		switch equal := d&^flags == db.digests[i]; {
-		case equal && d&(rounded|unknown) == 0:
-		case d&unknown != 0, d&early != 0 && (equal || d&foreign != 0), len(db.earlier) > 0 && db.earlier[i] != 0 && d == db.earlier[i]:
+		equal := d&^flags == db.digests[i]
+		if equal && d&(rounded|unknown) == 0 {
+			continue
+		}
+		predatesType := d&early != 0 && (equal || d&foreign != 0)
+		hadNarrowerType := len(db.earlier) > 0 && db.earlier[i] != 0 && d == db.earlier[i]
+		if d&unknown != 0 || predatesType || hadNarrowerType {
 			skipped = append(skipped, i)
-		default:
+		} else {
 			different = append(different, i)
 		}
 	}
@@ -37,8 +41,10 @@ type history struct {
 	// stream and seq are those of the record that out ends with.
 	stream int32
 	seq    int64
-	// movedOn says that the output has had records since the first read, and met that one of its versions was that read's.
-	movedOn, met bool
+	// movedOn says that the output has had records since the first read.
+	movedOn bool
+	// met says that one of the output's versions was that of the first read.
+	met bool
 }
 
 func (h *history) add(e *entry, keyed bool) {
@@ -48,7 +54,8 @@ func (h *history) add(e *entry, keyed bool) {
 	case secondRead:
 		h.second = version{h.second.count + 1, e.digests, nil}
 	case laterOutput:
-		h.met, h.movedOn = h.matches(), true
+		h.met = h.matches()
+		h.movedOn = true
 		h.replay(e, keyed)
 	case firstOutput:
 		h.replay(e, keyed)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
@@ -20,15 +19,18 @@ type stream struct {
 }
 
 type columnHistory struct {
-	// typedFrom is the record from which the column is known to have had its present type, or 0. Only records before it are forgiven another.
+	// typedFrom is the record from which the column is known to have had its present type, or 0.
+	// Only records before it are forgiven another.
 	typedFrom int64
 	// firstForeign is the first record that lacks the column or has another kind of value in it, or 0.
 	firstForeign int64
-	lacked       bool
+	// lacked says that some record has no field for the column.
+	lacked bool
 }
 
 func (s *stream) note(at Place, r *readback.Record, omitsNulls bool) {
-	if s.count++; !at.SameLayout {
+	s.count++
+	if !at.SameLayout {
 		s.layoutFrom = s.count
 	}
 	if r.Op == change.Truncate {
@@ -41,7 +43,10 @@ func (s *stream) note(at Place, r *readback.Record, omitsNulls bool) {
 	}
 	for i, cell := range r.Cells {
 		c := &s.columns[i]
-		switch c.lacked = c.lacked || cell.Fit == readback.Foreign && cell.Null; {
+		if cell.Fit == readback.Foreign && cell.Null {
+			c.lacked = true
+		}
+		switch {
 		case cell.Fit == readback.Foreign && (!cell.Null || !omitsNulls):
 			c.firstForeign = cmp.Or(c.firstForeign, s.count)
 		case cell.Fit == readback.Current && !cell.Null && !cell.Missing:
@@ -62,12 +67,17 @@ func (s *stream) admit(e *entry) bool {
 	return e.index > s.voided
 }
 
-// olderColumns lists the columns that a keyless table's rows cannot be known by, since some records are older than their type.
+// olderColumns lists the columns that a keyless table's rows cannot be known by,
+// since some records are older than their type.
 func (c *comparison) olderColumns() (older []int) {
+	if c.keyed() {
+		return nil
+	}
 	for _, i := range c.identifying {
 		for _, s := range c.streams {
-			if h := s.columns[i]; !c.keyed() && h.firstForeign > 0 && h.isEarly(h.firstForeign) && !slices.Contains(older, i) {
+			if h := s.columns[i]; h.firstForeign > 0 && h.isEarly(h.firstForeign) {
 				older = append(older, i)
+				break
 			}
 		}
 	}
@@ -78,11 +88,13 @@ func (c *comparison) olderColumns() (older []int) {
 func (c *comparison) checkReplay() error {
 	for _, s := range c.streams {
 		if !c.keyed() && s.lastUpdate > s.voided {
-			return errors.New("its records hold updates, but no key says of which row; keep the key in --columns, or run with --resnapshot if the table has lost it")
+			return errors.New("its records hold updates, but no key says of which row; " +
+				"keep the key in --columns, or run with --resnapshot if the table has lost it")
 		}
 		for _, i := range c.layout.Key {
 			if s.columns[i].lacked {
-				return fmt.Errorf("some records lack its key column %s; give verify the flags of the run, or run with --resnapshot if the key has changed", c.layout.Columns[i].Name)
+				return fmt.Errorf("some records lack its key column %s; give verify the flags of the run, "+
+					"or run with --resnapshot if the key has changed", c.layout.Columns[i].Name)
 			}
 		}
 	}

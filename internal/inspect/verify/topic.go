@@ -1,11 +1,11 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -32,12 +32,17 @@ type Topic struct {
 }
 
 // Read implements Records.
-func (t *Topic) Read(ctx context.Context, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
+func (t *Topic) Read(ctx context.Context, reader *readback.Reader, visit Visit) error {
 	if t.next == nil {
 		t.next, t.lastRead, t.schemas = map[int32]int64{}, map[int32]int64{}, map[uint32]*record.Schema{}
 	}
-	client, err := kgo.NewClient(append(t.Options, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
-		kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxBytes(2<<20), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))...)
+	options := append(slices.Clone(t.Options),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(),
+		kgo.FetchMaxWait(100*time.Millisecond),
+		kgo.FetchMaxBytes(2<<20),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{}))
+	client, err := kgo.NewClient(options...)
 	if err != nil {
 		return err
 	}
@@ -52,15 +57,21 @@ func (t *Topic) Read(ctx context.Context, reader *readback.Reader, visit func(Pl
 	return nil
 }
 
-func (t *Topic) offsets(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error)) (map[int32]int64, error) {
+func (t *Topic) offsets(ctx context.Context, list listOffsets) (map[int32]int64, error) {
 	listed, err := list(ctx, t.Name)
-	if err = cmp.Or(err, listed.Error()); errors.Is(err, kerr.UnknownTopicOrPartition) {
+	if err == nil {
+		err = listed.Error()
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil, nil // a table with no record has no topic
 	}
 	offsets := map[int32]int64{}
 	listed.Each(func(o kadm.ListedOffset) { offsets[o.Partition] = o.Offset })
 	return offsets, err
 }
+
+// commitTime is how long a commit may take to reach all partitions.
+const commitTime = 2 * time.Second
 
 func (t *Topic) reached(ends map[int32]int64) bool {
 	for partition, end := range ends {
@@ -71,41 +82,63 @@ func (t *Topic) reached(ends map[int32]int64) bool {
 	return true
 }
 
-// consume reads to the ends, since a commit reaches the partitions one by one. A transaction that stays open is not waited for.
-func (t *Topic) consume(ctx context.Context, client *kgo.Client, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
-	const commitTime = 2 * time.Second
+// consume reads to the ends, since a commit reaches the partitions one by one.
+// A transaction that stays open is not waited for.
+func (t *Topic) consume(ctx context.Context, client *kgo.Client, reader *readback.Reader, visit Visit) error {
 	admin := kadm.NewClient(client)
-	starts, startsErr := t.offsets(ctx, admin.ListStartOffsets)
-	stable, stableErr := t.offsets(ctx, admin.ListCommittedOffsets)
-	ends, endsErr := t.offsets(ctx, admin.ListEndOffsets)
-	if err := cmp.Or(startsErr, stableErr, endsErr); err != nil {
+	starts, err := t.offsets(ctx, admin.ListStartOffsets)
+	if err != nil {
+		return err
+	}
+	stable, err := t.offsets(ctx, admin.ListCommittedOffsets)
+	if err != nil {
+		return err
+	}
+	ends, err := t.offsets(ctx, admin.ListEndOffsets)
+	if err != nil {
 		return err
 	}
 	for partition := range ends {
 		t.next[partition] = max(t.next[partition], starts[partition])
-		client.AddConsumePartitions(map[string]map[int32]kgo.Offset{t.Name: {partition: kgo.NewOffset().At(t.next[partition])}})
+		from := kgo.NewOffset().At(t.next[partition])
+		client.AddConsumePartitions(map[string]map[int32]kgo.Offset{t.Name: {partition: from}})
 	}
-	for heard := time.Now(); !t.reached(ends) && (!t.reached(stable) || time.Since(heard) < commitTime); {
-		brief, cancel := context.WithTimeout(ctx, commitTime)
-		fetches := client.PollFetches(brief)
-		cancel()
-		if err := cmp.Or(ctx.Err(), fetches.Err()); err != nil && (ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded)) {
+	heard := time.Now()
+	for !t.reached(ends) && (!t.reached(stable) || time.Since(heard) < commitTime) {
+		fetches, err := poll(ctx, client)
+		if err != nil {
 			return err
-		} else if fetches.NumRecords() == 0 && time.Since(heard) > t.Timeout {
+		}
+		if fetches.NumRecords() == 0 && time.Since(heard) > t.Timeout {
 			return fmt.Errorf("the brokers gave nothing for %s", t.Timeout)
 		}
 		for message := range fetches.RecordsAll() {
 			if err := t.take(ctx, message, reader, visit); err != nil {
 				return fmt.Errorf("partition %d, offset %d: %w", message.Partition, message.Offset, err)
 			}
-			t.next[message.Partition], heard = message.Offset+1, time.Now()
+			t.next[message.Partition] = message.Offset + 1
+			heard = time.Now()
 		}
 	}
 	return nil
 }
 
+// poll returns no records and no error if none come within commitTime.
+func poll(ctx context.Context, client *kgo.Client) (kgo.Fetches, error) {
+	brief, cancel := context.WithTimeout(ctx, commitTime)
+	defer cancel()
+	fetches := client.PollFetches(brief)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := fetches.Err(); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return nil, err
+	}
+	return fetches, nil
+}
+
 // take needs no tombstone: either its d record is there, or compaction has removed all of the key's.
-func (t *Topic) take(ctx context.Context, message *kgo.Record, reader *readback.Reader, visit func(Place, *readback.Record) error) error {
+func (t *Topic) take(ctx context.Context, message *kgo.Record, reader *readback.Reader, visit Visit) error {
 	if message.Attrs.IsControl() || len(message.Value) == 0 {
 		return nil
 	}
@@ -132,7 +165,8 @@ func (t *Topic) unframe(ctx context.Context, value []byte) (*record.Schema, []by
 	const head = 5
 	if value[0] != 0 || len(value) <= head {
 		return nil, value, nil
-	} else if t.Registry == nil {
+	}
+	if t.Registry == nil {
 		return nil, nil, errors.New("its records need a schema; give --schema-registry")
 	}
 	id := binary.BigEndian.Uint32(value[1:])
@@ -148,3 +182,5 @@ func (t *Topic) unframe(ctx context.Context, value []byte) (*record.Schema, []by
 	}
 	return t.schemas[id], value[head:], nil
 }
+
+type listOffsets func(ctx context.Context, topics ...string) (kadm.ListedOffsets, error)

@@ -22,8 +22,11 @@ import (
 // Records is one table's part of an output.
 type Records interface {
 	// Read shows visit all records since the last Read.
-	Read(ctx context.Context, reader *readback.Reader, visit func(Place, *readback.Record) error) error
+	Read(ctx context.Context, reader *readback.Reader, visit Visit) error
 }
+
+// Visit is lent one record.
+type Visit = func(Place, *readback.Record) error
 
 // Place is where a record stands.
 type Place struct {
@@ -82,8 +85,10 @@ func (j *Job) unmask(text string) string {
 // Table compares one table, whose records have the given layout. It fails only if ctx ends.
 func (j *Job) Table(ctx context.Context, table, layout *change.Table) (Table, error) {
 	identifying := layout.Key
-	for i := 0; i < len(layout.Columns) && len(layout.Key) == 0; i++ {
-		identifying = append(identifying, i)
+	if len(layout.Key) == 0 {
+		for i := range layout.Columns {
+			identifying = append(identifying, i)
+		}
 	}
 	result, err := j.compare(ctx, table, layout, identifying)
 	if err != nil {
@@ -93,58 +98,73 @@ func (j *Job) Table(ctx context.Context, table, layout *change.Table) (Table, er
 	return result, ctx.Err()
 }
 
-func (j *Job) compare(ctx context.Context, table, layout *change.Table, identifying []int) (result Table, err error) {
-	c := &comparison{
-		Job: j, layout: layout, reader: readback.New(layout, j.Options), records: j.Open(layout), ledger: newLedger(j.SpillDir, 0),
-		streams: map[int32]*stream{}, identifying: identifying, cells: make([]readback.Cell, len(layout.Columns)),
-	}
+func (j *Job) compare(ctx context.Context, table, layout *change.Table, identifying []int) (Table, error) {
+	c := j.newComparison(layout, identifying)
 	defer c.ledger.close()
-	for _, column := range layout.Columns {
-		c.secret = append(c.secret, j.Keys == nil && mask.IsPersonal(column))
-	}
 	if err := c.readOutput(ctx, firstOutput); err != nil {
-		return result, err
+		return Table{}, err
 	}
 	if err := c.checkReplay(); err != nil {
-		return result, err
+		return Table{}, err
 	}
 	// Rows without a key are known by their values, so columns that some of them lack must be left out of all.
-	if older := c.olderColumns(); len(older) == len(identifying) {
-		return result, errors.New("some of its records have none of its columns; give verify the flags of the run")
-	} else if len(older) > 0 {
+	older := c.olderColumns()
+	if len(older) == len(identifying) {
+		return Table{}, errors.New("some of its records have none of its columns; give verify the flags of the run")
+	}
+	if len(older) > 0 {
 		c.ledger.close()
-		result, err = j.compare(ctx, table, layout, slices.DeleteFunc(identifying, func(i int) bool { return slices.Contains(older, i) }))
+		others := slices.DeleteFunc(identifying, func(i int) bool { return slices.Contains(older, i) })
+		result, err := j.compare(ctx, table, layout, others)
 		for _, i := range older {
 			result.skip(layout.Columns[i].Name, result.Rows)
 		}
 		return result, err
 	}
 	if err := c.readDatabase(ctx, table, firstRead); err != nil {
-		return result, err
+		return Table{}, err
 	}
-	if result, err = c.judge(ctx, 1); err != nil || result.differences() == 0 {
+	if result, err := c.judge(ctx, 1); err != nil || result.differences() == 0 {
 		return result, err
 	}
 	return c.settle(ctx, table)
 }
 
+func (j *Job) newComparison(layout *change.Table, identifying []int) *comparison {
+	c := &comparison{
+		Job:         j,
+		layout:      layout,
+		reader:      readback.New(layout, j.Options),
+		records:     j.Open(layout),
+		ledger:      newLedger(j.SpillDir, 0),
+		streams:     map[int32]*stream{},
+		identifying: identifying,
+		cells:       make([]readback.Cell, len(layout.Columns)),
+	}
+	for _, column := range layout.Columns {
+		c.secret = append(c.secret, j.Keys == nil && mask.IsPersonal(column))
+	}
+	return c
+}
+
 // settle tells rows in flight from real differences.
-func (c *comparison) settle(ctx context.Context, table *change.Table) (result Table, err error) {
+func (c *comparison) settle(ctx context.Context, table *change.Table) (Table, error) {
 	progress, err := c.await(ctx, table)
-	if err == nil {
-		err = c.readOutput(ctx, laterOutput)
+	if err != nil {
+		return Table{}, err
 	}
-	if err == nil {
-		result, err = c.judge(ctx, 1)
+	if err := c.readOutput(ctx, laterOutput); err != nil {
+		return Table{}, err
 	}
-	if err != nil || result.differences() == 0 {
+	if result, err := c.judge(ctx, 1); err != nil || result.differences() == 0 {
 		return result, err
 	}
 	// MySQL sends a change before a query can see it, so the output may have been ahead of the first read.
 	if err := c.readDatabase(ctx, table, secondRead); err != nil {
-		return result, err
+		return Table{}, err
 	}
-	if result, err = c.judge(ctx, 2); result.differences() > 0 {
+	result, err := c.judge(ctx, 2)
+	if result.differences() > 0 {
 		result.Doubt = doubts[progress]
 	}
 	return result, err
@@ -152,20 +172,31 @@ func (c *comparison) settle(ctx context.Context, table *change.Table) (result Ta
 
 var doubts = map[Progress]string{
 	Running: "the pipeline has not caught up, so these may still be on their way; give it time, or a longer --wait",
-	Stopped: "the pipeline is stopped and the server has logged more since, so these may be changes that it has yet to read; verify while it runs",
-	Unknown: "nothing says how far the pipeline has come, so these may still be on their way; give verify the --to and --state of the run",
+	Stopped: "the pipeline is stopped and the server has logged more since, " +
+		"so these may be changes that it has yet to read; verify while it runs",
+	Unknown: "nothing says how far the pipeline has come, so these may still be on their way; " +
+		"give verify the --to and --state of the run",
 }
 
-func (c *comparison) await(ctx context.Context, table *change.Table) (progress Progress, err error) {
+// await waits until the pipeline has passed the present end of the log, or cannot be waited for.
+func (c *comparison) await(ctx context.Context, table *change.Table) (Progress, error) {
 	const pollEvery = 200 * time.Millisecond
 	reached, err := c.Mark(ctx, table)
-	for deadline := time.Now().Add(c.Wait); err == nil; err = source.Sleep(ctx, pollEvery) {
-		if progress, err = reached(); err != nil || progress != Running {
-			break
+	if err != nil {
+		return Unknown, err
+	}
+	deadline := time.Now().Add(c.Wait)
+	for {
+		progress, err := reached()
+		if err != nil || progress != Running {
+			return progress, err
 		}
-		if c.gaveUp = c.gaveUp || time.Now().After(deadline); c.gaveUp {
-			break
+		if c.gaveUp || time.Now().After(deadline) {
+			c.gaveUp = true
+			return Running, nil
+		}
+		if err := source.Sleep(ctx, pollEvery); err != nil {
+			return Running, err
 		}
 	}
-	return progress, err
 }

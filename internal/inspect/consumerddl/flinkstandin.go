@@ -1,7 +1,6 @@
 package consumerddl
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,8 @@ import (
 	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
-// Standin returns the statements that take the place of a table of Flink CDC, on the flat records of the real tables behind it.
+// Standin returns the statements that take the place of a table of Flink CDC,
+// on the flat records of the real tables behind it.
 func (o Output) Standin(declared *syntax.Table, tables []Table) (string, error) {
 	var text strings.Builder
 	var selects []string
@@ -35,7 +35,8 @@ func (o Output) Standin(declared *syntax.Table, tables []Table) (string, error) 
 		text.WriteString(t.statements(append(t.names(), s.usedFields...)))
 		selects = append(selects, "SELECT"+list(values)+"FROM "+quote(table.As))
 	}
-	return text.String() + "CREATE VIEW " + quote(declared.Name) + " AS " + strings.Join(selects, "\nUNION ALL\n") + ";\n", nil
+	fmt.Fprintf(&text, "CREATE VIEW %s AS %s;\n", quote(declared.Name), strings.Join(selects, "\nUNION ALL\n"))
+	return text.String(), nil
 }
 
 // standin spells the declared columns for one real table. It keeps its first error.
@@ -50,7 +51,9 @@ type standin struct {
 }
 
 func (s *standin) fail(err error) string {
-	s.err = cmp.Or(s.err, err)
+	if s.err == nil {
+		s.err = err
+	}
 	return ""
 }
 
@@ -64,31 +67,34 @@ func (s *standin) values() (all []string) {
 		}
 	}
 	if len(s.Key) == 0 && (s.usedFields != nil || s.watermark != nil) {
-		s.fail(syntax.Errorf(s.declared.Line, "%s has no key, so its rows can have neither metadata nor a watermark in Flink", s.Table.Table))
+		s.fail(syntax.Errorf(s.declared.Line,
+			"%s has no key, so its rows can have neither metadata nor a watermark in Flink", s.Table.Table))
 	}
 	return all
 }
 
-// addWatermark gives a time to a delete that has only its key, since Flink fails on a null one. It is the row that was taken back that counts.
+// addWatermark gives a time to a delete that has only its key, since Flink fails on a null one.
+// It is the row that was taken back that counts.
 func (s *standin) addWatermark(d syntax.Declaration) {
 	s.ofRecords = true
 	value := s.value(d)
-	if s.ofRecords = false; d.Type != nil {
+	s.ofRecords = false
+	if d.Type != nil {
 		kind := "TIMESTAMP(3)"
-		if i := query.FindColumn(s.Table.Table, d.Name); d.Type.Name == "TIMESTAMP_LTZ" || i < 0 || s.Columns[i].Type.Kind == change.Instant {
+		i := query.FindColumn(s.Table.Table, d.Name)
+		if d.Type.Name == "TIMESTAMP_LTZ" || i < 0 || s.Columns[i].Type.Kind == change.Instant {
 			kind = "TIMESTAMP_LTZ(3)"
 		}
-		value = fmt.Sprintf("CASE WHEN %s IN ('d', 't') THEN %s ELSE %s END", s.op, cast("TIMESTAMP '1970-01-02 00:00:00'", kind), cast(value, kind))
+		anyTime := cast("TIMESTAMP '1970-01-02 00:00:00'", kind)
+		value = fmt.Sprintf("CASE WHEN %s IN ('d', 't') THEN %s ELSE %s END", s.op, anyTime, cast(value, kind))
 	}
-	s.watermark = []string{
-		eventTime + " AS " + value,
-		"WATERMARK FOR " + eventTime + " AS " + s.declared.Watermark.Replace(func(n *syntax.Node) string {
-			if !strings.EqualFold(n.Name, d.Name) {
-				s.fail(syntax.Errorf(n.Line, "the watermark can only use %s", d.Name))
-			}
-			return eventTime
-		}),
-	}
+	watermark := s.declared.Watermark.Replace(func(n *syntax.Node) string {
+		if !strings.EqualFold(n.Name, d.Name) {
+			s.fail(syntax.Errorf(n.Line, "the watermark can only use %s", d.Name))
+		}
+		return eventTime
+	})
+	s.watermark = []string{eventTime + " AS " + value, "WATERMARK FOR " + eventTime + " AS " + watermark}
 }
 
 func (s *standin) value(d syntax.Declaration) string {
@@ -128,7 +134,9 @@ func (s *standin) use(name string) string {
 func (s *standin) metadataValue(d syntax.Declaration, key string, unknown error) string {
 	switch key {
 	case "op_ts":
-		value := fmt.Sprintf("TO_TIMESTAMP_LTZ(IF(%s = 'r', 0, %s), 3)", s.use(s.op), s.use(quote(s.field("source_ts_ms"))))
+		op := s.use(s.op)
+		millis := s.use(quote(s.field("source_ts_ms")))
+		value := fmt.Sprintf("TO_TIMESTAMP_LTZ(IF(%s = 'r', 0, %s), 3)", op, millis)
 		return s.convert(d, value, change.Column{Type: change.Type{Kind: change.Instant, Scale: 3}})
 	case "row_kind":
 		return fmt.Sprintf("CAST(IF(%s = 'u', '+U', '+I') AS STRING)", s.use(s.op))
@@ -157,16 +165,19 @@ func (s *standin) convert(d syntax.Declaration, value string, actual change.Colu
 	if err != nil {
 		return s.fail(err)
 	}
-	from, to, column := actual.Type, e.Type, s.declared.Name+"."+d.Name
+	from, to := actual.Type, e.Type
+	column := s.declared.Name + "." + d.Name
 	unfit := failure(column+" has a value that does not fit "+typeName(declared), cast(value, "STRING"))
 	switch {
 	case to.Kind == change.Time && !actual.Masked:
-		return checked(cast(value, "TIME"), fmt.Sprintf("%s IS NULL OR REGEXP(%[1]s, '^([01][0-9]|2[0-3]):..:..([.]0*)?$')", value), unfit)
+		fits := fmt.Sprintf("%s IS NULL OR REGEXP(%[1]s, '^([01][0-9]|2[0-3]):..:..([.]0*)?$')", value)
+		return checked(cast(value, "TIME"), fits, unfit)
 	case plainType(from) == plainType(to):
 		return value
 	case from.Form == change.Set:
 		return "ARRAY_JOIN(" + value + ", ',')"
-	case plainType(to) == "STRING", to.Kind == change.Float32, to.Kind == change.Float64, to.Kind >= change.DateTime && from.Kind >= change.Date:
+	case plainType(to) == "STRING", to.Kind == change.Float32, to.Kind == change.Float64,
+		to.Kind >= change.DateTime && from.Kind >= change.Date:
 		return cast(value, plainType(to))
 	case isWide(from):
 		exact := to

@@ -33,7 +33,8 @@ type declared struct {
 type parser func(b *change.Batch, text []byte) (change.Value, bool)
 
 type dialect interface {
-	// catalog is a query for the name, the type and the detail of each column, by namespace and table. A precision and a scale may follow.
+	// catalog is a query for the name, the type and the detail of each column, by namespace and table.
+	// A precision and a scale may follow.
 	catalog() string
 	from(ctx context.Context, db *sql.DB, table *change.Table) (clause string, arguments []any, err error)
 	column(c change.Column, d declared) (expression string, parse parser)
@@ -60,7 +61,7 @@ func Open(ctx context.Context, u *url.URL, timeout time.Duration) (d *Database, 
 func (d *Database) Close() { _ = d.db.Close() } // nothing was written
 
 // each gives every row of a query, with nil for NULL.
-func (d *Database) each(ctx context.Context, take func([]cell) error, query string, arguments ...any) (err error) {
+func (d *Database) each(ctx context.Context, take func([]cell) error, query string, arguments ...any) error {
 	// Closing a result that is not read to its end would read it all.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -68,22 +69,33 @@ func (d *Database) each(ctx context.Context, take func([]cell) error, query stri
 	if err != nil {
 		return err
 	}
-	names, err := rows.Columns()
-	cells, targets := make([]cell, len(names)), make([]any, len(names))
-	for i := range cells {
-		targets[i] = &cells[i]
-	}
-	for err == nil && rows.Next() {
-		if err = rows.Scan(targets...); err == nil {
-			err = take(cells)
-		}
-	}
-	if err != nil {
+	if err := scanAll(rows, take); err != nil {
 		cancel()
 		_ = rows.Close() // the first error says more
 		return err
 	}
 	return errors.Join(rows.Err(), rows.Close())
+}
+
+func scanAll(rows *sql.Rows, take func([]cell) error) error {
+	names, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	cells := make([]cell, len(names))
+	targets := make([]any, len(names))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := take(cells); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cell copies any value as text, and keeps empty text apart from NULL.
@@ -120,56 +132,6 @@ func (d *Database) Types(ctx context.Context, table *change.Table) (types []stri
 		types = append(types, columns[c.Name].typeName)
 	}
 	return types, err
-}
-
-// Rows lends all rows of a table, from one query, as batches of r records.
-func (d *Database) Rows(ctx context.Context, table *change.Table, origin *change.Origin, take func(*change.Batch) error) error {
-	const batchRows, batchBytes = 500, 1 << 20
-	columns, err := d.columns(ctx, table)
-	if err != nil {
-		return err
-	}
-	expressions, parsers := make([]string, len(table.Columns)), make([]parser, len(table.Columns))
-	// lengths gives, for each of Oracle's LOBs, the cell that tells an empty one from NULL.
-	lengths := map[int]int{}
-	for i, c := range table.Columns {
-		if expressions[i], parsers[i] = d.dialect.column(c, columns[c.Name]); table.System == "oracle" && strings.HasSuffix(columns[c.Name].typeName, "LOB") {
-			lengths[i], expressions = len(expressions), append(expressions, "DBMS_LOB.GETLENGTH("+quote(`"`, c.Name)+")")
-		}
-	}
-	from, arguments, err := d.dialect.from(ctx, d.db, table)
-	if err != nil {
-		return err
-	}
-	var batch change.Batch
-	size := 0
-	err = d.each(ctx, func(cells []cell) error {
-		for i, length := range lengths {
-			if cells[i] == nil && cells[length] != nil {
-				cells[i] = cell{}
-			}
-		}
-		row := batch.NewRow(len(parsers))
-		for i, text := range cells[:len(row)] {
-			var ok bool
-			if size += len(text); text == nil {
-				row[i] = change.Value{State: change.Null}
-			} else if row[i], ok = parsers[i](&batch, text); !ok {
-				return fmt.Errorf("a value of column %s is not of the type that plainrow takes it for", table.Columns[i].Name)
-			}
-		}
-		batch.Changes = append(batch.Changes, change.Change{Op: change.Read, Table: table, Row: row, Origin: origin})
-		if len(batch.Changes) < batchRows && size < batchBytes {
-			return nil
-		}
-		defer batch.Reset()
-		size = 0
-		return take(&batch)
-	}, "SELECT "+strings.Join(expressions, ", ")+" FROM "+from, arguments...)
-	if err != nil {
-		return err
-	}
-	return take(&batch)
 }
 
 func quote(mark string, names ...string) string {

@@ -41,16 +41,19 @@ func (c *comparison) readOutput(ctx context.Context, from side) error {
 			c.streams[at.Stream] = s
 		}
 		if !slices.Contains(status.Ops[:], r.Op) {
-			return errors.New("its records do not say what happened; they need the field op, and verify needs the run's --meta-prefix")
+			return errors.New("its records do not say what happened; " +
+				"they need the field op, and verify needs the run's --meta-prefix")
 		}
-		if s.note(at, r, c.OmitNulls); r.Op == change.Truncate {
+		s.note(at, r, c.OmitNulls)
+		if r.Op == change.Truncate {
 			return nil
 		}
 		for i, cell := range r.Cells {
 			c.secret[i] = c.secret[i] || !c.layout.Columns[i].Masked && looksMasked(cell.Text)
 		}
 		e := c.reduce(from, r.Cells)
-		e.op, e.stream, e.index, e.seq = r.Op, at.Stream, s.count, r.Seq
+		e.op, e.seq = r.Op, r.Seq
+		e.stream, e.index = at.Stream, s.count
 		return c.add(e)
 	})
 }
@@ -94,17 +97,21 @@ func (c *comparison) reduce(from side, cells []readback.Cell) *entry {
 	var key []byte
 	for i, cell := range cells {
 		cell.Text = c.unmask(cell.Text)
-		if e.digests = append(e.digests, digestOf(cell)); slices.Contains(c.layout.Key, i) {
+		e.digests = append(e.digests, digestOf(cell))
+		if slices.Contains(c.layout.Key, i) {
 			key = append(key, cell.Text...) // among millions of keys, digests could collide
 		}
 	}
 	for _, i := range c.identifying {
 		key = binary.LittleEndian.AppendUint64(key, uint64(e.digests[i]&^flags))
-		if text := cells[i].Text; len(e.label) < longestLabel && !cells[i].Null {
+		if len(e.label) < longestLabel && !cells[i].Null {
+			text := cells[i].Text
 			if c.secret[i] {
 				text = "(hidden)"
 			}
-			e.label = append(append(append(e.label, c.layout.Columns[i].Name...), '='), text[:min(len(text), longestLabel)]...)
+			e.label = append(e.label, c.layout.Columns[i].Name...)
+			e.label = append(e.label, '=')
+			e.label = append(e.label, text[:min(len(text), longestLabel)]...)
 			e.label = append(e.label, ", "...)
 		}
 	}

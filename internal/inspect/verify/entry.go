@@ -1,0 +1,89 @@
+package verify
+
+import (
+	"encoding/binary"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// side says where an entry comes from. Entries are added in this order.
+type side byte
+
+const (
+	firstOutput side = iota
+	firstRead
+	laterOutput
+	secondRead
+)
+
+// identity is a hash of a key, or of a whole row where there is none.
+type identity [2]uint64
+
+// entry is a record of the output or a row of the database, reduced to hashes.
+type entry struct {
+	id   identity
+	side side
+	op   change.Op
+	// stream and index are a record's place. Seq orders records of different streams.
+	stream     int32
+	index, seq int64
+	label      []byte
+	// digests holds one for each column, and earlier those of readback.Reader.Earlier.
+	digests, earlier []digest
+}
+
+// digest is the hash of a value, with flags in its lowest bits.
+type digest uint64
+
+const (
+	// These mark a value of those fits of package readback.
+	foreign digest = 1 << iota
+	rounded
+	// early marks one of them that may have been written before its column got its present type.
+	early
+	// unknown marks a value that no record has carried.
+	unknown
+	flags = foreign | rounded | early | unknown
+)
+
+func (e *entry) append(dst []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, e.id[0])
+	dst = binary.LittleEndian.AppendUint64(dst, e.id[1])
+	dst = append(dst, byte(e.side), byte(e.op))
+	for _, n := range [...]int64{int64(e.stream), e.index, e.seq} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	for _, length := range [...]int{len(e.label), len(e.digests), len(e.earlier)} {
+		dst = binary.AppendVarint(dst, int64(length))
+	}
+	dst = append(dst, e.label...)
+	for _, digests := range [...][]digest{e.digests, e.earlier} {
+		for _, d := range digests {
+			dst = binary.LittleEndian.AppendUint64(dst, uint64(d))
+		}
+	}
+	return dst
+}
+
+// parse is the inverse of append. The entry owns its digests, and borrows its label.
+func (e *entry) parse(data []byte) {
+	e.id = identity{binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])}
+	e.side = side(data[16])
+	e.op = change.Op(data[17])
+	data = data[18:]
+	number := func() int64 {
+		n, size := binary.Varint(data)
+		data = data[size:]
+		return n
+	}
+	e.stream = int32(number())
+	e.index = number()
+	e.seq = number()
+	labelLength, digests, earlier := number(), number(), number()
+	e.label, data = data[:labelLength], data[labelLength:]
+	all := make([]digest, digests+earlier)
+	for i := range all {
+		all[i] = digest(binary.LittleEndian.Uint64(data[8*i:]))
+	}
+	e.digests, e.earlier = all[:digests], all[digests:]
+}
