@@ -42,7 +42,8 @@ func (j *jvm) classPath() string {
 	for _, project := range get(filepath.Glob("bench/" + j.project + "/*.xml")) {
 		jars := get(testenv.Jars(project))
 		// Flink CDC replaces some of Debezium's classes, so it goes first.
-		paths = append(append(paths, get(filepath.Glob(filepath.Join(filepath.Dir(jars), "flink-connector-*")))...), jars)
+		paths = append(paths, get(filepath.Glob(filepath.Join(filepath.Dir(jars), "flink-connector-*")))...)
+		paths = append(paths, jars)
 	}
 	return strings.Join(paths, ":")
 }
@@ -74,11 +75,14 @@ func (j *jvm) measure(events int, settings ...string) (s sample) {
 	for s.events < events {
 		data := j.read()
 		if began.IsZero() {
-			began, s.cpu = time.Now(), cpuOf(j.Process.Pid)
+			began = time.Now()
+			s.cpu = cpuOf(j.Process.Pid)
 		}
-		s.events, s.bytes = s.events+bytes.Count(data, []byte("\n")), s.bytes+len(data)
+		s.addLines(data)
 	}
-	s.seconds, s.cpu, s.peak = time.Since(began).Seconds(), cpuOf(j.Process.Pid)-s.cpu, peakOf(j.Process.Pid)
+	s.seconds = time.Since(began).Seconds()
+	s.cpu = cpuOf(j.Process.Pid) - s.cpu
+	s.peak = peakOf(j.Process.Pid)
 	s.events += j.stop()
 	return s
 }

@@ -36,7 +36,8 @@ var firstID = regexp.MustCompile(`^\{"id":(\d+)`)
 func (d *database) latency() {
 	d.exec(fmt.Sprintf("CALL fill(%d, 1000)", rowsEach))
 	if d.isPostgres() {
-		d.exec("ALTER DATABASE " + d.name + " SET enable_seqscan = off") // a plan made for five rows would come to scan all
+		// A plan made for five rows would come to scan all.
+		d.exec("ALTER DATABASE " + d.name + " SET enable_seqscan = off")
 	}
 	s := &steady{database: d, nextID: 1000}
 	db := get(d.server.Open(d.name))
@@ -65,7 +66,9 @@ func (s *steady) newTopic() (topic string, next func() []byte, stop func()) {
 	admin := s.consumer("none")
 	defer admin.Close()
 	get(kadm.NewClient(admin).CreateTopic(context.Background(), 1, 1, nil, topic))
-	consumer, waiting := s.consumer(topic), [][]byte(nil)
+	consumer := s.consumer(topic)
+
+	var waiting [][]byte
 	return topic, func() (value []byte) {
 		for len(waiting) == 0 {
 			fetches := consumer.PollFetches(context.Background())
@@ -84,11 +87,14 @@ func (s *steady) newTopic() (topic string, next func() []byte, stop func()) {
 func (s *steady) ours(events int, toKafka bool) contender {
 	return contender{work: s.work(toKafka), tool: "plainrow", events: events, prepare: func() func() sample {
 		return func() sample {
-			flags, next := []string{"--state", s.newFolder()}, (func() []byte)(nil)
+			flags := []string{"--state", s.newFolder()}
+
+			var next func() []byte
 			if toKafka {
 				topic, nextValue, stop := s.newTopic()
 				defer stop()
-				flags, next = []string{"--name", topic, "--to", s.kafka().URL() + "?topic={name}"}, nextValue
+				flags = []string{"--name", topic, "--to", s.kafka().URL() + "?topic={name}"}
+				next = nextValue
 			}
 			output(s.plainrow(append(flags, "--start", "latest", "--until", "caught-up")...))
 			command := s.plainrow(flags...)
@@ -107,13 +113,17 @@ func (s *steady) debezium(events int, toKafka bool) contender {
 	peer := &jvm{project: "debezium"}
 	return contender{s.work(toKafka), "Debezium", events, func() func() sample {
 		return func() sample {
-			settings, next := append(s.debeziumFromHere(&jvm{project: "debezium"})(), "bench.events=0"), (func() []byte)(nil)
+			settings := append(s.debeziumFromHere(&jvm{project: "debezium"})(), "bench.events=0")
+
+			var next func() []byte
 			if toKafka {
 				topic, nextValue, stop := s.newTopic()
 				defer stop()
-				settings, next = append(settings, "bench.topic="+topic, "bench.broker="+s.kafka().Address), nextValue
+				settings = append(settings, "bench.topic="+topic, "bench.broker="+s.kafka().Address)
+				next = nextValue
 			}
-			if peer.start(settings...); !toKafka {
+			peer.start(settings...)
+			if !toKafka {
 				must(peer.records.SetReadDeadline(time.Time{}))
 				next = lineReader(peer.records)
 			}
@@ -128,7 +138,9 @@ func (s *steady) measure(events, pid int, next func() []byte) (m sample) {
 	db := get(s.server.Open(s.name))
 	defer func() { must(db.Close()) }()
 	commit := func() time.Time {
-		get(db.Exec(fmt.Sprintf("INSERT INTO orders SELECT id + %d, %s FROM orders WHERE id BETWEEN 1 AND %d", s.nextID-1, s.columns, rowsEach)))
+
+		const insert = "INSERT INTO orders SELECT id + %d, %s FROM orders WHERE id BETWEEN 1 AND %d"
+		get(db.Exec(fmt.Sprintf(insert, s.nextID-1, s.columns, rowsEach)))
 		s.nextID += rowsEach
 		return time.Now()
 	}
@@ -136,15 +148,20 @@ func (s *steady) measure(events, pid int, next func() []byte) (m sample) {
 	for range rowsEach {
 		next()
 	}
-	first, seenAt, done := s.nextID, make([]time.Time, events), make(chan struct{})
+	first := s.nextID
+	seenAt := make([]time.Time, events)
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for ; m.events < events; m.events++ {
 			line := next()
-			seenAt[get(strconv.Atoi(string(firstID.FindSubmatch(line)[1])))-first], m.bytes = time.Now(), m.bytes+len(line)
+			id := get(strconv.Atoi(string(firstID.FindSubmatch(line)[1])))
+			seenAt[id-first] = time.Now()
+			m.bytes += len(line)
 		}
 	}()
-	began, cpu, committedAt := time.Now(), cpuOf(pid), make([]time.Time, events/rowsEach)
+	began, cpu := time.Now(), cpuOf(pid)
+	committedAt := make([]time.Time, events/rowsEach)
 	for n := range committedAt {
 		time.Sleep(time.Until(began.Add(time.Duration(n) * pace)))
 		committedAt[n] = commit()
@@ -158,6 +175,9 @@ func (s *steady) measure(events, pid int, next func() []byte) (m sample) {
 		millis = append(millis, max(0, at.Sub(committedAt[n/rowsEach]).Seconds()*1000))
 	}
 	slices.Sort(millis)
-	m.seconds, m.cpu, m.peak, m.p50, m.p99 = time.Since(began).Seconds(), cpuOf(pid)-cpu, peakOf(pid), millis[events/2], millis[events*99/100]
+	m.seconds = time.Since(began).Seconds()
+	m.cpu = cpuOf(pid) - cpu
+	m.peak = peakOf(pid)
+	m.p50, m.p99 = millis[events/2], millis[events*99/100]
 	return m
 }

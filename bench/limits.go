@@ -20,7 +20,8 @@ func (d *database) client(program string, arguments ...string) *exec.Cmd {
 		return d.server.Command(program, append([]string{"-XAt", d.server.URL(d.name)}, arguments...)...)
 	}
 	host, port, _ := net.SplitHostPort(d.server.Address)
-	return d.server.Command(program, append([]string{"--no-defaults", "-u" + testenv.User, "-p" + testenv.Password, "-h" + host, "-P" + port}, arguments...)...)
+	login := []string{"--no-defaults", "-u" + testenv.User, "-p" + testenv.Password, "-h" + host, "-P" + port}
+	return d.server.Command(program, append(login, arguments...)...)
 }
 
 // newSlot makes a slot, and the publication of all tables if there is none.
@@ -37,8 +38,9 @@ func (d *database) newSlot() string {
 func (d *database) logLimit(work string, events int) contender {
 	if d.isPostgres() {
 		return contender{work: work, tool: "the server's own decoding", events: events, prepare: func() func() sample {
-			query := "SELECT count(*) FILTER (WHERE get_byte(data, 0) IN (68, 73, 85)) FROM pg_logical_slot_peek_binary_changes('" +
-				d.newSlot() + "', NULL, NULL, 'proto_version', '1', 'publication_names', 'peers')"
+			query := "SELECT count(*) FILTER (WHERE get_byte(data, 0) IN (68, 73, 85)) " +
+				"FROM pg_logical_slot_peek_binary_changes('" + d.newSlot() + "', " +
+				"NULL, NULL, 'proto_version', '1', 'publication_names', 'peers')"
 			return func() sample {
 				began := time.Now()
 				counted := get(strconv.Atoi(strings.TrimSpace(string(output(d.client("psql", "-c", query))))))
@@ -51,9 +53,11 @@ func (d *database) logLimit(work string, events int) contender {
 		return func() sample {
 			folder := get(os.MkdirTemp("/dev/shm", "plainrow-bench-"))
 			defer func() { must(os.RemoveAll(folder)) }()
-			s := timed(d.client("mysqlbinlog", "-R", "--raw", "--to-last-log", "--start-position="+offset, "-r", folder+"/", file))
+			flags := []string{"-R", "--raw", "--to-last-log", "--start-position=" + offset, "-r", folder + "/", file}
+			s := timed(d.client("mysqlbinlog", flags...))
 			for _, path := range get(filepath.Glob(folder + "/*")) {
-				s.events, s.bytes = events, s.bytes+int(get(os.Stat(path)).Size())
+				s.events = events
+				s.bytes += int(get(os.Stat(path)).Size())
 			}
 			return s
 		}
@@ -68,7 +72,8 @@ func (d *database) tableLimit(work string, events int) contender {
 	}
 	return contender{work: work, tool: "mysqldump", events: events, prepare: func() func() sample {
 		return func() sample {
-			s := timed(d.client("mysqldump", "--skip-lock-tables", "--no-tablespaces", "--skip-triggers", d.name, "orders"))
+			flags := []string{"--skip-lock-tables", "--no-tablespaces", "--skip-triggers", d.name, "orders"}
+			s := timed(d.client("mysqldump", flags...))
 			s.events = events // its lines hold many rows each
 			return s
 		}

@@ -7,15 +7,17 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/plainrow/plainrow/internal/format"
 )
 
 func (d *database) plainrow(flags ...string) *exec.Cmd {
@@ -35,7 +37,9 @@ func (d *database) primed(flags ...string) func() sample {
 func (d *database) newFolder() string { return filepath.Join(d.folder, d.newName()) }
 
 func (d *database) follows(work string, events int) contender {
-	return contender{work: work, tool: "plainrow", events: events, prepare: func() func() sample { return d.primed("--state", d.newFolder()) }}
+	return contender{work: work, tool: "plainrow", events: events, prepare: func() func() sample {
+		return d.primed("--state", d.newFolder())
+	}}
 }
 
 func (d *database) snapshots(work string, events int) contender {
@@ -44,15 +48,17 @@ func (d *database) snapshots(work string, events int) contender {
 	}}
 }
 
-func (d *database) toDirectory(work, format string, events int) contender {
-	return contender{work: work, tool: "plainrow, " + format + " files", events: events, prepare: func() func() sample {
+func (d *database) toDirectory(work string, name format.Name, events int) contender {
+	tool := fmt.Sprintf("plainrow, %s files", name)
+	return contender{work: work, tool: tool, events: events, prepare: func() func() sample {
 		folder := d.newFolder()
-		run := d.primed("--to", format+"="+folder)
+		run := d.primed("--to", string(name)+"="+folder)
 		return func() sample {
 			s := run()
 			for _, path := range get(filepath.Glob(filepath.Join(folder, "*", "part-*"))) {
 				data := get(os.ReadFile(path))
-				s.events, s.bytes = s.events+countRecords(filepath.Ext(path), data), s.bytes+len(data)
+				s.events += countRecords(filepath.Ext(path), data)
+				s.bytes += len(data)
 			}
 			must(os.RemoveAll(folder))
 			return s
@@ -85,14 +91,19 @@ func (d *database) toKafka(work string, events int) contender {
 		name := d.newName()
 		run := d.primed("--name", name, "--to", d.kafka().URL()+"?topic={name}&partitions=1")
 		return func() sample {
-			s, consumer := run(), d.consumer(name)
+			s := run()
+			consumer := d.consumer(name)
 			defer consumer.Close()
 			end := get(kadm.NewClient(consumer).ListEndOffsets(context.Background(), name))[name][0].Offset
 			for next := int64(0); next < end; {
 				fetches := consumer.PollFetches(context.Background())
 				must(fetches.Err())
-				for _, r := range slices.DeleteFunc(fetches.Records(), func(r *kgo.Record) bool { next = r.Offset + 1; return r.Attrs.IsControl() }) {
-					s.events, s.bytes = s.events+1, s.bytes+len(r.Key)+len(r.Value)
+				for r := range fetches.RecordsAll() {
+					next = r.Offset + 1
+					if !r.Attrs.IsControl() {
+						s.events++
+						s.bytes += len(r.Key) + len(r.Value)
+					}
 				}
 			}
 			get(kadm.NewClient(consumer).DeleteTopic(context.Background(), name))
@@ -102,7 +113,11 @@ func (d *database) toKafka(work string, events int) contender {
 }
 
 func (d *database) consumer(topic string) *kgo.Client {
-	return get(kgo.NewClient(kgo.SeedBrokers(d.kafka().Address), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()))
+	return get(kgo.NewClient(
+		kgo.SeedBrokers(d.kafka().Address),
+		kgo.ConsumeTopics(topic),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords()))
 }
 
 // saved returns what writes the start of the backlog to a file, once.
@@ -126,8 +141,10 @@ func (d *database) onSavedEvents(events int) []contender {
 			return func() sample { return timed(exec.Command(d.binary, "convert", file())) }
 		}}
 	}
-	flat, envelope := d.saved(start, events/2), d.saved(start, events/2, "--format", "debezium")
+	flat := d.saved(start, events/2)
+	envelope := d.saved(start, events/2, "--format", "debezium")
+	precise := []string{"--format", "debezium", "--decimals", "precise"}
 	return append(d.downstream(events/2, flat, envelope),
-		convert("convert, no schemas", events, d.saved(start, events, "--format", "debezium", "--decimals", "precise")),
-		convert("convert, with schemas", events/4, d.saved(start, events/4, "--format", "debezium", "--decimals", "precise", "--include-schema")))
+		convert("convert, no schemas", events, d.saved(start, events, precise...)),
+		convert("convert, with schemas", events/4, d.saved(start, events/4, append(precise, "--include-schema")...)))
 }

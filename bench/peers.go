@@ -3,41 +3,75 @@
 package main
 
 import (
-	"fmt"
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-// debeziumSettings are tuned for throughput: large batches, the asynchronous engine, no schemas, and the flattening transform.
+// debeziumSettings are tuned for throughput: large batches, the asynchronous engine, no schemas,
+// and the flattening transform.
 func (d *database) debeziumSettings(more ...string) []string {
 	host, port, _ := net.SplitHostPort(d.server.Address)
 	settings := []string{
-		"name=bench", "topic.prefix=bench", "database.hostname=" + host, "database.port=" + port, "database.user=" + testenv.User, "database.password=" + testenv.Password,
-		"max.batch.size=8192", "max.queue.size=32768", "poll.interval.ms=1", "snapshot.max.threads=2",
-		"key.converter.schemas.enable=false", "value.converter.schemas.enable=false", "include.schema.changes=false", "tombstones.on.delete=false",
-		"transforms=flat", "transforms.flat.type=io.debezium.transforms.ExtractNewRecordState", "transforms.flat.delete.tombstone.handling.mode=rewrite",
-		"transforms.flat.add.fields=op,ts_ms,db,table,source.ts_ms", "offset.storage=org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
+		"name=bench",
+		"topic.prefix=bench",
+		"database.hostname=" + host,
+		"database.port=" + port,
+		"database.user=" + testenv.User,
+		"database.password=" + testenv.Password,
+		"max.batch.size=8192",
+		"max.queue.size=32768",
+		"poll.interval.ms=1",
+		"snapshot.max.threads=2",
+		"key.converter.schemas.enable=false",
+		"value.converter.schemas.enable=false",
+		"include.schema.changes=false",
+		"tombstones.on.delete=false",
+		"transforms=flat",
+		"transforms.flat.type=io.debezium.transforms.ExtractNewRecordState",
+		"transforms.flat.delete.tombstone.handling.mode=rewrite",
+		"transforms.flat.add.fields=op,ts_ms,db,table,source.ts_ms",
+		"offset.storage=org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
 		"extended.headers.enabled=false",
 	}
+	return slices.Concat(settings, d.connectorSettings(), more)
+}
+
+func (d *database) connectorSettings() []string {
 	if d.isPostgres() {
-		return slices.Concat(settings, []string{"connector.class=io.debezium.connector.postgresql.PostgresConnector", "plugin.name=pgoutput",
-			"database.dbname=" + d.name, "slot.name=" + d.newSlot(), "slot.drop.on.stop=true", "publication.name=peers",
-			"message.prefix.exclude.list=.*"}, more)
+		return []string{
+			"connector.class=io.debezium.connector.postgresql.PostgresConnector",
+			"plugin.name=pgoutput",
+			"database.dbname=" + d.name,
+			"slot.name=" + d.newSlot(),
+			"slot.drop.on.stop=true",
+			"publication.name=peers",
+			"message.prefix.exclude.list=.*",
+		}
 	}
-	return slices.Concat(settings, []string{"connector.class=io.debezium.connector.mysql.MySqlConnector", "database.include.list=" + d.name,
-		"database.server.id=500", "snapshot.locking.mode=none", "database.connectionTimeZone=UTC", "schema.history.internal.store.only.captured.databases.ddl=true",
-		"schema.history.internal=io.debezium.relational.history.MemorySchemaHistory"}, more)
+	return []string{
+		"connector.class=io.debezium.connector.mysql.MySqlConnector",
+		"database.include.list=" + d.name,
+		"database.server.id=500",
+		"snapshot.locking.mode=none",
+		"database.connectionTimeZone=UTC",
+		"schema.history.internal.store.only.captured.databases.ddl=true",
+		"schema.history.internal=io.debezium.relational.history.MemorySchemaHistory",
+	}
 }
 
 func inFiles(folder string) []string {
-	return []string{"snapshot.mode=no_data", "offset.storage=org.apache.kafka.connect.storage.FileOffsetBackingStore", "offset.storage.file.filename=" + folder + "/offsets",
-		"schema.history.internal=io.debezium.storage.file.history.FileSchemaHistory", "schema.history.internal.file.filename=" + folder + "/history"}
+	return []string{
+		"snapshot.mode=no_data",
+		"offset.storage=org.apache.kafka.connect.storage.FileOffsetBackingStore",
+		"offset.storage.file.filename=" + folder + "/offsets",
+		"schema.history.internal=io.debezium.storage.file.history.FileSchemaHistory",
+		"schema.history.internal.file.filename=" + folder + "/history",
+	}
 }
 
 // debeziumFromHere returns what gives the settings of a job that starts at the log's present end.
@@ -49,7 +83,8 @@ func (d *database) debeziumFromHere(peer *jvm) func() []string {
 		folder := d.newFolder()
 		must(os.Mkdir(folder, 0o700))
 		// A heartbeat has it store its position.
-		peer.start(d.debeziumSettings(append(inFiles(folder), "heartbeat.interval.ms=100", "transforms=", "bench.events=0")...)...)
+		settings := append(inFiles(folder), "heartbeat.interval.ms=100", "transforms=", "bench.events=0")
+		peer.start(d.debeziumSettings(settings...)...)
 		peer.read()
 		time.Sleep(2 * time.Second)
 		peer.stop()
@@ -81,45 +116,14 @@ func (d *database) debeziumSnapshot(work string, events int) contender {
 
 func (d *database) flinkCDC(work string, events int, fromHere bool) contender {
 	host, port, _ := net.SplitHostPort(d.server.Address)
-	peer, settings := &jvm{project: "flink"}, []string{"host=" + host, "port=" + port, "user=" + testenv.User, "password=" + testenv.Password, "database=" + d.name}
+	peer := &jvm{project: "flink"}
+	settings := []string{
+		"host=" + host, "port=" + port, "user=" + testenv.User, "password=" + testenv.Password, "database=" + d.name,
+	}
 	if fromHere {
 		settings = append(settings, "position="+get(d.server.Position()))
 	}
 	return contender{work, "Flink CDC", events, func() func() sample {
 		return func() sample { return peer.measure(events, settings...) }
 	}, peer.close}
-}
-
-// downstream has Flink sum the same column in three shapes of the same events. All must give one answer.
-func (d *database) downstream(events int, flat, envelope func() string) (contenders []contender) {
-	const columns = "channel STRING, amount DECIMAL(12, 2), quantity INT, is_paid %s"
-	var agreed string
-	for _, c := range []struct {
-		tool, columns, format, row string
-		file                       func() string
-	}{
-		{"flat records", fmt.Sprintf(columns, "BOOLEAN"), "json", "channel, amount, quantity, is_paid", flat},
-		{"the envelope", "`after` ROW<" + fmt.Sprintf(columns, "INT") + ">", "json", "`after`.channel, `after`.amount, `after`.quantity, `after`.is_paid = 1", envelope},
-		{"the envelope with JSON_VALUE", "line STRING", "raw", "JSON_VALUE(line, '$.after.channel'), CAST(JSON_VALUE(line, '$.after.amount') AS DECIMAL(12, 2)), " +
-			"CAST(JSON_VALUE(line, '$.after.quantity') AS INT), JSON_VALUE(line, '$.after.is_paid') = '1'", envelope},
-	} {
-		peer := &jvm{project: "flink"}
-		contenders = append(contenders, contender{"Flink query", "over " + c.tool, events, func() func() sample {
-			return func() (s sample) {
-				path := c.file()
-				peer.start(fmt.Sprintf("table=CREATE TABLE t (%s) WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = '%s')", c.columns, path, c.format),
-					"query=SELECT COUNT(*), SUM(amount * quantity) FILTER (WHERE paid AND channel = 'web') FROM (SELECT "+c.row+" FROM t) AS r (channel, amount, quantity, paid)")
-				began, cpu := time.Now(), cpuOf(peer.Process.Pid)
-				answer := strings.TrimSpace(string(peer.read()))
-				s = sample{seconds: time.Since(began).Seconds(), cpu: cpuOf(peer.Process.Pid) - cpu, peak: peakOf(peer.Process.Pid), bytes: len(answer)}
-				if peer.stop(); agreed != "" && answer != agreed {
-					must(fmt.Errorf("over %s, Flink answers %s and not %s", c.tool, answer, agreed))
-				}
-				agreed = answer
-				get(fmt.Sscan(answer, &s.events))
-				return s
-			}
-		}, peer.close})
-	}
-	return contenders
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
@@ -21,13 +22,17 @@ type database struct {
 const manyTables = 200
 
 func (b *bench) onServer(kind testenv.Kind) {
-	title, options := "MySQL", []string{"--innodb-buffer-pool-size=2G", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"}
+	title := "MySQL"
+	options := []string{"--innodb-buffer-pool-size=2G", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"}
 	if kind.IsPostgres() {
-		title, options = "PostgreSQL", []string{"--shared_buffers=2GB", "--max_wal_size=8GB", "--autovacuum=off"}
+		title = "PostgreSQL"
+		options = []string{"--shared_buffers=2GB", "--max_wal_size=8GB", "--autovacuum=off"}
 	}
 	server := get(get(testenv.Install(kind)).Start(options...))
 	defer func() { must(server.Close()) }()
-	workloads := []func(*database){(*database).main, (*database).singleRows, (*database).manyTables, (*database).latency, (*database).tenfold}
+	workloads := []func(*database){
+		(*database).main, (*database).singleRows, (*database).manyTables, (*database).latency, (*database).tenfold,
+	}
 	for _, workload := range workloads {
 		d := &database{b, server, title, b.newName()}
 		d.create()
@@ -66,12 +71,19 @@ func (d *database) churn(rows, batch int) (load func(), events int) {
 
 func (d *database) main() {
 	load, events := d.churn(*rows, 1000)
-	backlog, snapshot, left := d.title+" backlog", d.title+" snapshot", *rows*9/10
-	contenders := []contender{d.follows(backlog, events), d.debezium(backlog, events), d.logLimit(backlog, events), d.toKafka(backlog, events)}
-	for _, format := range []string{"flat", "avro", "protobuf", "csv"} {
-		contenders = append(contenders, d.toDirectory(backlog, format, events))
+	backlog, snapshot := d.title+" backlog", d.title+" snapshot"
+	left := *rows * 9 / 10 // the rows that the churn does not delete
+	contenders := []contender{
+		d.follows(backlog, events),
+		d.debezium(backlog, events),
+		d.logLimit(backlog, events),
+		d.toKafka(backlog, events),
 	}
-	contenders = append(contenders, d.snapshots(snapshot, left), d.debeziumSnapshot(snapshot, left), d.tableLimit(snapshot, left))
+	for _, name := range []format.Name{format.Flat, format.Avro, format.Protobuf, format.CSV} {
+		contenders = append(contenders, d.toDirectory(backlog, name, events))
+	}
+	contenders = append(contenders,
+		d.snapshots(snapshot, left), d.debeziumSnapshot(snapshot, left), d.tableLimit(snapshot, left))
 	if !d.isPostgres() {
 		contenders = append(contenders, d.flinkCDC(backlog, events, true), d.flinkCDC(snapshot, left, false))
 		contenders = append(contenders, d.onSavedEvents(events)...)
@@ -87,7 +99,8 @@ func (d *database) singleRows() {
 
 // manyTables gives each transaction ten rows of one table, and takes the tables in turn.
 func (d *database) manyTables() {
-	like, rounds := "CREATE TABLE t%d LIKE orders", *rows/2/manyTables/10
+	rounds := *rows / 2 / manyTables / 10
+	like := "CREATE TABLE t%d LIKE orders"
 	if d.isPostgres() {
 		like = "CREATE TABLE t%d (LIKE orders INCLUDING ALL)"
 	}
@@ -97,11 +110,14 @@ func (d *database) manyTables() {
 		creates = append(creates, fmt.Sprintf(like, n))
 	}
 	d.exec(strings.Join(creates, ";"))
-	work, events := fmt.Sprint(d.title, " ", manyTables, " tables"), rounds*10*manyTables
+	work := fmt.Sprint(d.title, " ", manyTables, " tables")
+	events := rounds * 10 * manyTables
 	d.race(func() {
 		db := get(d.server.Open(d.name))
 		for n := range rounds * manyTables {
-			get(db.Exec(fmt.Sprintf("INSERT INTO t%d SELECT * FROM orders WHERE id > %d AND id <= %[2]d + 10", n%manyTables, n/manyTables*10)))
+
+			const insert = "INSERT INTO t%d SELECT * FROM orders WHERE id > %d AND id <= %[2]d + 10"
+			get(db.Exec(fmt.Sprintf(insert, n%manyTables, n/manyTables*10)))
 		}
 		must(db.Close())
 	}, d.follows(work, events), d.debezium(work, events))

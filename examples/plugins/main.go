@@ -37,9 +37,11 @@ func (changedCells) Deserialize(c plainrow.Change[plainrow.Row], emit func(cell)
 			continue
 		}
 		if c.Before != nil {
-			if before, err := plainrow.Get[plainrow.Value[any]](c.Before, name); err != nil {
+			before, err := plainrow.Get[plainrow.Value[any]](c.Before, name)
+			if err != nil {
 				return err
-			} else if reflect.DeepEqual(before, now) {
+			}
+			if reflect.DeepEqual(before, now) {
 				continue
 			}
 		}
@@ -75,7 +77,8 @@ func main() {
 		switch os.Args[2] {
 		case "audit":
 			config.State = os.Args[3]
-			err = plainrow.Deserialize(config, changedCells{}).To(context.Background(), jsonLines{bufio.NewWriter(os.Stdout)})
+			sink := jsonLines{bufio.NewWriter(os.Stdout)}
+			err = plainrow.Deserialize(config, changedCells{}).To(context.Background(), sink)
 		case "text":
 			config.To = os.Args[3:]
 			err = plainrow.RunWithFormat(context.Background(), config, text{})

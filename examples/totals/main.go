@@ -40,7 +40,8 @@ func (t *totals) apply(c plainrow.Change[order]) error {
 	case c.Before != nil:
 		t.add(c.Before.Customer, new(big.Rat).Neg(c.Before.Total))
 	case c.Op == change.Update || c.Op == change.Delete:
-		return errors.New("the log lacks the old row; run ALTER TABLE orders REPLICA IDENTITY FULL, and start with a new state")
+		return errors.New("the log lacks the old row; " +
+			"run ALTER TABLE orders REPLICA IDENTITY FULL, and start with a new state")
 	}
 	if c.After != nil {
 		t.add(c.After.Customer, c.After.Total)
@@ -52,7 +53,8 @@ func (t *totals) add(customer string, amount *big.Rat) {
 	if sum := t.Sums[customer]; sum != nil {
 		amount.Add(amount, sum)
 	}
-	if t.Sums[customer] = amount; amount.Sign() == 0 {
+	t.Sums[customer] = amount
+	if amount.Sign() == 0 {
 		delete(t.Sums, customer)
 	}
 }

@@ -26,11 +26,16 @@ type File struct {
 var syncDir = durable.SyncDir
 
 // AppendUnread is Append for input that could not be read, and so is not masked.
-func (f *File) AppendUnread(items [][]byte) (err error) {
-	for i := 0; i < len(items) && f.Seal != nil; i++ {
-		if items[i], err = f.Seal(items[i]); err != nil {
+func (f *File) AppendUnread(items [][]byte) error {
+	if f.Seal == nil {
+		return f.Append(items...)
+	}
+	for i, item := range items {
+		sealed, err := f.Seal(item)
+		if err != nil {
 			return err
 		}
+		items[i] = sealed
 	}
 	return f.Append(items...)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,83 +28,31 @@ func Serve(ctx context.Context, address, pipeline string, board *status.Board) (
 	if err != nil {
 		return nil, fmt.Errorf("--metrics: %w; give a free address, such as localhost:9464", err)
 	}
+	handler := routes(pipeline, board)
+	s := &Server{
+		Server:  &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute},
+		Address: listener.Addr().String(),
+	}
+	go func() { _ = s.Serve(listener) }() // it ends with an error when it is closed
+	return s, nil
+}
+
+func routes(pipeline string, board *status.Board) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	prometheus.WrapRegistererWith(prometheus.Labels{"pipeline": label(pipeline)}, registry).MustRegister(collector{board})
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"pipeline": label(pipeline)}, registry)
+	labelled.MustRegister(collector{board})
+
+	mux := http.NewServeMux()
+	options := promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, options))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if board.Ready() {
 			http.Error(w, "ok", http.StatusOK)
 		} else {
 			http.Error(w, "starting, or reconnecting to the source", http.StatusServiceUnavailable)
 		}
 	})
-	s := &Server{&http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute}, listener.Addr().String()}
-	go func() { _ = s.Serve(listener) }() // it ends with an error when it is closed
-	return s, nil
-}
-
-func label(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
-
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("plainrow_"+name, help, labels, nil)
-}
-
-var (
-	records       = describe("records_total", "Changes written, before any filter.", "table", "op")
-	rawValues     = describe("raw_values_total", "Values that their column's type could not hold.", "table")
-	deadLetters   = describe("dead_letters_total", "Events or records set aside.")
-	lag           = describe("lag_seconds", "How far the outputs are behind the database.")
-	checkpointAge = describe("checkpoint_age_seconds", "Time since the position was stored.")
-	ready         = describe("ready", "Whether the run has started and reaches its source.")
-	retained      = describe("retained_wal_bytes", "WAL that the server keeps for the slot.")
-	heldBack      = describe("held_back_tables", "Selected tables that cannot be captured until they are fixed.")
-	pendingTables = describe("snapshot_pending_tables", "Tables whose existing rows are still to be read.")
-	rowsRead      = describe("snapshot_read_rows", "Rows that this run has read in the table's latest snapshot.", "table")
-	rowsExpected  = describe("snapshot_expected_rows", "The server's estimate of the table's rows.", "table")
-)
-
-// collector reads the board at each scrape, so that the pipeline pays nothing for it.
-type collector struct{ board *status.Board }
-
-// Describe names nothing, since some metrics come and go.
-func (collector) Describe(chan<- *prometheus.Desc) {}
-
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	counter := func(d *prometheus.Desc, value int64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(value), labels...)
-	}
-	gauge := func(d *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
-	}
-	b, now := c.board, time.Now()
-	for name, table := range b.Tables {
-		for i, op := range status.Ops {
-			counter(records, table.Records[i].Load(), label(name), string(op))
-		}
-		counter(rawValues, table.RawValues.Load(), label(name))
-	}
-	counter(deadLetters, b.DeadLetters.Load())
-	if behind, known := b.Lag(now); known {
-		gauge(lag, behind.Seconds())
-	}
-	if millis := b.CheckpointMillis.Load(); millis != 0 {
-		gauge(checkpointAge, now.Sub(time.UnixMilli(millis)).Seconds())
-	}
-	if bytes := b.RetainedBytes.Load(); bytes != nil {
-		gauge(retained, float64(*bytes))
-	}
-	gauge(ready, map[bool]float64{true: 1}[b.Ready()])
-	gauge(heldBack, float64(b.HeldBack.Load()))
-	var pending float64
-	for _, s := range b.Snapshots() {
-		if !s.Done {
-			pending++
-		}
-		gauge(rowsRead, float64(s.Read), label(s.Table))
-		gauge(rowsExpected, float64(s.Expected), label(s.Table))
-	}
-	gauge(pendingTables, pending)
+	return mux
 }

@@ -26,7 +26,8 @@ func Show(ctx context.Context, screen *Screen, board *status.Board) {
 	defer ticker.Stop()
 	defer screen.show(nil)
 	v := view{board: board}
-	for v.lines(time.Now()); ; {
+	v.sample(time.Now()) // so that the first rates have a start
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -40,7 +41,9 @@ func Show(ctx context.Context, screen *Screen, board *status.Board) {
 type sample struct {
 	at            time.Time
 	records, rows int64
-	rowsOf        map[string]int64
+	// These are empty unless a snapshot is under way.
+	snapshots []status.Snapshot
+	rowsOf    map[string]int64
 }
 
 type view struct {
@@ -48,41 +51,63 @@ type view struct {
 	recent []sample
 }
 
-func (v *view) lines(now time.Time) (lines []string) {
-	totals, snapshots := v.board.Totals(), v.board.Snapshots()
-	latest := sample{now, totals.Records, totals.ByOp[0], map[string]int64{}}
-	for v.recent = append(v.recent, latest); now.Sub(v.recent[0].at) > ratesOver; {
+// sample takes the counts, and forgets those that are too old for a rate.
+func (v *view) sample(now time.Time) (oldest, latest sample) {
+	totals := v.board.Totals()
+	latest = sample{at: now, records: totals.Records, rows: totals.ByOp[0], rowsOf: map[string]int64{}}
+	if v.board.Snapshotting() {
+		latest.snapshots = v.board.Snapshots()
+	}
+	for _, s := range latest.snapshots {
+		latest.rowsOf[s.Table] = s.Read
+	}
+	v.recent = append(v.recent, latest)
+	for now.Sub(v.recent[0].at) > ratesOver {
 		v.recent = v.recent[1:]
 	}
-	oldest := v.recent[0]
-	rate := func(count int64) float64 {
-		return max(0, float64(count)/max(now.Sub(oldest.at), redrawEvery).Seconds())
-	}
+	return v.recent[0], latest
+}
 
-	if v.board.Snapshotting() {
-		var all status.Snapshot
-		done := 0
-		for _, s := range snapshots {
-			all.Read, all.Expected, latest.rowsOf[s.Table] = all.Read+s.Read, all.Expected+s.Expected, s.Read
-			if s.Done {
-				done++
-			} else if s.Read > 0 && len(snapshots) > 1 && len(lines) < mostBars {
-				lines = append(lines, bar(s, rate(s.Read-oldest.rowsOf[s.Table])))
-			}
-		}
-		if all.Table = fmt.Sprintf("%d of %d tables", done, len(snapshots)); len(snapshots) == 1 {
-			all.Table = snapshots[0].Table
-		}
-		lines = append(lines, bar(all, rate(latest.rows-oldest.rows)))
-	}
-	line := fmt.Sprintf("%s  %s records  %s/s", v.phase(), humanize.Comma(totals.Records), humanize.Comma(int64(rate(latest.records-oldest.records))))
+func (v *view) lines(now time.Time) []string {
+	oldest, latest := v.sample(now)
+	rate := perSecond(latest.records-oldest.records, now.Sub(oldest.at))
+	line := fmt.Sprintf("%s  %s records  %s/s", v.phase(), humanize.Comma(latest.records), humanize.Comma(int64(rate)))
 	if lag, known := v.board.Lag(now); known {
 		line += "  lag " + lag.Round(100*time.Millisecond).String()
 	}
 	if retained := v.board.RetainedBytes.Load(); retained != nil {
 		line += "  slot holds " + humanize.IBytes(uint64(*retained))
 	}
-	return append(lines, line)
+	return append(bars(oldest, latest), line)
+}
+
+func perSecond(count int64, span time.Duration) float64 {
+	return max(0, float64(count)/max(span, redrawEvery).Seconds())
+}
+
+// bars has a line for some of the tables that are being read, and one for the whole snapshot.
+func bars(oldest, latest sample) (lines []string) {
+	tables := latest.snapshots
+	if len(tables) == 0 {
+		return nil
+	}
+	span := latest.at.Sub(oldest.at)
+	var all status.Snapshot
+	done := 0
+	for _, s := range tables {
+		all.Read += s.Read
+		all.Expected += s.Expected
+		if s.Done {
+			done++
+		} else if s.Read > 0 && len(tables) > 1 && len(lines) < mostBars {
+			lines = append(lines, bar(s, perSecond(s.Read-oldest.rowsOf[s.Table], span)))
+		}
+	}
+	all.Table = fmt.Sprintf("%d of %d tables", done, len(tables))
+	if len(tables) == 1 {
+		all.Table = tables[0].Table
+	}
+	return append(lines, bar(all, perSecond(latest.rows-oldest.rows, span)))
 }
 
 func (v *view) phase() string {
@@ -99,13 +124,16 @@ func (v *view) phase() string {
 
 // bar claims no share and no time once a table has passed its estimate.
 func bar(s status.Snapshot, rate float64) string {
-	filled, share, left := strings.Repeat("·", barWidth), "", ""
+	filled := strings.Repeat("·", barWidth)
+	var share, left string
 	if s.Read < s.Expected {
 		n := int(s.Read * barWidth / s.Expected)
-		filled, share = strings.Repeat("=", n)+">"+strings.Repeat(" ", barWidth-n-1), fmt.Sprint(s.Read*100/s.Expected, "%")
+		filled = strings.Repeat("=", n) + ">" + strings.Repeat(" ", barWidth-n-1)
+		share = fmt.Sprint(s.Read*100/s.Expected, "%")
 		if rate >= 1 {
 			left = (time.Duration(min(float64(s.Expected-s.Read)/rate, 1e9)+1) * time.Second).String() + " left"
 		}
 	}
-	return fmt.Sprintf("[%s] %3s %11s %9s/s %12s  %s", filled, share, humanize.Comma(s.Read), humanize.Comma(int64(rate)), left, printable.Text(s.Table))
+	return fmt.Sprintf("[%s] %3s %11s %9s/s %12s  %s",
+		filled, share, humanize.Comma(s.Read), humanize.Comma(int64(rate)), left, printable.Text(s.Table))
 }

@@ -43,7 +43,8 @@ func (s *Screen) redraw(above []byte, lines []string) error {
 	if len(s.lines) > 0 {
 		out.WriteString(strings.Repeat(eraseLine+up, len(s.lines)-1) + eraseLine)
 	}
-	if out.Write(above); len(lines) > 0 {
+	out.Write(above)
+	if len(lines) > 0 {
 		out.WriteString(wrapOff + strings.Join(lines, "\n") + wrapOn)
 	}
 	s.lines = lines

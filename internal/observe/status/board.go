@@ -14,7 +14,8 @@ var Ops = [...]change.Op{change.Read, change.Create, change.Update, change.Delet
 
 // Board is written by the parts of a run and read from any goroutine. Its zero value is ready.
 type Board struct {
-	// Watched is set before the run if anything shows the board. Otherwise a source need not ask its server for figures.
+	// Watched is set before the run if anything shows the board.
+	// Otherwise a source need not ask its server for figures.
 	Watched bool
 	// CheckpointMillis is the Unix time of the last checkpoint, or 0 before the first.
 	CheckpointMillis atomic.Int64
@@ -93,7 +94,8 @@ func (b *Board) Through(millis int64) {
 	b.WrittenMillis.Store(time.Now().UnixMilli())
 }
 
-// CaughtUp is the Written of a unit after which the source has found its log at an end. An idle source sends one every second or so.
+// CaughtUp is the Written of a unit after which the source has found its log at an end.
+// An idle source sends one every second or so.
 func (b *Board) CaughtUp() error {
 	now := time.Now().UnixMilli()
 	b.SourceMillis.Store(now)

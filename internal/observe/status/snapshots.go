@@ -46,7 +46,8 @@ func (b *Board) SetSnapshots(pending []string, estimate func() map[string]int64)
 	for _, name := range pending {
 		snapshot, listed := earlier[name]
 		if !listed || snapshot.Done {
-			if snapshot = (Snapshot{Table: name, before: b.rowsRead(name)}); b.Watched {
+			snapshot = Snapshot{Table: name, before: b.rowsRead(name)}
+			if b.Watched {
 				snapshot.Expected = estimates()[name]
 			}
 		}
@@ -66,7 +67,8 @@ func (b *Board) Snapshots() []Snapshot {
 	all := slices.SortedFunc(maps.Values(byTable), func(a, b Snapshot) int { return strings.Compare(a.Table, b.Table) })
 	for i := range all {
 		s := &all[i]
-		if s.Read = max(0, b.rowsRead(s.Table)-s.before); s.Done || s.Read > s.Expected {
+		s.Read = max(0, b.rowsRead(s.Table)-s.before)
+		if s.Done || s.Read > s.Expected {
 			s.Expected = s.Read
 		}
 	}
