@@ -51,7 +51,9 @@ var fromMarch = func() (all [366]struct {
 }) {
 	for n := range all {
 		year, month, day := time.Date(2023, time.March, 1+n, 0, 0, 0, 0, time.UTC).Date()
-		all[n].month, all[n].day, all[n].nextYear = '-'|digits.Pair(uint32(month))<<8|'-'<<24, uint16(digits.Pair(uint32(day))), uint32(year-2023)
+		all[n].month = '-' | digits.Pair(uint32(month))<<8 | '-'<<24
+		all[n].day = uint16(digits.Pair(uint32(day)))
+		all[n].nextYear = uint32(year - 2023)
 	}
 	return all
 }()
@@ -81,7 +83,8 @@ func AppendTime(dst []byte, nanos int64, scale int) []byte {
 func appendClock(dst []byte, seconds, nanos uint32, scale int) []byte {
 	const colons = ':'<<16 | ':'<<40
 	minutes, hours := seconds/60, seconds/3600
-	dst = binary.LittleEndian.AppendUint64(dst, digits.Pair(hours)|digits.Pair(minutes-60*hours)<<24|digits.Pair(seconds-60*minutes)<<48|colons)
+	clock := digits.Pair(hours) | digits.Pair(minutes-60*hours)<<24 | digits.Pair(seconds-60*minutes)<<48
+	dst = binary.LittleEndian.AppendUint64(dst, clock|colons)
 	if scale == 0 {
 		return dst
 	}

@@ -54,9 +54,10 @@ func AppendPlain(dst, number []byte, leastScale int) ([]byte, bool) {
 	exponent := 0
 	if at := bytes.IndexAny(number, "eE"); at >= 0 {
 		parsed, err := strconv.ParseInt(string(number[at+1:]), 10, 32)
-		if number, exponent = number[:at], int(parsed); err != nil {
+		if err != nil {
 			return dst, false
 		}
+		number, exponent = number[:at], int(parsed)
 	}
 	var buffer [48]byte
 	whole, fraction, _ := bytes.Cut(number, []byte("."))
@@ -80,7 +81,8 @@ func appendDigits(dst []byte, negative bool, digits []byte, scale, leastScale in
 		dst = append(dst, '-')
 	}
 	point := min(max(len(digits)-scale, 0), len(digits))
-	if dst = append(dst, digits[:point]...); point == 0 {
+	dst = append(dst, digits[:point]...)
+	if point == 0 {
 		dst = append(dst, '0')
 	} else {
 		dst = appendZeros(dst, -scale)

@@ -9,7 +9,8 @@ import (
 
 const zeros = 0x3030303030303030
 
-// eight puts each digit of a number below 10^8 in a byte, the first lowest. It halves the lanes three times, dividing by multiplication.
+// eight puts each digit of a number below 10^8 in a byte, the first lowest.
+// It halves the lanes three times, dividing by multiplication.
 func eight(n uint64) uint64 {
 	high := n / 10000
 	lanes := high | (n-high*10000)<<32

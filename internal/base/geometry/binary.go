@@ -48,7 +48,8 @@ func (g *wkt) body(shape int) {
 		return
 	}
 	for ; g.rest[0] != ')'; count++ {
-		switch g.rest = g.rest[1:]; shape {
+		g.rest = g.rest[1:]
+		switch shape {
 		case point, lineString:
 			g.coordinate()
 			g.rest = g.rest[1:]
@@ -61,7 +62,8 @@ func (g *wkt) body(shape int) {
 			g.geometry(shape - multiPoint + point)
 		}
 	}
-	if g.rest = g.rest[1:]; shape != point {
+	g.rest = g.rest[1:]
+	if shape != point {
 		binary.LittleEndian.PutUint32(g.out[countAt:], count)
 	}
 }

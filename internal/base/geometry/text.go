@@ -20,7 +20,9 @@ const (
 	deepestCollection = 100
 )
 
-var shapeNames = [...]string{"", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON", "GEOMETRYCOLLECTION"}
+var shapeNames = [...]string{
+	"", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON", "GEOMETRYCOLLECTION",
+}
 
 // wkb writes well-known binary as well-known text.
 type wkb struct {
@@ -34,7 +36,8 @@ type wkb struct {
 // AppendText appends a geometry with SRID=n; in front unless n is 0, and reports whether data was one.
 func AppendText(dst []byte, srid uint32, data []byte) ([]byte, bool) {
 	g := wkb{Cursor: cursor.New(data), out: dst, srid: uint64(srid)}
-	if g.geometry(0, 0); g.failed() || g.Len() > 0 {
+	g.geometry(0, 0)
+	if g.failed() || g.Len() > 0 {
 		return dst, false
 	}
 	return g.out, true
@@ -80,7 +83,8 @@ func (g *wkb) body(shape uint64, depth int) {
 		return
 	}
 	for separator := byte('('); count > 0 && !g.failed(); count, separator = count-1, ',' {
-		switch g.out = append(g.out, separator); shape {
+		g.out = append(g.out, separator)
+		switch shape {
 		case point, lineString:
 			g.coordinate()
 			g.out = append(g.out, ' ')

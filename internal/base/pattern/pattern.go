@@ -117,7 +117,8 @@ func (l List) RequireMatches(flag, noun string, names []Name) error {
 		if len(names) == 0 {
 			return fmt.Errorf("%s %s matches no %s: the user sees none", flag, p.Text, noun)
 		}
-		return fmt.Errorf("%s %s matches no %s (it must match a whole name); near names: %s", flag, p.Text, noun, nearest(p.Text, names))
+		return fmt.Errorf("%s %s matches no %s (it must match a whole name); near names: %s",
+			flag, p.Text, noun, nearest(p.Text, names))
 	}
 	return nil
 }
@@ -135,7 +136,9 @@ func nearest(text string, tables []Name) string {
 			levenshtein.ComputeDistance(text, strings.ToLower(full)),
 			levenshtein.ComputeDistance(text, strings.ToLower(t.Name)))})
 	}
-	slices.SortFunc(all, func(a, b candidate) int { return cmp.Or(a.distance-b.distance, strings.Compare(a.name, b.name)) })
+	slices.SortFunc(all, func(a, b candidate) int {
+		return cmp.Or(a.distance-b.distance, strings.Compare(a.name, b.name))
+	})
 	all = slices.Compact(all)
 	var names []string
 	for _, c := range all[:min(5, len(all))] {

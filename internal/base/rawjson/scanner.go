@@ -171,7 +171,8 @@ func (s *Scanner) accept(c byte) bool {
 }
 
 func (s *Scanner) number() {
-	if s.accept('-'); !s.accept('0') {
+	s.accept('-')
+	if !s.accept('0') {
 		s.digits()
 	}
 	if s.accept('.') {
@@ -219,7 +220,8 @@ func Unescape(scratch *[]byte, text []byte) (content []byte, ok bool) {
 			continue
 		}
 		r := escapedRune(text)
-		if text = text[6:]; utf16.IsSurrogate(r) {
+		text = text[6:]
+		if utf16.IsSurrogate(r) {
 			if r = utf16.DecodeRune(r, escapedRune(text)); r == utf8.RuneError {
 				return nil, false
 			}

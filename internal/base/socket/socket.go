@@ -94,7 +94,8 @@ func IsLost(err error) bool {
 
 // Unreachable explains a failure to connect.
 func Unreachable(address string, err error) error {
-	return Lost(fmt.Errorf("cannot reach %s: %w; check the host and port, and that the server is up", address, Innermost(err)))
+	return Lost(fmt.Errorf("cannot reach %s: %w; check the host and port, and that the server is up",
+		address, Innermost(err)))
 }
 
 // Innermost drops the layers of context that libraries put around a cause.

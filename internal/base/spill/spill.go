@@ -81,7 +81,9 @@ func (f *File) Truncate(size int64) {
 	for f.size > size {
 		last := &f.pieces[len(f.pieces)-1]
 		cut := min(int64(last.kept), f.size-size)
-		if last.kept, f.size = last.kept-int(cut), f.size-cut; last.kept == 0 {
+		last.kept -= int(cut)
+		f.size -= cut
+		if last.kept == 0 {
 			f.pieces = f.pieces[:len(f.pieces)-1]
 		}
 	}

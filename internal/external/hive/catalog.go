@@ -19,7 +19,8 @@ import (
 // System marks the tables of a metastore, whose types are coarser than their sources'.
 const System = "hive"
 
-// Catalog implements source.Catalog with the twins of a source's tables. It is safe for concurrent use.
+// Catalog implements source.Catalog with the counterparts of a source's tables in a warehouse.
+// It is safe for concurrent use.
 type Catalog struct {
 	address string
 	rules   []Rule
@@ -37,15 +38,23 @@ func IsURL(text string) bool {
 // New connects to nothing yet. Each rule is REGEX=DB.TABLE.
 func New(location string, rules []string, timeout time.Duration, log *slog.Logger) (*Catalog, error) {
 	u, err := url.Parse(location)
-	if err != nil || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || strings.Contains(u.Host, ",") {
-		return nil, errors.New("--catalog: name one metastore as hive://host:9083, with no user or database; --catalog-tables names its databases")
+	if err != nil || !namesOneHost(u) {
+		return nil, errors.New("--catalog: name one metastore as hive://host:9083, with no user or database; " +
+			"--catalog-tables names its databases")
 	}
-	c := &Catalog{address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "9083")), timeout: timeout, log: log}
+	port := cmp.Or(u.Port(), "9083")
+	c := &Catalog{address: net.JoinHostPort(u.Hostname(), port), timeout: timeout, log: log}
 	c.rules, err = ParseRules(rules)
 	if err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// namesOneHost is false for a URL with several hosts, or with more than a host and a port.
+func namesOneHost(u *url.URL) bool {
+	hasMore := u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != ""
+	return u.Hostname() != "" && !strings.Contains(u.Host, ",") && !hasMore
 }
 
 // Reach fails unless the metastore answers.
@@ -54,25 +63,27 @@ func (c *Catalog) Reach(ctx context.Context) error {
 	return err
 }
 
-// Describe implements source.Catalog. The twin's column names are in lower case.
+// Describe implements source.Catalog. The counterpart's column names are in lower case.
 func (c *Catalog) Describe(ctx context.Context, database, schema, table string) (*change.Table, error) {
 	namespace := cmp.Or(schema, database)
 	rule := sameName
 	if i := slices.IndexFunc(c.rules, func(r Rule) bool { return r.Tables.Match(namespace, table) }); i >= 0 {
 		rule = c.rules[i]
 	}
-	twinDatabase, twinTable, err := rule.Twin(database, schema, table)
+	itsDatabase, itsTable, err := rule.Counterpart(database, schema, table)
 	if err != nil {
 		return nil, err
 	}
-	twinDatabase, twinTable = strings.ToLower(cmp.Or(twinDatabase, "default")), strings.ToLower(twinTable)
-	twin, err := c.lookUp(ctx, twinDatabase, twinTable)
-	if err != nil || twin != nil && twin.Columns != nil {
-		return twin, err
+	itsDatabase = strings.ToLower(cmp.Or(itsDatabase, "default"))
+	itsTable = strings.ToLower(itsTable)
+	found, err := c.lookUp(ctx, itsDatabase, itsTable)
+	if err != nil || found != nil && found.Columns != nil {
+		return found, err
 	}
 	if _, said := c.said.LoadOrStore([2]string{namespace, table}, true); !said {
-		c.log.Warn("the metastore has no columns for this table, so the other rules decide; --catalog-tables names its twin",
-			"table", namespace+"."+table, "looked_for", twinDatabase+"."+twinTable)
+		c.log.Warn("the metastore has no columns for this table, so the other rules decide; "+
+			"--catalog-tables names its twin",
+			"table", namespace+"."+table, "looked_for", itsDatabase+"."+itsTable)
 	}
 	return nil, nil
 }

@@ -49,13 +49,16 @@ func (c *Catalog) lookUp(ctx context.Context, database, name string) (*change.Ta
 		return nil, fmt.Errorf("%s does not answer as a Hive Metastore (%w); name its Thrift port, usually 9083, "+
 			"which must be open without Kerberos, TLS or framing", c.address, err)
 	case refusal != nil:
-		return nil, fmt.Errorf("the Hive Metastore at %s refuses to describe %s.%s: %.500q", c.address, database, name, refusal.text(exceptionMessage))
+		return nil, fmt.Errorf("the Hive Metastore at %s refuses to describe %s.%s: %.500q",
+			c.address, database, name, refusal.text(exceptionMessage))
 	}
 	return table, nil
 }
 
-func getTable(ctx context.Context, server io.ReadWriter, database, name string) (table *change.Table, refusal message, err error) {
-	request := message{requestDatabase: database, requestTable: name, requestCapabilities: message{1: []int32{insertOnlyTables}}}
+// getTable returns the exception as a message if the server refuses.
+func getTable(ctx context.Context, server io.ReadWriter, database, name string) (*change.Table, message, error) {
+	capabilities := message{1: []int32{insertOnlyTables}}
+	request := message{requestDatabase: database, requestTable: name, requestCapabilities: capabilities}
 	reply, err := call(ctx, server, "get_table_req", message{1: request})
 	found := reply.child(replyResult).child(resultTable)
 	// Hive 2.3 added that method, and 4.0.1 dropped this one.
@@ -71,16 +74,22 @@ func getTable(ctx context.Context, server io.ReadWriter, database, name string) 
 	case found == nil:
 		return nil, nil, errors.New("its reply has no table")
 	}
-	table = &change.Table{System: System, Database: database, Name: name}
-	for _, column := range slices.Concat(found.child(tableStorage).list(storageColumns), found.list(tablePartitionKeys)) {
-		table.Columns = append(table.Columns, change.Column{Name: column.text(columnName), Type: typeOf(column.text(columnType)), Comment: column.text(columnComment)})
+	table := &change.Table{System: System, Database: database, Name: name}
+	columns := slices.Concat(found.child(tableStorage).list(storageColumns), found.list(tablePartitionKeys))
+	for _, column := range columns {
+		table.Columns = append(table.Columns, change.Column{
+			Name:    column.text(columnName),
+			Type:    typeOf(column.text(columnType)),
+			Comment: column.text(columnComment),
+		})
 	}
 	return table, nil, nil
 }
 
 var decimalType = regexp.MustCompile(`^decimal(?:\((\d{1,2})(?:,(\d{1,2}))?\))?$`)
 
-// typeOf gives no Kind for a type that says nothing sure of the source's, as warehouses put anything into a string or a double.
+// typeOf gives no Kind for a type that says nothing sure of the source's,
+// as warehouses put anything into a string or a double.
 func typeOf(name string) change.Type {
 	name = strings.ToLower(strings.ReplaceAll(name, " ", ""))
 	if match := decimalType.FindStringSubmatch(name); match != nil {

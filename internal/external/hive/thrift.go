@@ -42,7 +42,8 @@ func (m message) Write(ctx context.Context, p thrift.TProtocol) error {
 		case message:
 			err = errors.Join(err, p.WriteFieldBegin(ctx, "", thrift.STRUCT, id), value.Write(ctx, p))
 		case []int32:
-			err = errors.Join(err, p.WriteFieldBegin(ctx, "", thrift.LIST, id), p.WriteListBegin(ctx, thrift.I32, len(value)))
+			err = errors.Join(err, p.WriteFieldBegin(ctx, "", thrift.LIST, id))
+			err = errors.Join(err, p.WriteListBegin(ctx, thrift.I32, len(value)))
 			for _, n := range value {
 				err = errors.Join(err, p.WriteI32(ctx, n))
 			}
@@ -69,7 +70,8 @@ func (m message) read(ctx context.Context, p thrift.TProtocol, depth int) error 
 			m[id], err = p.ReadString(ctx)
 		case kind == thrift.STRUCT:
 			child := message{}
-			m[id], err = child, child.read(ctx, p, depth-1)
+			m[id] = child
+			err = child.read(ctx, p, depth-1)
 		case kind == thrift.LIST:
 			m[id], err = readList(ctx, p, depth-1)
 		default:
@@ -81,22 +83,35 @@ func (m message) read(ctx context.Context, p thrift.TProtocol, depth int) error 
 	}
 }
 
+// readList keeps only the items that are structs with a field.
 func readList(ctx context.Context, p thrift.TProtocol, depth int) (list []message, err error) {
 	kind, length, err := p.ReadListBegin(ctx)
-	for item := (message{}); length > 0 && err == nil; length-- {
-		if kind != thrift.STRUCT {
+	if err != nil {
+		return nil, err
+	}
+	item := message{}
+	for range length {
+		if kind == thrift.STRUCT {
+			err = item.read(ctx, p, depth)
+		} else {
 			err = thrift.Skip(ctx, p, kind, depth)
-		} else if err = item.read(ctx, p, depth); len(item) > 0 {
-			list, item = append(list, item), message{}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(item) > 0 {
+			list = append(list, item)
+			item = message{}
 		}
 	}
-	return list, err
+	return list, nil
 }
 
 // call asks one question.
 func call(ctx context.Context, server io.ReadWriter, method string, arguments message) (message, error) {
 	transport := thrift.NewStreamTransport(io.LimitReader(server, largestReply), server)
-	protocol := thrift.NewTBinaryProtocolConf(transport, &thrift.TConfiguration{MaxMessageSize: largestReply, TBinaryStrictRead: new(true)})
+	limits := &thrift.TConfiguration{MaxMessageSize: largestReply, TBinaryStrictRead: new(true)}
+	protocol := thrift.NewTBinaryProtocolConf(transport, limits)
 	reply := message{}
 	_, err := thrift.NewTStandardClient(protocol, protocol).Call(ctx, method, arguments, reply)
 	return reply, err

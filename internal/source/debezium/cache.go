@@ -5,14 +5,18 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
+	"math"
 	"strconv"
 	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 )
 
-// The cache is emptied when it holds about cacheBytes. A layout's share includes what the pipeline keeps for it.
+// The cache holds about cacheBytes at most. A layout's share includes what the pipeline keeps for it.
 const (
 	cacheBytes  = 64 << 20
 	layoutBytes = 8 << 10
@@ -29,39 +33,73 @@ type schema struct {
 
 var noSchema schema
 
+// newLRU returns a cache that has no lock of its own.
+func newLRU[K comparable, V any](size int) *simplelru.LRU[K, V] {
+	cache, _ := simplelru.NewLRU[K, V](size, nil) // it fails only on a size below 1
+	return cache
+}
+
 // cache holds the schemas and layouts that all workers share. Its mutex is held only to look up or to add.
 type cache struct {
-	mutex   sync.Mutex
-	schemas map[string]*schema
-	layouts map[string]*layout
+	mutex sync.Mutex
+	// entries goes by the hash of a schema's text or a layout's key, since to make a string of it would allocate.
+	entries *simplelru.LRU[uint64, entry]
+	seed    maphash.Seed
 	bytes   int
 	lastID  uint64
 }
 
-func (c *cache) makeRoom(bytes int) {
-	if c.schemas == nil || c.bytes+bytes > cacheBytes {
-		c.schemas, c.layouts, c.bytes = map[string]*schema{}, map[string]*layout{}, 0
+// entry has a schema or a layout.
+type entry struct {
+	schema *schema
+	layout *layout
+	bytes  int
+}
+
+func newCache() *cache {
+	return &cache{entries: newLRU[uint64, entry](math.MaxInt), seed: maphash.MakeSeed()}
+}
+
+// add makes room by dropping what was used least recently. The caller holds the mutex.
+func (c *cache) add(hash uint64, added entry) {
+	if replaced, found := c.entries.Peek(hash); found {
+		c.entries.Remove(hash)
+		c.bytes -= replaced.bytes
 	}
-	c.bytes += bytes
+	for c.entries.Len() > 0 && c.bytes+added.bytes > cacheBytes {
+		_, oldest, _ := c.entries.RemoveOldest()
+		c.bytes -= oldest.bytes
+	}
+	c.entries.Add(hash, added)
+	c.bytes += added.bytes
+}
+
+func (c *cache) get(text []byte) entry {
+	hash := maphash.Bytes(c.seed, text)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	found, _ := c.entries.Get(hash)
+	return found
 }
 
 func (c *cache) schema(text []byte) *schema {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.schemas[string(text)]
+	if found := c.get(text).schema; found != nil && bytes.Equal(found.text, text) {
+		return found
+	}
+	return nil
 }
 
 // addSchema returns the schema of another worker, if that was faster.
 func (c *cache) addSchema(text []byte, row *kafkaconnect.Node) *schema {
+	hash := maphash.Bytes(c.seed, text)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if found := c.schemas[string(text)]; found != nil {
-		return found
+	if found, _ := c.entries.Get(hash); found.schema != nil && bytes.Equal(found.schema.text, text) {
+		return found.schema
 	}
-	c.makeRoom(2*len(text) + nodeBytes*countNodes(row))
 	c.lastID++
 	added := &schema{text: bytes.Clone(text), id: c.lastID, row: row}
-	c.schemas[string(text)] = added
+	c.add(hash, entry{schema: added, bytes: 2*len(text) + nodeBytes*countNodes(row)})
 	return added
 }
 
@@ -77,23 +115,24 @@ func countNodes(n *kafkaconnect.Node) int {
 }
 
 func (c *cache) layout(key []byte) *layout {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.layouts[string(key)]
+	if found := c.get(key).layout; found != nil && found.key == string(key) {
+		return found
+	}
+	return nil
 }
 
 func (c *cache) addLayout(l *layout) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.makeRoom(layoutBytes + 4*len(l.key) + columnBytes*len(l.table.Columns))
-	c.layouts[l.key] = l
+	size := layoutBytes + 4*len(l.key) + columnBytes*len(l.table.Columns)
+	c.add(maphash.String(c.seed, l.key), entry{layout: l, bytes: size})
 }
 
 func (v *converter) schemaOf(text []byte) (*schema, error) {
 	if text == nil {
 		return &noSchema, nil
 	}
-	if recent := v.schemas[0]; recent != nil && bytes.Equal(recent.text, text) {
+	if recent := v.parser.recent[0]; recent != nil && bytes.Equal(recent.text, text) {
 		return recent, nil
 	}
 	found := v.cache.schema(text)
@@ -104,7 +143,7 @@ func (v *converter) schemaOf(text []byte) (*schema, error) {
 		}
 		found = v.cache.addSchema(text, row)
 	}
-	v.schemas = [2]*schema{found, v.schemas[0]}
+	v.parser.recent = [2]*schema{found, v.parser.recent[0]}
 	return found, nil
 }
 
@@ -141,7 +180,7 @@ func (v *converter) layoutOf(p place, members []rawjson.Member, isTruncate bool)
 		found = v.cache.layout(key)
 	}
 	if found == nil {
-		found, err = v.newLayout(p, s.row, members, isTruncate)
+		found, err = v.newLayout(p, s, members, isTruncate)
 		if err != nil {
 			return nil, err
 		}

@@ -30,7 +30,7 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 // describe returns nil if there is no catalog, or if it lacks the table. It needs the turn.
 func (v *converter) describe(t *change.Table, p place) (*change.Table, error) {
 	q := question{system: t.System, database: t.Database, schema: t.Schema, table: t.Name, statesDatabase: isName(p.db)}
-	described, asked := v.described[q]
+	described, asked := v.described.Get(q)
 	if asked || v.config.Catalog == nil {
 		return described, nil
 	}
@@ -42,10 +42,7 @@ func (v *converter) describe(t *change.Table, p place) (*change.Table, error) {
 	if described == nil && v.config.CatalogSystem != hive.System {
 		v.options.Log.Warn("the catalog has no such table", "table", t.String())
 	}
-	if len(v.described) >= mostDescribed {
-		clear(v.described)
-	}
-	v.described[q] = described
+	v.described.Add(q, described)
 	return described, nil
 }
 

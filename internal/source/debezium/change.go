@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/rawjson"
@@ -108,7 +109,8 @@ func (v *converter) addChange() (sort int, err error) {
 		return convertedBefore, nil
 	}
 	v.earlier = nil
-	c, members := change.Change{Op: change.Op(e.op[1]), Origin: origin}, e.after.members
+	c := change.Change{Op: change.Op(e.op[1]), Origin: origin}
+	members := e.after.members
 	switch c.Op {
 	case change.Delete:
 		members = e.before.members
@@ -120,7 +122,8 @@ func (v *converter) addChange() (sort int, err error) {
 	if err != nil || !l.selected {
 		return notSelected, err
 	}
-	if c.Table = l.table; c.Op != change.Truncate {
+	c.Table = l.table
+	if c.Op != change.Truncate {
 		if c.Row, err = v.decodeRow(l, members, c.Op == change.Delete); err != nil {
 			return 0, err
 		}
@@ -183,9 +186,13 @@ func (v *converter) decodeRow(l *layout, members []rawjson.Member, deleted bool)
 	for i := range row {
 		if i >= len(members) || members[i].Value == nil || madeUp && !slices.Contains(l.table.Key, i) {
 			row[i] = change.Value{State: change.Missing}
-		} else if row[i] = jsonValue(&v.batch, members[i].Value); row[i].State == change.Null {
 			continue
-		} else if isPlaceholder(row[i].Bytes) {
+		}
+		row[i] = jsonValue(&v.batch, members[i].Value)
+		if row[i].State == change.Null {
+			continue
+		}
+		if isPlaceholder(row[i].Bytes) {
 			row[i] = change.Value{State: change.Missing}
 		} else if err := v.decode(l.decoders[i], &row[i]); err != nil {
 			return nil, fmt.Errorf("column %s: %w", l.table.Columns[i].Name, err)
@@ -194,8 +201,12 @@ func (v *converter) decodeRow(l *layout, members []rawjson.Member, deleted bool)
 	return row, nil
 }
 
-var madeUpValues = setOf("null", "0", "0.0", "false", `""`, "[]", "{}", `"{}"`, `"AA=="`, `"0"`, `{"scale":0,"value":"AA=="}`, `"00:00:00Z"`, `"1970-01-01Z"`,
-	`"1970-01-01T00:00:00Z"`, `"1970-01-01T00:00:00.000Z"`, `"1970-01-01T00:00:00.000000Z"`, `"00000000-0000-0000-0000-000000000000"`, `"P0Y0M0DT0H0M0S"`)
+var madeUpValues = setOf(
+	"null", "0", "0.0", "false", `""`, "[]", "{}", `"{}"`, `"AA=="`, `"0"`, `{"scale":0,"value":"AA=="}`,
+	`"00:00:00Z"`, `"1970-01-01Z"`,
+	`"1970-01-01T00:00:00Z"`, `"1970-01-01T00:00:00.000Z"`, `"1970-01-01T00:00:00.000000Z"`,
+	`"00000000-0000-0000-0000-000000000000"`, `"P0Y0M0DT0H0M0S"`,
+)
 
 func setOf(texts ...string) map[string]bool {
 	set := map[string]bool{}
@@ -205,10 +216,12 @@ func setOf(texts ...string) map[string]bool {
 	return set
 }
 
-// isMadeUp reports whether a deleted row has nothing but its key and what Debezium puts where PostgreSQL sends no value.
+// isMadeUp reports whether a deleted row has nothing but its key
+// and what Debezium puts where PostgreSQL sends no value.
 func (v *converter) isMadeUp(l *layout, members []rawjson.Member) bool {
 	if l.table.Key == nil {
-		v.sayOnce("a PostgreSQL delete may hold zeros and nulls that Debezium made up; with message keys, --catalog or --key, they become missing_columns")
+		v.sayOnce("a PostgreSQL delete may hold zeros and nulls that Debezium made up; " +
+			"with message keys, --catalog or --key, they become missing_columns")
 		return false
 	}
 	for i, m := range members {
@@ -216,7 +229,8 @@ func (v *converter) isMadeUp(l *layout, members []rawjson.Member) bool {
 			continue
 		}
 		text := jsonValue(&v.batch, m.Value).Bytes
-		if text != nil && !madeUpValues[string(text)] && !bytes.Equal(text, l.defaults[i]) && !slices.Contains(l.table.Key, i) {
+		isFiller := text == nil || madeUpValues[string(text)] || bytes.Equal(text, l.defaults[i])
+		if !isFiller && !slices.Contains(l.table.Key, i) {
 			return false
 		}
 	}
@@ -226,8 +240,10 @@ func (v *converter) isMadeUp(l *layout, members []rawjson.Member) bool {
 var placeholders = func() map[string]bool {
 	text, encoded := `"`+kafkaconnect.Placeholder+`"`, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`
 	hstore := "{" + text + ":" + text + "}"
-	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), fmt.Sprintf(`"%x"`, kafkaconnect.Placeholder),
-		string(bytes.ReplaceAll(fmt.Append(nil, []byte(kafkaconnect.Placeholder)), []byte(" "), []byte(","))), `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`)
+	asHex := fmt.Sprintf(`"%x"`, kafkaconnect.Placeholder)
+	asNumbers := strings.ReplaceAll(fmt.Sprint([]byte(kafkaconnect.Placeholder)), " ", ",")
+	const asUUIDs = `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`
+	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), asHex, asNumbers, asUUIDs)
 }()
 
 func isPlaceholder(text []byte) bool {

@@ -66,11 +66,10 @@ type converter struct {
 	// earlier holds the readings that have passed the present event. It is emptied once that proves to be new.
 	earlier []reading
 
-	scanner    rawjson.Scanner
+	parser     parser
 	key, value event
 	aligned    []rawjson.Member
 	// These make a run of events of one table cheap.
-	schemas   [2]*schema
 	layout    *layout
 	layoutKey []byte
 }
@@ -85,8 +84,10 @@ func (o *outcome) converter(into *change.Batch) *converter {
 	if v.Source != o.source {
 		*v = converter{Source: o.source}
 	}
-	v.batch, v.outcome = newBatch(into), o
-	v.tookName, v.earlier = false, nil
+	v.batch = newBatch(into)
+	v.outcome = o
+	v.tookName = false
+	v.earlier = nil
 	return v
 }
 
@@ -103,9 +104,9 @@ func (c *chunk) Decode(into *change.Batch) error {
 	v := c.converter(into)
 	defer v.finish()
 	v.inputName, v.inputLacksName = c.input.tableName, c.input.lacksName
-	v.scanner = rawjson.Scanner{Data: c.data}
+	v.parser.scanner = rawjson.Scanner{Data: c.data}
 	line, counted := c.start.mark.Lines+1, 0
-	for s := &v.scanner; c.nextEvent(s); {
+	for s := &v.parser.scanner; c.nextEvent(s); {
 		start, before := s.At, v.extent()
 		v.earlier = c.input.readingsAt(c.start.mark.Bytes + int64(start))
 		sort, err := v.convertEvent()
@@ -121,7 +122,8 @@ func (c *chunk) Decode(into *change.Batch) error {
 			c.counts[convertedBefore]++
 			continue
 		}
-		line, counted = line+bytes.Count(c.data[counted:start], []byte("\n")), start
+		line += bytes.Count(c.data[counted:start], []byte("\n"))
+		counted = start
 		if s.Err != nil {
 			// The rest of a file's last event may yet be appended.
 			fatal = c.start.resumable && s.At >= len(c.data) && !bytes.HasSuffix(c.data, []byte("\n"))
@@ -143,7 +145,8 @@ func (c *chunk) Decode(into *change.Batch) error {
 
 func (c *chunk) skipBadEvent(s *rawjson.Scanner, start int) {
 	if s.Err != nil {
-		s.At, s.Err = resync(c.data, start), nil
+		s.At = resync(c.data, start)
+		s.Err = nil
 	}
 }
 
@@ -162,14 +165,16 @@ func (c *chunk) arrays() *arrays {
 	return &c.input.arrays
 }
 
-// resync finds where broken JSON ends: where its brackets close, or before the next line that is not indented and could begin an event.
+// resync finds where broken JSON ends: where its brackets close, or before the next line that is not indented
+// and could begin an event.
 func resync(data []byte, start int) int {
 	var ends eventEnds
 	for at := start; at < len(data); at++ {
 		if at > start && data[at-1] == '\n' && (data[at] == '{' || data[at] == 'n') {
 			return at
 		}
-		if ends.pass(data[at]); ends.closed && !bytes.HasPrefix(data[at+1:], []byte("\t")) {
+		ends.pass(data[at])
+		if ends.closed && !bytes.HasPrefix(data[at+1:], []byte("\t")) {
 			return at + 1
 		}
 	}
@@ -195,21 +200,23 @@ func (c *chunk) nextEvent(s *rawjson.Scanner) bool {
 	}
 }
 
+var errNoArrayToEnd = errors.New("an array ends here that has not begun, so the start of the input was cut off")
+
 func (v *converter) convertEvent() (sort int, err error) {
-	s := &v.scanner
+	s := &v.parser.scanner
 	start := s.At
 	if s.Data[start] == ']' {
-		return 0, notTheEvent{errors.New("an array ends here that has not begun, so the start of the input was cut off")}
+		return 0, notTheEvent{errNoArrayToEnd}
 	}
 	v.key.reset()
-	v.parse(&v.value)
+	v.parser.parse(&v.value)
 	if s.Err == nil && s.At < len(s.Data) && s.Data[s.At] == '\t' && !v.value.isChange() {
 		v.key, v.value = v.value, v.key
 		// A tombstone is a key, a tab and the line's end. An input that ends after the tab was cut off.
 		if rest := bytes.TrimLeft(s.Data[s.At:], "\t \r"); len(rest) > 0 && rest[0] == '\n' {
 			v.value.isNull = true
 		} else {
-			v.parse(&v.value)
+			v.parser.parse(&v.value)
 		}
 	}
 	switch {

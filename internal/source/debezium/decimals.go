@@ -13,7 +13,9 @@ import (
 )
 
 var notNumbers = map[string]string{
-	`"NAN"`: "NaN", `"NaN"`: "NaN", `"POSITIVE_INFINITY"`: "Infinity", `"Infinity"`: "Infinity", `"NEGATIVE_INFINITY"`: "-Infinity", `"-Infinity"`: "-Infinity",
+	`"NAN"`: "NaN", `"NaN"`: "NaN",
+	`"POSITIVE_INFINITY"`: "Infinity", `"Infinity"`: "Infinity",
+	`"NEGATIVE_INFINITY"`: "-Infinity", `"-Infinity"`: "-Infinity",
 }
 
 // decimalDecoder reads every mode. A string is unscaled bytes only if mayBeBytes.
@@ -35,7 +37,7 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 			// Base64 comes in fours.
 			fitsBase64 := len(text)%4 == 0 && !bytes.ContainsAny(text, ".-")
 			if isOpen && fitsBase64 && consistsOf(text, "0123456789") {
-				return notTheEvent{errors.New("its value may be digits or base64; name the connector's --decimal-handling-mode")}
+				return notTheEvent{errDigitsOrBase64}
 			}
 			if isBytes || isOpen && (fitsBase64 || !consistsOf(text, "0123456789.-")) {
 				if err := r.requireScale(v.Bytes); err != nil {
@@ -45,7 +47,8 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 			}
 		}
 		grown, ok := decimal.AppendPlain(b.Scratch, text, scale)
-		if v.Bytes = b.Keep(grown); !ok {
+		v.Bytes = b.Keep(grown)
+		if !ok {
 			return whyNoDecimal(text, isString)
 		}
 		return nil
@@ -53,8 +56,9 @@ func (r resolver) decimalDecoder(scale int, mayBeBytes bool) decoder {
 }
 
 var (
-	errTooManyDigits = isNot("a decimal of at most 150,000 digits")
-	plainNumber      = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	errDigitsOrBase64 = errors.New("its value may be digits or base64; name the connector's --decimal-handling-mode")
+	errTooManyDigits  = isNot("a decimal of at most 150,000 digits")
+	plainNumber       = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 )
 
 func whyNoDecimal(text []byte, isString bool) error {
@@ -73,11 +77,15 @@ func (r resolver) withinPrecision(t change.Type, decode decoder) decoder {
 		return decode
 	}
 	return func(b *batch, v *change.Value) error {
-		err := decode(b, v)
-		if whole, _, _ := bytes.Cut(bytes.TrimLeft(v.Bytes, "-0"), []byte(".")); err == nil && v.State == change.Present && len(whole) > t.Precision-t.Scale {
-			return fmt.Errorf("its value does not fit decimal(%d,%d), so the event has another type; give that with --types", t.Precision, t.Scale)
+		if err := decode(b, v); err != nil || v.State != change.Present {
+			return err
 		}
-		return err
+		whole, _, _ := bytes.Cut(bytes.TrimLeft(v.Bytes, "-0"), []byte("."))
+		if len(whole) > t.Precision-t.Scale {
+			return fmt.Errorf("its value does not fit decimal(%d,%d), so the event has another type; "+
+				"give that with --types", t.Precision, t.Scale)
+		}
+		return nil
 	}
 }
 
@@ -87,7 +95,8 @@ func decodeUnscaled(b *batch, v *change.Value, value []byte, scale int) error {
 		return err
 	}
 	grown, ok := decimal.AppendUnscaled(b.Scratch, unscaled, scale)
-	if v.Bytes = b.Keep(grown); !ok {
+	v.Bytes = b.Keep(grown)
+	if !ok {
 		return errTooManyDigits
 	}
 	return nil
@@ -112,7 +121,8 @@ func (r resolver) unsignedDecoder(n *kafkaconnect.Node) decoder {
 			return err
 		}
 		unsigned, err := strconv.ParseUint(string(v.Bytes), 10, 64)
-		if v.Int = int64(unsigned); err != nil {
+		v.Int = int64(unsigned)
+		if err != nil {
 			return isNot("an unsigned integer")
 		}
 		return nil
@@ -139,7 +149,8 @@ func (r resolver) untypedDecoder() decoder {
 
 func isScaleAndValue(object []byte) bool {
 	scale, value := field(object, "scale"), field(object, "value")
-	return scale != nil && consistsOf(scale, "-0123456789") && len(value) > 2 && value[0] == '"' && len(object) == len(`{"scale":,"value":}`)+len(scale)+len(value)
+	isPair := len(object) == len(`{"scale":,"value":}`)+len(scale)+len(value)
+	return isPair && scale != nil && consistsOf(scale, "-0123456789") && len(value) > 2 && value[0] == '"'
 }
 
 func (r resolver) decodeUntypedArray(b *batch, v *change.Value) error {
@@ -148,7 +159,8 @@ func (r resolver) decodeUntypedArray(b *batch, v *change.Value) error {
 	}
 	out := b.Scratch
 	for i, item := range b.Items(v) {
-		if out = append(out, "[,"[min(i, 1)]); item.State == change.Null {
+		out = append(out, "[,"[min(i, 1)])
+		if item.State == change.Null {
 			item.Bytes = []byte("null")
 		}
 		out = append(out, item.Bytes...)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/source"
 )
 
 // reading is what an earlier run has delivered of a file, under other patterns or another name.
@@ -20,7 +21,8 @@ func readingOf(m mark) (reading, error) {
 		return reading{}, err
 	}
 	databases, _, err := parseSpelled(m.Databases)
-	return reading{m, selection{tables: tables, excluded: excluded, databases: databases}}, err
+	options := &source.Options{Tables: tables, ExcludeTables: excluded}
+	return reading{m, selection{tables: options, databases: databases}}, err
 }
 
 // spell writes patterns for a mark: each on a line, after its sign.
@@ -70,7 +72,7 @@ func (v *converter) wasDelivered(p place) bool {
 		if t == nil {
 			t = v.nameTable(p)
 		}
-		if r.selection.takes(t, pattern.List.Match) {
+		if r.selection.takes(t) {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/internal/base/rawjson"
 )
@@ -53,24 +54,48 @@ func (e *event) reset() {
 		after: image{members: e.after.members[:0]}, source: image{members: e.source.members[:0]}}
 }
 
-func (v *converter) parse(e *event) {
-	e.reset()
-	v.parseObject(e, true)
+// parser notes where the parts of events lie.
+type parser struct {
+	scanner rawjson.Scanner
+	// recent holds the last two schemas, which need no scan when they come again.
+	recent [2]*schema
 }
 
-func (v *converter) parseObject(e *event, mayWrap bool) {
-	s := &v.scanner
+// parse reads the key or the value at which the scanner stands.
+func (p *parser) parse(e *event) {
+	e.reset()
+	p.parseObject(e, true)
+}
+
+// parseWhole reads a text that must hold nothing else.
+func (p *parser) parseWhole(e *event, text []byte) error {
+	p.scanner = rawjson.Scanner{Data: text}
+	p.parse(e)
+	switch {
+	case p.scanner.Err != nil:
+		return p.scanner.Err
+	case p.scanner.Peek() != 0 || p.scanner.At < len(text):
+		return errors.New("the message goes on after its JSON")
+	case !utf8.Valid(text):
+		return errors.New("the event is not UTF-8")
+	}
+	return nil
+}
+
+func (p *parser) parseObject(e *event, mayWrap bool) {
+	s := &p.scanner
 	if s.Peek() != '{' {
 		e.isNull = string(s.Value(0)) == "null"
 		return
 	}
 	start := s.At
 	for name, more := s.Name(true); more; name, more = s.Name(false) {
-		first, inner := s.Peek(), (*image)(nil)
+		first := s.Peek()
+		var inner *image
 		switch string(name) {
 		case "schema", "payload":
 			if mayWrap && (first == '{' || first == 'n') {
-				v.parseWrapper(e, string(name) == "schema")
+				p.parseWrapper(e, string(name) == "schema")
 				continue
 			}
 		case "before":
@@ -83,8 +108,11 @@ func (v *converter) parseObject(e *event, mayWrap bool) {
 		valueStart := s.At
 		if inner != nil && first == '{' {
 			inner.read(s)
-		} else if value := s.Value(1); string(name) == "op" {
-			e.op = value
+		} else {
+			value := s.Value(1)
+			if string(name) == "op" {
+				e.op = value
+			}
 		}
 		e.top.add(name, s.Data[valueStart:s.At])
 	}
@@ -93,16 +121,17 @@ func (v *converter) parseObject(e *event, mayWrap bool) {
 	}
 }
 
-func (v *converter) parseWrapper(e *event, isSchema bool) {
-	s := &v.scanner
+func (p *parser) parseWrapper(e *event, isSchema bool) {
+	s := &p.scanner
 	if !isSchema {
-		v.parseObject(e, false)
+		p.parseObject(e, false)
 		return
 	}
 	// A schema is most of an event, and is usually one that was just seen.
-	for _, recent := range v.schemas {
+	for _, recent := range p.recent {
 		if recent != nil && bytes.HasPrefix(s.Data[s.At:], recent.text) {
-			e.schema, s.At = recent.text, s.At+len(recent.text)
+			e.schema = recent.text
+			s.At += len(recent.text)
 			return
 		}
 	}
@@ -126,13 +155,15 @@ func (e *event) classify() (sort int, err error) {
 		return schemaChange, nil
 	case has("status") && has("id") && has("event_count"):
 		return transactionMarker, nil
-	case has("ts_ms") && !slices.ContainsFunc(e.top.members, func(m rawjson.Member) bool { return !bytes.HasPrefix(m.Name, []byte("ts_")) }):
+	case has("ts_ms") && !slices.ContainsFunc(e.top.members, isNoTimestamp):
 		return heartbeat, nil
 	case bytes.Contains(e.schema, []byte(`.Key"`)):
 		return 0, errors.New("this is the key of a Debezium message, with no tab and value after it")
 	}
 	return 0, errors.New("this is not a Debezium event, which has op and before or after at its top or in its payload")
 }
+
+func isNoTimestamp(m rawjson.Member) bool { return !bytes.HasPrefix(m.Name, []byte("ts_")) }
 
 func (e *event) classifyChange() (sort int, err error) {
 	switch string(e.op) {

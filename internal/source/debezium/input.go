@@ -79,7 +79,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Write moves the mark past data.
 func (m *mark) Write(data []byte) (int, error) {
-	m.Bytes, m.Lines = m.Bytes+int64(len(data)), m.Lines+bytes.Count(data, []byte("\n"))
+	m.Bytes += int64(len(data))
+	m.Lines += bytes.Count(data, []byte("\n"))
 	m.Sums = [2]uint32{crc32.Update(m.Sums[0], crc32.IEEETable, data), crc32.Update(m.Sums[1], castagnoli, data)}
 	return len(data), nil
 }
@@ -114,7 +115,8 @@ func (c *checkpoint) Save() (source.Saved, error) {
 func (*checkpoint) Stored() {}
 
 func restore(saved *source.Saved) (read []mark, err error) {
-	if read = []mark{}; saved != nil {
+	read = []mark{}
+	if saved != nil {
 		err = json.Unmarshal(saved.Position, &read)
 	}
 	return read, err
@@ -191,7 +193,9 @@ func marksOf(file io.Reader, marks []mark) (matching []mark, err error) {
 }
 
 // readInput returns the marks of all that is read, once this input is decoded.
-func (s *Source) readInput(ctx context.Context, path string, read []mark, emit func(source.Unit) error) ([]mark, error) {
+func (s *Source) readInput(
+	ctx context.Context, path string, read []mark, emit func(source.Unit) error,
+) ([]mark, error) {
 	in := &input{name: path, tableName: nameOfFile(path), lacksName: s.lacksName(path)}
 	reader := s.config.Stdin
 	if path == "-" {

@@ -30,16 +30,17 @@ func (l *layout) column(name []byte) int {
 	return -1
 }
 
-func (v *converter) names(members []rawjson.Member) (names []string) {
+func memberNames(members []rawjson.Member) (names []string) {
+	var scratch []byte
 	for _, m := range members {
-		name, _ := rawjson.Unescape(&v.Scratch, m.Name)
+		name, _ := rawjson.Unescape(&scratch, m.Name)
 		names = append(names, string(name))
 	}
 	return names
 }
 
 // newLayout needs the turn.
-func (v *converter) newLayout(p place, row *kafkaconnect.Node, members []rawjson.Member, isTruncate bool) (*layout, error) {
+func (v *converter) newLayout(p place, s *schema, members []rawjson.Member, isTruncate bool) (*layout, error) {
 	t, err := v.tableAt(p)
 	if err != nil {
 		return nil, err
@@ -48,16 +49,38 @@ func (v *converter) newLayout(p place, row *kafkaconnect.Node, members []rawjson
 	if !l.selected {
 		return l, v.refuseMistypedDatabases(t)
 	}
-	if !isTruncate {
-		if err := v.addColumns(l, p, row, members); err != nil {
-			return nil, err
-		}
+	if isTruncate {
+		return l, v.claimName(t)
+	}
+	b := layoutBuilder{layout: l, source: v.Source}
+	if err := b.listColumns(s.row, members); err != nil {
+		return nil, err
+	}
+	if b.described, err = v.describe(t, p); err != nil {
+		return nil, err
+	}
+	if err := b.addColumns(); err != nil {
+		return nil, err
+	}
+	if err := b.findKey(memberNames(v.key.top.members)); err != nil {
+		return nil, err
 	}
 	return l, v.claimName(t)
 }
 
-// addColumns puts the event's members first, and then the fields of its schema that it lacks.
-func (v *converter) addColumns(l *layout, p place, row *kafkaconnect.Node, members []rawjson.Member) error {
+// layoutBuilder gives a new layout its columns, their decoders and its key.
+type layoutBuilder struct {
+	*layout
+	source *Source
+	// names are those of the columns, and nodes their schemas if the event has any.
+	names []string
+	nodes map[string]*kafkaconnect.Node
+	// described is the table in the catalog, or nil.
+	described *change.Table
+}
+
+// listColumns puts the event's members first, and then the fields of its schema that it lacks.
+func (b *layoutBuilder) listColumns(row *kafkaconnect.Node, members []rawjson.Member) error {
 	var fields []kafkaconnect.Node
 	if row != nil {
 		fields = row.Fields
@@ -65,66 +88,57 @@ func (v *converter) addColumns(l *layout, p place, row *kafkaconnect.Node, membe
 	if len(members) > mostColumns || len(fields) > mostColumns {
 		return errTooManyColumns
 	}
-	names := v.names(members)
-	l.places = make(map[string]int, len(names))
-	for i, name := range names {
-		if _, twice := l.places[name]; twice {
+	b.names = memberNames(members)
+	b.places = make(map[string]int, len(b.names))
+	for i, name := range b.names {
+		if _, twice := b.places[name]; twice {
 			return fmt.Errorf("column %s: the row has it twice", name)
 		}
-		l.places[name] = i
+		b.places[name] = i
 	}
-	nodes := make(map[string]*kafkaconnect.Node, len(fields))
+	b.nodes = make(map[string]*kafkaconnect.Node, len(fields))
 	for i, field := range fields {
-		if nodes[field.Field] == nil {
-			nodes[field.Field] = &fields[i]
+		if b.nodes[field.Field] == nil {
+			b.nodes[field.Field] = &fields[i]
 		}
-		if _, has := l.places[field.Field]; !has {
-			l.places[field.Field] = len(names)
-			names = append(names, field.Field)
+		if _, has := b.places[field.Field]; !has {
+			b.places[field.Field] = len(b.names)
+			b.names = append(b.names, field.Field)
 		}
 	}
-	described, err := v.describe(l.table, p)
-	if err != nil {
-		return err
-	}
-	l.table.Columns = make([]change.Column, 0, len(names))
-	for _, name := range names {
-		if err := v.addColumn(l, name, nodes[name], described); err != nil {
+	return nil
+}
+
+func (b *layoutBuilder) addColumns() error {
+	b.table.Columns = make([]change.Column, 0, len(b.names))
+	for _, name := range b.names {
+		if err := b.addColumn(name); err != nil {
 			return fmt.Errorf("column %s: %w", name, err)
 		}
 	}
-	return v.findKey(l, described)
+	return nil
 }
 
-// findKey takes the key from the user, else from the message, else from the catalog.
-func (v *converter) findKey(l *layout, described *change.Table) error {
-	t, names := l.table, v.names(v.key.top.members)
-	if names == nil && described != nil {
-		for _, i := range described.Key {
-			names = append(names, described.Columns[i].Name)
+// findKey takes the key from the user, else from the names in the message's key, else from the catalog.
+func (b *layoutBuilder) findKey(names []string) error {
+	t := b.table
+	if names == nil && b.described != nil {
+		for _, i := range b.described.Key {
+			names = append(names, b.described.Columns[i].Name)
 		}
 	}
-	var forAll, forThis []string
-	for _, rule := range v.config.Keys {
-		if rule.Tables == nil {
-			forAll = append(forAll, rule.Columns...)
-		} else if v.match(rule.Tables, t.Namespace(), t.Name) && forThis == nil {
-			forThis = rule.Columns
-		}
-	}
-	if forThis == nil {
-		forThis = forAll
-	}
-	if forThis != nil {
-		names = forThis
+	chosen := b.chosenKey()
+	if chosen != nil {
+		names = chosen
 	}
 	for _, name := range names {
-		i := l.column([]byte(name))
+		i := b.column([]byte(name))
 		if i < 0 {
 			i = slices.IndexFunc(t.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
 		}
-		if i < 0 && forThis != nil {
-			return notTheEvent{fmt.Errorf("--key: %s has no column %s; give each table its own key as TABLE=COLUMN", t, name)}
+		if i < 0 && chosen != nil {
+			return notTheEvent{fmt.Errorf("--key: %s has no column %s; "+
+				"give each table its own key as TABLE=COLUMN", t, name)}
 		}
 		if i < 0 {
 			t.Key = nil
@@ -137,42 +151,94 @@ func (v *converter) findKey(l *layout, described *change.Table) error {
 	return nil
 }
 
-// addColumn takes a column's type from the user, else from the schema, else from the catalog.
-func (v *converter) addColumn(l *layout, name string, node *kafkaconnect.Node, described *change.Table) (err error) {
-	t, c := l.table, change.Column{Name: name}
-	matches := func(p pattern.List) bool { return v.match(p, t.Name, name) || v.match(p, t.String(), name) }
-	r := resolver{Config: &v.config, system: t.System, assumed: node == nil, trusted: matches(v.config.Trusted)}
-	if l.defaults = append(l.defaults, nil); node != nil {
-		l.defaults[len(l.defaults)-1] = rawjson.AppendCompact(nil, node.Default)
-		c.Comment, c.MaybeFlag, r.hint = node.Parameters[sourceColumn+"comment"], mayBeFlag(node, t.System), hintOf(node)
-	}
-	// A warehouse's comments reach the flag rule by another way, and its types count only where nothing else speaks.
-	isTwin := described != nil && described.System == hive.System
-	for i := 0; described != nil && !isTwin && i < len(described.Columns); i++ {
-		if known := described.Columns[i]; known.Name == name {
-			c.Comment, c.MaybeFlag, r.hint = known.Comment, known.MaybeFlag, known.Type
+// chosenKey returns the columns of the first --key for this table, else those of the rules for all tables.
+func (b *layoutBuilder) chosenKey() []string {
+	var forAll, forThis []string
+	for _, rule := range b.source.config.Keys {
+		if rule.Tables == nil {
+			forAll = append(forAll, rule.Columns...)
+		} else if b.source.match(rule.Tables, b.table.Namespace(), b.table.Name) && forThis == nil {
+			forThis = rule.Columns
 		}
 	}
-	switch i := slices.IndexFunc(v.config.Types, func(rule TypeRule) bool { return matches(rule.Columns) }); {
-	case i >= 0:
-		node, r.hint, r.assumed = &v.config.Types[i].node, v.config.Types[i].hint, true
-	case matches(v.config.JSON):
+	if forThis == nil {
+		return forAll
+	}
+	return forThis
+}
+
+func (b *layoutBuilder) matches(list pattern.List, column string) bool {
+	return b.source.match(list, b.table.Name, column) || b.source.match(list, b.table.String(), column)
+}
+
+// addColumn takes a column's type from the user, else from the schema, else from the catalog.
+func (b *layoutBuilder) addColumn(name string) (err error) {
+	config, node := &b.source.config, b.nodes[name]
+	c := change.Column{Name: name}
+	r := resolver{Config: config, system: b.table.System, assumed: node == nil}
+	r.trusted = b.matches(config.Trusted, name)
+	var defaultValue []byte
+	if node != nil {
+		defaultValue = rawjson.AppendCompact(nil, node.Default)
+		c.Comment = node.Parameters[sourceColumn+"comment"]
+		c.MaybeFlag = mayBeFlag(node, b.table.System)
+		r.hint = hintOf(node)
+	}
+	b.defaults = append(b.defaults, defaultValue)
+	if known := b.columnInDatabase(name); known != nil {
+		c.Comment = known.Comment
+		c.MaybeFlag = known.MaybeFlag
+		r.hint = known.Type
+	}
+	rule := slices.IndexFunc(config.Types, func(rule TypeRule) bool { return b.matches(rule.Columns, name) })
+	switch {
+	case rule >= 0:
+		node = &config.Types[rule].node
+		r.hint = config.Types[rule].hint
+		r.assumed = true
+	case b.matches(config.JSON, name):
 		node = new(kafkaconnect.Named("string", kafkaconnect.JSON))
 	case node == nil && r.hint.Kind != 0:
-		r.system, r.fromCatalog = described.System, true
+		r.system = b.described.System
+		r.fromCatalog = true
 		node = r.catalogNode(r.hint)
-	case node == nil && isTwin && v.addTwinColumn(l, name, described, r.trusted):
+	case node == nil && b.isInWarehouse() && b.addWarehouseColumn(name, r.trusted):
 		return nil
 	}
 	decode := r.untypedDecoder()
 	if node == nil {
-		v.sayOnce("events without a schema do not state a decimal's scale or a time's unit, so values pass as they came; "+
-			"--catalog SOURCE takes the types from the database, and types: in the YAML file gives them by hand", "table", t.String())
-		c.Type, c.MaybeFlag = untyped, true
+		b.source.sayOnce("events without a schema do not state a decimal's scale or a time's unit, "+
+			"so values pass as they came; --catalog SOURCE takes the types from the database, "+
+			"and types: in the YAML file gives them by hand", "table", b.table.String())
+		c.Type = untyped
+		c.MaybeFlag = true
 	} else if c.Type, decode, err = r.resolve(node); err != nil {
 		return err
 	}
-	c.MaybeFlag = c.MaybeFlag && (c.Type.Kind == change.Int || c.Type.Kind == change.Uint || c.Type.Form == change.Untyped)
-	t.Columns, l.decoders = append(t.Columns, c), append(l.decoders, decode)
+	mayBeInteger := c.Type.Kind == change.Int || c.Type.Kind == change.Uint || c.Type.Form == change.Untyped
+	c.MaybeFlag = c.MaybeFlag && mayBeInteger
+	b.add(c, decode)
 	return nil
+}
+
+func (b *layoutBuilder) add(c change.Column, decode decoder) {
+	b.table.Columns = append(b.table.Columns, c)
+	b.decoders = append(b.decoders, decode)
+}
+
+func (b *layoutBuilder) isInWarehouse() bool {
+	return b.described != nil && b.described.System == hive.System
+}
+
+// columnInDatabase returns nil unless the catalog is a database that has the column.
+// A warehouse's comments reach the flag rule by another way, and its types count only where nothing else speaks.
+func (b *layoutBuilder) columnInDatabase(name string) *change.Column {
+	if b.described == nil || b.isInWarehouse() {
+		return nil
+	}
+	i := slices.IndexFunc(b.described.Columns, func(c change.Column) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &b.described.Columns[i]
 }

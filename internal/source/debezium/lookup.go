@@ -35,7 +35,8 @@ func family(system string) string {
 	return system
 }
 
-// lookUp finds the event's own table, or the twin that the user has named. It never takes a mere namesake.
+// lookUp finds the event's own table, or the counterpart that the user has named.
+// It never takes a mere namesake.
 func (s *Source) lookUp(q question) (*change.Table, error) {
 	system := family(s.config.CatalogSystem)
 	if system == hive.System {
@@ -51,7 +52,7 @@ func (s *Source) lookUp(q question) (*change.Table, error) {
 		if !inNamespace && !rule.Tables.Match(q.database+"."+q.schema, q.table) {
 			continue
 		}
-		namespace, table, err := rule.Twin(q.database, q.schema, q.table)
+		namespace, table, err := rule.Counterpart(q.database, q.schema, q.table)
 		if err != nil {
 			return nil, err
 		}
@@ -65,11 +66,12 @@ func (s *Source) lookUp(q question) (*change.Table, error) {
 	}
 	found, err := s.config.Catalog.Describe(s.catalogContext, q.database, q.schema, q.table)
 	if other, isOther := errors.AsType[source.OtherDatabaseError](err); isOther {
-		twin := "{schema}"
+		schema := "{schema}"
 		if q.schema == "" {
-			twin = "SCHEMA"
+			schema = "SCHEMA"
 		}
-		return nil, fmt.Errorf("it sees only the database %s, and not %s; %s", other.Own, q, waysOn(q, other.Own, twin))
+		return nil, fmt.Errorf("it sees only the database %s, and not %s; %s",
+			other.Own, q, waysOn(q, other.Own, schema))
 	}
 	return found, err
 }
@@ -102,7 +104,10 @@ func (s *Source) lookUpInMySQL(q question) (*change.Table, error) {
 	}
 	namesake, namesakeErr := s.lookIn("", q.table)
 	if namesake == nil || namesakeErr != nil {
-		return nil, cmp.Or(err, namesakeErr)
+		if err != nil {
+			return nil, err
+		}
+		return nil, namesakeErr
 	}
 	ways := waysOn(q, namesake.Database, namesake.Database)
 	if err != nil {
@@ -111,8 +116,8 @@ func (s *Source) lookUpInMySQL(q question) (*change.Table, error) {
 	return nil, fmt.Errorf("it has %s, but not %s; %s", namesake, q, ways)
 }
 
-func waysOn(q question, catalogDatabase, twinNamespace string) string {
+func waysOn(q question, catalogDatabase, itsNamespace string) string {
 	return fmt.Sprintf(`name a catalog that has the database %s, or leave that out with --databases; `+
 		`or, if the tables of %s have the same columns, add --catalog-tables '%s\..*=%s.{table}'`,
-		q.database, catalogDatabase, regexp.QuoteMeta(q.database), twinNamespace)
+		q.database, catalogDatabase, regexp.QuoteMeta(q.database), itsNamespace)
 }

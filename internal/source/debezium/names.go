@@ -9,6 +9,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/source"
 )
 
 // defaultDatabase is that of a table whose given name has only one part.
@@ -104,16 +105,14 @@ func cutLastPart(name string) (rest, last string) {
 }
 
 // selection is the patterns by which a run chooses events.
-type selection struct{ tables, excluded, databases pattern.List }
+type selection struct {
+	// tables counts only for --tables and --exclude-tables.
+	tables    *source.Options
+	databases pattern.List
+}
 
-func (s selection) takes(t *change.Table, match func(list pattern.List, owner, name string) bool) bool {
-	if len(s.databases) > 0 && !match(s.databases, t.SourceName, t.Database) {
-		return false
-	}
-	if s.excluded.Match(t.Namespace(), t.Name) {
-		return false
-	}
-	return len(s.tables) == 0 || match(s.tables, t.Namespace(), t.Name)
+func (s selection) takes(t *change.Table) bool {
+	return s.takesDatabase(t.SourceName, t.Database) && s.tables.Selects(t.Namespace(), t.Name)
 }
 
 func (s selection) takesDatabase(server, database string) bool {
@@ -121,8 +120,15 @@ func (s selection) takesDatabase(server, database string) bool {
 }
 
 func (s *Source) selection() selection {
-	return selection{tables: s.options.Tables, excluded: s.options.ExcludeTables, databases: s.config.Databases}
+	return selection{tables: &s.options, databases: s.config.Databases}
 }
 
-// selects reports whether the user wants a table's events.
-func (s *Source) selects(t *change.Table) bool { return s.selection().takes(t, s.match) }
+// selects reports whether the user wants a table's events, and notes the patterns that say so.
+func (s *Source) selects(t *change.Table) bool {
+	s.match(s.config.Databases, t.SourceName, t.Database)
+	if !s.selection().takes(t) {
+		return false
+	}
+	s.match(s.options.Tables, t.Namespace(), t.Name)
+	return true
+}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/external/kafka"
 )
 
@@ -141,8 +140,7 @@ func (o *owners) all() ([]owner, error) {
 // refuseMistypedDatabases fails if --databases leaves out a database that the pipeline has written, and has a pattern
 // that matches none such. A topic's events would be passed for good. It needs the turn.
 func (v *converter) refuseMistypedDatabases(t *change.Table) error {
-	byTables := selection{tables: v.options.Tables, excluded: v.options.ExcludeTables}
-	if !byTables.takes(t, pattern.List.Match) {
+	if !v.options.Selects(t.Namespace(), t.Name) {
 		return nil
 	}
 	known, err := v.owners.all()

@@ -23,20 +23,29 @@ type TypeRule struct {
 var (
 	decimalRule = regexp.MustCompile(`^decimal\((\d{1,4}),(\d{1,4})\)$`)
 	namedRules  = map[string]TypeRule{
-		"boolean": {node: kafkaconnect.Node{Type: "boolean"}}, "string": {node: kafkaconnect.Node{Type: "string"}}, "bytes": {node: kafkaconnect.Node{Type: "bytes"}},
-		"integer": {node: kafkaconnect.Node{Type: "int64"}}, "double": {node: kafkaconnect.Node{Type: "double"}},
-		"unsigned-bigint": {node: kafkaconnect.Node{Type: "int64"}, hint: change.Type{Kind: change.Uint, Precision: 64}},
-		"decimal":         {node: kafkaconnect.Named("struct", kafkaconnect.VariableScaleDecimal)},
-		"json":            {node: kafkaconnect.Named("string", kafkaconnect.JSON)},
-		"set":             {node: kafkaconnect.Named("string", kafkaconnect.EnumSet)},
-		"bits":            {node: kafkaconnect.Named("bytes", kafkaconnect.Bits, "length", "64")},
-		"geometry":        {node: kafkaconnect.Named("struct", kafkaconnect.Geometry)},
-		"date":            {node: kafkaconnect.Named("int32", kafkaconnect.Date)},
-		"time-millis":     {node: kafkaconnect.Temporal("Time", 3)}, "timestamp-millis": {node: kafkaconnect.Temporal("Timestamp", 3)},
-		"time-micros": {node: kafkaconnect.Temporal("Time", 6)}, "timestamp-micros": {node: kafkaconnect.Temporal("Timestamp", 6)},
-		"time-nanos": {node: kafkaconnect.Temporal("Time", 9)}, "timestamp-nanos": {node: kafkaconnect.Temporal("Timestamp", 9)},
-		"zoned-timestamp": {node: kafkaconnect.Named("string", kafkaconnect.ZonedTimestamp)},
-		"interval":        {node: kafkaconnect.Named("int64", kafkaconnect.MicroDuration)},
+		"boolean": {node: kafkaconnect.Node{Type: "boolean"}},
+		"string":  {node: kafkaconnect.Node{Type: "string"}},
+		"bytes":   {node: kafkaconnect.Node{Type: "bytes"}},
+		"integer": {node: kafkaconnect.Node{Type: "int64"}},
+		"double":  {node: kafkaconnect.Node{Type: "double"}},
+		"unsigned-bigint": {
+			node: kafkaconnect.Node{Type: "int64"},
+			hint: change.Type{Kind: change.Uint, Precision: 64},
+		},
+		"decimal":          {node: kafkaconnect.Named("struct", kafkaconnect.VariableScaleDecimal)},
+		"json":             {node: kafkaconnect.Named("string", kafkaconnect.JSON)},
+		"set":              {node: kafkaconnect.Named("string", kafkaconnect.EnumSet)},
+		"bits":             {node: kafkaconnect.Named("bytes", kafkaconnect.Bits, "length", "64")},
+		"geometry":         {node: kafkaconnect.Named("struct", kafkaconnect.Geometry)},
+		"date":             {node: kafkaconnect.Named("int32", kafkaconnect.Date)},
+		"time-millis":      {node: kafkaconnect.Temporal("Time", 3)},
+		"timestamp-millis": {node: kafkaconnect.Temporal("Timestamp", 3)},
+		"time-micros":      {node: kafkaconnect.Temporal("Time", 6)},
+		"timestamp-micros": {node: kafkaconnect.Temporal("Timestamp", 6)},
+		"time-nanos":       {node: kafkaconnect.Temporal("Time", 9)},
+		"timestamp-nanos":  {node: kafkaconnect.Temporal("Timestamp", 9)},
+		"zoned-timestamp":  {node: kafkaconnect.Named("string", kafkaconnect.ZonedTimestamp)},
+		"interval":         {node: kafkaconnect.Named("int64", kafkaconnect.MicroDuration)},
 	}
 )
 
@@ -46,10 +55,13 @@ func ParseTypeRule(text string) (TypeRule, error) {
 	name := strings.ToLower(strings.ReplaceAll(text[at+1:], " ", ""))
 	rule, known := namedRules[name]
 	if match := decimalRule.FindStringSubmatch(name); match != nil {
-		rule.node, known = kafkaconnect.Named("bytes", kafkaconnect.Decimal, "connect.decimal.precision", match[1], "scale", match[2]), true
+		rule.node = kafkaconnect.Named("bytes", kafkaconnect.Decimal,
+			"connect.decimal.precision", match[1], "scale", match[2])
+		known = true
 	}
 	if at <= 0 || !known {
-		return rule, fmt.Errorf("--types %s: write COLUMN=TYPE, with decimal(p,s) or one of %s", text, strings.Join(slices.Sorted(maps.Keys(namedRules)), ", "))
+		names := strings.Join(slices.Sorted(maps.Keys(namedRules)), ", ")
+		return rule, fmt.Errorf("--types %s: write COLUMN=TYPE, with decimal(p,s) or one of %s", text, names)
 	}
 	var err error
 	rule.Columns, err = pattern.Compile("--types", []string{text[:at]})

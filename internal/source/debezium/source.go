@@ -6,12 +6,13 @@ package debezium
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
@@ -33,7 +34,7 @@ type Config struct {
 	Catalog source.Catalog
 	// CatalogSystem is hive.System, or the scheme of a database's URL.
 	CatalogSystem string
-	// CatalogTables names the twins of tables in a database. A metastore has its own copy.
+	// CatalogTables names the counterparts of tables in a database. A metastore has its own copy.
 	CatalogTables []hive.Rule
 
 	Types []TypeRule
@@ -61,11 +62,11 @@ type Config struct {
 	SkipTruncates bool
 }
 
-// Source implements source.Source.
+// Source implements source.Source. It samples no rows for the flag rule, so that every process decides alike.
 type Source struct {
 	config        Config
 	options       source.Options
-	cache         cache
+	cache         *cache
 	owners        owners
 	said, matched sync.Map
 
@@ -77,7 +78,7 @@ type Source struct {
 	lastTurn turn
 
 	// These need the turn.
-	described map[question]*change.Table
+	described *simplelru.LRU[question, *change.Table]
 	variety   variety
 
 	// Only the pipeline's writer touches this.
@@ -92,7 +93,8 @@ func New(config Config, options source.Options) *Source {
 	return &Source{
 		config:    config,
 		options:   options,
-		described: map[question]*change.Table{},
+		cache:     newCache(),
+		described: newLRU[question, *change.Table](mostDescribed),
 		variety:   newVariety(config.FixedColumns),
 	}
 }
@@ -108,8 +110,10 @@ var Details, detailIndex = func() (details []change.Column, index map[string]int
 	}
 	for _, system := range kafkaconnect.Systems {
 		for _, node := range kafkaconnect.Source(system).Fields {
-			if field := node.Field; field != "name" && field != "db" && field != "schema" && field != "table" && field != "ts_ms" {
-				add(field)
+			switch node.Field {
+			case "name", "db", "schema", "table", "ts_ms": // the table and the origin have these
+			default:
+				add(node.Field)
 			}
 		}
 	}
@@ -119,16 +123,15 @@ var Details, detailIndex = func() (details []change.Column, index map[string]int
 
 const transactionDetail = "transaction"
 
-// HoldsOtherThanFlags implements source.Source. It looks at no rows, so that every process decides alike.
-func (*Source) HoldsOtherThanFlags(_ context.Context, _ *change.Table, columns []int) ([]bool, error) {
-	return make([]bool, len(columns)), nil
-}
-
 // Run implements source.Source.
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
 	s.stopped = ctx
 	s.catalogContext, s.endCatalog = withGrace(ctx)
-	if err := s.owners.load(cmp.Or(saved, &source.Saved{}).Schemas); err != nil {
+	var savedOwners []byte
+	if saved != nil {
+		savedOwners = saved.Schemas
+	}
+	if err := s.owners.load(savedOwners); err != nil {
 		return err
 	}
 	if s.config.Topics != nil {
@@ -244,7 +247,8 @@ func (s *Source) takeTurn() turn {
 
 func (o *outcome) reject(event []byte, reason error) {
 	o.counts[deadLetter]++
-	o.setAside, o.reasons = append(o.setAside, bytes.Clone(event)), append(o.reasons, reason.Error())
+	o.setAside = append(o.setAside, bytes.Clone(event))
+	o.reasons = append(o.reasons, reason.Error())
 }
 
 // written counts the events, and sets the bad ones aside before a checkpoint can pass them.

@@ -54,7 +54,9 @@ func split(ctx context.Context, input io.Reader, step int, pieces chan<- []byte)
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-			data, ends.at, ends.end = rest, ends.at-end, 0
+			data = rest
+			ends.at -= end
+			ends.end = 0
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -81,7 +83,9 @@ func (e *eventEnds) last(data []byte) int {
 			break
 		}
 		rest = rest[:e.at+lineEnd]
-		if start := len(rest) + 1; start < len(data) && data[start] == '{' && bytes.HasSuffix(bytes.TrimSuffix(rest, []byte("\r")), []byte("}")) {
+		start := len(rest) + 1
+		opens := start < len(data) && data[start] == '{'
+		if opens && bytes.HasSuffix(bytes.TrimSuffix(rest, []byte("\r")), []byte("}")) {
 			*e = eventEnds{at: start, end: start}
 			break
 		}
@@ -96,10 +100,12 @@ func (e *eventEnds) pass(c byte) {
 	if e.closed && c != '\t' {
 		e.end = e.at
 	}
-	switch e.closed = false; {
+	e.closed = false
+	switch {
 	case c == '\n':
 		// No string holds a line break, so one that seems to was cut short.
-		if e.inString, e.escaped = false, false; e.depth == 0 {
+		e.inString, e.escaped = false, false
+		if e.depth == 0 {
 			e.end = e.at + 1
 		}
 	case e.escaped:

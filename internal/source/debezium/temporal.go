@@ -19,7 +19,8 @@ import (
 // The seconds from 1970 to the years 1 and 10000.
 const firstSecond, endSecond = -62135596800, 253402300800
 
-// temporal resolves the last part of a logical type's name. Each decoder takes a count, ISO text or a struct, as the mode has it.
+// temporal resolves the last part of a logical type's name.
+// Each decoder takes a count, ISO text or a struct, as the mode has it.
 func (r resolver) temporal(name string) (change.Type, decoder) {
 	digits, scale := 3, 6
 	for prefix, n := range map[string]int{"Micro": 6, "Nano": 9, "Iso": 0, "Structured": 0} {
@@ -27,7 +28,8 @@ func (r resolver) temporal(name string) (change.Type, decoder) {
 			name, digits = rest, n
 		}
 	}
-	switch isTemporal := r.hint.Kind >= change.DateTime && r.hint.Kind <= change.Time || r.hint.Form == change.ZonedTime; {
+	isTemporal := r.hint.Kind >= change.DateTime && r.hint.Kind <= change.Time || r.hint.Form == change.ZonedTime
+	switch {
 	case isTemporal:
 		scale = r.hint.Scale
 	case digits > 0 && !strings.HasPrefix(name, "Zoned"):
@@ -35,7 +37,8 @@ func (r resolver) temporal(name string) (change.Type, decoder) {
 	case r.system == "oracle" || r.system == "sqlserver":
 		scale = 9
 	}
-	switch unit := int64(math.Pow10(9 - cmp.Or(digits, 6))); {
+	unit := int64(math.Pow10(9 - cmp.Or(digits, 6)))
+	switch {
 	case name == "Date":
 		return change.Type{Kind: change.Date}, decodeDate
 	case name == "Time", name == "Duration" && digits == 0 && kafkaconnect.IsMySQL(r.system):
@@ -55,11 +58,25 @@ func (r resolver) temporal(name string) (change.Type, decoder) {
 
 // infinities holds the ways in which Debezium's versions and modes spell PostgreSQL's infinite times.
 var infinities = map[string]string{
-	"9223372036825200000": "infinity", "9223372036825200": "infinity", "9223372036854775807": "infinity", "9223372036854775": "infinity",
-	`"infinity"`: "infinity", `"+294247-01-10T04:00:25.2Z"`: "infinity", `"POSITIVE_INFINITY"`: "infinity",
-	"-9223372036832400000": "-infinity", "-9223372036832400": "-infinity", "-9223372036854775808": "-infinity", "-9223372036854776": "-infinity",
-	`"-infinity"`: "-infinity", `"-290308-12-21T19:59:27.6Z"`: "-infinity", `"NEGATIVE_INFINITY"`: "-infinity",
-	`"+292278994-08-16T23:00:00Z"`: "infinity", `"-292275055-05-16T23:00:00Z"`: "-infinity", `"+5877611-06-21Z"`: "infinity", `"-5877611-06-22Z"`: "-infinity",
+	"9223372036825200000":          "infinity",
+	"9223372036825200":             "infinity",
+	"9223372036854775807":          "infinity",
+	"9223372036854775":             "infinity",
+	`"infinity"`:                   "infinity",
+	`"+294247-01-10T04:00:25.2Z"`:  "infinity",
+	`"POSITIVE_INFINITY"`:          "infinity",
+	`"+292278994-08-16T23:00:00Z"`: "infinity",
+	`"+5877611-06-21Z"`:            "infinity",
+
+	"-9223372036832400000":         "-infinity",
+	"-9223372036832400":            "-infinity",
+	"-9223372036854775808":         "-infinity",
+	"-9223372036854776":            "-infinity",
+	`"-infinity"`:                  "-infinity",
+	`"-290308-12-21T19:59:27.6Z"`:  "-infinity",
+	`"NEGATIVE_INFINITY"`:          "-infinity",
+	`"-292275055-05-16T23:00:00Z"`: "-infinity",
+	`"-5877611-06-22Z"`:            "-infinity",
 }
 
 var infiniteDays = map[string]string{"-2147472692": "infinity", "2146033979": "infinity", "-2147472691": "-infinity"}
@@ -76,7 +93,8 @@ func setInfinite(v *change.Value, spellings map[string]string) bool {
 	return infinite
 }
 
-var isoMoment = regexp.MustCompile(`^"([+-]?\d{4,9})-(\d\d)-(\d\d)(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?(Z|[+-]\d\d:\d\d(?::\d\d)?)"$`)
+var isoMoment = regexp.MustCompile(`^"([+-]?\d{4,9})-(\d\d)-(\d\d)` +
+	`(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?(Z|[+-]\d\d:\d\d(?::\d\d)?)"$`)
 
 func atoi(text []byte) int {
 	n, _ := strconv.Atoi(string(text)) // a part that is left out is 0
@@ -135,7 +153,9 @@ func setRawMoment(b *batch, v *change.Value, t time.Time, clock string) {
 	if year < 1 {
 		year, era = 1-year, " BC"
 	}
-	v.State, v.Bytes = change.Raw, b.Keep(append(t.AppendFormat(fmt.Appendf(b.Scratch, "%04d", year), "-01-02"+clock), era...))
+	raw := fmt.Appendf(b.Scratch, "%04d", year)
+	raw = t.AppendFormat(raw, "-01-02"+clock)
+	v.State, v.Bytes = change.Raw, b.Keep(append(raw, era...))
 }
 
 func decodeDate(b *batch, v *change.Value) error {
@@ -143,9 +163,11 @@ func decodeDate(b *batch, v *change.Value) error {
 		return nil
 	}
 	days, err := strconv.ParseInt(string(v.Bytes), 10, 32)
-	if v.Int = days; err != nil {
+	v.Int = days
+	if err != nil {
 		t, err := readMoment(b, v, false)
-		if v.Int = t.Unix() / calendar.SecondsPerDay; err != nil || v.State == change.Raw {
+		v.Int = t.Unix() / calendar.SecondsPerDay
+		if err != nil || v.State == change.Raw {
 			return err
 		}
 	}
@@ -157,7 +179,8 @@ func decodeDate(b *batch, v *change.Value) error {
 
 func isCount(text []byte) bool { return text[0] == '-' || text[0]-'0' <= 9 }
 
-// timestampDecoder leaves a value raw that has more digits than its column is said to have. A unit of 0 admits no count.
+// timestampDecoder leaves a value raw that has more digits than its column is said to have.
+// A unit of 0 admits no count.
 func timestampDecoder(unit int64, scale int, zone string) decoder {
 	step := int(math.Pow10(9 - scale))
 	return func(b *batch, v *change.Value) (err error) {
@@ -174,7 +197,8 @@ func timestampDecoder(unit int64, scale int, zone string) decoder {
 		if err != nil || v.State == change.Raw {
 			return err
 		}
-		if v.Int, v.Nanos = t.Unix(), int32(t.Nanosecond()); v.Int < firstSecond || v.Int >= endSecond || t.Nanosecond()%step != 0 {
+		v.Int, v.Nanos = t.Unix(), int32(t.Nanosecond())
+		if v.Int < firstSecond || v.Int >= endSecond || t.Nanosecond()%step != 0 {
 			setRawMoment(b, v, t.UTC(), " 15:04:05.999999999"+zone)
 		}
 		return nil
@@ -187,14 +211,17 @@ var isoTime = regexp.MustCompile(`^"(-?)(\d{2,3}):(\d\d)(?::(\d\d)(?:\.(\d{1,9})
 func readClock(text []byte) (nanos int64, offset int, err error) {
 	if text[0] == '{' {
 		sum := func(a, b string) int64 { return intField(text, a) + intField(text, b) }
-		seconds := intField(text, "days")*calendar.SecondsPerDay + sum("hour", "hours")*3600 + sum("minute", "minutes")*60 + sum("second", "seconds")
+		seconds := intField(text, "days") * calendar.SecondsPerDay
+		seconds += sum("hour", "hours")*3600 + sum("minute", "minutes")*60 + sum("second", "seconds")
 		return seconds*1e9 + fractionOf(text), int(intField(text, "offsetSeconds")), nil
 	}
 	match := isoTime.FindSubmatch(text)
 	if match == nil {
 		return 0, 0, isNot("a time")
 	}
-	if nanos = int64(atoi(match[2])*3600+atoi(match[3])*60+atoi(match[4]))*1e9 + int64(nanosOf(match[5])); len(match[1]) > 0 {
+	seconds := atoi(match[2])*3600 + atoi(match[3])*60 + atoi(match[4])
+	nanos = int64(seconds)*1e9 + int64(nanosOf(match[5]))
+	if len(match[1]) > 0 {
 		nanos = -nanos
 	}
 	return nanos, offsetOf(match[6]), nil
@@ -240,7 +267,8 @@ func zonedTimeDecoder(scale int) decoder {
 	}
 }
 
-var isoInterval = regexp.MustCompile(`^"P(-?\d{1,18})Y(-?\d{1,18})M(-?\d{1,18})DT(-?\d{1,18})H(-?\d{1,18})M(-?\d{1,9}(?:\.\d{1,9})?)S"$`)
+var isoInterval = regexp.MustCompile(`^"P(-?\d{1,18})Y(-?\d{1,18})M(-?\d{1,18})D` +
+	`T(-?\d{1,18})H(-?\d{1,18})M(-?\d{1,9}(?:\.\d{1,9})?)S"$`)
 
 // intervalDecoder gives a count in hours and less, since it does not tell days or months apart.
 func intervalDecoder(unit int64) decoder {
@@ -258,8 +286,11 @@ func intervalDecoder(unit int64) decoder {
 				parts[i] = intField(v.Bytes, name)
 			}
 			nanos = intField(v.Bytes, "seconds")*1e9 + fractionOf(v.Bytes)
-		} else if perMinute := 60e9 / unit; isCount(v.Bytes) && decodeInteger(b, v) == nil {
-			parts[3], parts[4], nanos = v.Int/perMinute/60, v.Int/perMinute%60, v.Int%perMinute*unit
+		} else if isCount(v.Bytes) && decodeInteger(b, v) == nil {
+			perMinute := 60e9 / unit
+			minutes := v.Int / perMinute
+			parts[3], parts[4] = minutes/60, minutes%60
+			nanos = v.Int % perMinute * unit
 		} else {
 			return isNot("an interval")
 		}

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/source"
 )
@@ -92,7 +90,8 @@ func (s *Source) readTopics(ctx context.Context, saved *source.Saved, emit func(
 			err = s.emitAndCommit(ctx, records, emit)
 		default:
 			end := &offsets{base: at, passed: records, owners: &s.owners}
-			err, at = s.emitRecords(end, 0, emit), end.reached()
+			err = s.emitRecords(end, 0, emit)
+			at = end.reached()
 		}
 		if err != nil {
 			return err
@@ -124,7 +123,8 @@ func (s *Source) emitRecords(end *offsets, afterSeq int64, emit func(source.Unit
 		m.to = from
 		unit := source.Unit{Rows: m, AfterSeq: afterSeq, Written: m.written}
 		if from == len(end.passed) {
-			unit.Checkpoint, unit.Barrier = end, end.stored != nil
+			unit.Checkpoint = end
+			unit.Barrier = end.stored != nil
 		}
 		if err := emit(unit); err != nil {
 			return err
@@ -163,8 +163,14 @@ func (m *messages) Decode(into *change.Batch) error {
 		}
 		v.cutTo(before)
 		_, fatal := errors.AsType[notTheEvent](err)
-		if err = fmt.Errorf("%s, partition %d, offset %d: %w", r.Topic, r.Partition, r.Offset, err); fatal || v.options.DeadLetters == nil {
-			reached := &offsets{base: m.poll.base, passed: m.poll.passed[:i], owners: m.poll.owners, group: m.poll.group}
+		err = fmt.Errorf("%s, partition %d, offset %d: %w", r.Topic, r.Partition, r.Offset, err)
+		if fatal || v.options.DeadLetters == nil {
+			reached := &offsets{
+				base:   m.poll.base,
+				passed: m.poll.passed[:i],
+				owners: m.poll.owners,
+				group:  m.poll.group,
+			}
 			return &source.StopError{Err: err, Checkpoint: reached}
 		}
 		event := r.Value
@@ -187,11 +193,14 @@ func (v *converter) placeTruncate(topic string) error {
 		v.options.Log.Warn("a truncate is left out, so the output keeps the rows from before it", "topic", topic)
 		v.Changes = v.Changes[:len(v.Changes)-1]
 	default:
-		return notTheEvent{errors.New("a truncate has no order against the topic's other partitions, so it could void rows that came after it; " +
+		return notTheEvent{errors.New("a truncate has no order against the topic's other partitions, " +
+			"so it could void rows that came after it; " +
 			"--truncates skip leaves it out, and the rows from before it then stay in the output")}
 	}
 	return nil
 }
+
+var errKeyNotJSON = errors.New("the message's key is not JSON; name the key columns with --key or --catalog")
 
 func (v *converter) convertMessage(key, value []byte) (sort int, err error) {
 	if value == nil {
@@ -200,29 +209,16 @@ func (v *converter) convertMessage(key, value []byte) (sort int, err error) {
 	if len(value) > 0 && value[0] == 0 {
 		return 0, errors.New("the value is in a schema registry's format, and convert reads Debezium's JSON")
 	}
-	if err := v.parseWhole(&v.value, value); err != nil {
+	if err := v.parser.parseWhole(&v.value, value); err != nil {
 		return 0, err
 	}
-	if v.key.reset(); key != nil {
+	v.key.reset()
+	if key != nil && v.parser.parseWhole(&v.key, key) != nil {
 		// Without its key, a row would lose its place in the order of that key.
-		if err := v.parseWhole(&v.key, key); err != nil && v.value.isChange() && v.config.Keys == nil && v.config.Catalog == nil {
-			return 0, notTheEvent{errors.New("the message's key is not JSON; name the key columns with --key or --catalog")}
-		} else if err != nil {
-			v.key.reset()
+		if v.value.isChange() && v.config.Keys == nil && v.config.Catalog == nil {
+			return 0, notTheEvent{errKeyNotJSON}
 		}
+		v.key.reset()
 	}
 	return v.addEvent(len(key) + len(value))
-}
-
-func (v *converter) parseWhole(e *event, text []byte) error {
-	v.scanner = rawjson.Scanner{Data: text}
-	switch v.parse(e); {
-	case v.scanner.Err != nil:
-		return v.scanner.Err
-	case v.scanner.Peek() != 0 || v.scanner.At < len(text):
-		return errors.New("the message goes on after its JSON")
-	case !utf8.Valid(text):
-		return errors.New("the event is not UTF-8")
-	}
-	return nil
 }

@@ -35,22 +35,16 @@ func (r resolver) resolve(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	if isWhole && r.hint.Kind == change.Uint && r.hint.Precision == 64 && r.hint.Form == change.Plain {
 		return r.hint, r.unsignedDecoder(n), nil
 	}
-	if t, decode := r.temporal(n.Name[strings.LastIndex(n.Name, ".")+1:]); decode != nil && (strings.HasPrefix(n.Name, "io.debezium.time.") || strings.HasPrefix(n.Name, "org.apache.kafka.")) {
-		return t, decode, nil
+	if strings.HasPrefix(n.Name, "io.debezium.time.") || strings.HasPrefix(n.Name, "org.apache.kafka.") {
+		lastPart := n.Name[strings.LastIndex(n.Name, ".")+1:]
+		if t, decode := r.temporal(lastPart); decode != nil {
+			return t, decode, nil
+		}
 	}
 	labels := splitLabels(n.Parameters["allowed"])
 	switch n.Name {
 	case kafkaconnect.Decimal:
-		scale, err := strconv.Atoi(n.Parameters["scale"])
-		if err != nil {
-			return change.Type{}, nil, errors.New("its Decimal schema has no scale")
-		}
-		precision, _ := strconv.Atoi(n.Parameters["connect.decimal.precision"]) // with none, each value has its own
-		if precision < 0 || precision > decimal.MostDigits || scale < -decimal.MostDigits || scale > decimal.MostDigits {
-			return change.Type{}, nil, errors.New("its Decimal schema has more than 150,000 digits")
-		}
-		t := change.Type{Kind: change.Decimal, Precision: precision - min(scale, 0)*min(precision, 1), Scale: max(scale, 0)}
-		return t, r.withinPrecision(t, r.decimalDecoder(scale, true)), nil
+		return r.fixedDecimal(n)
 	case kafkaconnect.VariableScaleDecimal:
 		return change.Type{Kind: change.Decimal}, r.decimalDecoder(0, false), nil
 	case kafkaconnect.Bits:
@@ -58,7 +52,8 @@ func (r resolver) resolve(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	case kafkaconnect.JSON:
 		return change.Type{Kind: change.JSON}, decodeDocument, nil
 	case kafkaconnect.EnumSet:
-		return change.Type{Kind: change.Array, Form: change.Set, Labels: labels, Element: &change.Type{Kind: change.Text}}, decodeSet, nil
+		element := &change.Type{Kind: change.Text}
+		return change.Type{Kind: change.Array, Form: change.Set, Labels: labels, Element: element}, decodeSet, nil
 	case kafkaconnect.Enum:
 		return change.Type{Kind: change.Text, Form: change.Enum, Labels: labels}, decodeText, nil
 	case kafkaconnect.UUID:
@@ -78,12 +73,30 @@ func (r resolver) resolve(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	return r.literal(n)
 }
 
+func (r resolver) fixedDecimal(n *kafkaconnect.Node) (change.Type, decoder, error) {
+	scale, err := strconv.Atoi(n.Parameters["scale"])
+	if err != nil {
+		return change.Type{}, nil, errors.New("its Decimal schema has no scale")
+	}
+	precision, _ := strconv.Atoi(n.Parameters["connect.decimal.precision"]) // with none, each value has its own
+	if precision < 0 || precision > decimal.MostDigits || scale < -decimal.MostDigits || scale > decimal.MostDigits {
+		return change.Type{}, nil, errors.New("its Decimal schema has more than 150,000 digits")
+	}
+	t := change.Type{Kind: change.Decimal, Precision: precision, Scale: max(scale, 0)}
+	if scale < 0 && precision > 0 {
+		t.Precision -= scale // the zeros before the point count too
+	}
+	return t, r.withinPrecision(t, r.decimalDecoder(scale, true)), nil
+}
+
 func splitLabels(allowed string) (labels []string) {
 	for label := range strings.SplitSeq(strings.NewReplacer(`\\`, `\`, `\,`, "\x00").Replace(allowed), ",") {
 		labels = append(labels, strings.ReplaceAll(label, "\x00", ","))
 	}
 	return labels
 }
+
+var errBinaryAsString = errors.New("it is binary but comes as a string; name the connector's --binary-handling-mode")
 
 func (r resolver) literal(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	switch bits, isInteger := map[string]int{"int8": 8, "int16": 16, "int32": 32, "int64": 64}[n.Type]; {
@@ -92,7 +105,7 @@ func (r resolver) literal(n *kafkaconnect.Node) (change.Type, decoder, error) {
 	case r.hint.Kind == change.Decimal && (n.Type == "string" || n.Type == "double"):
 		return r.hint, r.decimalDecoder(r.hint.Scale, false), nil
 	case r.hint.Kind == change.Binary && n.Type == "string" && r.BinaryMode == "":
-		return change.Type{}, nil, notTheEvent{errors.New("it is binary but comes as a string; name the connector's --binary-handling-mode")}
+		return change.Type{}, nil, notTheEvent{errBinaryAsString}
 	case r.hint.Kind == change.Text && n.Type == "boolean":
 		return r.hint, decodeBitText, nil
 	case n.Type == "bytes", r.hint.Kind == change.Binary && n.Type == "string":

@@ -57,7 +57,8 @@ func decodeBoolean(b *batch, v *change.Value) error {
 func floatDecoder(bits int) decoder {
 	return func(_ *batch, v *change.Value) error {
 		f, err := strconv.ParseFloat(string(bytes.Trim(v.Bytes, `"`)), bits)
-		if v.Int = change.FloatValue(f).Int; err != nil {
+		v.Int = change.FloatValue(f).Int
+		if err != nil {
 			return isNot("a floating-point number")
 		}
 		return nil
@@ -84,15 +85,23 @@ func fromBase64(b *batch, value []byte) ([]byte, error) {
 
 func consistsOf(text []byte, alphabet string) bool { return len(bytes.Trim(text, alphabet)) == 0 }
 
+// otherBytesForms holds the modes in which a connector does not write plain base64.
+var otherBytesForms = map[BinaryMode]bytesForm{
+	"hex":             hex.AppendDecode,
+	"base64-url-safe": base64.URLEncoding.AppendDecode,
+}
+
+var errHexOrBase64 = errors.New("its value may be hex or base64; name the connector's --binary-handling-mode")
+
 func (r resolver) bytesDecoder(isBytes bool) decoder {
 	form, name := bytesForm(base64.StdEncoding.AppendDecode), "base64"
-	if other, isOther := map[BinaryMode]bytesForm{"hex": hex.AppendDecode, "base64-url-safe": base64.URLEncoding.AppendDecode}[r.BinaryMode]; isOther && !isBytes {
+	if other, isOther := otherBytesForms[r.BinaryMode]; isOther && !isBytes {
 		form, name = other, string(r.BinaryMode)
 	}
 	mayBeHex := !isBytes && r.BinaryMode == ""
 	return func(b *batch, v *change.Value) error {
 		if mayBeHex && len(v.Bytes) > 2 && consistsOf(v.Bytes, `"0123456789abcdef`) {
-			return notTheEvent{errors.New("its value may be hex or base64; name the connector's --binary-handling-mode")}
+			return notTheEvent{errHexOrBase64}
 		}
 		var ok bool
 		if v.Bytes, ok = decodeWith(form, b, v.Bytes); !ok {
@@ -118,7 +127,10 @@ func decodeDocument(b *batch, v *change.Value) error {
 	}
 	if !rawjson.Valid(text) {
 		v.State = change.Raw
-	} else if v.Bytes = b.Keep(rawjson.AppendCompact(b.Scratch, text)); string(v.Bytes) == "null" {
+		return nil
+	}
+	v.Bytes = b.Keep(rawjson.AppendCompact(b.Scratch, text))
+	if string(v.Bytes) == "null" {
 		v.State = change.Raw
 	}
 	return nil
@@ -143,7 +155,8 @@ func decodeSet(b *batch, v *change.Value) error {
 
 func decodeBitNumber(b *batch, v *change.Value) error {
 	data, err := fromBase64(b, v.Bytes)
-	if v.Int = int64(cursor.Little(data)); len(data) > 8 {
+	v.Int = int64(cursor.Little(data))
+	if len(data) > 8 {
 		return isNot("of at most 64 bits")
 	}
 	return err
@@ -172,7 +185,8 @@ func decodeBitText(b *batch, v *change.Value) error {
 func field(object []byte, name string) []byte {
 	s := rawjson.Scanner{Data: object}
 	for member, more := s.Name(true); more && object[0] == '{'; member, more = s.Name(false) {
-		if value := s.Value(0); string(member) == name {
+		value := s.Value(0)
+		if string(member) == name {
 			return value
 		}
 	}
@@ -201,7 +215,8 @@ func decodeGeometry(b *batch, v *change.Value) error {
 func decodePostgresPoint(b *batch, v *change.Value) error {
 	x, xErr := strconv.ParseFloat(string(bytes.Trim(field(v.Bytes, "x"), `"`)), 64)
 	y, yErr := strconv.ParseFloat(string(bytes.Trim(field(v.Bytes, "y"), `"`)), 64)
-	if v.Bytes = b.Keep(fmt.Appendf(b.Scratch, "(%v,%v)", x, y)); xErr != nil || yErr != nil {
+	v.Bytes = b.Keep(fmt.Appendf(b.Scratch, "(%v,%v)", x, y))
+	if xErr != nil || yErr != nil {
 		return isNot("a point")
 	}
 	return nil
@@ -226,7 +241,8 @@ func arrayDecoder(element decoder) decoder {
 		item := &b.NewRow(1)[0]
 		s = rawjson.Scanner{Data: v.Bytes}
 		for i := 0; s.Item(i == 0); i++ {
-			if *item = jsonValue(b, s.Value(0)); item.State == change.Present {
+			*item = jsonValue(b, s.Value(0))
+			if item.State == change.Present {
 				if err := b.decode(element, item); err != nil {
 					return err
 				}

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/plainrow/plainrow/change"
 )
 
@@ -29,8 +31,8 @@ const (
 // lacks is then Missing and not Null, since the event has not said what the value is.
 type variety struct {
 	widens    bool
-	histories map[[2]string]*history
-	views     map[*change.Table]view
+	histories *simplelru.LRU[[2]string, *history]
+	views     *simplelru.LRU[*change.Table, view]
 }
 
 // history is how the columns of one table have changed.
@@ -50,7 +52,11 @@ type view struct {
 }
 
 func newVariety(widens bool) variety {
-	return variety{widens: widens, histories: map[[2]string]*history{}, views: map[*change.Table]view{}}
+	return variety{
+		widens:    widens,
+		histories: newLRU[[2]string, *history](mostHistories),
+		views:     newLRU[*change.Table, view](mostViews),
+	}
 }
 
 // converge rewrites the changes of the tables that vary.
@@ -65,7 +71,8 @@ func (y *variety) converge(b *change.Batch) {
 		at := slices.IndexFunc(recent[:], func(h *history) bool { return h != nil && h.last == c.Table })
 		if at < 0 {
 			copy(recent[1:], recent[:])
-			at, recent[0] = 0, y.historyOf(c.Table)
+			at = 0
+			recent[0] = y.historyOf(c.Table)
 			recent[0].follow(c.Table)
 		}
 		h := recent[at]
@@ -82,13 +89,12 @@ func (y *variety) converge(b *change.Batch) {
 
 func (y *variety) historyOf(t *change.Table) *history {
 	name := [2]string{t.Namespace(), t.Name}
-	if y.histories[name] == nil {
-		if len(y.histories) >= mostHistories {
-			clear(y.histories)
-		}
-		y.histories[name] = &history{last: t}
+	h, found := y.histories.Get(name)
+	if !found {
+		h = &history{last: t}
+		y.histories.Add(name, h)
 	}
-	return y.histories[name]
+	return h
 }
 
 // follow notes the layout of a table's next row.
@@ -108,7 +114,7 @@ func sameColumn(a, b change.Column) bool {
 }
 
 func (y *variety) viewOf(h *history, t *change.Table) view {
-	seen, known := y.views[t]
+	seen, known := y.views.Get(t)
 	if known && seen.union == h.union {
 		return seen
 	}
@@ -120,10 +126,7 @@ func (y *variety) viewOf(h *history, t *change.Table) view {
 		h.union = grow(h.union, t)
 		return view{table: varying(t)}
 	}
-	if len(y.views) >= mostViews {
-		clear(y.views)
-	}
-	y.views[t] = seen
+	y.views.Add(t, seen)
 	return seen
 }
 

@@ -15,43 +15,49 @@ import (
 	"github.com/plainrow/plainrow/internal/base/decimal"
 )
 
-// addTwinColumn types a column of an event without a schema by its twin in a warehouse, and reports whether that
-// has said enough. A twin's type is what somebody chose for the copy, so a value that belies it stops the run.
-func (v *converter) addTwinColumn(l *layout, name string, twin *change.Table, trusted bool) bool {
-	i := slices.IndexFunc(twin.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
+// addWarehouseColumn types a column of an event without a schema by its counterpart in a warehouse,
+// and reports whether that has said enough. A counterpart's type is what somebody chose for the copy,
+// so a value that belies it stops the run.
+func (b *layoutBuilder) addWarehouseColumn(name string, trusted bool) bool {
+	t, counterpart := b.table, b.described
+	i := slices.IndexFunc(counterpart.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
 	if i < 0 {
 		return false
 	}
-	c := change.Column{Name: name, Type: twin.Columns[i].Type}
-	r := resolver{Config: &v.config, assumed: true, fromCatalog: true, trusted: trusted}
+	c := change.Column{Name: name, Type: counterpart.Columns[i].Type}
+	r := resolver{Config: &b.source.config, assumed: true, fromCatalog: true, trusted: trusted}
+	kind := c.Type.Kind
 	var decode decoder
-	switch c.Type.Kind {
-	case change.Bool, change.Int:
-		if decode = decodeBoolean; c.Type.Kind == change.Int || v.options.NotBoolean.MatchColumn(l.table.Namespace(), l.table.Name, name) {
-			c.Type, c.MaybeFlag = change.Type{Kind: change.Int, Precision: 64}, l.table.System != "postgresql"
-			decode = r.twinIntegerDecoder(l.table.System == "oracle")
-		}
-	case change.Decimal:
+	switch {
+	case kind == change.Bool && !b.source.options.NotBoolean.MatchColumn(t.Namespace(), t.Name, name):
+		decode = decodeBoolean
+	case kind == change.Bool, kind == change.Int:
+		c.Type = change.Type{Kind: change.Int, Precision: 64}
+		c.MaybeFlag = t.System != "postgresql"
+		decode = r.warehouseIntegerDecoder(t.System == "oracle")
+	case kind == change.Decimal:
 		decode = r.withinPrecision(c.Type, withinScale(c.Type.Scale, r.decimalDecoder(c.Type.Scale, true)))
-	case change.Date:
-		decode = decodeTwinDate
-	case change.DateTime:
+	case kind == change.Date:
+		decode = decodeWarehouseDate
+	case kind == change.DateTime:
 		// Only the values show whether they have a zone, so the column has no type.
-		c.Type, decode = untyped, twinTimestampDecoder(digitsOfMode[v.config.TimeMode])
+		c.Type = untyped
+		decode = warehouseTimestampDecoder(digitsOfMode[r.TimeMode])
 	default:
 		return false
 	}
-	l.table.Columns, l.decoders = append(l.table.Columns, c), append(l.decoders, func(b *batch, v *change.Value) error {
+	b.add(c, func(b *batch, v *change.Value) error {
 		if err := decode(b, v); err != nil {
-			return notTheEvent{fmt.Errorf("%w; its type is that of %s in the metastore, and --types gives another", err, twin)}
+			return notTheEvent{fmt.Errorf("%w; its type is that of %s in the metastore, and --types gives another",
+				err, counterpart)}
 		}
 		return nil
 	})
 	return true
 }
 
-// twinIntegerDecoder also takes a whole decimal, as which Oracle's integers come.
-func (r resolver) twinIntegerDecoder(mayBeBytes bool) decoder {
+// warehouseIntegerDecoder also takes a whole decimal, as which Oracle's integers come.
+func (r resolver) warehouseIntegerDecoder(mayBeBytes bool) decoder {
 	asDecimal := withinScale(0, r.decimalDecoder(0, mayBeBytes))
 	return func(b *batch, v *change.Value) error {
 		if v.Bytes[0] == '{' || v.Bytes[0] == '"' {
@@ -82,21 +88,24 @@ func withinScale(scale int, decode decoder) decoder {
 
 var isoDay = regexp.MustCompile(`^"\d{4}-\d\d-\d\dZ?"$`)
 
-// decodeTwinDate takes nothing that has a time of day, which would be lost.
-func decodeTwinDate(b *batch, v *change.Value) error {
+// decodeWarehouseDate takes nothing that has a time of day, which would be lost.
+func decodeWarehouseDate(b *batch, v *change.Value) error {
 	if setInfinite(v, infiniteDays) || setInfinite(v, infinities) {
 		return nil
 	}
 	if isoDay.Match(v.Bytes) {
 		v.Bytes = b.Keep(append(append(b.Scratch, v.Bytes[:len(`"2006-01-02`)]...), `Z"`...))
-	} else if days, err := strconv.ParseInt(string(v.Bytes), 10, 32); err != nil || days < firstSecond/calendar.SecondsPerDay || days >= endSecond/calendar.SecondsPerDay {
+		return decodeDate(b, v)
+	}
+	const firstDay, endDay = firstSecond / calendar.SecondsPerDay, endSecond / calendar.SecondsPerDay
+	if days, err := strconv.ParseInt(string(v.Bytes), 10, 32); err != nil || days < firstDay || days >= endDay {
 		return isNot("a date")
 	}
 	return decodeDate(b, v)
 }
 
-// twinTimestampDecoder spells a count of the given digits of a second as JSON, and passes text as it came.
-func twinTimestampDecoder(digits int) decoder {
+// warehouseTimestampDecoder spells a count of the given digits of a second as JSON, and passes text as it came.
+func warehouseTimestampDecoder(digits int) decoder {
 	decodeCount := timestampDecoder(int64(math.Pow10(9-digits)), digits, "")
 	return func(b *batch, v *change.Value) error {
 		switch {
@@ -105,8 +114,10 @@ func twinTimestampDecoder(digits int) decoder {
 		case !isCount(v.Bytes):
 			return isNot("a count or a text")
 		case digits == 0:
-			return errors.New("its value counts milliseconds for a DATETIME(0) to (3) and microseconds for a finer one, which Hive cannot tell; " +
-				"add --types COLUMN=timestamp-millis or timestamp-micros, or name the connector's --time-precision-mode if it has one unit")
+			return errors.New("its value counts milliseconds for a DATETIME(0) to (3) " +
+				"and microseconds for a finer one, which Hive cannot tell; " +
+				"add --types COLUMN=timestamp-millis or timestamp-micros, " +
+				"or name the connector's --time-precision-mode if it has one unit")
 		}
 		if err := decodeCount(b, v); err != nil || v.State == change.Raw {
 			return err

@@ -41,7 +41,8 @@ func copyPlain(to, s []byte) int {
 	last := len(s) - 8
 	if last < 0 {
 		for i, c := range s {
-			if to[i] = c; !isPlain(c) {
+			to[i] = c
+			if !isPlain(c) {
 				return i
 			}
 		}
@@ -49,7 +50,8 @@ func copyPlain(to, s []byte) int {
 	}
 	for i := 0; i < last; i += 8 {
 		w := binary.LittleEndian.Uint64(s[i : i+8])
-		if binary.LittleEndian.PutUint64(to[i:i+8], w); special(w) != 0 {
+		binary.LittleEndian.PutUint64(to[i:i+8], w)
+		if special(w) != 0 {
 			return i + bits.TrailingZeros64(special(w))/8
 		}
 	}

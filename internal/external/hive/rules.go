@@ -9,7 +9,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/pattern"
 )
 
-// Rule is one of --catalog-tables. It names the twins that some tables have in a catalog.
+// Rule is one of --catalog-tables. It names the counterparts that some tables have in a catalog.
 type Rule struct {
 	Tables          pattern.List
 	database, table string
@@ -20,14 +20,14 @@ var sameName = Rule{database: "{namespace}", table: "{table}"}
 
 const namePart = `((?:[^.{}\s]|\{(?:db|schema|namespace|table)\})+)`
 
-var twinName = regexp.MustCompile(`^` + namePart + `\.` + namePart + `$`)
+var counterpartName = regexp.MustCompile(`^` + namePart + `\.` + namePart + `$`)
 
 // ParseRules takes texts of the form REGEX=DB.TABLE.
 func ParseRules(texts []string) ([]Rule, error) {
 	var rules []Rule
 	for _, text := range texts {
 		at := strings.LastIndex(text, "=")
-		name := twinName.FindStringSubmatch(strings.TrimSpace(text[at+1:]))
+		name := counterpartName.FindStringSubmatch(strings.TrimSpace(text[at+1:]))
 		if at <= 0 || name == nil {
 			return nil, fmt.Errorf("--catalog-tables %s: write REGEX=DB.TABLE, in which {db}, {schema}, {namespace} "+
 				"and {table} stand for the source's, as in '.*=ods.ods_{table}'", text)
@@ -41,8 +41,8 @@ func ParseRules(texts []string) ([]Rule, error) {
 	return rules, nil
 }
 
-// Twin returns the two parts of the name that the rule gives a table's twin.
-func (r Rule) Twin(database, schema, table string) (twinDatabase, twinTable string, err error) {
+// Counterpart returns the two parts of the name that the rule gives a table's counterpart.
+func (r Rule) Counterpart(database, schema, table string) (itsDatabase, itsTable string, err error) {
 	namespace := cmp.Or(schema, database)
 	if schema == "" && strings.Contains(r.database+r.table, "{schema}") {
 		return "", "", fmt.Errorf("--catalog-tables: %s.%s has no schema for {schema} to stand for; "+
