@@ -28,26 +28,43 @@ func sumDigits(a, b change.Type) (whole, scale int) {
 var (
 	plus = operator{
 		integers: func(a, b int64) (int64, bool) { return a + b, a+b > a == (b > 0) },
-		floats:   func(a, b float64) float64 { return a + b }, decimals: (*apd.Context).Add, digits: sumDigits,
+		floats:   func(a, b float64) float64 { return a + b },
+		decimals: (*apd.Context).Add,
+		digits:   sumDigits,
 	}
 	minus = operator{
 		integers: func(a, b int64) (int64, bool) { return a - b, a-b < a == (b > 0) },
-		floats:   func(a, b float64) float64 { return a - b }, decimals: (*apd.Context).Sub, digits: sumDigits,
+		floats:   func(a, b float64) float64 { return a - b },
+		decimals: (*apd.Context).Sub,
+		digits:   sumDigits,
 	}
 	times = operator{
-		integers: func(a, b int64) (int64, bool) { return a * b, a == 0 || a*b/a == b && (a != -1 || b != math.MinInt64) },
-		floats:   func(a, b float64) float64 { return a * b }, decimals: (*apd.Context).Mul,
-		digits: func(a, b change.Type) (int, int) { return wholeDigits(a) + wholeDigits(b) + 1, a.Scale + b.Scale },
+		integers: func(a, b int64) (int64, bool) {
+			return a * b, a == 0 || a*b/a == b && (a != -1 || b != math.MinInt64)
+		},
+		floats:   func(a, b float64) float64 { return a * b },
+		decimals: (*apd.Context).Mul,
+		digits: func(a, b change.Type) (int, int) {
+			return wholeDigits(a) + wholeDigits(b) + 1, a.Scale + b.Scale
+		},
 	}
 	divide = operator{
 		integers: func(a, b int64) (int64, bool) { return a / b, a != math.MinInt64 || b != -1 },
-		floats:   func(a, b float64) float64 { return a / b }, decimals: quotient, divides: true,
-		digits: func(a, b change.Type) (int, int) { return wholeDigits(a) + b.Scale, max(6, a.Scale+b.Precision+1) },
+		floats:   func(a, b float64) float64 { return a / b },
+		decimals: quotient,
+		divides:  true,
+		digits: func(a, b change.Type) (int, int) {
+			return wholeDigits(a) + b.Scale, max(6, a.Scale+b.Precision+1)
+		},
 	}
 	modulo = operator{
 		integers: func(a, b int64) (int64, bool) { return a % b, true },
-		floats:   math.Mod, decimals: remainder, divides: true,
-		digits: func(a, b change.Type) (int, int) { return min(wholeDigits(a), wholeDigits(b)), max(a.Scale, b.Scale) },
+		floats:   math.Mod,
+		decimals: remainder,
+		divides:  true,
+		digits: func(a, b change.Type) (int, int) {
+			return min(wholeDigits(a), wholeDigits(b)), max(a.Scale, b.Scale)
+		},
 	}
 )
 
@@ -58,7 +75,8 @@ func quotient(context *apd.Context, result, a, b *apd.Decimal) (apd.Condition, e
 }
 
 func remainder(context *apd.Context, result, a, b *apd.Decimal) (apd.Condition, error) {
-	return context.WithPrecision(uint32(a.NumDigits()+b.NumDigits()+int64(max(a.Exponent-b.Exponent, b.Exponent-a.Exponent)))).Rem(result, a, b)
+	shift := int64(max(a.Exponent-b.Exponent, b.Exponent-a.Exponent))
+	return context.WithPrecision(uint32(a.NumDigits()+b.NumDigits()+shift)).Rem(result, a, b)
 }
 
 // resultType gives up digits of the fraction beyond the sixth to stay within 38, as Flink does.
@@ -121,7 +139,9 @@ func (c *compiler) checked(t change.Type, arguments []*Expr, apply func(*Row, []
 }
 
 // numberFunction applies a function of one number. Integers take the way of decimals.
-func (c *compiler) numberFunction(e *Expr, t change.Type, floats func(float64) float64, decimals func(*apd.Decimal) *apd.Decimal) *Expr {
+func (c *compiler) numberFunction(
+	e *Expr, t change.Type, floats func(float64) float64, decimals func(*apd.Decimal) *apd.Decimal,
+) *Expr {
 	if isFloat(t) {
 		return mapped(t, e, func(_ *Row, v change.Value) change.Value { return floatValue(floats(v.Float()), t) })
 	}
@@ -183,7 +203,8 @@ func toDigits(mode apd.Rounder) compile {
 }
 
 func ofDouble(f func(float64) float64) function {
-	return typed(doubleType, func(_ *Row, v []change.Value) change.Value { return change.FloatValue(f(v[0].Float())) }, doubleType)
+	apply := func(_ *Row, v []change.Value) change.Value { return change.FloatValue(f(v[0].Float())) }
+	return typed(doubleType, apply, doubleType)
 }
 
 func power(_ *Row, v []change.Value) change.Value {

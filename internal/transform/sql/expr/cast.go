@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
@@ -15,6 +16,16 @@ import (
 
 // converter takes a value that is present. As a cast, it gives a null if the target cannot hold the value.
 type converter func(r *Row, v change.Value) change.Value
+
+// conversions chooses the converters between types.
+type conversions struct {
+	// zone is where an instant has its date and its time of day.
+	zone *time.Location
+}
+
+var inUTC = conversions{time.UTC}
+
+func (s Scope) conversions() conversions { return conversions{s.Zone} }
 
 func same(_ *Row, v change.Value) change.Value { return v }
 
@@ -55,7 +66,8 @@ func (c *compiler) cast(e *Expr, to change.Type) *Expr {
 		return c.cast(c.typed(e, change.Type{Kind: change.Text, Form: change.Untyped}), to)
 	}
 	e = recovered(e, to)
-	convert, source := c.converter(e.Type, to), c.source()
+	convert := c.conversions().converter(e.Type, to)
+	source := c.source()
 	if convert == nil {
 		return c.failf("%s cannot be cast to %s", TypeName(e.Type), TypeName(to))
 	}
@@ -81,12 +93,16 @@ func castCall(c *compiler, a []*Expr) *Expr {
 	if to.Kind == change.Binary {
 		return c.needsFlink("a cast to " + written.Name + " with a length")
 	}
-	length := append(written.Parameters, 1)[0]
+	length := 1
+	if len(written.Parameters) > 0 {
+		length = written.Parameters[0]
+	}
 	if written.Name == "CHAR" && length > longestText {
 		return c.failf("a CHAR has at most %d characters", longestText)
 	}
 	return mapped(to, e, func(r *Row, v change.Value) change.Value {
-		if v.Bytes = firstRunes(v.Bytes, int64(length)); written.Name == "CHAR" {
+		v.Bytes = firstRunes(v.Bytes, int64(length))
+		if written.Name == "CHAR" {
 			return r.text(string(v.Bytes) + strings.Repeat(" ", length-utf8.RuneCount(v.Bytes)))
 		}
 		return v
@@ -108,7 +124,7 @@ func tryCast(c *compiler, a []*Expr) *Expr {
 }
 
 // converter returns nil if there is no such cast.
-func (c *compiler) converter(from, to change.Type) converter {
+func (c conversions) converter(from, to change.Type) converter {
 	switch {
 	case from.Kind == change.Array && to.Kind == change.Array:
 		if TypeName(from) == TypeName(to) {
@@ -128,7 +144,7 @@ func (c *compiler) converter(from, to change.Type) converter {
 	return nil
 }
 
-func (c *compiler) printer(from change.Type) converter {
+func (c conversions) printer(from change.Type) converter {
 	switch from.Kind {
 	case change.Text, change.JSON:
 		return same
@@ -147,7 +163,8 @@ func (c *compiler) printer(from change.Type) converter {
 		clock := c.clock(from)
 		return func(r *Row, v change.Value) change.Value {
 			t := clock(v)
-			return orNull(r.keep(calendar.AppendDateTime(r.Batch.Scratch, t.Unix(), v.Nanos, from.Scale, ' ')), inRange(t))
+			grown := calendar.AppendDateTime(r.Batch.Scratch, t.Unix(), v.Nanos, from.Scale, ' ')
+			return orNull(r.keep(grown), inRange(t))
 		}
 	default:
 		return nil
@@ -168,15 +185,19 @@ func javaFloat(f float64, bits int) string {
 	if !strings.Contains(digits, ".") {
 		digits += ".0"
 	}
-	if n, _ := strconv.Atoi(exponent); hasExponent {
+	if hasExponent {
+		n, _ := strconv.Atoi(exponent) // this drops its plus and its zeros
 		digits += "E" + strconv.Itoa(n)
 	}
 	return digits
 }
 
-var truthWords = map[string]bool{"t": true, "true": true, "y": true, "yes": true, "1": true, "f": false, "false": false, "n": false, "no": false, "0": false}
+var truthWords = map[string]bool{
+	"t": true, "true": true, "y": true, "yes": true, "1": true,
+	"f": false, "false": false, "n": false, "no": false, "0": false,
+}
 
-func (c *compiler) parser(to change.Type) converter {
+func (c conversions) parser(to change.Type) converter {
 	switch {
 	case to.Kind == change.Binary:
 		return same
@@ -204,26 +225,31 @@ func (c *compiler) parser(to change.Type) converter {
 // may be a time in any unit, so each is only taken for what it plainly is. An Untyped text takes anything.
 func (c *compiler) typed(e *Expr, to change.Type) *Expr {
 	const fix = "give its type with --types or --catalog"
-	parse := c.parser(to)
+	parse := c.conversions().parser(to)
 	if to.Kind == change.Text {
 		parse = same
 	} else if !isNumber(to) && to.Kind != change.Bool {
 		return c.failf("the type of column %s is not known; %s", e.column, fix)
 	}
-	return &Expr{Type: change.Type{Kind: to.Kind, Precision: to.Precision, Scale: to.Scale}, Eval: func(r *Row) change.Value {
+	result := change.Type{Kind: to.Kind, Precision: to.Precision, Scale: to.Scale}
+	return &Expr{Type: result, Eval: func(r *Row) change.Value {
 		v := e.Eval(r)
 		if v.State != change.Raw { // as it is for a flag that holds 2
 			if v = e.get(r); v.State == change.Null {
 				return v
 			}
 		}
-		isString, ok := v.State == change.Present && v.Bytes[0] == '"', true
-		if v.State = change.Present; isString {
+		isString := v.State == change.Present && v.Bytes[0] == '"'
+		v.State = change.Present
+		ok := true
+		if isString {
 			v.Bytes, ok = rawjson.Unescape(&r.Batch.Scratch, v.Bytes[1:len(v.Bytes)-1])
 		} else if truth, isFlag := truthWords[string(v.Bytes)]; isFlag && isNumber(to) {
 			v = r.text(strconv.FormatInt(boolean(truth).Int, 10))
 		}
-		if v = parse(r, v); !ok || v.State == change.Null || to.Form != change.Untyped && isString != (to.Kind == change.Text) {
+		v = parse(r, v)
+		isPlain := to.Form == change.Untyped || isString == (to.Kind == change.Text)
+		if !ok || v.State == change.Null || !isPlain {
 			return r.failf("column %s holds a value that is not plainly a %s; %s", e.column, TypeName(to), fix)
 		}
 		return v

@@ -27,8 +27,11 @@ func array(c *compiler, a []*Expr) *Expr {
 	}}
 }
 
+// itemsFunction is given the items of an array, and the other arguments.
+type itemsFunction func(r *Row, items, others []change.Value) change.Value
+
 // ofItems applies a function to an array of one dimension, and to the other arguments.
-func (c *compiler) ofItems(t change.Type, a []*Expr, apply func(r *Row, items, others []change.Value) change.Value) *Expr {
+func (c *compiler) ofItems(t change.Type, a []*Expr, apply itemsFunction) *Expr {
 	source := c.source()
 	return strict(t, a, func(r *Row, v []change.Value) change.Value {
 		items := r.Batch.Items(&v[0])
@@ -48,7 +51,9 @@ func (c *compiler) elementType(e *Expr) change.Type {
 }
 
 func item(c *compiler, a []*Expr) *Expr {
-	return c.ofItems(c.elementType(a[0]), []*Expr{a[0], c.as(a[1], bigintType)}, func(_ *Row, items, index []change.Value) change.Value {
+	element := c.elementType(a[0])
+	arguments := []*Expr{a[0], c.as(a[1], bigintType)}
+	return c.ofItems(element, arguments, func(_ *Row, items, index []change.Value) change.Value {
 		if i := index[0].Int; i >= 1 && i <= int64(len(items)) {
 			return items[i-1]
 		}
@@ -95,7 +100,8 @@ func (c *compiler) path(column string, literal *Expr) (steps []step) {
 		if s.method == mask.Drop {
 			c.failf("--mask-json drops the member %s", s.name)
 		}
-		steps, path = append(steps, s), path[len(match[0]):]
+		steps = append(steps, s)
+		path = path[len(match[0]):]
 	}
 	if !hasRoot || path != "" {
 		c.needsFlink("a path with more than names and indexes")
@@ -146,7 +152,8 @@ func child(r *Row, document []byte, name, index string) (found []byte) {
 		}
 	}
 	for i := 0; name == "" && document[0] == '[' && found == nil && s.Item(i == 0); i++ {
-		if value := s.Value(0); strconv.Itoa(i) == index {
+		value := s.Value(0)
+		if strconv.Itoa(i) == index {
 			found = value
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // never takes away a zone or digits of a second, and it leaves arrays and bits as they are.
 func Declared(actual, declared change.Type) change.Type {
 	switch {
-	case actual.Kind == change.Array && declared.Kind == change.Array, actual.Form == change.Bits && declared.Kind == change.Binary:
+	case actual.Kind == change.Array && declared.Kind == change.Array,
+		actual.Form == change.Bits && declared.Kind == change.Binary:
 		return actual
 	case isTimestamp(actual) && isTimestamp(declared), actual.Kind == change.Time && declared.Kind == change.Time:
 		return change.Type{Kind: max(actual.Kind, declared.Kind), Scale: max(actual.Scale, declared.Scale)}
@@ -30,12 +31,14 @@ func (s Scope) Declare(e *Expr, column string, line int, declared change.Type) (
 	if e.Type.Kind == 0 {
 		return Constant(to, null), nil
 	}
-	c, whole := compiler{Scope: s}, recovered(e, to)
-	convert := c.exactConverter(whole.Type, to)
+	whole := recovered(e, to)
+	convert := s.conversions().exactConverter(whole.Type, to)
 	if convert == nil {
-		return nil, syntax.Errorf(line, "column %s is declared %s, but its values are %s", column, TypeName(declared), TypeName(e.Type))
+		return nil, syntax.Errorf(line, "column %s is declared %s, but its values are %s",
+			column, TypeName(declared), TypeName(e.Type))
 	}
-	problem := fmt.Errorf("column %s is declared %s on line %d, which cannot hold one of its values exactly; they are %s",
+	problem := fmt.Errorf("column %s is declared %s on line %d, "+
+		"which cannot hold one of its values exactly; they are %s",
 		column, TypeName(declared), line, TypeName(e.Type))
 	result := &Expr{Type: to, column: column, Eval: func(r *Row) change.Value {
 		v := whole.Eval(r)
@@ -43,7 +46,8 @@ func (s Scope) Declare(e *Expr, column string, line int, declared change.Type) (
 			return v
 		}
 		converted := convert(r, v)
-		if converted.Reread = v.Reread; converted.State == change.Null {
+		converted.Reread = v.Reread
+		if converted.State == change.Null {
 			return r.fail(problem)
 		}
 		return converted
@@ -54,7 +58,7 @@ func (s Scope) Declare(e *Expr, column string, line int, declared change.Type) (
 	return result, nil
 }
 
-func (c *compiler) exactConverter(from, to change.Type) converter {
+func (c conversions) exactConverter(from, to change.Type) converter {
 	forth := c.converter(from, to)
 	switch {
 	case from.Form == change.Set && to.Kind == change.Text:

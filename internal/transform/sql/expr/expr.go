@@ -77,7 +77,8 @@ type Expr struct {
 
 // Column returns the column at an index of Row.Values.
 func Column(index int, c change.Column) *Expr {
-	return &Expr{Type: c.Type, Masked: c.Masked, column: c.Name, Eval: func(r *Row) change.Value { return r.Values[index] }}
+	eval := func(r *Row) change.Value { return r.Values[index] }
+	return &Expr{Type: c.Type, Masked: c.Masked, column: c.Name, Eval: eval}
 }
 
 // Constant returns an expression whose value is known now.
@@ -90,7 +91,8 @@ func (e *Expr) get(r *Row) change.Value {
 	switch v := e.Eval(r); v.State {
 	case change.Raw:
 		return r.failf("column %s holds a value that is not a %s, such as a zero date or NaN; "+
-			"select the column as it is to get the value in raw_values, or use TRY_CAST to take it as NULL", e.column, TypeName(e.Type))
+			"select the column as it is to get the value in raw_values, or use TRY_CAST to take it as NULL",
+			e.column, TypeName(e.Type))
 	case change.Missing:
 		return r.fail(&MissingError{e.column})
 	default:
@@ -164,7 +166,8 @@ func (c *compiler) source() string { return fmt.Sprintf("%.80s", c.node.Source) 
 
 func (c *compiler) compile(n *syntax.Node) *Expr {
 	defer func(outer *syntax.Node) { c.node = outer }(c.node)
-	switch c.node = n; n.Kind {
+	c.node = n
+	switch n.Kind {
 	case syntax.Column:
 		e, err := c.Column(n)
 		if err != nil {
@@ -186,7 +189,8 @@ func (c *compiler) compile(n *syntax.Node) *Expr {
 func CheckCalls(n *syntax.Node) error {
 	var c compiler
 	n.Walk(func(n *syntax.Node) {
-		if c.node = n; n.Kind == syntax.Call {
+		c.node = n
+		if n.Kind == syntax.Call {
 			c.function()
 		}
 	})
@@ -217,7 +221,8 @@ func (c *compiler) call(n *syntax.Node) *Expr {
 		if len(arguments) == 0 && e.decides(n.Name) {
 			return e
 		}
-		arguments, constant = append(arguments, e), constant && e.constant
+		arguments = append(arguments, e)
+		constant = constant && e.constant
 	}
 	if c.err != nil {
 		return nullLiteral
@@ -229,14 +234,19 @@ func (c *compiler) call(n *syntax.Node) *Expr {
 	return e
 }
 
+// decides reports whether e, as the first operand, settles an AND or an OR for all rows.
 func (e *Expr) decides(operator string) bool {
-	return e.constant && e.Type.Kind == change.Bool && e.value().State == change.Present && (operator == "AND" && e.Never() || operator == "OR" && !e.Never())
+	if !e.constant || e.Type.Kind != change.Bool || e.value().State != change.Present {
+		return false
+	}
+	return operator == "AND" && e.Never() || operator == "OR" && !e.Never()
 }
 
 // fold leaves a failure for the rows that reach it, and an array for their batch.
 func fold(e *Expr) *Expr {
 	r := Row{Batch: new(change.Batch)}
-	if v := e.Eval(&r); r.Err == nil && e.Type.Kind != change.Array {
+	v := e.Eval(&r)
+	if r.Err == nil && e.Type.Kind != change.Array {
 		return Constant(e.Type, v)
 	}
 	return e
@@ -258,7 +268,8 @@ func (c *compiler) unmasked(e *Expr) *Expr {
 }
 
 func maskedMember(name string) error {
-	return fmt.Errorf("the JSON member %s is masked, so it can only be selected whole or tested with IS NULL; --no-mask leaves it in the clear", name)
+	return fmt.Errorf("the JSON member %s is masked, so it can only be selected whole or tested with IS NULL; "+
+		"--no-mask leaves it in the clear", name)
 }
 
 // strict applies a function to values that are all present. Otherwise the result is NULL.
@@ -267,7 +278,8 @@ func strict(t change.Type, arguments []*Expr, apply func(r *Row, v []change.Valu
 		start, result := len(r.arguments), change.Value{}
 		for _, argument := range arguments {
 			v := argument.get(r)
-			if r.arguments = append(r.arguments, v); v.State == change.Null {
+			r.arguments = append(r.arguments, v)
+			if v.State == change.Null {
 				result = null
 			}
 		}

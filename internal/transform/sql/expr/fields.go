@@ -15,9 +15,16 @@ func isoWeek(t time.Time) int {
 }
 
 var fields = map[string]func(time.Time) int{
-	"YEAR": time.Time.Year, "MONTH": func(t time.Time) int { return int(t.Month()) }, "QUARTER": func(t time.Time) int { return int(t.Month()+2) / 3 },
-	"WEEK": isoWeek, "DAY": time.Time.Day, "DOY": time.Time.YearDay, "DOW": func(t time.Time) int { return int(t.Weekday()) + 1 },
-	"HOUR": time.Time.Hour, "MINUTE": time.Time.Minute, "SECOND": time.Time.Second,
+	"YEAR":    time.Time.Year,
+	"MONTH":   func(t time.Time) int { return int(t.Month()) },
+	"QUARTER": func(t time.Time) int { return int(t.Month()+2) / 3 },
+	"WEEK":    isoWeek,
+	"DAY":     time.Time.Day,
+	"DOY":     time.Time.YearDay,
+	"DOW":     func(t time.Time) int { return int(t.Weekday()) + 1 },
+	"HOUR":    time.Time.Hour,
+	"MINUTE":  time.Time.Minute,
+	"SECOND":  time.Time.Second,
 }
 
 func extract(c *compiler, a []*Expr) *Expr {
@@ -29,7 +36,7 @@ func extract(c *compiler, a []*Expr) *Expr {
 	if e.Type.Kind != change.Time || spans[name].millis%millisPerDay == 0 {
 		e = c.dated(e)
 	}
-	clock, source := c.clock(e.Type), c.source()
+	clock, source := c.conversions().clock(e.Type), c.source()
 	return mapped(bigintType, e, func(r *Row, v change.Value) change.Value {
 		if e.Type.Kind == change.Time && (v.Int < 0 || v.Int >= int64(24*time.Hour)) {
 			return r.failf("%s: a TIME is not within one day", source)
@@ -44,7 +51,8 @@ func extracting(field string) function {
 
 // dateLayouts maps the letters of Java's patterns to Go's.
 var dateLayouts = map[string]string{
-	"yyyy": "2006", "yy": "06", "MMMM": "January", "MMM": "Jan", "MM": "01", "M": "1", "dd": "02", "d": "2", "EEEE": "Monday", "EEE": "Mon",
+	"yyyy": "2006", "yy": "06", "MMMM": "January", "MMM": "Jan", "MM": "01", "M": "1", "dd": "02", "d": "2",
+	"EEEE": "Monday", "EEE": "Mon",
 	"HH": "15", "hh": "03", "h": "3", "a": "PM", "mm": "04", "m": "4", "ss": "05", "s": "5",
 }
 
@@ -72,7 +80,7 @@ func dateFormat(c *compiler, a []*Expr) *Expr {
 		steps = append(steps, step)
 	}
 	e := c.dated(a[0])
-	clock := c.clock(e.Type)
+	clock := c.conversions().clock(e.Type)
 	return mapped(textType, e, func(r *Row, v change.Value) change.Value {
 		grown, t := r.Batch.Scratch, clock(v)
 		for _, step := range steps {
@@ -93,6 +101,6 @@ func parsing(t change.Type) function {
 		if len(a) > 1 {
 			return c.needsFlink(c.node.Name + " with a pattern")
 		}
-		return mapped(t, c.as(a[0], textType), c.temporalParser(t))
+		return mapped(t, c.as(a[0], textType), c.conversions().temporalParser(t))
 	}}
 }

@@ -37,7 +37,7 @@ func orderOf(t change.Type) order {
 			return cmp.Compare(a.Float(), b.Float())
 		}
 	case t.Kind == change.Decimal:
-		return func(a, b change.Value) int { return cmp.Compare(decimal.Compare(a.Bytes, b.Bytes), 0) }
+		return func(a, b change.Value) int { return decimal.Compare(a.Bytes, b.Bytes) }
 	case isText(t), t.Kind == change.Binary:
 		return func(a, b change.Value) int { return bytes.Compare(a.Bytes, b.Bytes) }
 	case isTimestamp(t):
@@ -66,7 +66,8 @@ func comparison(accepted ...int) function {
 	}}
 }
 
-// connective is OR if TRUE decides it, and AND if FALSE does. An operand that decides it excuses a failure of the other.
+// connective is OR if TRUE decides it, and AND if FALSE does.
+// An operand that decides it excuses a failure of the other.
 func connective(decisive bool) function {
 	return function{2, 2, func(c *compiler, a []*Expr) *Expr {
 		a = c.allAs(a, booleanType)
@@ -76,10 +77,13 @@ func connective(decisive bool) function {
 			result := connect(decisive, len(a), func(i int) change.Value {
 				r.Err = nil
 				v := a[i].get(r)
-				failure = cmp.Or(failure, r.Err)
+				if failure == nil {
+					failure = r.Err
+				}
 				return orNull(v, r.Err == nil)
 			})
-			if r.Err = earlier; failure != nil && result.State == change.Null {
+			r.Err = earlier
+			if failure != nil && result.State == change.Null {
 				return r.fail(failure)
 			}
 			return result
@@ -154,7 +158,8 @@ func isTruth(truth bool) function {
 // branches takes apart when, then, ... else.
 func branches(a []*Expr) (whens, results []*Expr) {
 	for ; len(a) > 1; a = a[2:] {
-		whens, results = append(whens, a[0]), append(results, a[1])
+		whens = append(whens, a[0])
+		results = append(results, a[1])
 	}
 	return whens, append(results, a[0])
 }

@@ -14,8 +14,8 @@ import (
 func inRange(t time.Time) bool { return t.Year() >= 1 && t.Year() <= 9999 }
 
 // clock returns what a clock on the wall shows for a value, as a time in UTC.
-func (c *compiler) clock(t change.Type) func(change.Value) time.Time {
-	zone := c.Zone
+func (c conversions) clock(t change.Type) func(change.Value) time.Time {
+	zone := c.zone
 	return func(v change.Value) time.Time {
 		switch t.Kind {
 		case change.Date:
@@ -36,8 +36,8 @@ func offsetAt(zone *time.Location, seconds int64) int64 {
 }
 
 // fromClock is the inverse of clock. It cuts off what the type does not have, and gives a null for a year out of range.
-func (c *compiler) fromClock(to change.Type) func(time.Time) change.Value {
-	zone, lastDigit := c.Zone, time.Duration(math.Pow10(9-to.Scale))
+func (c conversions) fromClock(to change.Type) func(time.Time) change.Value {
+	zone, lastDigit := c.zone, time.Duration(math.Pow10(9-to.Scale))
 	return func(t time.Time) change.Value {
 		t, midnight := t.Truncate(lastDigit), t.Truncate(24*time.Hour)
 		seconds := t.Unix()
@@ -48,7 +48,8 @@ func (c *compiler) fromClock(to change.Type) func(time.Time) change.Value {
 			return integer(int64(t.Sub(midnight)))
 		case change.Instant:
 			// Where clocks change, Java takes the offset from before.
-			before, after := offsetAt(zone, seconds-calendar.SecondsPerDay), offsetAt(zone, seconds+calendar.SecondsPerDay)
+			before := offsetAt(zone, seconds-calendar.SecondsPerDay)
+			after := offsetAt(zone, seconds+calendar.SecondsPerDay)
 			if offsetAt(zone, seconds-before) != before && offsetAt(zone, seconds-after) == after {
 				before = after
 			}
@@ -66,10 +67,12 @@ func timestamp(t time.Time) change.Value {
 // Instant returns the value of a TIMESTAMP_LTZ, or a null.
 func Instant(millis int64) change.Value { return timestamp(time.UnixMilli(millis)) }
 
-func (c *compiler) temporalConverter(from, to change.Type) converter {
-	if lastDigit := int64(math.Pow10(9 - to.Scale)); from.Kind == change.Time {
+func (c conversions) temporalConverter(from, to change.Type) converter {
+	lastDigit := int64(math.Pow10(9 - to.Scale))
+	if from.Kind == change.Time {
 		return func(_ *Row, v change.Value) change.Value { return integer(v.Int - v.Int%lastDigit) }
-	} else if from.Kind == to.Kind {
+	}
+	if from.Kind == to.Kind {
 		return func(_ *Row, v change.Value) change.Value {
 			return change.Value{Int: v.Int, Nanos: v.Nanos - v.Nanos%int32(lastDigit)}
 		}
@@ -78,8 +81,9 @@ func (c *compiler) temporalConverter(from, to change.Type) converter {
 	return func(_ *Row, v change.Value) change.Value { return fromClock(clock(v)) }
 }
 
-func (c *compiler) temporalParser(to change.Type) converter {
-	layouts, fromClock := []string{"2006-1-2 15:4:5", "2006-1-2T15:4:5", "2006-1-2"}, c.fromClock(to)
+func (c conversions) temporalParser(to change.Type) converter {
+	fromClock := c.fromClock(to)
+	layouts := []string{"2006-1-2 15:4:5", "2006-1-2T15:4:5", "2006-1-2"}
 	if to.Kind == change.Time {
 		layouts = []string{"15:4:5", "15:4"}
 	}
@@ -117,8 +121,14 @@ type span struct{ months, millis int64 }
 const millisPerDay = 1000 * calendar.SecondsPerDay
 
 var spans = map[string]span{
-	"YEAR": {months: 12}, "QUARTER": {months: 3}, "MONTH": {months: 1}, "WEEK": {millis: 7 * millisPerDay}, "DAY": {millis: millisPerDay},
-	"HOUR": {millis: 3_600_000}, "MINUTE": {millis: 60_000}, "SECOND": {millis: 1000},
+	"YEAR":    {months: 12},
+	"QUARTER": {months: 3},
+	"MONTH":   {months: 1},
+	"WEEK":    {millis: 7 * millisPerDay},
+	"DAY":     {millis: millisPerDay},
+	"HOUR":    {millis: 3_600_000},
+	"MINUTE":  {millis: 60_000},
+	"SECOND":  {millis: 1000},
 }
 
 func (c *compiler) span(unit *Expr) span {
@@ -133,7 +143,8 @@ func (c *compiler) span(unit *Expr) span {
 var intervalAmount = regexp.MustCompile(`^([-+]?\d{1,9})(?:\.(\d{1,3}))?$`)
 
 func intervalLiteral(c *compiler, a []*Expr) *Expr {
-	unit, parts := c.span(a[1]), intervalAmount.FindStringSubmatch(strings.TrimSpace(string(a[0].value().Bytes)))
+	unit := c.span(a[1])
+	parts := intervalAmount.FindStringSubmatch(strings.TrimSpace(string(a[0].value().Bytes)))
 	if parts == nil || parts[2] != "" && unit != spans["SECOND"] {
 		return c.failf("expected a whole number, or seconds with up to three digits of fraction")
 	}
@@ -187,7 +198,6 @@ func (c *compiler) shift(moment, count *Expr, unit span, wholeDays bool) *Expr {
 	if count.Type.Kind == millisKind && (!count.constant || count.value().Int%1000 != 0) {
 		t.Scale = max(t.Scale, 3)
 	}
-	inUTC := compiler{Scope: Scope{Zone: time.UTC}}
 	clock, fromClock := inUTC.clock(t), inUTC.fromClock(t)
 	return c.checked(t, []*Expr{moment, count}, func(_ *Row, v []change.Value) change.Value {
 		const furthest = 10_000 * 366 * millisPerDay
@@ -196,7 +206,8 @@ func (c *compiler) shift(moment, count *Expr, unit span, wholeDays bool) *Expr {
 		}
 		millis := v[1].Int * unit.millis
 		from := addMonths(clock(v[0]), v[1].Int*unit.months)
-		return fromClock(from.AddDate(0, 0, int(millis/millisPerDay)).Add(time.Duration(millis%millisPerDay) * time.Millisecond))
+		days, rest := int(millis/millisPerDay), time.Duration(millis%millisPerDay)*time.Millisecond
+		return fromClock(from.AddDate(0, 0, days).Add(rest))
 	})
 }
 
@@ -212,7 +223,7 @@ func addMonths(t time.Time, months int64) time.Time {
 func timestampDiff(c *compiler, a []*Expr) *Expr {
 	unit := c.span(a[0])
 	t, moments := c.unify([]*Expr{c.dated(a[1]), c.dated(a[2])})
-	clock := (&compiler{Scope: Scope{Zone: time.UTC}}).clock(t)
+	clock := inUTC.clock(t)
 	return c.checked(intType, moments, func(_ *Row, v []change.Value) change.Value {
 		from, to := clock(v[0]), clock(v[1])
 		if unit.months != 0 {
@@ -236,7 +247,7 @@ func monthsBetween(from, to time.Time) int64 {
 
 func floorTo(c *compiler, a []*Expr) *Expr {
 	e, unit := c.dated(a[0]), c.span(a[1])
-	clock, fromClock := c.clock(e.Type), c.fromClock(e.Type)
+	clock, fromClock := c.conversions().clock(e.Type), c.conversions().fromClock(e.Type)
 	return c.checked(e.Type, []*Expr{e}, func(_ *Row, v []change.Value) change.Value {
 		t := clock(v[0])
 		switch months := time.Month(unit.months); {

@@ -138,7 +138,8 @@ func padding(onLeft bool) function {
 			return r.tooLong()
 		}
 		lacking := max(length-runeCount(v[0]), 0)
-		text, pad := firstRunes(v[0].Bytes, length), firstRunes(bytes.Repeat(v[2].Bytes, int(lacking/padLength+1)), lacking)
+		text := firstRunes(v[0].Bytes, length)
+		pad := firstRunes(bytes.Repeat(v[2].Bytes, int(lacking/padLength+1)), lacking)
 		if onLeft {
 			text, pad = pad, text
 		}
@@ -243,7 +244,8 @@ func regexpReplace(c *compiler, a []*Expr) *Expr {
 	return strict(textType, c.allAs([]*Expr{a[0], a[2]}, textType), func(r *Row, v []change.Value) change.Value {
 		added := 0
 		replaced := pattern.ReplaceAllFunc(v[0].Bytes, func([]byte) []byte {
-			if added += len(v[1].Bytes); added > longestText {
+			added += len(v[1].Bytes)
+			if added > longestText {
 				return r.tooLong().Bytes
 			}
 			return v[1].Bytes

@@ -33,11 +33,28 @@ var (
 
 // namedTypes holds each type with its default parameters.
 var namedTypes = map[string]change.Type{
-	"BOOLEAN": booleanType, "TINYINT": {Kind: change.Int, Precision: 8}, "SMALLINT": {Kind: change.Int, Precision: 16},
-	"INT": intType, "INTEGER": intType, "BIGINT": bigintType, "FLOAT": {Kind: change.Float32}, "DOUBLE": doubleType,
-	"DECIMAL": decimalType(10, 0), "DEC": decimalType(10, 0), "NUMERIC": decimalType(10, 0),
-	"STRING": textType, "VARCHAR": textType, "CHAR": textType, "JSON": {Kind: change.JSON}, "BYTES": bytesType, "VARBINARY": bytesType, "BINARY": bytesType,
-	"DATE": dateType, "TIME": {Kind: change.Time}, "TIMESTAMP": {Kind: change.DateTime, Scale: 6}, "TIMESTAMP_LTZ": {Kind: change.Instant, Scale: 6},
+	"BOOLEAN":       booleanType,
+	"TINYINT":       {Kind: change.Int, Precision: 8},
+	"SMALLINT":      {Kind: change.Int, Precision: 16},
+	"INT":           intType,
+	"INTEGER":       intType,
+	"BIGINT":        bigintType,
+	"FLOAT":         {Kind: change.Float32},
+	"DOUBLE":        doubleType,
+	"DECIMAL":       decimalType(10, 0),
+	"DEC":           decimalType(10, 0),
+	"NUMERIC":       decimalType(10, 0),
+	"STRING":        textType,
+	"VARCHAR":       textType,
+	"CHAR":          textType,
+	"JSON":          {Kind: change.JSON},
+	"BYTES":         bytesType,
+	"VARBINARY":     bytesType,
+	"BINARY":        bytesType,
+	"DATE":          dateType,
+	"TIME":          {Kind: change.Time},
+	"TIMESTAMP":     {Kind: change.DateTime, Scale: 6},
+	"TIMESTAMP_LTZ": {Kind: change.Instant, Scale: 6},
 }
 
 func decimalType(precision, scale int) change.Type {
@@ -53,16 +70,19 @@ func Resolve(written *syntax.Type, line int) (change.Type, error) {
 	t, known := namedTypes[written.Name]
 	switch parameters := written.Parameters; {
 	case !known:
-		return t, syntax.Errorf(line, "%s is not a type of a column; use BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL(p, s), "+
+		return t, syntax.Errorf(line, "%s is not a type of a column; "+
+			"use BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL(p, s), "+
 			"STRING, JSON, BYTES, DATE, TIME, TIMESTAMP, TIMESTAMP_LTZ or ARRAY<type>", written.Name)
 	case len(parameters) == 0:
 	case t.Kind == change.Decimal:
 		const widest = 1000
-		if t.Precision = parameters[0]; len(parameters) > 1 {
+		t.Precision = parameters[0]
+		if len(parameters) > 1 {
 			t.Scale = parameters[1]
 		}
 		if t.Precision < 1 || t.Precision > widest || t.Scale > t.Precision {
-			return t, syntax.Errorf(line, "a DECIMAL has 1 to %d digits, and no more than those after the point", widest)
+			return t, syntax.Errorf(line, "a DECIMAL has 1 to %d digits, and no more than those after the point",
+				widest)
 		}
 	case t.Kind == change.Time || isTimestamp(t):
 		if t.Scale = parameters[0]; t.Scale > 9 {
@@ -107,9 +127,21 @@ func TypeName(t change.Type) string {
 }
 
 var kindNames = map[change.Kind]string{
-	0: "NULL", change.Bool: "BOOLEAN", change.Float32: "FLOAT", change.Float64: "DOUBLE", change.Decimal: "DECIMAL", change.Text: "STRING",
-	change.Binary: "BYTES", change.JSON: "JSON", change.Date: "DATE", change.DateTime: "TIMESTAMP", change.Instant: "TIMESTAMP_LTZ", change.Time: "TIME",
-	monthsKind: "INTERVAL", millisKind: "INTERVAL", unitKind: "unit of time",
+	0:               "NULL",
+	change.Bool:     "BOOLEAN",
+	change.Float32:  "FLOAT",
+	change.Float64:  "DOUBLE",
+	change.Decimal:  "DECIMAL",
+	change.Text:     "STRING",
+	change.Binary:   "BYTES",
+	change.JSON:     "JSON",
+	change.Date:     "DATE",
+	change.DateTime: "TIMESTAMP",
+	change.Instant:  "TIMESTAMP_LTZ",
+	change.Time:     "TIME",
+	monthsKind:      "INTERVAL",
+	millisKind:      "INTERVAL",
+	unitKind:        "unit of time",
 }
 
 // Storable reports whether a column can have the type.
@@ -149,7 +181,8 @@ func asDecimalType(t change.Type) change.Type {
 
 // commonType returns the type that two types are compared in.
 func commonType(a, b change.Type) (t change.Type, exists bool) {
-	if a, b = Signed(a), Signed(b); a.Kind > b.Kind {
+	a, b = Signed(a), Signed(b)
+	if a.Kind > b.Kind {
 		a, b = b, a
 	}
 	switch {
@@ -246,7 +279,9 @@ func (c *compiler) as(e *Expr, t change.Type) *Expr {
 		}
 		return e
 	}
-	if _, related := commonType(from, t); !related || t.Kind == change.Int && isNumber(from) && !isInteger(from) || t.Kind == change.Bool && isNumber(from) {
+	_, related := commonType(from, t)
+	mayLoseDigits := isNumber(from) && (t.Kind == change.Bool || t.Kind == change.Int && !isInteger(from))
+	if !related || mayLoseDigits {
 		return c.failf("expected %s, not %s", TypeName(t), TypeName(from))
 	}
 	if e.constant {

@@ -12,7 +12,9 @@ import (
 // JobZone is the zone that a job must set, since Flink would take its host's. It is nil if the script sets one.
 func (s *Script) JobZone() (*time.Location, error) {
 	// A query that only Flink can run has an error here.
-	first := slices.IndexFunc(s.Statements, func(each syntax.Statement) bool { return each.Query != nil || each.Err != nil })
+	first := slices.IndexFunc(s.Statements, func(each syntax.Statement) bool {
+		return each.Query != nil || each.Err != nil
+	})
 	if s.zones[max(first, 0)] != nil {
 		return nil, nil
 	}

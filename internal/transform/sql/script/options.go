@@ -9,7 +9,8 @@ import (
 	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
-// options hands out a table's options, and notes which were asked for. It never quotes a value, which may be a password.
+// options hands out a table's options, and notes which were asked for.
+// It never quotes a value, which may be a password.
 type options struct {
 	table *syntax.Table
 	asked []string
@@ -55,7 +56,8 @@ func (o *options) choose(key string, choices ...string) string {
 
 func (o *options) is(key string) bool { return o.choose(key, "false", "true") == "true" }
 
-// finish accepts the options that only tune Flink or Debezium. One that ends in a dot stands for all that begin with it.
+// finish accepts the options that only tune Flink or Debezium.
+// One that ends in a dot stands for all that begin with it.
 // A misspelt option is the first error, since it is the cause of others.
 func (o *options) finish(s *Script, tuning []string) error {
 	for _, option := range o.table.Options {
@@ -85,32 +87,41 @@ func prefixed(names string, prefixes ...string) (all []string) {
 	return all
 }
 
-const jsonOptions = "ignore-parse-errors fail-on-missing-field timestamp-format.standard map-null-key.mode map-null-key.literal " +
-	"encode.decimal-as-plain-number encode.ignore-null-fields"
+const jsonOptions = "ignore-parse-errors fail-on-missing-field timestamp-format.standard " +
+	"map-null-key.mode map-null-key.literal encode.decimal-as-plain-number encode.ignore-null-fields"
 
 var (
 	formatPrefixes = []string{"json.", "key.json.", "value.json.", "debezium-json.", "value.debezium-json."}
 	formatTuning   = prefixed(jsonOptions, formatPrefixes...)
 	sourceTuning   = slices.Concat(formatTuning,
-		prefixed("chunk.size chunk.key-column enabled backfill.skip unbounded-chunk-first.enabled", "scan.incremental.snapshot."),
-		prefixed("upper-bound lower-bound", "chunk-key.even-distribution.factor.", "split-key.even-distribution.factor."),
-		strings.Fields("debezium. format debezium-json.schema-include scan.snapshot.fetch.size connect.timeout connect.max-retries connection.pool.size "+
-			"chunk-meta.group.size scan.newly-added-table.enabled scan.incremental.close-idle-reader.enabled"))
+		prefixed("chunk.size chunk.key-column enabled backfill.skip unbounded-chunk-first.enabled",
+			"scan.incremental.snapshot."),
+		prefixed("upper-bound lower-bound",
+			"chunk-key.even-distribution.factor.", "split-key.even-distribution.factor."),
+		strings.Fields("debezium. format debezium-json.schema-include scan.snapshot.fetch.size "+
+			"connect.timeout connect.max-retries connection.pool.size chunk-meta.group.size "+
+			"scan.newly-added-table.enabled scan.incremental.close-idle-reader.enabled"))
 	connectorTuning = map[string][]string{
-		"mysql-cdc": strings.Fields("jdbc.properties. server-id heartbeat.interval scan.parse.online.schema.changes.enabled use.legacy.json.format"),
-		"postgres-cdc": strings.Fields("slot.name decoding.plugin.name changelog-mode heartbeat.interval.ms scan.lsn-commit.checkpoints-num-delay " +
-			"scan.include-partitioned-tables.enabled"),
+		"mysql-cdc": strings.Fields("jdbc.properties. server-id heartbeat.interval " +
+			"scan.parse.online.schema.changes.enabled use.legacy.json.format"),
+		"postgres-cdc": strings.Fields("slot.name decoding.plugin.name changelog-mode heartbeat.interval.ms " +
+			"scan.lsn-commit.checkpoints-num-delay scan.include-partitioned-tables.enabled"),
 		"oracle-cdc": nil,
 	}
 	kafkaTuning = slices.Concat(formatTuning,
-		prefixed("parallelism partitioner delivery-guarantee semantic transactional-id-prefix buffer-flush.max-rows buffer-flush.interval", "sink."),
-		prefixed("startup.mode startup.specific-offsets startup.timestamp-millis bounded.mode topic-partition-discovery.interval", "scan."),
+		prefixed("parallelism partitioner delivery-guarantee semantic transactional-id-prefix "+
+			"buffer-flush.max-rows buffer-flush.interval", "sink."),
+		prefixed("startup.mode startup.specific-offsets startup.timestamp-millis "+
+			"bounded.mode topic-partition-discovery.interval", "scan."),
 		strings.Fields("properties. value.fields-include"))
-	fileTuning = slices.Concat(formatTuning, prefixed("file-size rollover-interval check-interval", "sink.rolling-policy."),
+	fileTuning = slices.Concat(formatTuning,
+		prefixed("file-size rollover-interval check-interval", "sink.rolling-policy."),
 		strings.Fields("sink.parallelism auto-compaction compaction.file-size source.monitor-interval"))
 	printTuning = strings.Fields("print-identifier sink.parallelism")
 )
 
-// changesRows lists the beginnings of those options of Debezium that decide what the records hold, and so cannot be passed over.
-var changesRows = prefixed("column.exclude column.include column.blacklist column.whitelist column.mask column.truncate "+
-	"table.exclude table.include table.blacklist table.whitelist snapshot.select snapshot.include message.key", "debezium.")
+// changesRows lists the beginnings of those options of Debezium that decide what the records hold,
+// and so cannot be passed over.
+var changesRows = prefixed("column.exclude column.include column.blacklist column.whitelist "+
+	"column.mask column.truncate table.exclude table.include table.blacklist table.whitelist "+
+	"snapshot.select snapshot.include message.key", "debezium.")

@@ -49,7 +49,8 @@ func Parse(text string) (*Script, error) {
 		case statement.Setting.Key == ZoneSetting:
 			zone, err = parseZone(*statement.Setting)
 		case resemblesZoneSetting(statement.Setting.Key):
-			err = syntax.Errorf(statement.Line, "there is no setting %s; the nearest is '%s'", syntax.QuoteString(statement.Setting.Key), ZoneSetting)
+			err = syntax.Errorf(statement.Line, "there is no setting %s; the nearest is '%s'",
+				syntax.QuoteString(statement.Setting.Key), ZoneSetting)
 		}
 		if err != nil {
 			return nil, err
@@ -192,8 +193,11 @@ func (s *Script) Plan() (plan Plan, err error) {
 		if err != nil {
 			return plan, err
 		}
-		if plan.Queries, read = append(plan.Queries, q), append(read, source); len(Databases(read)) > 1 {
-			return plan, syntax.Errorf(statement.Line, "this query reads another server, login or start than the one before it; give each a script of its own")
+		plan.Queries = append(plan.Queries, q)
+		read = append(read, source)
+		if len(Databases(read)) > 1 {
+			return plan, syntax.Errorf(statement.Line, "this query reads another server, login or start than the one before it; "+
+				"give each a script of its own")
 		}
 	}
 	if len(read) == 0 {
@@ -210,7 +214,8 @@ func (s *Script) query(statement syntax.Statement, zone *time.Location) (q Query
 	}
 	i := slices.IndexFunc(s.Sources, func(source *Source) bool { return source.Table == from })
 	if i < 0 {
-		return q, nil, needsFlink(statement.Line, "reading a table of the connector "+syntax.QuoteString(connectorOf(from)))
+		connector := syntax.QuoteString(connectorOf(from))
+		return q, nil, needsFlink(statement.Line, "reading a table of the connector "+connector)
 	}
 	source = s.Sources[i]
 	q.Query = &query.Query{

@@ -56,7 +56,8 @@ func Databases(sources []*Source) (all []*Database) {
 			return d.connection == s.connection && (s.scheme == "mysql" || d.Sources[0].database == s.database)
 		})
 		if i < 0 {
-			i, all = len(all), append(all, &Database{connection: s.connection})
+			i = len(all)
+			all = append(all, &Database{connection: s.connection})
 		}
 		if !slices.Contains(all[i].Sources, s) {
 			all[i].Sources = append(all[i].Sources, s)
@@ -68,7 +69,9 @@ func Databases(sources []*Source) (all []*Database) {
 // URL has no password.
 func (d *Database) URL() string {
 	u := url.URL{Scheme: d.scheme, User: url.User(d.user), Host: d.host, RawQuery: d.parameters}
-	if name := d.Sources[0].database; name != "" && !slices.ContainsFunc(d.Sources, func(s *Source) bool { return s.database != name }) {
+	name := d.Sources[0].database
+	isInOther := func(s *Source) bool { return s.database != name }
+	if name != "" && !slices.ContainsFunc(d.Sources, isInOther) {
 		u.Path = "/" + name
 	}
 	return u.String()
@@ -101,22 +104,28 @@ func group(patterns string) string {
 }
 
 func (s *Script) newSource(t *syntax.Table) (*Source, error) {
-	o, connector := &options{table: t, asked: []string{"connector"}}, connectorOf(t)
+	o := &options{table: t, asked: []string{"connector"}}
+	connector := connectorOf(t)
 	tuning, known := connectorTuning[connector]
 	if !known {
 		return nil, syntax.Errorf(o.line("connector"), "the connector must be mysql-cdc, postgres-cdc or oracle-cdc")
 	}
 	source := &Source{Table: t, database: o.require("database-name")}
-	source.scheme, source.user, source.Password = strings.TrimSuffix(connector, "-cdc"), o.require("username"), o.get("password")
-	owner, parameters := source.database, url.Values{}
+	source.scheme = strings.TrimSuffix(connector, "-cdc")
+	source.user = o.require("username")
+	source.Password = o.get("password")
+	owner := source.database
+	parameters := url.Values{}
 	switch source.scheme {
 	case "mysql":
-		if source.host = address(o, "3306"); !plainName.MatchString(owner) {
+		source.host = address(o, "3306")
+		if !plainName.MatchString(owner) {
 			source.database = ""
 		}
 		mysqlSecurity(o, parameters)
 	case "postgres":
-		source.host, owner = address(o, "5432"), o.require("schema-name")
+		source.host = address(o, "5432")
+		owner = o.require("schema-name")
 		for _, name := range []string{"sslmode", "sslrootcert", "sslcert", "sslkey"} {
 			setIfAny(parameters, name, o.get("debezium.database."+name))
 		}
@@ -124,7 +133,8 @@ func (s *Script) newSource(t *syntax.Table) (*Source, error) {
 		owner = o.require("schema-name")
 		source.oracleAddress(o, parameters)
 	}
-	source.parameters, source.Pattern = parameters.Encode(), group(owner)+`\.`+group(o.require("table-name"))
+	source.parameters = parameters.Encode()
+	source.Pattern = group(owner) + `\.` + group(o.require("table-name"))
 	var err error
 	if source.tables, err = pattern.Compile("the pattern", []string{source.Pattern}); err != nil {
 		o.failf("table-name", "or its database is not a regular expression: %v", err)
@@ -163,7 +173,8 @@ func mysqlSecurity(o *options, parameters url.Values) {
 	if o.is("jdbc.properties.verifyServerCertificate") {
 		mode = "verify_ca"
 	}
-	setIfAny(parameters, "ssl-mode", strings.ToLower(cmp.Or(o.get("jdbc.properties.sslMode"), o.get("debezium.database.ssl.mode"), mode)))
+	ofDriver, ofDebezium := o.get("jdbc.properties.sslMode"), o.get("debezium.database.ssl.mode")
+	setIfAny(parameters, "ssl-mode", strings.ToLower(cmp.Or(ofDriver, ofDebezium, mode)))
 	for _, name := range []string{"ssl-ca", "ssl-cert", "ssl-key"} {
 		setIfAny(parameters, name, o.get(name))
 	}
@@ -184,24 +195,45 @@ func (s *Source) oracleAddress(o *options, parameters url.Values) {
 		o.failf("url", "must be jdbc:oracle:thin:@host:port/service or jdbc:oracle:thin:@host:port:sid")
 		return
 	}
-	if s.host, s.database = parts[1]+":"+parts[2], parts[4]; parts[3] == ":" {
+	s.host = parts[1] + ":" + parts[2]
+	s.database = parts[4]
+	if parts[3] == ":" {
 		s.database = ""
 		parameters.Set("sid", parts[4])
 	}
 }
 
+// ownModes holds the values of scan.startup.mode that not every connector has.
+var ownModes = map[string][]string{
+	"mysql":    {"earliest-offset", "specific-offset", "timestamp"},
+	"postgres": {"committed-offset"},
+	"oracle":   {"specific-offset"},
+}
+
+// snapshotStarts holds the values of Debezium's snapshot.mode that mean another start than the initial one.
+var snapshotStarts = map[string]string{
+	"initial_only": "snapshot",
+	"never":        "latest",
+	"schema_only":  "latest",
+	"no_data":      "latest",
+}
+
 func (s *Source) readStart(o *options) {
 	const offset = "scan.startup.specific-offset."
-	modes := map[string][]string{"mysql": {"earliest-offset", "specific-offset", "timestamp"}, "postgres": {"committed-offset"}, "oracle": {"specific-offset"}}
-	mode := o.choose("scan.startup.mode", append([]string{"initial", "snapshot", "latest-offset"}, modes[s.scheme]...)...)
-	switch s.Start = strings.TrimSuffix(mode, "-offset"); {
+	modes := append([]string{"initial", "snapshot", "latest-offset"}, ownModes[s.scheme]...)
+	mode := o.choose("scan.startup.mode", modes...)
+	s.Start = strings.TrimSuffix(mode, "-offset")
+	switch {
 	case mode == "timestamp":
 		millis, err := strconv.ParseInt(o.require("scan.startup.timestamp-millis"), 10, 64)
-		if s.Start += ":" + time.UnixMilli(millis).UTC().Format(time.RFC3339Nano); err != nil {
+		s.Start += ":" + time.UnixMilli(millis).UTC().Format(time.RFC3339Nano)
+		if err != nil {
 			o.failf("scan.startup.timestamp-millis", "must be a number")
 		}
 	case mode == "committed-offset":
-		s.Start, s.Slot, s.Publication = "earliest", o.require("slot.name"), cmp.Or(o.get("debezium.publication.name"), "dbz_publication")
+		s.Start = "earliest"
+		s.Slot = o.require("slot.name")
+		s.Publication = cmp.Or(o.get("debezium.publication.name"), "dbz_publication")
 	case mode == "specific-offset" && s.scheme == "oracle":
 		s.Start = "position:" + o.require(offset+"scn")
 	case mode == "specific-offset":
@@ -212,17 +244,22 @@ func (s *Source) readStart(o *options) {
 		}
 		s.Start = "position:" + o.require(offset+"file") + ":" + o.require(offset+"pos")
 	}
-	if snapshot := o.choose("debezium.snapshot.mode", "initial", "when_needed", "initial_only", "never", "schema_only", "no_data"); mode == "initial" {
-		s.Start = cmp.Or(map[string]string{"initial_only": "snapshot", "never": "latest", "schema_only": "latest", "no_data": "latest"}[snapshot], mode)
+	snapshot := o.choose("debezium.snapshot.mode",
+		"initial", "when_needed", "initial_only", "never", "schema_only", "no_data")
+	if mode == "initial" {
+		s.Start = cmp.Or(snapshotStarts[snapshot], mode)
 	}
 	// They may stay in a script whose mode has changed.
-	o.asked = append(o.asked, append(prefixed("file pos scn gtid-set skip-events skip-rows", offset), "scan.startup.timestamp-millis")...)
+	o.asked = append(o.asked, prefixed("file pos scn gtid-set skip-events skip-rows", offset)...)
+	o.asked = append(o.asked, "scan.startup.timestamp-millis")
 }
 
 func refuseRowOptions(o *options) {
 	for _, option := range o.table.Options {
-		skipsRows := option.Key == "debezium.skipped.operations" && !strings.EqualFold(option.Value, "none") && strings.ContainsAny(option.Value, "cudCUD")
-		if skipsRows || slices.ContainsFunc(changesRows, func(start string) bool { return strings.HasPrefix(option.Key, start) }) {
+		skipsRows := option.Key == "debezium.skipped.operations" &&
+			!strings.EqualFold(option.Value, "none") && strings.ContainsAny(option.Value, "cudCUD")
+		beginsKey := func(start string) bool { return strings.HasPrefix(option.Key, start) }
+		if skipsRows || slices.ContainsFunc(changesRows, beginsKey) {
 			o.failf(option.Key, "would change the rows; say the same with SELECT and WHERE, or with --mask")
 		}
 	}

@@ -15,7 +15,8 @@ func (s *Script) route(q *Query) error {
 	o := &options{table: q.Target, asked: []string{"connector"}}
 	switch connector := connectorOf(q.Target); connector {
 	case "print":
-		if q.To = "-"; o.is("standard-error") {
+		q.To = "-"
+		if o.is("standard-error") {
 			o.failf("standard-error", "is not supported, since records go to standard output")
 		}
 		return o.finish(s, printTuning)
@@ -28,7 +29,8 @@ func (s *Script) route(q *Query) error {
 	case "":
 		return syntax.Errorf(q.Target.Line, "table %s has no 'connector'", q.Target.Name)
 	default:
-		return needsFlink(o.line("connector"), "writing to a connector other than kafka, upsert-kafka, filesystem and print")
+		return needsFlink(o.line("connector"),
+			"writing to a connector other than kafka, upsert-kafka, filesystem and print")
 	}
 }
 
@@ -70,8 +72,10 @@ func (s *Script) routeToKafka(q *Query, o *options, upserts bool) {
 		formatKey = "format"
 	}
 	o.choose("key.format", "json")
-	if q.Upserts = upserts; upserts {
-		if parameters.Set("tombstones", "true"); q.Target.Key == nil {
+	q.Upserts = upserts
+	if upserts {
+		parameters.Set("tombstones", "true")
+		if q.Target.Key == nil {
 			o.fail(syntax.Errorf(q.Target.Line, "table %s needs a PRIMARY KEY for upsert-kafka", q.Target.Name))
 		}
 	}
@@ -80,7 +84,9 @@ func (s *Script) routeToKafka(q *Query, o *options, upserts bool) {
 		o.fail(checkColumns(q.Target))
 	}
 	brokers := strings.ReplaceAll(o.require("properties.bootstrap.servers"), " ", "")
-	q.To = format(o, formatKey, "json", "debezium-json") + "=kafka://" + kafkaLogin(o, parameters) + brokers + "?" + parameters.Encode()
+	name := format(o, formatKey, "json", "debezium-json")
+	login := kafkaLogin(o, parameters)
+	q.To = name + "=kafka://" + login + brokers + "?" + parameters.Encode()
 }
 
 // kafkaLogin returns what precedes the host in a URL.
@@ -101,7 +107,8 @@ func kafkaLogin(o *options, parameters url.Values) string {
 	if !strings.HasPrefix(protocol, "sasl") {
 		return ""
 	}
-	if setIfAny(parameters, "sasl", o.get("properties.sasl.mechanism")); login["username"] == "" {
+	setIfAny(parameters, "sasl", o.get("properties.sasl.mechanism"))
+	if login["username"] == "" {
 		o.failf("properties.sasl.jaas.config", `needs a username="..."`)
 	}
 	return url.UserPassword(login["username"], login["password"]).String() + "@"

@@ -60,23 +60,27 @@ func (n *Node) Replace(column func(*Node) string) string {
 	return text.String() + n.Source[done:]
 }
 
+// expressionParser reads expressions and types.
+type expressionParser struct{ tokenReader }
+
 // ParseExpression parses a text that is one expression.
 func ParseExpression(text string) (*Node, error) {
 	tokens, err := lex(text)
 	if err != nil {
 		return nil, err
 	}
-	p := parser{source: text, tokens: tokens}
+	p := expressionParser{tokenReader{source: text, tokens: tokens}}
 	n := p.expression()
 	return n, p.finish()
 }
 
 // node covers the tokens from the one at index from to the last that was read.
-func (p *parser) node(from int, kind Kind, name string, arguments ...*Node) *Node {
+func (p *expressionParser) node(from int, kind Kind, name string, arguments ...*Node) *Node {
 	n := &Node{Kind: kind, Name: name, Arguments: arguments}
 	if p.err == nil {
 		first := p.tokens[from]
-		n.Line, n.Start, n.Source = first.line, first.start, p.source[first.start:p.tokens[p.at-1].end]
+		n.Line, n.Start = first.line, first.start
+		n.Source = p.source[first.start:p.tokens[p.at-1].end]
 	}
 	return n
 }
@@ -87,11 +91,11 @@ var (
 	arithmetic = [][]string{{"+", "-"}, {"*", "/", "%", "||"}}
 )
 
-func (p *parser) expression() *Node { return p.chain(logical, p.negation) }
+func (p *expressionParser) expression() *Node { return p.chain(logical, p.negation) }
 
-func (p *parser) sum() *Node { return p.chain(arithmetic, p.signed) }
+func (p *expressionParser) sum() *Node { return p.chain(arithmetic, p.signed) }
 
-func (p *parser) chain(levels [][]string, operand func() *Node) *Node {
+func (p *expressionParser) chain(levels [][]string, operand func() *Node) *Node {
 	if len(levels) == 0 {
 		return operand()
 	}
@@ -105,33 +109,39 @@ func (p *parser) chain(levels [][]string, operand func() *Node) *Node {
 	return n
 }
 
-func (p *parser) negation() *Node {
+func (p *expressionParser) negation() *Node {
 	defer func(depth int) { p.depth = depth }(p.depth)
 	from := p.at
-	if p.descend(); p.accept("NOT") {
+	p.descend()
+	if p.accept("NOT") {
 		return p.node(from, Call, "NOT", p.negation())
 	}
-	for n := p.sum(); ; p.descend() {
+	n := p.sum()
+	for {
 		name, negated, others := p.predicate()
 		if name == "" {
 			return n
 		}
-		if n = p.node(from, Call, name, append([]*Node{n}, others...)...); negated {
+		n = p.node(from, Call, name, append([]*Node{n}, others...)...)
+		if negated {
 			n = p.node(from, Call, "NOT", n)
 		}
+		p.descend()
 	}
 }
 
 // predicate reads what may follow the first operand of a comparison.
-func (p *parser) predicate() (name string, negated bool, others []*Node) {
+func (p *expressionParser) predicate() (name string, negated bool, others []*Node) {
 	if name = p.acceptAny("=", "<>", "!=", "<", "<=", ">", ">="); name != "" {
 		return strings.Replace(name, "!=", "<>", 1), false, []*Node{p.sum()}
 	}
 	if p.accept("IS") {
-		if negated = p.accept("NOT"); p.accept("DISTINCT", "FROM") {
+		negated = p.accept("NOT")
+		if p.accept("DISTINCT", "FROM") {
 			return "IS DISTINCT FROM", negated, []*Node{p.sum()}
 		}
-		if name = p.acceptAny("NULL", "TRUE", "FALSE", "UNKNOWN"); p.peek().is("JSON") {
+		name = p.acceptAny("NULL", "TRUE", "FALSE", "UNKNOWN")
+		if p.peek().is("JSON") {
 			p.needsFlink("IS JSON")
 		} else if name == "" {
 			p.expected("NULL, TRUE, FALSE or DISTINCT FROM")
@@ -150,7 +160,8 @@ func (p *parser) predicate() (name string, negated bool, others []*Node) {
 		p.expect("(")
 		others = p.arguments(")")
 	case "LIKE":
-		if others = append(others, p.sum()); p.accept("ESCAPE") {
+		others = append(others, p.sum())
+		if p.accept("ESCAPE") {
 			others = append(others, p.sum())
 		}
 	case "SIMILAR":
@@ -159,7 +170,7 @@ func (p *parser) predicate() (name string, negated bool, others []*Node) {
 	return name, negated, others
 }
 
-func (p *parser) signed() *Node {
+func (p *expressionParser) signed() *Node {
 	defer func(depth int) { p.depth = depth }(p.depth)
 	from := p.at
 	if sign := p.acceptAny("+", "-"); sign == "-" && p.peek().kind == numberToken {
@@ -177,7 +188,7 @@ func (p *parser) signed() *Node {
 	return n
 }
 
-func (p *parser) arguments(closer string) (all []*Node) {
+func (p *expressionParser) arguments(closer string) (all []*Node) {
 	if !p.accept(closer) {
 		p.list(func() { all = append(all, p.expression()) })
 		p.expect(closer)
@@ -186,14 +197,15 @@ func (p *parser) arguments(closer string) (all []*Node) {
 }
 
 // reserved words end an expression, and so are neither a column nor an alias unless quoted.
-var reserved = strings.Fields("AND AS BETWEEN CROSS ELSE END EXCEPT FETCH FOR FROM FULL GROUP HAVING IN INNER INTERSECT IS JOIN LEFT LIKE LIMIT " +
-	"MATCH_RECOGNIZE NATURAL NOT OFFSET ON OR ORDER QUALIFY RIGHT SELECT THEN UNION WHEN WHERE WINDOW")
+var reserved = strings.Fields("AND AS BETWEEN CROSS ELSE END EXCEPT FETCH FOR FROM FULL GROUP HAVING " +
+	"IN INNER INTERSECT IS JOIN LEFT LIKE LIMIT MATCH_RECOGNIZE NATURAL NOT OFFSET ON OR ORDER QUALIFY " +
+	"RIGHT SELECT THEN UNION WHEN WHERE WINDOW")
 
 func (t token) isName() bool {
 	return t.kind == quotedToken || t.kind == wordToken && !slices.ContainsFunc(reserved, t.is)
 }
 
-func (p *parser) primary() *Node {
+func (p *expressionParser) primary() *Node {
 	from, t := p.at, p.peek()
 	switch {
 	case t.kind == numberToken:

@@ -11,7 +11,7 @@ var (
 )
 
 // specialForm reads what begins with a word, or returns nil if the word is a column.
-func (p *parser) specialForm(word string) *Node {
+func (p *expressionParser) specialForm(word string) *Node {
 	from, following := p.at, p.peekAt(1)
 	switch {
 	case p.acceptAny("NULL", "TRUE", "FALSE") != "":
@@ -42,7 +42,7 @@ func (p *parser) specialForm(word string) *Node {
 }
 
 // cases gives CASE the arguments when, then, ... else. CASE OF has its operand before them.
-func (p *parser) cases(from int) *Node {
+func (p *expressionParser) cases(from int) *Node {
 	name, arguments := "CASE", []*Node(nil)
 	if !p.peek().is("WHEN") {
 		name, arguments = "CASE OF", []*Node{p.expression()}
@@ -61,12 +61,12 @@ func (p *parser) cases(from int) *Node {
 	return p.node(from, Call, name, append(arguments, otherwise)...)
 }
 
-func (p *parser) unit() *Node {
+func (p *expressionParser) unit() *Node {
 	from := p.at
 	return p.node(from, Keyword, strings.TrimSuffix(strings.ToUpper(p.name()), "S"))
 }
 
-func (p *parser) call(from int, name string) *Node {
+func (p *expressionParser) call(from int, name string) *Node {
 	if slices.Contains(aggregates, name) {
 		p.needsFlink("an aggregate such as " + name)
 	}
@@ -98,7 +98,8 @@ func (p *parser) call(from int, name string) *Node {
 	} else if name == "JSON_VALUE" && p.accept("RETURNING") {
 		target = p.sqlType()
 	}
-	if p.expect(")"); p.peek().is("OVER") {
+	p.expect(")")
+	if p.peek().is("OVER") {
 		p.needsFlink("a window")
 	}
 	n := p.node(from, Call, name, arguments...)
@@ -106,10 +107,18 @@ func (p *parser) call(from int, name string) *Node {
 	return n
 }
 
-func (p *parser) trim() (name string, arguments []*Node) {
-	name = map[string]string{"": "BTRIM", "BOTH": "BTRIM", "LEADING": "LTRIM", "TRAILING": "RTRIM"}[p.acceptAny("BOTH", "LEADING", "TRAILING")]
+func (p *expressionParser) trim() (name string, arguments []*Node) {
+	switch p.acceptAny("BOTH", "LEADING", "TRAILING") {
+	case "LEADING":
+		name = "LTRIM"
+	case "TRAILING":
+		name = "RTRIM"
+	default:
+		name = "BTRIM"
+	}
 	p.accept("FROM")
-	if arguments = []*Node{p.expression()}; p.accept("FROM") {
+	arguments = []*Node{p.expression()}
+	if p.accept("FROM") {
 		arguments = []*Node{p.expression(), arguments[0]}
 	}
 	return name, arguments

@@ -73,10 +73,12 @@ func lex(text string) (tokens []token, err error) {
 		if problem != "" {
 			return nil, Errorf(line, "%s", problem)
 		}
-		if t.end = at + length; t.kind != endToken {
+		t.end = at + length
+		if t.kind != endToken {
 			tokens = append(tokens, t)
 		}
-		line, at = line+strings.Count(text[at:t.end], "\n"), t.end
+		line += strings.Count(text[at:t.end], "\n")
+		at = t.end
 	}
 	return tokens, nil
 }
@@ -107,10 +109,12 @@ func (t *token) read(rest string) (length int, problem string) {
 		t.kind = quotedToken
 		return t.readQuoted(rest, "`")
 	}
-	if t.kind, t.text = wordToken, wordPattern.FindString(rest); t.text == "" {
-		if t.kind, t.text = numberToken, numberPattern.FindString(rest); t.text == "" {
-			t.kind, t.text = symbolToken, symbolPattern.FindString(rest)
-		}
+	if word := wordPattern.FindString(rest); word != "" {
+		t.kind, t.text = wordToken, word
+	} else if number := numberPattern.FindString(rest); number != "" {
+		t.kind, t.text = numberToken, number
+	} else {
+		t.kind, t.text = symbolToken, symbolPattern.FindString(rest)
 	}
 	return len(t.text), ""
 }
@@ -124,7 +128,8 @@ func (t *token) readQuoted(rest, quote string) (length int, problem string) {
 		if next < 0 {
 			return 0, "this " + quote + " is never closed"
 		}
-		if length += next + 1; !strings.HasPrefix(rest[length:], quote) {
+		length += next + 1
+		if !strings.HasPrefix(rest[length:], quote) {
 			t.text = strings.ReplaceAll(rest[1:length-1], quote+quote, quote)
 			return length, ""
 		}

@@ -42,6 +42,13 @@ type Item struct {
 	Alias string
 }
 
+// statementParser reads queries, tables and settings.
+type statementParser struct{ expressionParser }
+
+func newStatementParser(source string, tokens []token) *statementParser {
+	return &statementParser{expressionParser{tokenReader{source: source, tokens: tokens}}}
+}
+
 // ParseScript fails only if it cannot tell where statements end.
 func ParseScript(text string) (statements []Statement, err error) {
 	// Windows' copy ends the files that it joins with a Ctrl-Z.
@@ -53,9 +60,11 @@ func ParseScript(text string) (statements []Statement, err error) {
 			end = len(tokens)
 		}
 		if end > 0 {
-			p := parser{source: text, tokens: tokens[:end]}
+			p := newStatementParser(text, tokens[:end])
 			s := p.statement()
-			s.Source, s.Line, s.Err = text[tokens[0].start:tokens[end-1].end], tokens[0].line, p.finish()
+			s.Source = text[tokens[0].start:tokens[end-1].end]
+			s.Line = tokens[0].line
+			s.Err = p.finish()
 			statements = append(statements, s)
 		}
 		tokens = tokens[min(end+1, len(tokens)):]
@@ -69,7 +78,7 @@ func ParseItems(text string) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := parser{source: text, tokens: tokens}
+	p := newStatementParser(text, tokens)
 	items := p.items()
 	return items, p.finish()
 }
@@ -80,7 +89,7 @@ func NeedsFlink(err error) bool {
 	return ok && e.NeedsFlink
 }
 
-func (p *parser) statement() (s Statement) {
+func (p *statementParser) statement() (s Statement) {
 	// All queries of a script run together anyway.
 	_ = p.accept("EXECUTE", "STATEMENT", "SET", "BEGIN") || p.accept("BEGIN", "STATEMENT", "SET") || p.accept("END")
 	switch t := p.peek(); {
@@ -102,7 +111,8 @@ func (p *parser) statement() (s Statement) {
 	case p.accept("SET"):
 		s.Setting = p.setting()
 	case p.accept("INSERT", "INTO"):
-		into, columns := p.tableName(), []string(nil)
+		into := p.tableName()
+		var columns []string
 		if p.peek().is("(") && !p.peekAt(1).is("SELECT") {
 			columns = p.names()
 		}
@@ -119,7 +129,7 @@ func (p *parser) statement() (s Statement) {
 }
 
 // setting also takes the old form without quotes.
-func (p *parser) setting() *Option {
+func (p *statementParser) setting() *Option {
 	if p.peek().kind == stringToken {
 		return new(p.option())
 	}
@@ -127,13 +137,14 @@ func (p *parser) setting() *Option {
 	for p.peek().kind != endToken && !p.peek().is("=") {
 		o.Key += p.next().text
 	}
-	for p.expect("="); p.peek().kind != endToken; {
+	p.expect("=")
+	for p.peek().kind != endToken {
 		o.Value += p.next().text
 	}
 	return o
 }
 
-func (p *parser) option() Option {
+func (p *statementParser) option() Option {
 	o := Option{Line: p.peek().line, Key: p.text()}
 	p.expect("=")
 	o.Value = p.text()
@@ -142,28 +153,35 @@ func (p *parser) option() Option {
 
 // stateful maps the words that may follow a table or a condition to what they begin.
 var stateful = map[string]string{
-	",": "a join", "JOIN": "a join", "INNER": "a join", "LEFT": "a join", "RIGHT": "a join", "FULL": "a join", "CROSS": "a join", "NATURAL": "a join", "FOR": "a join",
-	"GROUP": "an aggregate", "HAVING": "an aggregate", "WINDOW": "a window", "QUALIFY": "a window", "MATCH_RECOGNIZE": "a pattern",
-	"ORDER": "ORDER BY", "LIMIT": "LIMIT", "FETCH": "LIMIT", "OFFSET": "LIMIT", "UNION": "UNION", "EXCEPT": "EXCEPT", "INTERSECT": "INTERSECT",
+	",": "a join", "JOIN": "a join", "INNER": "a join", "LEFT": "a join", "RIGHT": "a join",
+	"FULL": "a join", "CROSS": "a join", "NATURAL": "a join", "FOR": "a join",
+	"GROUP": "an aggregate", "HAVING": "an aggregate",
+	"WINDOW": "a window", "QUALIFY": "a window", "MATCH_RECOGNIZE": "a pattern",
+	"ORDER": "ORDER BY", "LIMIT": "LIMIT", "FETCH": "LIMIT", "OFFSET": "LIMIT",
+	"UNION": "UNION", "EXCEPT": "EXCEPT", "INTERSECT": "INTERSECT",
 }
 
-func (p *parser) query() *Query {
+func (p *statementParser) query() *Query {
 	q := &Query{}
 	if t := p.peek(); t.is("(") || t.is("WITH") || t.is("VALUES") || t.is("PARTITION") {
 		p.needsFlink("this kind of INSERT")
 	}
-	if p.expect("SELECT"); p.peek().is("DISTINCT") {
+	p.expect("SELECT")
+	if p.peek().is("DISTINCT") {
 		p.needsFlink("DISTINCT")
 	}
 	p.accept("ALL")
 	q.Items = p.items()
-	if p.expect("FROM"); p.peek().is("(") {
+	p.expect("FROM")
+	if p.peek().is("(") {
 		p.needsFlink("a subquery")
 	}
-	if q.From = p.tableName(); p.peek().is("(") {
+	q.From = p.tableName()
+	if p.peek().is("(") {
 		p.needsFlink("a window")
 	}
-	if q.Alias = p.alias(); p.accept("WHERE") {
+	q.Alias = p.alias()
+	if p.accept("WHERE") {
 		q.Where = p.expression()
 	}
 	if t := p.peek(); t.kind != stringToken && stateful[strings.ToUpper(t.text)] != "" {
@@ -172,7 +190,7 @@ func (p *parser) query() *Query {
 	return q
 }
 
-func (p *parser) items() (items []Item) {
+func (p *statementParser) items() (items []Item) {
 	p.list(func() {
 		if p.peekAt(1).is(".") && p.peekAt(2).is("*") {
 			p.at += 2
@@ -186,7 +204,7 @@ func (p *parser) items() (items []Item) {
 	return items
 }
 
-func (p *parser) alias() string {
+func (p *statementParser) alias() string {
 	if p.accept("AS") || p.peek().isName() {
 		return p.name()
 	}

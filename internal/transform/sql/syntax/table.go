@@ -43,7 +43,7 @@ func (t *Table) Option(key string) Option {
 	return Option{}
 }
 
-func (p *parser) table() *Table {
+func (p *statementParser) table() *Table {
 	p.accept("IF", "NOT", "EXISTS")
 	t := &Table{Line: p.peek().line, Name: p.tableName()}
 	if p.accept("(") {
@@ -66,13 +66,13 @@ func (p *parser) table() *Table {
 	return t
 }
 
-func (p *parser) comment() {
+func (p *statementParser) comment() {
 	if p.accept("COMMENT") {
 		p.text()
 	}
 }
 
-func (p *parser) element(t *Table) {
+func (p *statementParser) element(t *Table) {
 	if p.accept("WATERMARK", "FOR") {
 		t.EventTime = p.name()
 		p.expect("AS")
@@ -87,8 +87,19 @@ func (p *parser) element(t *Table) {
 	d := Declaration{Line: p.peek().line, Name: p.name()}
 	if p.accept("AS") {
 		d.Value = p.expression()
-	} else if d.Type = p.sqlType(); p.accept("METADATA") {
-		if d.Metadata = d.Name; p.accept("FROM") {
+	} else {
+		d.Type = p.sqlType()
+		p.afterType(t, &d)
+	}
+	p.comment()
+	t.Columns = append(t.Columns, d)
+}
+
+// afterType reads the METADATA or the PRIMARY KEY that may follow a column's type.
+func (p *statementParser) afterType(t *Table, d *Declaration) {
+	if p.accept("METADATA") {
+		d.Metadata = d.Name
+		if p.accept("FROM") {
 			d.Metadata = p.text()
 		}
 		d.Virtual = p.accept("VIRTUAL")
@@ -96,18 +107,16 @@ func (p *parser) element(t *Table) {
 		t.Key = []string{d.Name}
 		p.accept("NOT", "ENFORCED")
 	}
-	p.comment()
-	t.Columns = append(t.Columns, d)
 }
 
-func (p *parser) primaryKey() bool {
+func (p *statementParser) primaryKey() bool {
 	if p.peek().is("CONSTRAINT") && p.peekAt(2).is("PRIMARY") {
 		p.at += 2
 	}
 	return p.accept("PRIMARY", "KEY")
 }
 
-func (p *parser) like() *Like {
+func (p *statementParser) like() *Like {
 	like := &Like{Table: p.tableName(), Excluded: map[string]bool{}}
 	if !p.accept("(") {
 		return like
