@@ -179,7 +179,9 @@ func (s *Scanner) number() {
 		s.digits()
 	}
 	if s.accept('e') || s.accept('E') {
-		_ = s.accept('+') || s.accept('-')
+		if !s.accept('+') {
+			s.accept('-')
+		}
 		s.digits()
 	}
 }

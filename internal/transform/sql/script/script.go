@@ -196,8 +196,9 @@ func (s *Script) Plan() (plan Plan, err error) {
 		plan.Queries = append(plan.Queries, q)
 		read = append(read, source)
 		if len(Databases(read)) > 1 {
-			return plan, syntax.Errorf(statement.Line, "this query reads another server, login or start than the one before it; "+
-				"give each a script of its own")
+			return plan, syntax.Errorf(statement.Line,
+				"this query reads another server, login or start than the one before it; "+
+					"give each a script of its own")
 		}
 	}
 	if len(read) == 0 {

@@ -90,8 +90,7 @@ func NeedsFlink(err error) bool {
 }
 
 func (p *statementParser) statement() (s Statement) {
-	// All queries of a script run together anyway.
-	_ = p.accept("EXECUTE", "STATEMENT", "SET", "BEGIN") || p.accept("BEGIN", "STATEMENT", "SET") || p.accept("END")
+	p.skipStatementSet()
 	switch t := p.peek(); {
 	case t.kind == endToken:
 	case p.accept("CREATE", "TABLE"), p.accept("CREATE", "TEMPORARY", "TABLE"):
@@ -126,6 +125,13 @@ func (p *statementParser) statement() (s Statement) {
 		p.expected("CREATE TABLE, SELECT, INSERT INTO or SET")
 	}
 	return s
+}
+
+// skipStatementSet passes over the start or the end of one, since all queries of a script run together anyway.
+func (p *statementParser) skipStatementSet() {
+	if !p.accept("EXECUTE", "STATEMENT", "SET", "BEGIN") && !p.accept("BEGIN", "STATEMENT", "SET") {
+		p.accept("END")
+	}
 }
 
 // setting also takes the old form without quotes.
