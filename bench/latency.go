@@ -138,7 +138,6 @@ func (s *steady) measure(events, pid int, next func() []byte) (m sample) {
 	db := get(s.server.Open(s.name))
 	defer func() { must(db.Close()) }()
 	commit := func() time.Time {
-
 		const insert = "INSERT INTO orders SELECT id + %d, %s FROM orders WHERE id BETWEEN 1 AND %d"
 		get(db.Exec(fmt.Sprintf(insert, s.nextID-1, s.columns, rowsEach)))
 		s.nextID += rowsEach

@@ -115,7 +115,6 @@ func (d *database) manyTables() {
 	d.race(func() {
 		db := get(d.server.Open(d.name))
 		for n := range rounds * manyTables {
-
 			const insert = "INSERT INTO t%d SELECT * FROM orders WHERE id > %d AND id <= %[2]d + 10"
 			get(db.Exec(fmt.Sprintf(insert, n%manyTables, n/manyTables*10)))
 		}
