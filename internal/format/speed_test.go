@@ -25,7 +25,7 @@ func (o output) encodeAgain(t testing.TB, columns []sample) (encode func(), size
 	encoder := o.encoder(t, table)
 	encode = func() {
 		batch = filled
-		set.Reset()
+		set = record.Set{Data: set.Data[:0], Runs: set.Runs[:0], Messages: set.Messages[:0]}
 		if err := encoder.Encode(&set, &batch, batch.Changes); err != nil {
 			t.Fatal(err)
 		}

@@ -24,7 +24,8 @@ func (Encoding) Frame(_ *fields.Layout, s *format.Stream) {
 		header = appendString(header, pair[1])
 	}
 	header = append(header, endOfBlocks)
-	s.Layout.Header = append(header, syncMarker...)
+	header = append(header, syncMarker...)
+	s.Layout.Header = header
 	s.Seal = sealBlock
 }
 
