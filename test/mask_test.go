@@ -152,7 +152,8 @@ func TestMaskRulesAndRotation(t *testing.T) {
 		mustHide(t, "a document in a text column", retyped.stdout)
 		unmask(t, key, retyped.stdout).expect(`{"doc":"{\"phone\":\"` + secret + `\"}"}`)
 
-		d.exec("ALTER TABLE t RENAME COLUMN b TO b2, RENAME COLUMN c TO c2; UPDATE t SET phone_ok = 2")
+		d.exec(`ALTER TABLE t DROP b, DROP c, ADD b2 TEXT AFTER a, ADD c2 TEXT AFTER b2;
+			UPDATE t SET b2 = 'same', c2 = 'same'`)
 		d.catchUp(flags...).fails(1, "b2", "column b under", "=hash")
 		flags = append(flags, "--mask", "b2=hash")
 		d.catchUp(flags...).fails(1, "c2", "column c under", "=drop")

@@ -30,6 +30,22 @@ func TestRowsComeBackWhole(t *testing.T) {
 				t.Fatalf("seed %d: row %d has %d bytes, want %d; %v", seed, i, len(got), len(want), err)
 			}
 		}
-		s.Close()
+		var visited int
+		var size int64
+		err = s.Each(func(row []byte) error {
+			if !bytes.Equal(row, rows[visited]) {
+				t.Errorf("seed %d: Each gives %d bytes for row %d", seed, len(row), visited)
+			}
+			visited++
+			size += int64(headerSize + len(row))
+			return nil
+		})
+		if err != nil || visited != len(rows)-1 || size != s.Size() {
+			t.Errorf("seed %d: Each gives %d rows, and %d of %d bytes: %v", seed, visited, size, s.Size(), err)
+		}
+		s.Reset()
+		if s.Size() != 0 {
+			t.Errorf("seed %d: %d bytes are left", seed, s.Size())
+		}
 	}
 }

@@ -241,7 +241,7 @@ var placeholders = func() map[string]bool {
 	text, encoded := `"`+kafkaconnect.Placeholder+`"`, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`
 	hstore := "{" + text + ":" + text + "}"
 	asHex := fmt.Sprintf(`"%x"`, kafkaconnect.Placeholder)
-	asNumbers := strings.ReplaceAll(fmt.Sprint([]byte(kafkaconnect.Placeholder)), " ", ",")
+	asNumbers := strings.ReplaceAll(fmt.Sprintf("%d", []byte(kafkaconnect.Placeholder)), " ", ",")
 	const asUUIDs = `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`
 	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), asHex, asNumbers, asUUIDs)
 }()

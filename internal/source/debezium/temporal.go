@@ -275,23 +275,24 @@ func intervalDecoder(unit int64) decoder {
 	return func(b *batch, v *change.Value) error {
 		var parts [5]int64
 		var nanos int64
-		if match := isoInterval.FindSubmatch(v.Bytes); match != nil {
+		switch match := isoInterval.FindSubmatch(v.Bytes); {
+		case match != nil:
 			for i := range parts {
 				parts[i] = int64(atoi(match[i+1]))
 			}
 			seconds, _ := decimal.AppendPlain(nil, match[6], 9)
 			nanos = int64(atoi(bytes.Replace(seconds, []byte("."), nil, 1)))
-		} else if v.Bytes[0] == '{' {
+		case v.Bytes[0] == '{':
 			for i, name := range [...]string{"years", "months", "days", "hours", "minutes"} {
 				parts[i] = intField(v.Bytes, name)
 			}
 			nanos = intField(v.Bytes, "seconds")*1e9 + fractionOf(v.Bytes)
-		} else if isCount(v.Bytes) && decodeInteger(b, v) == nil {
+		case isCount(v.Bytes) && decodeInteger(b, v) == nil:
 			perMinute := 60e9 / unit
 			minutes := v.Int / perMinute
 			parts[3], parts[4] = minutes/60, minutes%60
 			nanos = v.Int % perMinute * unit
-		} else {
+		default:
 			return isNot("an interval")
 		}
 		v.Bytes = b.Keep(kafkaconnect.AppendInterval(b.Scratch, parts, nanos))

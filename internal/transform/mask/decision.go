@@ -53,16 +53,10 @@ func (d *decision) decideColumn(i int) error {
 // decideNew is for a column that no rule names and that was not masked before.
 func (d *decision) decideNew(i int) error {
 	m, c := d.masker, d.table.Columns[i]
-	origins := d.before.guessOrigins(&d.now, i)
-	leftOpen := m.undecided[d.table.String()]
-	if origins == nil {
-		origins = leftOpen[c.Name]
-	}
-	isMasked, err := d.inherit(i, origins)
+	isMasked, err := d.inherit(i, d.origins(i))
 	if err != nil {
 		return err
 	}
-	delete(leftOpen, c.Name)
 	switch {
 	case isMasked:
 	case m.masksByDefault(d.table, c):
@@ -72,6 +66,21 @@ func (d *decision) decideNew(i int) error {
 			"table", d.table.String(), "column", c.Name)
 	}
 	return nil
+}
+
+// origins returns those that column i has in this layout, or else those that Survey has left for it.
+func (d *decision) origins(i int) []origin {
+	c := d.table.Columns[i]
+	origins := d.before.guessOrigins(&d.now, i)
+	if origins == nil && d.before.nameOf(c.ID) == c.Name {
+		return nil // Survey has meant a column that takes this name later
+	}
+	leftOpen := d.masker.undecided[d.table.String()]
+	if origins == nil {
+		origins = leftOpen[c.Name]
+	}
+	delete(leftOpen, c.Name)
+	return origins
 }
 
 // checkKey keeps a row's key the same from one record to the next.

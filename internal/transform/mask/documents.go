@@ -112,12 +112,13 @@ func (d *document) rewrite(rest []byte, quoting int) {
 		}
 		value := rest[1 : 1+valueLength(rest[1:])]
 		rest = rest[1+len(value):]
-		if rule.method != Drop {
+		switch {
+		case rule.method != Drop:
 			d.out = append(append(d.out, quoted...), ':')
 			d.appendMasked(rule, value)
-		} else if rest[0] == ',' {
+		case rest[0] == ',':
 			rest = rest[1:]
-		} else {
+		default:
 			d.out = bytes.TrimSuffix(d.out, []byte(","))
 		}
 	}

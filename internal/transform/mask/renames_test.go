@@ -60,6 +60,7 @@ func TestRenamesByIdentity(t *testing.T) {
 		"only the log has IDs":   "id:1 a:2=hash; start id b; id:1 a:2=hash; id:1 b:2=hash",
 		"the key, likewise":      "id:1=hash n:2; start code n; code:1=hash n:2",
 		"a clear key, likewise":  "id:1 a:2=hash; start code b; code:1 b:2=hash; code:1",
+		"a swap, likewise":       "id:1 a:2=hash n:3; start id n a; id:1 a:2=hash n:3; id:1 n:2=hash a:3=hash",
 		"a copy while stopped":   "id:1 a:2=encrypt; start id:1 b:3; id:1 a:2=encrypt b:3=encrypt",
 		"a hashed one, likewise": "id:1 a:2=hash; !start id:1 b:3",
 		"one that the log shows": "id:1 a:2=hash; start id b; !id:1 a:2 b:3",
