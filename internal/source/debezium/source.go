@@ -261,5 +261,8 @@ func (o *outcome) written() error {
 		s.counts[sort] += count
 	}
 	s.owners.keep(o.claims)
+	if len(o.setAside) == 0 {
+		return nil // there may be no dead-letter file
+	}
 	return s.options.DeadLetters.AppendUnread(o.setAside)
 }
