@@ -74,9 +74,9 @@ func (s *oracleStorm) fault(n int, rng *rand.Rand) {
 func TestOracleHistories(t *testing.T) {
 	const rows = 2500
 	for name, settings := range map[string]simulator.Settings{
-		"alone": {Seed: 1, LogRows: 4000, Mishaps: 0.1},
-		"cdb":   {Seed: 2, LogRows: 700, Mishaps: 0.1, CDB: true},
-		"rac":   {Seed: 3, LogRows: 1500, Mishaps: 0.05, RAC: true},
+		"alone": {Seed: 1, LogRows: 4000, FailureRate: 0.1},
+		"cdb":   {Seed: 2, LogRows: 700, FailureRate: 0.1, CDB: true},
+		"rac":   {Seed: 3, LogRows: 1500, FailureRate: 0.05, RAC: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := anyOracle(t, settings, oracleLedgerNames)

@@ -203,7 +203,7 @@ func TestOracleLateCommits(t *testing.T) {
 }
 
 func TestOracleLogsReusedInMidQuery(t *testing.T) {
-	d := simulatedOracle(t, simulator.Settings{Mishaps: 0.2}, "t").oneRow()
+	d := simulatedOracle(t, simulator.Settings{FailureRate: 0.2}, "t").oneRow()
 	for n := range 25 {
 		d.exec(fmt.Sprintf("UPDATE t SET v = '%d'", n))
 		d.catchUp().expect(fmt.Sprintf(`{"V":"%d"}`, n))

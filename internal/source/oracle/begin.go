@@ -13,197 +13,205 @@ import (
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/miner"
-	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 )
 
-// begin settles where the run starts and what it captures, and stores the result.
-func (r *reader) begin(ctx context.Context, saved *source.Saved) error {
-	findings, err := r.checkServer(ctx)
-	if err = cmp.Or(err, r.heed(findings)); err != nil {
-		return err
-	}
-	now, err := r.present(ctx)
+// starter decides where a run starts and what it captures.
+type starter struct {
+	options  *source.Options
+	conns    *connections
+	state    *state
+	surveyor *surveyor
+	out      *output
+
+	// dropped holds the tables that --resnapshot names, but that no longer exist.
+	dropped []name
+}
+
+// settle fills in the state, and returns the server's present SCN.
+func (s *starter) settle(ctx context.Context, saved *source.Saved) (int64, error) {
+	findings, err := preflight{s.conns}.checkServer(ctx)
+	logWarnings(s.options.Log, findings)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if r.goal = now.SCN; saved == nil {
-		err = r.beginAnew(ctx, now)
+	if refused := failuresOf(findings); refused != nil {
+		return 0, refused
+	}
+	now, err := s.conns.catalog.present(ctx)
+	if err != nil {
+		return 0, err
+	}
+	resumed := saved != nil
+	if resumed {
+		err = s.resume(ctx, saved, now)
 	} else {
-		err = r.resume(ctx, saved, now)
-	}
-	if err == nil {
-		err = r.checkPatterns()
+		err = s.beginAnew(ctx, now)
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
-	r.seen, r.resumed = miner.NewCursor(r.at.From, r.at.Open), true
-	r.options.Log.Info("started", "database", r.at.Database, "scn", r.at.SCN, "mining_from", r.at.From,
-		"tables", len(r.tables.known.Captured), "to_snapshot", len(r.tables.unread()))
-	return r.send(source.Unit{Barrier: true})
+	if err := s.checkTablePatterns(resumed); err != nil {
+		return 0, err
+	}
+	return now.SCN, s.options.CheckColumns(s.integerColumns(), resumed)
 }
 
-// present is the position after all commits so far. A transaction that commits
-// later either begins after the first SCN here, or is open all through the query between the two.
-func (r *reader) present(ctx context.Context) (p position, err error) {
-	if p.From, err = r.currentSCN(ctx); err != nil {
-		return p, err
-	}
-	rows, err := r.conn.Query(ctx, "SELECT START_SCN FROM GV$TRANSACTION WHERE START_SCN > 0")
-	if err != nil {
-		return p, err
-	}
-	for _, row := range rows {
-		p.From = min(p.From, wire.Number(row[0]))
-	}
-	p.SCN, err = r.currentSCN(ctx)
-	p.Settled, p.identity = p.SCN, r.server.identity
-	return p, err
-}
-
-func (r *reader) beginAnew(ctx context.Context, now position) (err error) {
-	if r.at, err = r.locate(ctx, now); err != nil {
+func (s *starter) beginAnew(ctx context.Context, now position) (err error) {
+	if s.state.at, err = s.locate(ctx, now); err != nil {
 		return err
 	}
-	if err := r.checkStart(ctx, r.at); err != nil {
+	if err := s.checkStart(ctx, s.state.at); err != nil {
 		return err
 	}
-	if err := r.survey(ctx, r.options.Start.ReadsRows()); err != nil {
+	if err := s.surveyor.survey(ctx, s.options.Start.ReadsRows()); err != nil {
 		return err
 	}
-	for n := range r.tables.known.Captured {
-		if r.options.Resnapshot.Match(n.owner, n.table) {
-			r.tables.setProgress(n, &progress{OwesTruncate: true, NotBefore: r.found.scn})
+	for n := range s.state.tables.known.Captured {
+		if s.resnapshots(n) {
+			s.state.tables.pending.Set(n, &progress{OwesTruncate: true, NotBefore: s.surveyor.listing.scn})
 		}
 	}
-	return errors.Unwrap(r.found.checkHeldBack())
+	if refused := s.surveyor.refusals(); refused != nil {
+		return refused
+	}
+	return nil
 }
 
+func (s *starter) resnapshots(n name) bool { return s.options.Resnapshot.Match(n.owner, n.table) }
+
 // locate mines from the oldest log unless it is told where the open transactions began.
-func (r *reader) locate(ctx context.Context, now position) (position, error) {
-	start := r.options.Start
+func (s *starter) locate(ctx context.Context, now position) (position, error) {
+	start := s.options.Start
 	if start.ReadsRows() || start.Mode == source.StartLatest {
 		return now, nil
 	}
-	logs, err := r.miner.List(ctx, 0)
+	earliest, earliestMillis, err := s.earliest(ctx)
 	if err != nil {
-		return now, err
+		return position{}, err
 	}
-	earliest, millis := logs.Earliest()
-	if r.address.RedoDictionary {
-		if earliest, millis, err = r.miner.EarliestDictionary(ctx, logs, earliest); err != nil {
-			return now, err
-		}
-	}
-	at, first := position{From: earliest, identity: now.identity}, earliest
+	at := position{From: earliest, identity: now.identity}
+	first := earliest
 	switch start.Mode {
 	case source.StartTimestamp:
-		if at.Since = start.Time.Truncate(time.Second).UnixMilli(); at.Since < millis {
-			return at, fmt.Errorf("the logs only go back to %s; use a later time, or --start earliest", time.UnixMilli(millis).UTC().Format(time.RFC3339))
+		at.Since = start.Time.Truncate(time.Second).UnixMilli()
+		if at.Since < earliestMillis {
+			return at, fmt.Errorf("the logs only go back to %s; use a later time, or --start earliest",
+				time.UnixMilli(earliestMillis).UTC().Format(time.RFC3339))
 		}
 	case source.StartPosition:
 		var from int64
 		first, from, _ = parsePosition(start.Position) // it has been checked
-		if at.From = cmp.Or(from, earliest); first < earliest || at.From < earliest || first > now.SCN+1 {
-			return at, fmt.Errorf("the logs hold the SCNs from %d to %d, which lack the position %s", earliest, now.SCN, start.Position)
+		at.From = cmp.Or(from, earliest)
+		if first < earliest || at.From < earliest || first > now.SCN+1 {
+			return at, fmt.Errorf("the logs hold the SCNs from %d to %d, which lack the position %s",
+				earliest, now.SCN, start.Position)
 		}
 	}
 	at.SCN, at.Settled = first-1, first-1
 	return at, nil
 }
 
-func (r *reader) checkLogs(ctx context.Context, p position) error {
-	return r.awaitLogs(ctx, func() error { return r.miner.Check(ctx, p.From, max(p.From, p.SCN)) })
+// earliest is the first SCN that can be mined, and its Unix time.
+func (s *starter) earliest(ctx context.Context) (scn, millis int64, err error) {
+	logs, err := s.conns.miner.List(ctx, 0)
+	if err != nil {
+		return 0, 0, err
+	}
+	scn, millis = logs.Earliest()
+	if s.conns.address.RedoDictionary {
+		return s.conns.miner.EarliestDictionary(ctx, logs, scn)
+	}
+	return scn, millis, nil
 }
 
 // checkStart keeps a position out of the state if the transactions that are open there cannot be read.
-func (r *reader) checkStart(ctx context.Context, p position) error {
-	err := r.checkLogs(ctx, p)
+func (s *starter) checkStart(ctx context.Context, p position) error {
+	err := s.conns.checkLogs(ctx, p)
 	if errors.As(err, new(miner.GapError)) {
-		return fmt.Errorf("an open transaction needs the logs from SCN %d on, but %w; restore it, or wait until that transaction ends", p.From, err)
+		return fmt.Errorf("an open transaction needs the logs from SCN %d on, but %w; "+
+			"restore it, or wait until that transaction ends", p.From, err)
 	}
 	return explainLogs(err)
 }
 
-func (r *reader) checkResumable(ctx context.Context) error {
-	if err := r.at.checkServer(r.server); err != nil {
+func (s *starter) resume(ctx context.Context, saved *source.Saved, now position) (err error) {
+	if err := s.state.restore(saved); err != nil {
 		return err
 	}
-	now, err := r.currentSCN(ctx)
-	if err != nil {
-		return err
-	} else if now < r.at.SCN {
-		return source.Unusable("the stored SCN %d is ahead of the database's %d", r.at.SCN, now)
-	}
-	return explainLogs(r.checkLogs(ctx, r.at))
-}
-
-func (r *reader) resume(ctx context.Context, saved *source.Saved, now position) (err error) {
-	if err := r.restore(saved); err != nil {
-		return err
-	}
+	tables := &s.state.tables
 	// A table that is read again is taken up afresh, with today's definition.
-	for n := range r.tables.known.Captured {
-		if !r.selects(n) || r.options.Resnapshot.Match(n.owner, n.table) {
-			hasOutput := r.tables.hasOutput(n)
-			if r.tables.define(n, nil); hasOutput {
-				r.tables.known.Left[n] = true
-			}
+	for n := range tables.known.Captured {
+		if !selects(s.options, n) || s.resnapshots(n) {
+			tables.release(n)
 		}
 	}
-	before := len(r.tables.known.Captured)
-	if before == 0 && len(r.options.Resnapshot) > 0 {
-		r.at = now // nothing is needed of the old log, which may be gone
-		err = r.checkStart(ctx, now)
+	kept := len(tables.known.Captured)
+	if kept == 0 && len(s.options.Resnapshot) > 0 {
+		s.state.at = now // nothing is needed of the old log, which may be gone
+		err = s.checkStart(ctx, now)
 	} else {
-		err = r.checkResumable(ctx)
+		err = s.conns.checkResumable(ctx, s.state.at)
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.survey(ctx, true); err != nil {
+	s.surveyor.logsHeldBack = true
+	if err := s.surveyor.survey(ctx, true); err != nil {
 		return err
 	}
 	// Transactions that are still open may have written to the new tables long before the position.
-	if len(r.tables.known.Captured)+len(r.found.heldBack) > before && now.From < r.at.From {
-		if err := r.checkStart(ctx, now); err != nil {
+	hasNewTables := len(tables.known.Captured)+len(s.surveyor.heldBack) > kept
+	if hasNewTables && now.From < s.state.at.From {
+		if err := s.checkStart(ctx, now); err != nil {
 			return err
 		}
-		r.at.From = now.From
+		s.state.at.From = now.From
 	}
-	for _, n := range slices.SortedFunc(maps.Keys(r.tables.known.Left), name.compare) {
-		if r.found.all[n] == nil && r.selects(n) && r.options.Resnapshot.Match(n.owner, n.table) {
-			r.addTruncate(n, r.here())
-			r.dropped = append(r.dropped, n)
-			r.forget(n)
-		}
-	}
+	s.endDropped()
 	return nil
 }
 
-func (r *reader) checkPatterns() error {
-	var candidates, selected, columns []pattern.Name
-	// A table that was dropped while plainrow was stopped still has its t to come.
-	names := slices.Concat(r.dropped, slices.Collect(maps.Keys(r.found.departures)))
-	for n, t := range r.found.all {
+// endDropped voids the rows of the tables that are to be read again, but no longer exist.
+func (s *starter) endDropped() {
+	for _, n := range sortedNames(s.state.tables.known.Left) {
+		if s.surveyor.listing.tables[n] == nil && selects(s.options, n) && s.resnapshots(n) {
+			s.out.addGone(n)
+			s.dropped = append(s.dropped, n)
+		}
+	}
+}
+
+func (s *starter) checkTablePatterns(resumed bool) error {
+	// A table that was dropped while plainrow was stopped still has its truncate to come.
+	names := slices.Concat(s.dropped, slices.Collect(maps.Keys(s.surveyor.departures)))
+	for n, t := range s.surveyor.listing.tables {
 		if t.visible {
 			names = append(names, n)
 		}
 	}
+	var candidates, selected []pattern.Name
 	for _, n := range names {
-		if candidates = append(candidates, pattern.Name{Owner: n.owner, Name: n.table}); r.selects(n) {
-			selected = append(selected, candidates[len(candidates)-1])
+		candidates = append(candidates, n.pattern())
+		if selects(s.options, n) {
+			selected = append(selected, n.pattern())
 		}
 	}
-	for n := range r.tables.known.Captured {
-		for _, c := range r.layout(n).Table.Columns {
+	if len(candidates) == 0 && !resumed && len(s.options.Tables) == 0 {
+		fix := grant("SELECT ANY TABLE, FLASHBACK ANY TABLE", s.conns.catalog.server.User)
+		s.options.Log.Warn("the user sees no table", "fix", fix)
+	}
+	return s.options.CheckPatterns(candidates, selected, resumed)
+}
+
+// integerColumns names each both with and without its table's owner.
+func (s *starter) integerColumns() (columns []pattern.Name) {
+	for n := range s.state.tables.known.Captured {
+		for _, c := range s.state.layout(n).Table.Columns {
 			if c.Type.Kind == change.Int {
-				columns = append(columns, pattern.Name{Owner: n.table, Name: c.Name}, pattern.Name{Owner: n.String(), Name: c.Name})
+				columns = append(columns, pattern.Name{Owner: n.table, Name: c.Name})
+				columns = append(columns, pattern.Name{Owner: n.String(), Name: c.Name})
 			}
 		}
 	}
-	if len(candidates) == 0 && !r.resumed && len(r.options.Tables) == 0 {
-		r.options.Log.Warn("the user sees no table", "fix", grant("SELECT ANY TABLE, FLASHBACK ANY TABLE", r.server.User))
-	}
-	return cmp.Or(r.options.CheckPatterns(candidates, selected, r.resumed), r.options.CheckColumns(columns, r.resumed))
+	return columns
 }

@@ -7,17 +7,24 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/miner"
 	"github.com/plainrow/plainrow/internal/source/oracle/redo"
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
+	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 )
 
 // delivery turns the rows of one committed transaction into changes.
 type delivery struct {
-	*reader
+	options  *source.Options
+	side     *source.Side[*wire.Conn]
+	tables   *tables
+	surveyor *surveyor
+	out      *output
+
 	// ctx never ends, since a transaction is delivered whole.
 	ctx    context.Context
 	end    *miner.Row
@@ -42,22 +49,36 @@ type rowChange struct {
 	lobs
 }
 
-func (r *reader) commit(ctx context.Context, t *miner.Transaction, end *miner.Row) error {
-	d := &delivery{reader: r, ctx: context.WithoutCancel(ctx), end: end, origin: &change.Origin{Position: r.at.text(end.SCN), Millis: end.Millis}}
-	cancelled, err := d.findCancelled(t)
+func (f *follower) newDelivery(ctx context.Context, commit *miner.Row) *delivery {
+	return &delivery{
+		options: f.options, side: f.side, tables: &f.state.tables, surveyor: f.surveyor, out: f.out,
+		ctx:    context.WithoutCancel(ctx),
+		end:    commit,
+		origin: &change.Origin{Position: f.state.at.text(commit.SCN), Millis: commit.Millis},
+	}
+}
+
+func (d *delivery) layout(n name) *row.Layout { return d.out.state.layout(n) }
+
+func (d *delivery) deliver(t *miner.Transaction) error {
+	undos, err := findUndos(t, d.surveyor)
 	if err != nil {
 		return err
 	}
-	index := -1
+	d.undone = undos.tables
+	index := 0
 	for row, err := range t.All() {
-		if index++; err == nil && row.Undo == 0 && !cancelled[index] {
-			err = d.take(row)
-		}
 		if err != nil {
 			return err
 		}
+		if row.Undo == 0 && !undos.cancelled[index] {
+			if err := d.take(row); err != nil {
+				return err
+			}
+		}
+		index++
 	}
-	r.out.millis = end.Millis
+	d.out.millis = d.end.Millis
 	if err := d.finishLast(); err != nil {
 		return err
 	}
@@ -67,9 +88,6 @@ func (r *reader) commit(ctx context.Context, t *miner.Transaction, end *miner.Ro
 	return d.releaseMoves()
 }
 
-var errMismatch = errors.New("LogMiner reports a dictionary mismatch, since the table was altered or dropped after this change; " +
-	"with ?dictionary=redo in the URL it can follow DDL, if a dictionary was written to the logs before; otherwise")
-
 func (d *delivery) take(row *miner.Row) (err error) {
 	if row.Operation == miner.DDL {
 		if err := d.finishLast(); err != nil {
@@ -77,11 +95,12 @@ func (d *delivery) take(row *miner.Row) (err error) {
 		}
 		return d.applyDDL(row)
 	}
-	n, isCaptured := d.route(row)
+	n, isCaptured := d.surveyor.route(row)
 	if !isCaptured || !d.tables.delivers(n) {
 		return nil
 	}
-	switch isDML := row.Operation <= miner.Update; {
+	isDML := row.Operation <= miner.Update
+	switch {
 	case row.Operation == miner.Unsupported:
 		err = fmt.Errorf("LogMiner does not support it (%s)", cmp.Or(string(row.Info), "it gives no reason"))
 	case isDML && row.Status != 0 && len(row.Info) > 0:
@@ -96,30 +115,10 @@ func (d *delivery) take(row *miner.Row) (err error) {
 	}
 	if errors.Is(err, errMismatch) && d.options.Unlogged == source.UnloggedResnapshot {
 		d.options.Log.Warn("a dictionary mismatch, so the table is read again", "table", n.String(), "scn", row.SCN)
-		d.restartSnapshot(n, d.end.SCN)
+		d.tables.restartSnapshot(n, d.end.SCN)
 		return nil
 	}
 	return blame(n, row, err)
-}
-
-// blame leaves alone the errors that are not the row's.
-func blame(n name, row *miner.Row, err error) error {
-	if err == nil || errors.As(err, new(passedOn)) || errors.As(err, new(unreadable)) {
-		return err
-	}
-	return unreadable{n, row.SCN, err}
-}
-
-// passedOn is a failure of the output or of a question to the server.
-type passedOn struct{ error }
-
-func (e passedOn) Unwrap() error { return e.error }
-
-func passOn(err error) error {
-	if err == nil {
-		return nil
-	}
-	return passedOn{err}
 }
 
 func (d *delivery) takeDML(n name, row *miner.Row) error {
@@ -138,26 +137,36 @@ func (d *delivery) takeDML(n name, row *miner.Row) error {
 	if err := d.takeEarlyWrites(c); err != nil {
 		return err
 	}
-	if d.mergeLOBs(c) {
+	if d.last.mergeLOBs(c) {
 		return nil
 	}
 	if err := d.finishLast(); err != nil {
 		return err
 	}
-	if d.last = c; len(c.layout.Large) == 0 {
+	d.last = c
+	if len(c.layout.Large) == 0 {
 		return d.finishLast()
 	}
 	return nil
+}
+
+// meetColumn makes sure that the definition knows a column. It reports whether the table's changes are still wanted.
+func (d *delivery) meetColumn(n name, column []byte) (wanted bool, err error) {
+	if _, known := d.layout(n).Column(column); known {
+		return true, nil
+	}
+	if err := d.surveyor.learnColumn(d.ctx, n, string(column), d.end.SCN); err != nil {
+		return false, err
+	}
+	return d.tables.delivers(n), nil
 }
 
 // newChange returns nil if the statement has shown that the table must be read again.
 func (d *delivery) newChange(n name, from *miner.Row, statement redo.Statement) (*rowChange, error) {
 	for _, pairs := range [][]redo.Pair{statement.Set, statement.Where} {
 		for _, pair := range pairs {
-			if _, known := d.layout(n).Column(pair.Column); !known {
-				if err := d.learnColumn(n, string(pair.Column)); err != nil || !d.tables.delivers(n) {
-					return nil, err
-				}
+			if wanted, err := d.meetColumn(n, pair.Column); !wanted {
+				return nil, err
 			}
 		}
 	}
@@ -166,7 +175,8 @@ func (d *delivery) newChange(n name, from *miner.Row, statement redo.Statement) 
 	if err := c.fill(c.before, statement.Where); err != nil {
 		return nil, err
 	}
-	switch c.after = slices.Clone(c.before); from.Operation {
+	c.after = slices.Clone(c.before)
+	switch from.Operation {
 	case miner.Insert:
 		c.op, c.before = change.Create, nil
 	case miner.Delete:
@@ -178,11 +188,15 @@ func (d *delivery) newChange(n name, from *miner.Row, statement redo.Statement) 
 
 func (c *rowChange) fill(cells []change.Value, pairs []redo.Pair) (err error) {
 	for _, pair := range pairs {
-		if i, isColumn := c.layout.Column(pair.Column); isColumn && err == nil {
-			cells[i], err = c.layout.Cell(i, pair.Value)
+		i, isColumn := c.layout.Column(pair.Column)
+		if !isColumn {
+			continue
+		}
+		if cells[i], err = c.layout.Cell(i, pair.Value); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func isMissing(v change.Value) bool { return v.State == change.Missing }
@@ -190,47 +204,66 @@ func isMissing(v change.Value) bool { return v.State == change.Missing }
 // finishLast writes the change to which no more LOBs can come.
 func (d *delivery) finishLast() error {
 	c := d.last
-	if d.last = nil; c == nil || !d.tables.delivers(c.table) || !c.closeLOBs(d.undone[c.table]) {
+	d.last = nil
+	if c == nil || !d.tables.delivers(c.table) {
+		return nil
+	}
+	if changed := c.closeLOBs(d.undone[c.table]); !changed {
 		return nil
 	}
 	return blame(c.table, c.row, d.write(c))
 }
 
-func (d *delivery) write(c *rowChange) error {
-	isKeyless := len(c.layout.Table.Key) == 0
+// checkIdentified fails unless the log says which row has changed.
+func (c *rowChange) checkIdentified() error {
 	isAmbiguous := func(i int) bool { return slices.Contains(c.doubtful, i) && isMissing(c.after[i]) }
 	if slices.ContainsFunc(c.layout.Table.Key, isAmbiguous) {
 		return errors.New("its key cannot be found among strings whose quotes LogMiner has not doubled")
 	}
-	for _, cells := range [][]change.Value{c.before, c.after} {
-		if cells != nil && (isKeyless && c.op != change.Create && slices.ContainsFunc(cells, isMissing) || !isKeyless && c.layout.Key(cells) == nil) {
-			return fmt.Errorf("the log does not say which row it is; run: ALTER TABLE %s ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS; then", c.table.quoted())
+	identifies := func(cells []change.Value) bool {
+		if len(c.layout.Table.Key) == 0 {
+			return c.op == change.Create || !slices.ContainsFunc(cells, isMissing)
 		}
+		return cells == nil || c.layout.Key(cells) != nil
+	}
+	if !identifies(c.before) || !identifies(c.after) {
+		return fmt.Errorf("the log does not say which row it is; run: %s then", logAllColumns(c.table))
+	}
+	return nil
+}
+
+func (d *delivery) write(c *rowChange) error {
+	if err := c.checkIdentified(); err != nil {
+		return err
 	}
 	switch {
 	case c.op == change.Create:
 		return d.add(c, change.Create, c.after)
-	case isKeyless && c.op == change.Update:
-		// Only the old row tells a consumer which row has changed.
-		if err := d.add(c, change.Delete, c.before); err != nil {
-			return err
-		}
-		return d.add(c, change.Create, c.after)
-	case isKeyless:
+	case len(c.layout.Table.Key) > 0:
+		return d.writeKeyed(c)
+	case c.op == change.Delete:
 		return d.add(c, change.Delete, c.before)
 	}
-	return d.writeKeyed(c)
+	// Without a key, only the old row tells a consumer which row has changed.
+	if err := d.add(c, change.Delete, c.before); err != nil {
+		return err
+	}
+	return d.add(c, change.Create, c.after)
 }
 
 // add decodes cells in place.
 func (d *delivery) add(c *rowChange, op change.Op, cells []change.Value) error {
-	wanted, tentative := d.tables.pending[c.table].place(c.layout, c.layout.Key(cells), d.end.SCN)
+	wanted, tentative := d.tables.pending.Get(c.table).place(c.layout, c.layout.Key(cells), d.end.SCN)
 	if !wanted {
 		return nil
 	}
 	if op != change.Delete {
-		if exists, err := d.rereadLOBs(c); err != nil || !exists && c.onlyLOBs {
+		exists, err := d.rereadLOBs(c)
+		if err != nil {
 			return passOn(err)
+		}
+		if !exists && c.onlyLOBs {
+			return nil
 		}
 	}
 	out := change.Change{Op: op, Table: c.layout.Table, Row: cells, Origin: d.originOf(c.row), Tentative: tentative}
@@ -246,5 +279,22 @@ func (d *delivery) add(c *rowChange, op change.Op, cells []change.Value) error {
 		}
 	}
 	d.out.add(out)
-	return passOn(d.relieve())
+	return passOn(d.out.emitIfLarge())
+}
+
+// originOf gives a row of the transaction its own details, if any are wanted.
+func (d *delivery) originOf(row *miner.Row) *change.Origin {
+	if !d.options.Details {
+		return d.origin
+	}
+	o := *d.origin
+	o.Details = []change.Value{
+		{Bytes: d.end.XID},
+		{Bytes: strconv.AppendInt(nil, row.SCN, 10)},
+		{Bytes: strconv.AppendInt(nil, d.end.SCN, 10)},
+		{Bytes: row.Record},
+		{Bytes: row.RowID},
+		{Int: row.Thread},
+	}
+	return &o
 }

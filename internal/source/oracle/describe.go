@@ -3,88 +3,123 @@ package oracle
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 )
 
-// ask gives use a connection of its own, since one that fails at first is not worth retrying.
-func (s *Source) ask(ctx context.Context, use func(*reader) error) (err error) {
-	r := s.newReader()
-	defer r.close()
-	if r.conn, err = s.dial(ctx, wire.Reading); err != nil {
-		return err
+// openCatalog makes a connection for the caller to close. One that fails at first is not worth retrying.
+func (s *Source) openCatalog(ctx context.Context) (*catalog, error) {
+	conn, err := s.dial(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if r.server, err = askServer(ctx, r.conn); err != nil {
-		return err
+	server, err := askServer(ctx, conn)
+	if err != nil {
+		conn.Close()
+		return nil, err
 	}
-	return use(r)
+	return &catalog{conn, server}, nil
 }
 
 func (c *catalog) models(ctx context.Context, names []name) (tables []*change.Table, err error) {
 	all, err := c.describe(ctx, names)
+	if err != nil {
+		return nil, err
+	}
 	for _, n := range names {
 		if d := all[n]; d != nil {
 			tables = append(tables, row.NewLayout(n.columnless(c.server.Database), d.Columns, d.Key).Table)
 		}
 	}
-	return tables, err
+	return tables, nil
 }
 
 // Describe implements source.Catalog.
-func (s *Source) Describe(ctx context.Context, database, schema, table string) (found *change.Table, err error) {
-	err = s.ask(ctx, func(r *reader) error {
-		if database != "" && !strings.EqualFold(database, r.server.Database) {
-			return source.OtherDatabaseError{Own: r.server.Database}
-		}
-		tables, err := r.models(ctx, []name{{cmp.Or(schema, r.server.User), table}})
-		if len(tables) > 0 {
-			found = tables[0]
-		}
-		return err
-	})
-	return found, err
+func (s *Source) Describe(ctx context.Context, database, schema, table string) (*change.Table, error) {
+	c, err := s.openCatalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.conn.Close()
+	if database != "" && !strings.EqualFold(database, c.server.Database) {
+		return nil, source.OtherDatabaseError{Own: c.server.Database}
+	}
+	tables, err := c.models(ctx, []name{{cmp.Or(schema, c.server.User), table}})
+	if len(tables) == 0 {
+		return nil, err
+	}
+	return tables[0], nil
 }
 
 // Tables implements source.Database.
-func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
-	err = s.ask(ctx, func(r *reader) (err error) {
-		if err = r.look(ctx); err == nil {
-			tables, err = r.models(ctx, r.selected())
-		}
-		return err
-	})
-	return tables, err
+func (s *Source) Tables(ctx context.Context) ([]*change.Table, error) {
+	c, err := s.openCatalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.conn.Close()
+	found, err := c.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.models(ctx, found.selected(&s.options))
+}
+
+// Captured implements source.Database.
+func (*Source) Captured(saved *source.Saved) (names []pattern.Name, err error) {
+	var known knownTables
+	err = json.Unmarshal(saved.Schemas, &known)
+	for n := range known.Captured {
+		names = append(names, n.pattern())
+	}
+	return names, err
 }
 
 // Recognizes implements source.Database.
-func (s *Source) Recognizes(ctx context.Context, saved *source.Saved) (same bool, err error) {
-	err = s.ask(ctx, func(r *reader) error {
-		err := r.restore(saved)
-		same = err == nil && r.at.checkServer(r.server) == nil
-		return err
-	})
-	return same, err
+func (s *Source) Recognizes(ctx context.Context, saved *source.Saved) (bool, error) {
+	c, err := s.openCatalog(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer c.conn.Close()
+	stored := newState()
+	if err := stored.restore(saved); err != nil {
+		return false, err
+	}
+	return stored.at.checkServer(c.server) == nil, nil
 }
 
-// HoldsOtherThanFlags implements source.Source. A table or column that is gone by now holds nothing.
-func (s *Source) HoldsOtherThanFlags(ctx context.Context, table *change.Table, columns []int) ([]bool, error) {
-	const sampleRows = 100_000
-	var names, largest []string
-	for _, i := range columns {
-		name := wire.Identifier(table.Columns[i].Name)
-		names, largest = append(names, name), append(largest, "MIN("+name+"), MAX("+name+")")
+// Mark implements source.Marker.
+func (s *Source) Mark(ctx context.Context, owner, table string) (func(*source.Saved) (bool, error), error) {
+	c, err := s.openCatalog(ctx)
+	if err != nil {
+		return nil, err
 	}
-	var extremes []string
-	err := s.side.Use(func(conn *wire.Conn) (err error) {
-		extremes, err = conn.Row(ctx, fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s FETCH NEXT %d ROWS ONLY)",
-			strings.Join(largest, ", "), strings.Join(names, ", "), name{table.Schema, table.Name}.quoted(), sampleRows))
-		return err
-	})
+	defer c.conn.Close()
+	scn, err := c.currentSCN(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(saved *source.Saved) (bool, error) {
+		stored := newState()
+		if err := stored.restore(saved); err != nil {
+			return false, err
+		}
+		p := stored.tables.pending.Get(name{owner, table})
+		return stored.at.SCN >= scn && (p == nil || p.Done.isLast()), nil
+	}, nil
+}
+
+// HoldsOtherThanFlags implements source.FlagSampler. A table or column that is gone by now holds nothing.
+func (s *Source) HoldsOtherThanFlags(ctx context.Context, table *change.Table, columns []int) ([]bool, error) {
+	extremes, err := s.sampleExtremes(ctx, table, columns)
 	found := make([]bool, len(columns))
 	for i := range found {
 		switch {
@@ -101,4 +136,22 @@ func (s *Source) HoldsOtherThanFlags(ctx context.Context, table *change.Table, c
 		}
 	}
 	return found, nil
+}
+
+// sampleExtremes returns the lowest and the highest value of each column in some of a table's rows.
+func (s *Source) sampleExtremes(ctx context.Context, table *change.Table, columns []int) (found []string, err error) {
+	const sampleRows = 100_000
+	var names, extremes []string
+	for _, i := range columns {
+		column := wire.Identifier(table.Columns[i].Name)
+		names = append(names, column)
+		extremes = append(extremes, "MIN("+column+"), MAX("+column+")")
+	}
+	query := fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s FETCH NEXT %d ROWS ONLY)",
+		strings.Join(extremes, ", "), strings.Join(names, ", "), name{table.Schema, table.Name}.quoted(), sampleRows)
+	err = s.side.Use(func(conn *wire.Conn) (err error) {
+		found, err = conn.Row(ctx, query)
+		return err
+	})
+	return found, err
 }

@@ -31,7 +31,7 @@ type chosenLOB struct {
 	data   []byte
 	// row is the one that chose it.
 	row *miner.Row
-	// length counts as the offsets do. whole says that nothing of an older value lies beyond it.
+	// length counts as the offsets do. whole says that nothing of an older value lies past it.
 	length        int
 	whole, edited bool
 	// closed says that no further write can be told from one to the next new row.
@@ -41,7 +41,8 @@ type chosenLOB struct {
 func (c *rowChange) noteSet(set []redo.Pair) {
 	c.onlyLOBs = c.op == change.Update
 	for _, pair := range set {
-		switch i, isColumn := c.layout.Column(pair.Column); {
+		i, isColumn := c.layout.Column(pair.Column)
+		switch {
 		case !isColumn:
 		case c.layout.IsLarge(i):
 			c.written = append(c.written, i)
@@ -75,21 +76,21 @@ func (d *delivery) takeEarlyWrites(c *rowChange) error {
 	return d.claimStray(c, wasNamed)
 }
 
-// mergeLOBs reports whether c only brings the LOBs of the change before it.
-func (d *delivery) mergeLOBs(c *rowChange) bool {
-	last := d.last
-	if len(c.layout.Large) == 0 || c.op == change.Delete {
+// mergeLOBs takes the LOBs of the next change, and reports whether that brings nothing else. It accepts nil.
+func (c *rowChange) mergeLOBs(next *rowChange) bool {
+	if len(next.layout.Large) == 0 || next.op == change.Delete {
 		return false
 	}
-	if !c.onlyLOBs || c.doubtful != nil || !last.sameRowAs(c, c.before) {
+	if !next.onlyLOBs || next.doubtful != nil || !c.sameRowAs(next, next.before) {
 		return false
 	}
-	last.closeChosen()
-	if slices.ContainsFunc(c.written, func(i int) bool { return len(last.after[i].Bytes) > 0 }) {
+	c.closeChosen()
+	if slices.ContainsFunc(next.written, func(i int) bool { return len(c.after[i].Bytes) > 0 }) {
 		return false
 	}
-	for _, i := range c.written {
-		last.after[i], last.written = c.after[i], append(last.written, i)
+	for _, i := range next.written {
+		c.after[i] = next.after[i]
+		c.written = append(c.written, i)
 	}
 	return true
 }
@@ -140,10 +141,8 @@ func (d *delivery) takeLOB(n name, from *miner.Row) error {
 }
 
 func (d *delivery) choose(n name, from *miner.Row, lob redo.LOB) error {
-	if _, known := d.layout(n).Column(lob.Column); !known {
-		if err := d.learnColumn(n, string(lob.Column)); err != nil || !d.tables.delivers(n) {
-			return err
-		}
+	if wanted, err := d.meetColumn(n, lob.Column); !wanted {
+		return err
 	}
 	c, err := d.newChange(n, from, redo.Statement{Where: lob.Where})
 	if c == nil || err != nil {
@@ -185,9 +184,11 @@ func (c *rowChange) edit(e redo.Edit) bool {
 	if e.Data.Form == redo.Text {
 		length = utf8.RuneCount(cell.Bytes)
 	}
-	switch l.edited = true; {
+	l.edited = true
+	switch {
 	case e.Writes && !l.closed && e.Offset == l.length+1 && e.Amount == length && cell.State == change.Present:
-		l.data, l.length = append(l.data, cell.Bytes...), l.length+length
+		l.data = append(l.data, cell.Bytes...)
+		l.length += length
 	case e.Trims && e.Amount == l.length:
 		l.whole, l.closed = true, true
 	default:
@@ -212,14 +213,17 @@ func (c *rowChange) doubtLOBs() {
 
 func (c *rowChange) closeChosen() {
 	if l := c.chosen; l != nil && l.edited {
-		if c.after[l.column], c.written = (change.Value{Bytes: l.data}), append(c.written, l.column); !l.whole {
+		c.after[l.column] = change.Value{Bytes: l.data}
+		c.written = append(c.written, l.column)
+		if !l.whole {
 			c.doubt(l.column)
 		}
 	}
 	c.chosen = nil
 }
 
-// closeLOBs reports whether anything has changed. Where work was taken back, the log does not show exactly which LOBs that covers.
+// closeLOBs reports whether anything has changed.
+// Where work was taken back, the log does not show exactly which LOBs that covers.
 func (c *rowChange) closeLOBs(undone bool) bool {
 	c.closeChosen()
 	for _, i := range c.written {
@@ -242,32 +246,36 @@ func (c *rowChange) doubtUnwritten() {
 	}
 }
 
-// rereadLOBs reads as of the commit, or else as the row is now. If the row is gone, a d follows, and the values stay missing.
+// rereadLOBs reads as of the commit, or else as the row is now.
+// If the row is gone, a delete follows, and the values stay missing.
 func (d *delivery) rereadLOBs(c *rowChange) (exists bool, err error) {
 	if c.doubtful == nil {
 		return true, nil
 	}
 	key := c.layout.Key(c.after)
 	if key == nil {
-		return false, unreadable{c.table, c.row.SCN, errors.New("the log lacks a LOB, and the table has no primary key by which to find it")}
+		cause := errors.New("the log lacks a LOB, and the table has no primary key by which to find it")
+		return false, unreadable{c.table, c.row.SCN, cause}
 	}
 	for _, i := range c.doubtful {
 		c.after[i] = change.Value{State: change.Missing}
 	}
+	fill := func(result [][]byte) error {
+		c.layout.Fill(c.after, c.doubtful, result)
+		exists = true
+		return nil
+	}
+	selection := "SELECT " + c.layout.Selection(c.doubtful) + " FROM " + c.table.quoted()
 	for _, asOf := range []string{fmt.Sprint(" AS OF SCN ", d.end.SCN), ""} {
-		err = d.side.Use(func(conn *wire.Conn) error {
-			return conn.Each(d.ctx, func(result [][]byte) error {
-				c.layout.Fill(c.after, c.doubtful, result)
-				exists = true
-				return nil
-			}, "SELECT "+c.layout.Selection(c.doubtful)+" FROM "+c.table.quoted()+asOf+" WHERE "+c.layout.Equal(key))
-		})
-		if !isSetback(err) {
+		query := selection + asOf + " WHERE " + c.layout.Equal(key)
+		err = d.side.Use(func(conn *wire.Conn) error { return conn.Each(d.ctx, fill, query) })
+		if !mayPassLater(err) {
 			break
 		}
 	}
-	if err != nil && d.found.departures[c.table] == 0 {
-		return false, unreadable{c.table, c.row.SCN, fmt.Errorf("the log lacks a LOB, which cannot be read from the table: %w", err)}
+	if err != nil && !d.surveyor.isDeparting(c.table) {
+		cause := fmt.Errorf("the log lacks a LOB, which cannot be read from the table: %w", err)
+		return false, unreadable{c.table, c.row.SCN, cause}
 	}
 	for _, i := range c.doubtful {
 		c.after[i].Reread = exists

@@ -9,8 +9,8 @@ import (
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
 )
 
-// moves holds back the c of each changed key. Oracle checks a key only at the end of a statement, so
-// SET id = id + 1 gives a row its new key while another still has it, and that one's d must come first.
+// moves holds back the create of each changed key. Oracle checks a key only at the end of a statement, so
+// SET id = id + 1 gives a row its new key while another still has it, and that one's delete must come first.
 type moves struct {
 	held map[movedKey]move
 	// count orders the moves, and size is their bytes.
@@ -23,8 +23,27 @@ type movedKey struct {
 }
 
 type move struct {
-	*rowChange
+	change *rowChange
 	number int
+}
+
+func (m *moves) hold(key movedKey, c *rowChange) {
+	if m.held == nil {
+		m.held = map[movedKey]move{}
+	}
+	m.held[key] = move{c, m.count}
+	m.count++
+	m.size += c.size()
+}
+
+// take returns nil if nothing waits for the key.
+func (m *moves) take(key movedKey) *rowChange {
+	c := m.held[key].change
+	if c != nil {
+		delete(m.held, key)
+		m.size -= c.size()
+	}
+	return c
 }
 
 const mostMovedBytes = 16 << 20
@@ -52,7 +71,7 @@ func (c *rowChange) continues(earlier *rowChange) bool {
 func (d *delivery) writeKeyed(c *rowChange) error {
 	from := c.identify(c.before)
 	waiting, waits := d.moves.held[from]
-	if waits && c.continues(waiting.rowChange) {
+	if waits && c.continues(waiting.change) {
 		if err := d.release(from); err != nil {
 			return err
 		}
@@ -63,43 +82,50 @@ func (d *delivery) writeKeyed(c *rowChange) error {
 	if err := d.add(c, change.Delete, c.before); err != nil {
 		return err
 	}
-	if err := d.release(from); err != nil || c.op == change.Delete {
+	if err := d.release(from); err != nil {
 		return err
 	}
-	c.doubtUnwritten()
-	if d.moves.held == nil {
-		d.moves.held = map[movedKey]move{}
+	if c.op == change.Delete {
+		return nil
 	}
+	return d.holdMove(c)
+}
+
+// holdMove keeps the create of a row with a new key, until that key is sure to be free.
+func (d *delivery) holdMove(c *rowChange) error {
+	c.doubtUnwritten()
 	to := c.identify(c.after)
 	if err := d.release(to); err != nil {
 		return err
 	}
-	d.moves.held[to], d.moves.count = move{c, d.moves.count}, d.moves.count+1
-	if d.moves.size += c.size(); d.moves.size > mostMovedBytes {
-		d.options.Log.Warn("one transaction changes more keys than can wait in memory, so the table is read again", "table", c.table.String())
-		d.restartSnapshot(c.table, d.end.SCN)
-		for key := range d.moves.held {
-			if key.table == c.table {
-				_ = d.release(key) // it writes nothing now
-			}
+	d.moves.hold(to, c)
+	if d.moves.size <= mostMovedBytes {
+		return nil
+	}
+	d.options.Log.Warn("one transaction changes more keys than can wait in memory, so the table is read again",
+		"table", c.table.String())
+	d.tables.restartSnapshot(c.table, d.end.SCN)
+	for key := range d.moves.held {
+		if key.table == c.table {
+			d.moves.take(key)
 		}
 	}
 	return nil
 }
 
+// release writes the create that waits for a key, if one does.
 func (d *delivery) release(key movedKey) error {
-	m, waits := d.moves.held[key]
-	if !waits {
+	c := d.moves.take(key)
+	if c == nil {
 		return nil
 	}
-	delete(d.moves.held, key)
-	d.moves.size -= m.size()
-	return blame(m.table, m.row, d.add(m.rowChange, change.Create, m.after))
+	return blame(c.table, c.row, d.add(c, change.Create, c.after))
 }
 
 func (d *delivery) releaseMoves() error {
 	held := d.moves.held
-	for _, key := range slices.SortedFunc(maps.Keys(held), func(a, b movedKey) int { return held[a].number - held[b].number }) {
+	oldestFirst := func(a, b movedKey) int { return held[a].number - held[b].number }
+	for _, key := range slices.SortedFunc(maps.Keys(held), oldestFirst) {
 		if err := d.release(key); err != nil {
 			return err
 		}

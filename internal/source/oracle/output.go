@@ -6,10 +6,10 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/oracle/miner"
 )
 
-// logBlock is committed changes. The reader decodes them itself, since it needs their keys, and is far faster than LogMiner.
+// logBlock is committed changes. They are decoded before they are handed on,
+// since their keys are needed here, and decoding is far faster than LogMiner.
 type logBlock struct {
 	change.Batch
 	size int
@@ -24,16 +24,25 @@ func (b *logBlock) Decode(into *change.Batch) error {
 
 func (*logBlock) Release() {}
 
-// output is the changes that are not handed on yet.
+// output gathers changes, and hands them on in units.
 type output struct {
-	block *logBlock
-	// exact is the checkpoint after the block's first kept changes. It is nil if some from beyond it are handed on.
-	exact *checkpoint
-	kept  int
+	options *source.Options
+	state   *state
+	emit    func(source.Unit) error
+
+	// block is the changes that are not handed on yet, and dropped names the tables that are gone after them.
+	block   *logBlock
+	dropped []string
+	// exact is the last point in block that a checkpoint describes, if there is one.
+	exact exactPoint
 	// millis is the time of the last commit.
 	millis int64
-	// dropped names the tables that are gone after the block.
-	dropped []string
+}
+
+// exactPoint is a checkpoint that follows the first changes of a block.
+type exactPoint struct {
+	checkpoint *checkpoint
+	changes    int
 }
 
 func (o *output) open() *logBlock {
@@ -46,7 +55,8 @@ func (o *output) open() *logBlock {
 func (o *output) add(c change.Change) {
 	const perChange, perValue = 200, 40
 	b := o.open()
-	b.Changes, b.size = append(b.Changes, c), b.size+perChange
+	b.Changes = append(b.Changes, c)
+	b.size += perChange
 	for _, cells := range [][]change.Value{c.Row, c.Before} {
 		for i := range cells {
 			b.size += perValue + 2*len(cells[i].Bytes)
@@ -54,89 +64,79 @@ func (o *output) add(c change.Change) {
 	}
 }
 
-func (r *reader) emitBlock(unit source.Unit) error {
-	if r.out.block != nil {
-		unit.Rows = r.out.block
+func (o *output) addTruncate(n name, from *change.Origin) {
+	o.add(change.Change{Op: change.Truncate, Table: new(n.columnless(o.state.at.Database)), Origin: from})
+}
+
+// addGone voids the rows of a table that no longer has its name, and has the state and the pipeline forget it.
+func (o *output) addGone(n name) {
+	if o.state.tables.hasOutput(n) {
+		o.addTruncate(n, o.here())
 	}
-	unit.Dropped = r.out.dropped
-	r.out = output{millis: r.out.millis}
-	return r.emit(unit)
+	o.state.tables.forget(n)
+	gone := n.columnless(o.state.at.Database)
+	o.dropped = append(o.dropped, gone.String())
 }
 
-// send hands on a checkpoint. A barrier has it stored before anything later is written.
-func (r *reader) send(unit source.Unit) error {
-	unit.Checkpoint = r.checkpoint()
-	return r.emitBlock(unit)
+// emitBlock hands on all that is gathered, in a unit that may have more to say.
+func (o *output) emitBlock(unit source.Unit) error {
+	if o.block != nil {
+		unit.Rows = o.block
+	}
+	unit.Dropped = o.dropped
+	o.block, o.dropped, o.exact = nil, nil, exactPoint{}
+	return o.emit(unit)
 }
 
-// markExact notes that the position describes the output.
-func (r *reader) markExact() error {
-	if r.out.open().size >= source.BlockSize || r.out.exact == nil {
-		if err := r.send(source.Unit{Through: r.out.millis}); err != nil {
+// send is emitBlock with a checkpoint.
+func (o *output) send(unit source.Unit) error {
+	unit.Checkpoint = o.state.checkpoint()
+	return o.emitBlock(unit)
+}
+
+// markExact notes that the state describes the output.
+func (o *output) markExact() error {
+	if o.open().size >= source.BlockSize || o.exact.checkpoint == nil {
+		if err := o.send(source.Unit{Through: o.millis}); err != nil {
 			return err
 		}
 	}
-	r.out.exact, r.out.kept = r.checkpoint(), len(r.out.open().Changes)
+	o.exact = exactPoint{checkpoint: o.state.checkpoint(), changes: len(o.open().Changes)}
 	return nil
 }
 
-// settle hands on all that precedes a transaction which stops the run.
-func (r *reader) settle() error {
-	if r.out.exact == nil {
+// sendExact hands on the changes up to the exact point, and drops the others.
+func (o *output) sendExact() error {
+	if o.exact.checkpoint == nil {
 		return nil
 	}
-	r.out.block.Changes = r.out.block.Changes[:r.out.kept]
-	return r.emitBlock(source.Unit{Checkpoint: r.out.exact})
+	o.block.Changes = o.block.Changes[:o.exact.changes]
+	return o.emitBlock(source.Unit{Checkpoint: o.exact.checkpoint})
 }
 
-// relieve hands on a part of a large transaction.
-func (r *reader) relieve() error {
-	if r.out.open().size < 4*source.BlockSize {
+// emitIfLarge hands on a part of a large transaction. What precedes that goes first, with its checkpoint.
+func (o *output) emitIfLarge() error {
+	if o.open().size < 4*source.BlockSize {
 		return nil
 	}
-	if r.out.exact != nil && r.out.kept > 0 {
-		rest := &logBlock{size: r.out.block.size}
-		rest.Changes = r.out.block.Changes[r.out.kept:]
-		if err := r.settle(); err != nil {
+	if o.exact.changes > 0 {
+		rest := &logBlock{size: o.block.size}
+		rest.Changes = o.block.Changes[o.exact.changes:]
+		if err := o.sendExact(); err != nil {
 			return err
 		}
-		r.out.block = rest
+		o.block = rest
 	}
-	return r.emitBlock(source.Unit{})
-}
-
-func (r *reader) addTruncate(n name, from *change.Origin) {
-	r.out.add(change.Change{Op: change.Truncate, Table: new(n.columnless(r.at.Database)), Origin: from})
-}
-
-// forget lets go of a table that no longer has its name, and has the rest of the pipeline do so after its t.
-func (r *reader) forget(n name) {
-	r.tables.define(n, nil)
-	delete(r.tables.known.Left, n)
-	delete(r.scans, n)
-	gone := n.columnless(r.at.Database)
-	r.out.dropped = append(r.out.dropped, gone.String())
+	return o.emitBlock(source.Unit{})
 }
 
 // here is the origin of what stands at the position.
-func (r *reader) here() *change.Origin {
-	o := &change.Origin{Position: r.at.text(r.at.SCN + 1), Millis: time.Now().UnixMilli()}
-	if r.options.Details {
+func (o *output) here() *change.Origin {
+	at := &o.state.at
+	origin := &change.Origin{Position: at.text(at.SCN + 1), Millis: time.Now().UnixMilli()}
+	if o.options.Details {
 		null := change.Value{State: change.Null}
-		o.Details = []change.Value{null, {Bytes: strconv.AppendInt(nil, r.at.SCN, 10)}, null, null, null, null}
+		origin.Details = []change.Value{null, {Bytes: strconv.AppendInt(nil, at.SCN, 10)}, null, null, null, null}
 	}
-	return o
-}
-
-// originOf gives a row of a transaction its own details, if any are wanted.
-func (d *delivery) originOf(row *miner.Row) *change.Origin {
-	if !d.options.Details {
-		return d.origin
-	}
-	o := *d.origin
-	o.Details = []change.Value{
-		{Bytes: d.end.XID}, {Bytes: strconv.AppendInt(nil, row.SCN, 10)}, {Bytes: strconv.AppendInt(nil, d.end.SCN, 10)},
-		{Bytes: row.Record}, {Bytes: row.RowID}, {Int: row.Thread},
-	}
-	return &o
+	return origin
 }

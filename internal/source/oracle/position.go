@@ -1,8 +1,6 @@
 package oracle
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -35,9 +33,11 @@ type identity struct {
 func (p *position) checkServer(s server) error {
 	switch {
 	case p.DBID != s.DBID || p.Database != s.Database:
-		return source.Unusable("the stored position is from another database (%s with DBID %d, not %s with %d)", p.Database, p.DBID, s.Database, s.DBID)
+		return source.Unusable("the stored position is from another database (%s with DBID %d, not %s with %d)",
+			p.Database, p.DBID, s.Database, s.DBID)
 	case p.ResetLogs != s.ResetLogs:
-		return source.Unusable("the database was opened with RESETLOGS at SCN %d, so the stored position is from another incarnation", s.ResetLogs)
+		return source.Unusable("the database was opened with RESETLOGS at SCN %d, "+
+			"so the stored position is from another incarnation", s.ResetLogs)
 	}
 	return nil
 }
@@ -45,11 +45,13 @@ func (p *position) checkServer(s server) error {
 // parsePosition reads SCN or SCN:FROM. Without the second, from is 0.
 func parsePosition(text string) (scn, from int64, err error) {
 	first, second, hasFrom := strings.Cut(text, ":")
-	if scn, err = strconv.ParseInt(first, 10, 64); err == nil && hasFrom {
+	scn, err = strconv.ParseInt(first, 10, 64)
+	if err == nil && hasFrom {
 		from, err = strconv.ParseInt(second, 10, 64)
 	}
 	if err != nil || scn < 1 || from < 0 || from > scn {
-		return 0, 0, fmt.Errorf("--start position:%s: give an SCN, or a record's source_position such as 4211875:4211302", text)
+		return 0, 0, fmt.Errorf("--start position:%s: give an SCN, "+
+			"or a record's source_position such as 4211875:4211302", text)
 	}
 	return scn, from, nil
 }
@@ -62,33 +64,3 @@ func CheckPosition(text string) error {
 
 // text is where to start for the commits from an SCN on.
 func (p *position) text(scn int64) []byte { return fmt.Appendf(nil, "%d:%d", scn, min(p.From, scn)) }
-
-// checkpoint implements source.Checkpoint.
-type checkpoint struct {
-	position
-	Pending map[name]*progress `json:"snapshots,omitempty"`
-	schemas func() ([]byte, error)
-}
-
-func (c *checkpoint) Save() (source.Saved, error) {
-	at, err := json.Marshal(c)
-	schemas, schemasErr := c.schemas()
-	return source.Saved{Position: at, Schemas: schemas}, errors.Join(err, schemasErr)
-}
-
-// Stored has nothing to tell the server, which keeps no position.
-func (*checkpoint) Stored() {}
-
-func (r *reader) checkpoint() *checkpoint {
-	pending, schemas := r.tables.freeze()
-	return &checkpoint{r.at, pending, schemas}
-}
-
-func (r *reader) restore(saved *source.Saved) error {
-	c := checkpoint{Pending: r.tables.pending}
-	if err := errors.Join(json.Unmarshal(saved.Position, &c), json.Unmarshal(saved.Schemas, &r.tables.known)); err != nil {
-		return fmt.Errorf("cannot read the stored position: %w", err)
-	}
-	r.at, r.resumed = c.position, true
-	return nil
-}

@@ -4,12 +4,12 @@ import (
 	"testing"
 
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 	"github.com/plainrow/plainrow/internal/testenv/statetest"
 )
 
 func TestFormat1OpensWhole(t *testing.T) {
-	stored, r := statetest.Open(t, "format1/oracle", "Oracle's ORCL"), New(t.Context(), wire.Address{}, source.Options{}).newReader()
+	stored := statetest.Open(t, "format1/oracle", "Oracle's ORCL")
+	r := newState()
 	if err := r.restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas}); err != nil {
 		t.Fatal(err)
 	}

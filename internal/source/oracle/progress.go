@@ -4,22 +4,26 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
-// progress is how far a table's snapshot has come. It never changes once it is set.
+// progress stores a snapshot.Progress, with what ties it to the log. It never changes once it is set.
+// Where a method accepts nil, that is a table past its snapshot.
 type progress struct {
-	// OwesTruncate says that the output holds rows that a t must void first.
 	OwesTruncate bool `json:"owes_truncate,omitempty"`
 	// NotBefore is the SCN from which the log is known to show all of the table's changes.
-	NotBefore int64 `json:"not_before,omitempty"`
-	// Done is the highest key that is delivered.
-	Done *bound `json:"done,omitempty"`
-	// Reach is the highest key that a crash may have left in an at-least-once output.
-	Reach  *bound  `json:"reach,omitempty"`
-	Fences []fence `json:"fences,omitempty"`
+	NotBefore int64   `json:"not_before,omitempty"`
+	Done      *bound  `json:"done,omitempty"`
+	Reach     *bound  `json:"reach,omitempty"`
+	Fences    []fence `json:"fences,omitempty"`
 }
 
-// fence says that the keys above Low and up to High were read at SCN. It is kept while a commit up to that SCN may still reach the log.
+func (p *progress) Progress() snapshot.Progress[*bound] {
+	return snapshot.Progress[*bound]{OwesTruncate: p.OwesTruncate, Done: p.Done, Reach: p.Reach}
+}
+
+// fence says that the keys above Low and up to High were read at SCN.
+// It is kept while a commit up to that SCN may still reach the log.
 type fence struct {
 	Low  *bound `json:"low,omitempty"`
 	High *bound `json:"high"`
@@ -38,51 +42,51 @@ func (b *bound) admits(layout *row.Layout, key row.Key) bool {
 	return b.isLast() || b != nil && layout.Compare(key, b.Key) <= 0
 }
 
-func (b *bound) isAbove(layout *row.Layout, other *bound) bool {
-	return b != nil && !other.isLast() && (b.isLast() || !other.admits(layout, b.Key))
-}
-
-// delivers reports whether changes in the log may be wanted. A table with no progress is past its snapshot.
-func (p *progress) delivers() bool { return p == nil || p.Done != nil || p.Reach != nil }
-
 // standsBefore reports whether all rows are delivered, and none of them as they were after a commit.
 func (p *progress) standsBefore(commit int64) bool {
-	return p == nil || p.Done.isLast() && !slices.ContainsFunc(p.Fences, func(f fence) bool { return f.SCN >= commit })
+	if p == nil {
+		return true
+	}
+	return p.Done.isLast() && !slices.ContainsFunc(p.Fences, func(f fence) bool { return f.SCN >= commit })
 }
 
-// place drops a change that a read of the snapshot shows or will show.
+// place judges a change to a key. It is not wanted if a read of the snapshot shows it or will show it,
+// but it is tentative if an at-least-once output may hold an older row of that key.
 func (p *progress) place(layout *row.Layout, key row.Key, commit int64) (wanted, tentative bool) {
-	if p == nil || p.Done.admits(layout, key) && !slices.ContainsFunc(p.Fences, func(f fence) bool {
-		return commit <= f.SCN && !f.Low.admits(layout, key) && f.High.admits(layout, key)
-	}) {
+	if p == nil {
 		return true, false
 	}
-	return !p.Done.admits(layout, key) && p.Reach.admits(layout, key), true
+	if !p.Done.admits(layout, key) {
+		return p.Reach.admits(layout, key), true
+	}
+	shown := slices.ContainsFunc(p.Fences, func(f fence) bool {
+		return commit <= f.SCN && !f.Low.admits(layout, key) && f.High.admits(layout, key)
+	})
+	return !shown, false
 }
 
-// advanced is the progress once the keys up to high are delivered as of an SCN.
-func (p *progress) advanced(layout *row.Layout, high *bound, scn int64) *progress {
-	next := &progress{Done: high, Fences: slices.Clone(p.Fences)}
-	if p.Reach.isAbove(layout, high) {
-		next.Reach = p.Reach
+// fencesUpTo returns the fences once the keys above Done and up to high are read as of an SCN.
+func (p *progress) fencesUpTo(high *bound, scn int64) []fence {
+	fences := slices.Clone(p.Fences)
+	if last := len(fences) - 1; last >= 0 && fences[last].SCN == scn {
+		fences[last].High = high
+		return fences
 	}
-	if last := len(next.Fences) - 1; last >= 0 && next.Fences[last].SCN == scn {
-		next.Fences[last].High = high
-	} else {
-		next.Fences = append(next.Fences, fence{p.Done, high, scn})
-	}
-	return next
+	return append(fences, fence{p.Done, high, scn})
 }
 
-func (r *reader) dropFences() {
-	for n, p := range r.tables.pending {
-		if len(p.Fences) == 0 || p.Fences[0].SCN > r.at.Settled {
+// dropFences lets go of those that no later commit can be behind. A table's snapshot ends with its last.
+func (t *tables) dropFences(settled int64) {
+	for n, p := range t.pending.All() {
+		if len(p.Fences) == 0 || p.Fences[0].SCN > settled {
 			continue
 		}
 		next := *p
-		next.Fences = slices.DeleteFunc(slices.Clone(p.Fences), func(f fence) bool { return f.SCN <= r.at.Settled })
-		if r.tables.setProgress(n, &next); len(next.Fences) == 0 && next.Done.isLast() {
-			r.tables.setProgress(n, nil)
+		next.Fences = slices.DeleteFunc(slices.Clone(p.Fences), func(f fence) bool { return f.SCN <= settled })
+		if len(next.Fences) == 0 && next.Done.isLast() {
+			t.pending.Set(n, nil)
+		} else {
+			t.pending.Set(n, &next)
 		}
 	}
 }

@@ -51,5 +51,5 @@ func (c *catalog) checkRDSRetention(ctx context.Context) (source.Finding, error)
 	case len(rows) == 0 || wire.Number(rows[0][0]) == 0:
 		return warning(subject, "RDS keeps no archived logs, so even a short stop may need a new snapshot", fix), nil
 	}
-	return source.Finding{Severity: source.Fine, Subject: subject, Message: rows[0][0]}, nil
+	return fine(subject, rows[0][0]), nil
 }

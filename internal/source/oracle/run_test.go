@@ -25,6 +25,8 @@ type simulated struct {
 	db      *sql.DB
 	address wire.Address
 	saved   *source.Saved
+	// layouts holds the table of each change so far.
+	layouts []*change.Table
 }
 
 func (s *simulated) must(err error) {
@@ -76,6 +78,7 @@ func (s *simulated) catchUp(resnapshot ...string) (events []string) {
 		}
 		for _, c := range batch.Changes {
 			events = append(events, fmt.Sprintf("%c %s", c.Op, c.Table.Name))
+			s.layouts = append(s.layouts, c.Table)
 		}
 		for _, table := range unit.Dropped {
 			events = append(events, "gone "+table)
@@ -123,7 +126,7 @@ func TestGoneTablesAreNamedAfterTheirTruncate(t *testing.T) {
 	s.exec("DROP TABLE c PURGE")
 	s.expect(s.catchUp("c"), "t C", "gone C##CDC.C")
 
-	stored := new(Source).newReader()
+	stored := newState()
 	s.must(stored.restore(s.saved))
 	if known := stored.tables.known; len(known.Captured) != 1 || len(known.Left) != 0 {
 		t.Errorf("the state still has %s", s.saved.Schemas)

@@ -83,6 +83,6 @@ func (d *delivery) loseLOB(n name, from *miner.Row) error {
 		return unreadable{n, from.SCN, errUnknownRow}
 	}
 	d.options.Log.Warn(errUnknownRow.Error()+", so the table is read again", "table", n.String(), "scn", from.SCN)
-	d.restartSnapshot(n, d.end.SCN)
+	d.tables.restartSnapshot(n, d.end.SCN)
 	return nil
 }

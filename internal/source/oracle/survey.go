@@ -4,179 +4,144 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/oracle/miner"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 )
 
-// findings is what the last survey of the catalog found.
-type findings struct {
-	all map[name]*listed
-	// scn is from just after it.
-	scn int64
-	// stale says that the log has shown a change since.
-	stale bool
+// surveyor keeps the captured tables in line with the catalog, which shows today's tables and not the position's.
+type surveyor struct {
+	options *source.Options
+	catalog *catalog
+	side    *source.Side[*wire.Conn]
+	state   *state
+	// logsHeldBack is false while a pipeline's first run starts, which an unfit table stops instead.
+	logsHeldBack bool
+
+	// listing is what the last survey found, and stale says that the log has shown a change since.
+	listing listing
+	stale   bool
 	// departures holds the captured tables that have lost their name, each with an SCN by which that happened.
+	// They stay captured until the log is read that far.
 	departures map[name]int64
-	heldBack   map[name]refusal
+	// heldBack holds why each selected table that is not captured is not.
+	heldBack map[name]refusal
 	// filter lets the server leave out the rows of most other tables.
 	filter string
 }
 
-func (f *findings) estimates() map[string]int64 {
-	rows := map[string]int64{}
-	for n, t := range f.all {
-		rows[n.String()] = t.rows
-	}
-	return rows
-}
+func (s *surveyor) isDeparting(n name) bool { return s.departures[n] != 0 }
 
-func (f *findings) checkHeldBack() error {
-	var all refusal
-	for _, n := range slices.SortedFunc(maps.Keys(f.heldBack), name.compare) {
-		all = append(all, f.heldBack[n]...)
+// route finds the captured table of a row.
+func (s *surveyor) route(row *miner.Row) (name, bool) {
+	if n, isKnown := s.state.tables.owning(row.Object); isKnown && s.isDeparting(n) {
+		return n, true
 	}
-	if all == nil {
-		return nil
-	}
-	return fmt.Errorf("the other tables are caught up, but these are held back:\n%w", all)
-}
-
-func (r *reader) look(ctx context.Context) error {
-	all, err := r.list(ctx)
-	if err != nil {
-		return err
-	}
-	scn, err := r.currentSCN(ctx)
-	if err == nil {
-		r.found.all, r.found.scn = all, scn
-	}
-	return err
-}
-
-func (r *reader) selected() []name {
-	names := slices.SortedFunc(maps.Keys(r.found.all), name.compare)
-	return slices.DeleteFunc(names, func(n name) bool { return !r.found.all[n].visible || !r.selects(n) })
-}
-
-// candidate is a table that may be captured.
-type candidate struct {
-	name
-	definition *table
-	findings   []source.Finding
-}
-
-func (r *reader) examine(ctx context.Context, names []name, readsRows bool) (candidates []candidate, err error) {
-	definitions, err := r.describe(ctx, names)
-	if err != nil {
-		return nil, err
-	}
-	for _, n := range names {
-		if d := definitions[n]; d != nil {
-			d.Objects = r.found.all[n].objects
-			findings, err := r.checkTable(ctx, n, r.found.all[n], d, readsRows)
-			if err != nil {
-				return nil, err
-			}
-			candidates = append(candidates, candidate{n, &d.table, findings})
-		}
-	}
-	return candidates, nil
+	n := name{string(row.Owner), string(row.Table)}
+	return n, s.state.tables.has(n) && !s.isDeparting(n)
 }
 
 // survey compares the catalog with the captured tables. It captures the new ones, and holds back those that are unfit.
-func (r *reader) survey(ctx context.Context, readsRows bool) error {
-	if err := r.look(ctx); err != nil {
+func (s *surveyor) survey(ctx context.Context, readsRows bool) error {
+	found, err := s.catalog.list(ctx)
+	if err != nil {
 		return err
 	}
-	captured := r.tables.known.Captured
-	candidates, err := r.examine(ctx, slices.DeleteFunc(r.selected(), func(n name) bool { return captured[n] != nil }), readsRows)
+	s.listing = found
+	uncaptured := slices.DeleteFunc(found.selected(s.options), s.state.tables.has)
+	candidates, err := s.catalog.examine(ctx, found, uncaptured, readsRows)
 	if err != nil {
 		return err
 	}
 	// This one is from after the definitions were read, so the snapshot can rely on them.
-	now, err := r.currentSCN(ctx)
+	now, err := s.catalog.currentSCN(ctx)
 	if err != nil {
 		return err
 	}
-	departures, heldBack := map[name]int64{}, map[name]refusal{}
-	for n, t := range captured {
-		if today := r.found.all[n]; today == nil || today.objects[0] != t.Objects[0] {
-			departures[n] = cmp.Or(r.found.departures[n], now)
+	s.noteDepartures(now)
+	s.capture(candidates, readsRows, now)
+	filter, err := s.buildFilter(ctx)
+	if err != nil {
+		return err
+	}
+	s.filter, s.stale = filter, false
+	return nil
+}
+
+// noteDepartures also notes the new partitions of the tables that stay.
+func (s *surveyor) noteDepartures(now int64) {
+	departures := map[name]int64{}
+	for n, t := range s.state.tables.known.Captured {
+		if today := s.listing.tables[n]; today == nil || today.objects[0] != t.Objects[0] {
+			departures[n] = cmp.Or(s.departures[n], now)
 		} else {
-			r.adopt(n, today.objects...)
+			s.state.tables.addObjects(n, today.objects...)
 		}
 	}
+	s.departures = departures
+}
+
+func (s *surveyor) capture(candidates []candidate, readsRows bool, now int64) {
+	heldBack := map[name]refusal{}
 	for _, c := range candidates {
-		if heldBack[c.name] = slices.DeleteFunc(slices.Clone(c.findings), func(f source.Finding) bool { return !f.Fails() }); len(heldBack[c.name]) > 0 {
-			if r.resumed && !slices.Equal(heldBack[c.name], r.found.heldBack[c.name]) {
-				r.options.Log.Error("a table is held back until it is fixed", "cause", heldBack[c.name].Error())
+		if refused := failuresOf(c.findings); refused != nil {
+			heldBack[c.name] = refused
+			if s.logsHeldBack && !slices.Equal(refused, s.heldBack[c.name]) {
+				s.options.Log.Error("a table is held back until it is fixed", "cause", refused.Error())
 			}
 			continue
 		}
-		delete(heldBack, c.name)
-		_ = r.heed(c.findings) // there are only warnings
+		logWarnings(s.options.Log, c.findings)
 		if readsRows {
-			r.restartSnapshot(c.name, now)
+			s.state.tables.restartSnapshot(c.name, now) // while it is not captured, so that only old rows are voided
 		}
-		r.tables.define(c.name, c.definition)
+		s.state.tables.define(c.name, c.definition)
 	}
-	r.found.departures, r.found.heldBack, r.found.stale = departures, heldBack, false
-	r.options.Board.HeldBack.Store(int64(len(heldBack)))
-	return r.buildFilter(ctx)
+	s.heldBack = heldBack
+	s.options.Board.HeldBack.Store(int64(len(heldBack)))
 }
 
-// adopt notes further ids under which the log shows a table.
-func (r *reader) adopt(n name, objects ...int64) {
-	wider := *r.tables.known.Captured[n]
-	all := slices.Concat(wider.Objects[1:], objects)
-	slices.Sort(all)
-	if all = slices.DeleteFunc(slices.Compact(all), func(id int64) bool { return id == wider.Objects[0] }); len(all) >= len(wider.Objects) {
-		wider.Objects = append([]int64{wider.Objects[0]}, all...)
-		r.tables.define(n, &wider)
-	}
-}
-
-// buildFilter names what to leave out, since a list of wanted names would hide the rows of a table that has lost its name.
-func (r *reader) buildFilter(ctx context.Context) error {
+// buildFilter names what to leave out,
+// since a list of wanted names would hide the rows of a table that has lost its name.
+func (s *surveyor) buildFilter(ctx context.Context) (string, error) {
 	const longestList, mostNames = 1000, 10_000
-	rows, err := r.conn.Query(ctx, "SELECT USERNAME FROM ALL_USERS WHERE ORACLE_MAINTAINED = 'Y'")
+	rows, err := s.catalog.conn.Query(ctx, oracleUsers)
 	if err != nil {
-		r.found.stale = true
-		return err
+		return "", err
 	}
+	systemUsers := append(slices.Concat(rows...), "SYS")
 	var others []string
-	for n, t := range r.found.all {
-		if _, isCaptured := r.tables.owning(t.objects[0]); !isCaptured && t.visible && !r.selects(n) && !strings.Contains(n.String(), ":") {
+	for n, t := range s.listing.tables {
+		_, isCaptured := s.state.tables.owning(t.objects[0])
+		if !isCaptured && t.visible && !selects(s.options, n) && !strings.Contains(n.String(), ":") {
 			others = append(others, n.String())
 		}
 	}
 	slices.Sort(others)
-	filter := "(OPERATION_CODE = 6 OR NVL(SEG_OWNER, '-') NOT IN " + textList(append(slices.Concat(rows...), "SYS")) + ")"
+	filter := "(OPERATION_CODE = 6 OR NVL(SEG_OWNER, '-') NOT IN " + textList(systemUsers) + ")"
 	for some := range slices.Chunk(others[:min(len(others), mostNames)], longestList) {
 		filter += " AND (OPERATION_CODE IN (5, 6) OR SEG_OWNER || '.' || TABLE_NAME NOT IN " + textList(some) + ")"
 	}
-	if r.server.IsCDB {
-		filter += " AND SRC_CON_NAME = " + wire.Text(r.server.Database)
+	if server := s.catalog.server; server.IsCDB {
+		filter += " AND SRC_CON_NAME = " + wire.Text(server.Database)
 	}
-	r.found.filter = filter
-	return nil
+	return filter, nil
 }
 
-// depart ends the tables that are known to be gone at the position.
-func (r *reader) depart() {
-	for _, n := range slices.SortedFunc(maps.Keys(r.found.departures), name.compare) {
-		if r.found.departures[n] > r.seen.SCN {
-			continue
-		}
-		if r.tables.hasOutput(n) {
-			r.addTruncate(n, r.here())
-		}
-		r.forget(n)
-		delete(r.found.departures, n)
-		r.found.stale = true // another table may have its name
+// refusals returns why tables are held back, or nil if none is.
+func (s *surveyor) refusals() (all refusal) {
+	for _, n := range sortedNames(s.heldBack) {
+		all = append(all, s.heldBack[n]...)
 	}
+	return all
+}
+
+func (s *surveyor) checkHeldBack() error {
+	if refused := s.refusals(); refused != nil {
+		return fmt.Errorf("the other tables are caught up, but these are held back:\n%w", refused)
+	}
+	return nil
 }

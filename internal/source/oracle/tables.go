@@ -1,42 +1,15 @@
 package oracle
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/oracle/row"
-	"github.com/plainrow/plainrow/internal/source/oracle/wire"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
-
-// name is a table's name.
-type name struct{ owner, table string }
-
-func (n name) String() string { return n.owner + "." + n.table }
-
-func (n name) quoted() string { return wire.Identifier(n.owner) + "." + wire.Identifier(n.table) }
-
-func (n name) compare(other name) int {
-	return cmp.Or(strings.Compare(n.owner, other.owner), strings.Compare(n.table, other.table))
-}
-
-// MarshalText parts the two with the one sign that no name holds.
-func (n name) MarshalText() ([]byte, error) { return []byte(n.owner + `"` + n.table), nil }
-
-func (n *name) UnmarshalText(text []byte) error {
-	n.owner, n.table, _ = strings.Cut(string(text), `"`)
-	return nil
-}
-
-func (n name) columnless(database string) change.Table {
-	return change.Table{System: "oracle", Database: database, Schema: n.owner, Name: n.table}
-}
 
 // table is a captured table's definition. It never changes once it is known.
 type table struct {
@@ -60,6 +33,11 @@ func (t *table) keyForm() string {
 	return form
 }
 
+// readsAs reports whether one layout serves both definitions.
+func (t *table) readsAs(other *table) bool {
+	return slices.EqualFunc(t.Columns, other.Columns, row.Column.ReadsAs) && slices.Equal(t.Key, other.Key)
+}
+
 // knownTables is the large part of a checkpoint, which only DDL changes.
 type knownTables struct {
 	Captured map[name]*table `json:"captured"`
@@ -67,74 +45,90 @@ type knownTables struct {
 	Left map[name]bool `json:"left,omitempty"`
 }
 
-// tables is what the reader knows of all tables at its position.
+// tables is what is known of all tables at the position. Only captured tables are pending.
 type tables struct {
 	known   knownTables
-	pending map[name]*progress
+	pending snapshot.Tracker[name, *bound, *progress]
 
-	// Checkpoints share these copies until something changes.
-	frozenKnown   func() ([]byte, error)
-	frozenPending map[name]*progress
-	// These are derived from the definitions.
+	// These are derived from known when they are needed.
+	schemas  source.SchemasCache
 	layouts  map[name]*row.Layout
 	byObject map[int64]name
 }
 
 func newTables() tables {
-	return tables{known: knownTables{map[name]*table{}, map[name]bool{}}, pending: map[name]*progress{}, layouts: map[name]*row.Layout{}}
+	return tables{
+		known:   knownTables{Captured: map[name]*table{}, Left: map[name]bool{}},
+		layouts: map[name]*row.Layout{},
+	}
 }
 
-func (t *tables) freeze() (map[name]*progress, func() ([]byte, error)) {
-	if t.frozenKnown == nil {
-		known := knownTables{maps.Clone(t.known.Captured), maps.Clone(t.known.Left)}
-		t.frozenKnown = sync.OnceValues(func() ([]byte, error) { return json.Marshal(known) })
-	}
-	if t.frozenPending == nil {
-		t.frozenPending = maps.Clone(t.pending)
-	}
-	return t.frozenPending, t.frozenKnown
+func (t *tables) changed() {
+	t.schemas.Changed()
+	t.byObject = nil
 }
 
-// define stops capturing the table if definition is nil.
+func (t *tables) freezeKnown() source.Schemas {
+	return t.schemas.Freeze(func() any { return knownTables{maps.Clone(t.known.Captured), maps.Clone(t.known.Left)} })
+}
+
+// has reports whether a table is captured.
+func (t *tables) has(n name) bool { return t.known.Captured[n] != nil }
+
+// define captures a table, or replaces its definition.
 func (t *tables) define(n name, definition *table) {
-	if old := t.known.Captured[n]; old == nil || definition == nil || !definition.readsAs(old) {
+	if old := t.known.Captured[n]; old == nil || !definition.readsAs(old) {
 		delete(t.layouts, n)
-	}
-	if t.frozenKnown, t.byObject = nil, nil; definition == nil {
-		delete(t.known.Captured, n)
-		t.setProgress(n, nil)
-		return
 	}
 	t.known.Captured[n] = definition
 	delete(t.known.Left, n)
+	t.changed()
 }
 
-func (t *table) readsAs(other *table) bool {
-	return reflect.DeepEqual(t.Columns, other.Columns) && slices.Equal(t.Key, other.Key)
-}
-
-// setProgress ends the table's snapshot if p is nil.
-func (t *tables) setProgress(n name, p *progress) {
-	if t.frozenPending = nil; p == nil {
-		delete(t.pending, n)
-	} else {
-		t.pending[n] = p
+// addObjects notes further ids under which the log shows a captured table.
+func (t *tables) addObjects(n name, objects ...int64) {
+	wider := *t.known.Captured[n]
+	own, others := wider.Objects[0], wider.Objects[1:]
+	all := slices.DeleteFunc(sortedUnion(others, objects), func(id int64) bool { return id == own })
+	if len(all) > len(others) {
+		wider.Objects = append([]int64{own}, all...)
+		t.define(n, &wider)
 	}
 }
 
-func (t *tables) delivers(n name) bool { return t.known.Captured[n] != nil && t.pending[n].delivers() }
+// release stops capturing a table, but remembers if the output may hold its rows.
+func (t *tables) release(n name) {
+	hasOutput := t.hasOutput(n)
+	t.forget(n)
+	if hasOutput {
+		t.known.Left[n] = true
+	}
+}
+
+// forget lets go of all that is known of a table.
+func (t *tables) forget(n name) {
+	delete(t.known.Captured, n)
+	delete(t.known.Left, n)
+	delete(t.layouts, n)
+	t.pending.Set(n, nil)
+	t.changed()
+}
+
+// delivers reports whether the log's changes to a table may be wanted.
+func (t *tables) delivers(n name) bool { return t.has(n) && t.pending.Delivers(n) }
 
 // hasOutput reports whether the output may hold rows of the table.
-func (t *tables) hasOutput(n name) bool {
-	return t.delivers(n) || t.known.Left[n] || t.pending[n] != nil && t.pending[n].OwesTruncate
+func (t *tables) hasOutput(n name) bool { return t.known.Left[n] || t.has(n) && t.pending.HasOutput(n) }
+
+// restartSnapshot has a table read from its first row, once the log is read up to an SCN.
+func (t *tables) restartSnapshot(n name, notBefore int64) {
+	if before := t.pending.Get(n); before != nil {
+		notBefore = max(notBefore, before.NotBefore)
+	}
+	t.pending.Set(n, &progress{OwesTruncate: t.hasOutput(n), NotBefore: notBefore})
 }
 
-// unread lists the tables whose snapshot is not complete, by name.
-func (t *tables) unread() []name {
-	names := slices.SortedFunc(maps.Keys(t.pending), name.compare)
-	return slices.DeleteFunc(names, func(n name) bool { return t.pending[n].Done.isLast() })
-}
-
+// owning finds the captured table that has an object id.
 func (t *tables) owning(object int64) (name, bool) {
 	if t.byObject == nil {
 		t.byObject = map[int64]name{}
@@ -148,30 +142,17 @@ func (t *tables) owning(object int64) (name, bool) {
 	return n, found
 }
 
-func (r *reader) layout(n name) *row.Layout {
-	if r.tables.layouts[n] == nil {
-		t := r.tables.known.Captured[n]
-		r.tables.layouts[n] = row.NewLayout(n.columnless(r.at.Database), t.Columns, t.Key)
+func (t *tables) layout(database string, n name) *row.Layout {
+	if t.layouts[n] == nil {
+		definition := t.known.Captured[n]
+		t.layouts[n] = row.NewLayout(n.columnless(database), definition.Columns, definition.Key)
 	}
-	return r.tables.layouts[n]
+	return t.layouts[n]
 }
 
-// restartSnapshot has a table read from its first row, after a t, once the log is read up to an SCN.
-func (r *reader) restartSnapshot(n name, notBefore int64) {
-	p := &progress{OwesTruncate: r.tables.hasOutput(n), NotBefore: notBefore}
-	if before := r.tables.pending[n]; before != nil {
-		p.NotBefore = max(notBefore, before.NotBefore)
-	}
-	r.tables.setProgress(n, p)
-}
-
-// selects leaves out by default the tables in which Oracle keeps changes for materialized views.
-func (s *Source) selects(n name) bool {
-	if s.options.ExcludeTables.Match(n.owner, n.table) {
-		return false
-	}
-	if len(s.options.Tables) == 0 {
-		return !strings.HasPrefix(n.table, "MLOG$_") && !strings.HasPrefix(n.table, "RUPD$_")
-	}
-	return s.options.Tables.Match(n.owner, n.table)
+// sortedUnion returns a new slice with each item of the lists once.
+func sortedUnion[T int64 | string](lists ...[]T) []T {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

@@ -40,42 +40,55 @@ type history struct {
 	cancelled map[int]bool
 }
 
-// findCancelled returns the indexes of the rows that a failed statement or a rollback to a savepoint took back.
-func (d *delivery) findCancelled(t *miner.Transaction) (map[int]bool, error) {
+// undos is what failed statements and rollbacks to savepoints took back of a transaction.
+type undos struct {
+	// cancelled holds the indexes of those rows.
+	cancelled map[int]bool
+	tables    map[name]bool
+}
+
+func findUndos(t *miner.Transaction, s *surveyor) (undos, error) {
 	if !t.Undoes {
-		return nil, nil
+		return undos{}, nil
 	}
-	cancelled, rowIDs, histories := map[int]bool{}, map[string]bool{"": true}, map[name]*history{}
-	d.undone = map[name]bool{}
+	found := undos{cancelled: map[int]bool{}, tables: map[name]bool{}}
+	histories := map[name]*history{}
+	// A first pass finds the rows of tables that have an undo, so that only their steps are kept in memory.
+	rowIDs := map[string]bool{"": true}
 	for row, err := range t.All() {
 		if err != nil {
-			return nil, err
+			return undos{}, err
 		}
-		if n, isCaptured := d.route(row); isCaptured && row.Undo != 0 && d.tables.delivers(n) {
-			rowIDs[row.RealRowID()], d.undone[n] = true, true
-			if histories[n] == nil {
-				histories[n] = &history{cancelled: cancelled}
-			}
+		n, isCaptured := s.route(row)
+		if !isCaptured || row.Undo == 0 || !s.state.tables.delivers(n) {
+			continue
+		}
+		rowIDs[row.RealRowID()] = true
+		if !found.tables[n] {
+			found.tables[n] = true
+			histories[n] = &history{cancelled: found.cancelled}
 		}
 	}
 	index := -1
 	for row, err := range t.All() {
-		if index++; err != nil {
-			return nil, err
+		if err != nil {
+			return undos{}, err
 		}
-		n, isCaptured := d.route(row)
-		if h := histories[n]; isCaptured && h != nil && rowIDs[row.RealRowID()] && row.Operation != miner.DDL {
-			if lost := h.add(newStep(index, row, d.layout(n)), row.Undo != 0); lost != nil {
-				return nil, unreadable{n, lost.scn, errNoOriginal}
-			}
+		index++
+		n, isCaptured := s.route(row)
+		if !isCaptured || !found.tables[n] || !rowIDs[row.RealRowID()] || row.Operation == miner.DDL {
+			continue
+		}
+		if lost := histories[n].add(newStep(index, row, s.state.layout(n)), row.Undo != 0); lost != nil {
+			return undos{}, unreadable{n, lost.scn, errNoOriginal}
 		}
 	}
 	for n, h := range histories {
 		if lost := h.settleEarly(); lost != nil {
-			return nil, unreadable{n, lost.scn, errNoOriginal}
+			return undos{}, unreadable{n, lost.scn, errNoOriginal}
 		}
 	}
-	return cancelled, nil
+	return found, nil
 }
 
 var (
@@ -84,7 +97,8 @@ var (
 )
 
 func newStep(index int, from *miner.Row, layout *row.Layout) step {
-	s := step{index: index, operation: from.Operation, scn: from.SCN, rowID: from.RealRowID(), onlyLOBs: from.Operation > miner.Update}
+	s := step{index: index, operation: from.Operation, scn: from.SCN, rowID: from.RealRowID()}
+	s.onlyLOBs = from.Operation > miner.Update
 	if from.Operation == miner.WriteLOB {
 		lob, _ := layout.ParseLOB(from.SQL) // if it stands, it fails later
 		s.writesStart = len(lob.Edits) > 0 && lob.Edits[0].Offset == 1
@@ -98,10 +112,12 @@ func newStep(index int, from *miner.Row, layout *row.Layout) step {
 		if i, isColumn := layout.Column(pair.Column); isColumn && layout.IsLarge(i) {
 			continue
 		}
-		if i := slices.IndexFunc(statement.Where, func(p redo.Pair) bool { return string(p.Column) == string(pair.Column) }); i >= 0 && from.Undo == 0 {
+		isSame := func(p redo.Pair) bool { return string(p.Column) == string(pair.Column) }
+		if i := slices.IndexFunc(statement.Where, isSame); i >= 0 && from.Undo == 0 {
 			pair = statement.Where[i]
 		}
-		s.onlyLOBs, s.restored = false, s.restored+maphash.Bytes(undoSeed, slices.Concat(pair.Column, []byte{0}, pair.Text))
+		s.onlyLOBs = false
+		s.restored += maphash.Bytes(undoSeed, slices.Concat(pair.Column, []byte{0}, pair.Text))
 	}
 	return s
 }
@@ -109,7 +125,8 @@ func newStep(index int, from *miner.Row, layout *row.Layout) step {
 // add returns an undo that has turned out to have no original.
 func (h *history) add(s step, isUndo bool) (lost *step) {
 	if !isUndo && h.early != nil && h.early.undoes(s) && (h.early.restored == s.restored || h.latest(*h.early) < 0) {
-		h.cancelled[s.index], h.early = true, nil
+		h.cancelled[s.index] = true
+		h.early = nil
 		return nil
 	}
 	if lost := h.settleEarly(); lost != nil {
@@ -132,9 +149,10 @@ func (h *history) add(s step, isUndo bool) (lost *step) {
 
 func (h *history) settleEarly() (lost *step) {
 	undo := h.early
-	if h.early = nil; undo == nil {
+	if undo == nil {
 		return nil
 	}
+	h.early = nil
 	at := h.latest(*undo)
 	if at < 0 {
 		return undo
@@ -155,11 +173,8 @@ func (h *history) latest(undo step) int {
 // cancelFrom also cancels the later rows of that row's LOBs, since one undo stands for them all.
 func (h *history) cancelFrom(at int, undo step) {
 	first := h.steps[at].index
-	// The writes of a BasicFile come before their INSERT, with no row that chooses the LOB.
-	for i := at - 1; undo.operation == miner.Delete && i >= 0 && h.steps[i].operation == miner.WriteLOB && h.steps[i].sameRow(undo); i-- {
-		if h.steps[i].writesStart && (i == 0 || h.steps[i-1].operation != miner.ChooseLOB) {
-			at = i
-		}
+	if undo.operation == miner.Delete {
+		at = h.earlyWritesFrom(at, undo)
 	}
 	standing := slices.DeleteFunc(h.steps[at:], func(s step) bool {
 		cancels := s.index == first || s.onlyLOBs && s.sameRow(undo)
@@ -171,16 +186,34 @@ func (h *history) cancelFrom(at int, undo step) {
 	h.steps = h.steps[:at+len(standing)]
 }
 
+// earlyWritesFrom returns where the steps of an INSERT begin.
+// The writes of a BasicFile come before their INSERT, with no row that chooses the LOB.
+func (h *history) earlyWritesFrom(insert int, undo step) int {
+	at := insert
+	for i, s := range slices.Backward(h.steps[:insert]) {
+		if s.operation != miner.WriteLOB || !s.sameRow(undo) {
+			break
+		}
+		if s.writesStart && (i == 0 || h.steps[i-1].operation != miner.ChooseLOB) {
+			at = i
+		}
+	}
+	return at
+}
+
 // cancelLOB cancels no more than is sure. What it leaves only has a value read from the table.
 func (h *history) cancelLOB(undo step) {
 	for at, s := range slices.Backward(h.steps) {
 		if undo.operation != miner.Update || !s.onlyLOBs || !s.sameRow(undo) {
 			return
 		}
-		if s.operation == miner.ChooseLOB || s.operation >= miner.BeginXML || s.operation == miner.Update && at == len(h.steps)-1 {
+		beginsLOB := s.operation == miner.ChooseLOB || s.operation >= miner.BeginXML
+		isLastUpdate := s.operation == miner.Update && at == len(h.steps)-1
+		if beginsLOB || isLastUpdate {
 			h.cancelFrom(at, undo)
 			return
-		} else if s.operation == miner.Update {
+		}
+		if s.operation == miner.Update {
 			return
 		}
 	}

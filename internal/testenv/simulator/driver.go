@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql/driver"
@@ -100,7 +99,8 @@ func (c *conn) QueryContext(_ context.Context, query string, arguments []driver.
 	answer, err := c.call(r)
 	if err != nil {
 		return nil, err
-	} else if answer.Code != 0 && len(answer.Rows) == 0 {
+	}
+	if answer.Code != 0 && len(answer.Rows) == 0 {
 		return nil, answer.err()
 	}
 	openCursors.Add(1)
@@ -147,7 +147,10 @@ func (*rows) Close() error {
 
 func (r *rows) Next(into []driver.Value) error {
 	if len(r.Rows) == 0 {
-		return cmp.Or(r.err(), io.EOF)
+		if err := r.err(); err != nil {
+			return err
+		}
+		return io.EOF
 	}
 	for i, c := range r.Rows[0] {
 		switch c.Kind {

@@ -30,7 +30,8 @@ func (p *parser) logic(word string, decisive bool, operand func() expression) ex
 		a := left(row)
 		if a == decisive {
 			return a
-		} else if b := right(row); b == decisive || a != nil {
+		}
+		if b := right(row); b == decisive || a != nil {
 			return b
 		}
 		return nil
@@ -44,6 +45,16 @@ func negated(e expression) expression {
 		}
 		return nil
 	}
+}
+
+// comparisons says for each operator whether it holds for a left side that is lower, equal and higher.
+var comparisons = map[string][3]bool{
+	"<":  {true, false, false},
+	"<=": {true, true, false},
+	"=":  {false, true, false},
+	">=": {false, true, true},
+	">":  {false, false, true},
+	"<>": {true, false, true},
 }
 
 func (p *parser) negation() expression {
@@ -61,9 +72,7 @@ func (p *parser) negation() expression {
 	case p.take("IN"):
 		return p.membership(left)
 	}
-	orders, compares := map[string][3]bool{
-		"<": {0: true}, "=": {1: true}, ">": {2: true}, "<=": {true, true}, ">=": {1: true, 2: true}, "<>": {0: true, 2: true},
-	}[p.peek()]
+	orders, compares := comparisons[p.peek()]
 	if !compares {
 		return left
 	}
@@ -79,10 +88,14 @@ func (p *parser) negation() expression {
 
 func (p *parser) membership(left expression) expression {
 	var members []value
-	if p.expect("("); p.peek() == "SELECT" {
+	p.expect("(")
+	if p.peek() == "SELECT" {
 		members = slices.Concat(p.selection().rows...)
-	} else if p.list(func() { members = append(members, p.sum()(nil)) }); len(members) > 1000 {
-		throw(1795, "maximum number of expressions in a list is 1000")
+	} else {
+		p.list(func() { members = append(members, p.sum()(nil)) })
+		if len(members) > 1000 {
+			throw(1795, "maximum number of expressions in a list is 1000")
+		}
 	}
 	p.expect(")")
 	return func(row []value) value {
@@ -96,7 +109,9 @@ func (p *parser) membership(left expression) expression {
 func (p *parser) sum() expression {
 	e := p.primary()
 	for p.peek() == "+" || p.peek() == "||" {
-		left, adds, right := e, p.next() == "+", p.primary()
+		left := e
+		adds := p.next() == "+"
+		right := p.primary()
 		e = func(row []value) value {
 			if !adds {
 				return textOrNull(p.text(left(row)) + p.text(right(row)))
@@ -160,18 +175,23 @@ func (p *parser) function(name string) expression {
 			return ""
 		case name == "EMPTY_BLOB":
 			return raw("")
+		case values[0] == nil && name == "NVL":
+			return values[1]
 		case values[0] == nil:
-			return map[string]value{"NVL": values[1]}[name]
+			return nil
 		}
 		return p.apply(name, values[0], values[1:])
 	}
 }
 
 func (p *parser) apply(name string, v value, more []value) value {
-	if kind, isMoment := map[string]string{"TO_DATE": date, "TO_TIMESTAMP": timestamp, "TO_TIMESTAMP_TZ": zoned}[name]; isMoment {
-		return parseMoment(p.text(v), kind)
-	}
 	switch name {
+	case "TO_DATE":
+		return parseMoment(p.text(v), date)
+	case "TO_TIMESTAMP":
+		return parseMoment(p.text(v), timestamp)
+	case "TO_TIMESTAMP_TZ":
+		return parseMoment(p.text(v), zoned)
 	case "NVL", "TO_CLOB", "XMLTYPE", "XMLSERIALIZE", "TO_BINARY_DOUBLE", "TO_BINARY_FLOAT":
 		return v
 	case "SYS_CONTEXT":

@@ -25,7 +25,8 @@ func (p *parser) call() {
 	arguments := map[string]value{}
 	p.bracketed(func() {
 		parameter := p.next()
-		if p.expect("=>"); parameter != "OPTIONS" {
+		p.expect("=>")
+		if parameter != "OPTIONS" {
 			arguments[parameter] = p.expression()(nil)
 		}
 		for p.peek() != ")" && p.peek() != "," {
@@ -37,7 +38,8 @@ func (p *parser) call() {
 	case "DBMS_LOGMNR.ADD_LOGFILE":
 		p.addLog(p.text(arguments["LOGFILENAME"]))
 	case "DBMS_LOGMNR.START_LOGMNR":
-		p.startMining(toInt(arguments["STARTSCN"]), toInt(arguments["ENDSCN"]), arguments["DICT_FROM_REDO_LOGS"] != nil && arguments["DDL_DICT_TRACKING"] != nil)
+		redoDictionary := arguments["DICT_FROM_REDO_LOGS"] != nil && arguments["DDL_DICT_TRACKING"] != nil
+		p.startMining(toInt(arguments["STARTSCN"]), toInt(arguments["ENDSCN"]), redoDictionary)
 	case "DBMS_LOGMNR.END_LOGMNR":
 		if p.miner == nil {
 			throw(1307, "no LogMiner session is currently active")
@@ -94,7 +96,8 @@ func (c *session) addLog(file string) {
 			if slices.Contains(c.miner.logs, l) {
 				throw(1289, "cannot add duplicate logfile %s", file)
 			}
-			c.miner.logs, c.miner.online[l] = append(c.miner.logs, l), isOnline
+			c.miner.logs = append(c.miner.logs, l)
+			c.miner.online[l] = isOnline
 			return
 		}
 	}
@@ -106,8 +109,9 @@ func (c *session) startMining(from, to int64, redoDictionary bool) {
 	if c.inPDB() {
 		c.miner = &mining{}
 		for _, t := range c.threads {
-			c.miner.logs = append(c.miner.logs, slices.DeleteFunc(slices.Clone(t.logs), func(l *log) bool { return l.loss != 0 })...)
+			c.miner.logs = append(c.miner.logs, t.logs...)
 		}
+		c.miner.logs = slices.DeleteFunc(c.miner.logs, func(l *log) bool { return l.loss != 0 })
 	}
 	switch {
 	case c.settings.Standby:
@@ -124,25 +128,29 @@ func (c *session) startMining(from, to int64, redoDictionary bool) {
 	c.miner.from, c.miner.to, c.miner.redoDictionary = from, to, redoDictionary
 }
 
-const contentsColumns = "OPERATION_CODE SCN THREAD# TIMESTAMP SRC_CON_ID SRC_CON_NAME CON_ID XID XIDUSN XIDSLT XIDSQN RS_ID SSN ROLLBACK " +
-	"SEG_OWNER TABLE_NAME DATA_OBJ# ROW_ID STATUS INFO SQL_REDO CSF"
+const contentsColumns = "OPERATION_CODE SCN THREAD# TIMESTAMP SRC_CON_ID SRC_CON_NAME CON_ID " +
+	"XID XIDUSN XIDSLT XIDSQN RS_ID SSN ROLLBACK SEG_OWNER TABLE_NAME DATA_OBJ# ROW_ID STATUS INFO SQL_REDO CSF"
 
 func (c *session) contents() relation {
 	m, result := c.miner, relation{columns: strings.Fields(contentsColumns)}
 	if m == nil || m.to == 0 {
 		throw(1306, "dbms_logmnr.start_logmnr() must be invoked before selecting from v$logmnr_contents")
 	}
-	for range onlineGroups * map[bool]int{true: 1}[c.happens("switches in mid-query", c.settings.Mishaps)] {
-		c.switchLog(c.threads[0], 0)
+	if c.happens("switches in mid-query", c.settings.FailureRate) {
+		for range onlineGroups {
+			c.switchLog(c.threads[0], 0)
+		}
 	}
-	if c.happens("LogMiner out of memory", c.settings.Mishaps/4) {
+	if c.happens("LogMiner out of memory", c.settings.FailureRate/4) {
 		result.failure = oraError{4036, "PGA memory used by the instance exceeds PGA_AGGREGATE_LIMIT"}
 	}
 	for _, l := range m.logs {
 		t := c.threads[l.thread-1]
 		entries := l.entries
-		if t.shown = max(t.shown, m.to); m.online[l] && !slices.Contains(t.online(), l) {
-			if entries = entries[:len(entries)/2]; !c.happens("a reused log with no error", 0.5) {
+		t.shown = max(t.shown, m.to)
+		if m.online[l] && !slices.Contains(t.online(), l) {
+			entries = entries[:len(entries)/2]
+			if !c.happens("a reused log with no error", 0.5) {
 				result.failure = oraError{310, "archived log contains another sequence"}
 			}
 		}
@@ -195,21 +203,24 @@ func (c *session) rowsOf(l *log, e *entry) (rows [][]value) {
 	if c.garble != nil {
 		sql = c.garble(e.operation, sql)
 	}
-	var id []byte
-	id = binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(id, uint16(e.segment)), uint16(e.slot))
+	id := binary.LittleEndian.AppendUint16(nil, uint16(e.segment))
+	id = binary.LittleEndian.AppendUint16(id, uint16(e.slot))
 	id = binary.LittleEndian.AppendUint32(id, uint32(e.sequence))
 	for more := true; more; {
 		size := min(len(sql), 4000)
 		for size < len(sql) && !utf8.RuneStart(sql[size]) {
 			size--
 		}
-		if more = size < len(sql); more {
+		more = size < len(sql)
+		if more {
 			c.counts["continuation row"]++
 		}
 		rows = append(rows, []value{
-			number(e.operation), number(e.scn), number(l.thread), moment{e.time.In(serverZone), date}, number(container), textOrNull(containerName), number(1),
+			number(e.operation), number(e.scn), number(l.thread), moment{e.time.In(serverZone), date},
+			number(container), textOrNull(containerName), number(1),
 			raw(id), number(e.segment), number(e.slot), number(e.sequence), e.record, number(0), flag(e.undo),
-			textOrNull(owner), textOrNull(name), number(object), cmp.Or(e.rowID, placeholder), number(status), textOrNull(info), textOrNull(sql[:size]), flag(more),
+			textOrNull(owner), textOrNull(name), number(object), cmp.Or(e.rowID, placeholder),
+			number(status), textOrNull(info), textOrNull(sql[:size]), flag(more),
 		})
 		sql = sql[size:]
 	}

@@ -56,21 +56,28 @@ func (s *Server) append(t *thread, e *entry) {
 		e.record = fmt.Sprintf(" 0x%06x.%08x.0010 ", l.sequence, len(l.entries)+2)
 		l.entries = append(l.entries, e)
 	}
-	if place(e); e.unplaced {
+	place(e)
+	if e.unplaced {
 		e.record = " 0x000000.00000000.0000 "
 	}
 	if e.table == nil || e.operation > 3 {
 		return
 	}
 	if s.settings.CDB && s.happens("the same XID in another PDB", 0.05) {
-		twin := *e
-		twin.foreign = true
-		place(&twin)
+		foreign := *e
+		foreign.foreign = true
+		place(&foreign)
 		place(&entry{xid: e.xid, operation: []int64{7, 36}[s.rng.IntN(2)], scn: e.scn, time: e.time, foreign: true})
 	}
 	if s.happens("a marker whose transaction never ends", 0.01) {
 		place(&entry{xid: xid{99, 1, e.scn}, operation: 27, scn: e.scn, time: e.time, table: e.table, name: e.name})
 	}
+}
+
+// advance moves the SCN on, so that the next commit cannot share that of the last.
+func (s *Server) advance(by int64) {
+	s.scn += by
+	s.shared = false
 }
 
 // switchLog brings out the thread's private redo first.
@@ -80,8 +87,10 @@ func (s *Server) switchLog(t *thread, jump int64) {
 			s.flush(tx)
 		}
 	}
-	if s.scn, s.shared = s.scn+1, false; len(t.logs) > 0 {
-		t.current().next, t.current().unlisted = s.scn, s.rng.IntN(3)
+	s.advance(1)
+	if len(t.logs) > 0 {
+		t.current().next = s.scn
+		t.current().unlisted = s.rng.IntN(3)
 		s.counts["log switch"]++
 	}
 	s.scn += jump
@@ -103,7 +112,8 @@ func (s *Server) Unsupported(name string) {
 	s.locked(func() {
 		c := &session{Server: s, thread: s.threads[0]}
 		c.begin()
-		c.record(&entry{operation: 255, table: s.tables[name], name: name, version: s.tables[name].version, sql: "Unsupported"})
+		t := s.tables[name]
+		c.record(&entry{operation: 255, table: t, name: name, version: t.version, sql: "Unsupported"})
 		c.commit(false)
 	})
 }

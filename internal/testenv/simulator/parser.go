@@ -7,7 +7,10 @@ import (
 	"strings"
 )
 
-var tokenPattern = regexp.MustCompile(`(?s)/\*.*?\*/|'[^']*(?:''[^']*)*'|"[^"]*"|[A-Za-z][\w$#]*|[0-9]+\.?[0-9]*(?:E[-+]?[0-9]+)?|:[0-9]+|<=|>=|<>|=>|\|\||\S`)
+var tokenPattern = regexp.MustCompile(`(?s)/\*.*?\*/` + // a comment
+	`|'[^']*(?:''[^']*)*'|"[^"]*"|[A-Za-z][\w$#]*` + // a string, a quoted name or a word
+	`|[0-9]+\.?[0-9]*(?:E[-+]?[0-9]+)?|:[0-9]+` + // a number or a variable
+	`|<=|>=|<>|=>|\|\||\S`)
 
 // parser runs one statement as it reads it.
 type parser struct {
@@ -51,7 +54,8 @@ func (p *parser) peek() string {
 
 func (p *parser) next() string {
 	token := p.peek()
-	if p.at++; token == "" {
+	p.at++
+	if token == "" {
 		throw(921, "unexpected end of SQL command")
 	}
 	return token
@@ -77,14 +81,16 @@ func (p *parser) name() string { return strings.Trim(p.next(), `"`) }
 
 // list reads items between commas.
 func (p *parser) list(item func()) {
-	for item(); p.take(","); {
+	item()
+	for p.take(",") {
 		item()
 	}
 }
 
 // bracketed reads a list in parentheses.
 func (p *parser) bracketed(item func()) {
-	if p.expect("("); !p.take(")") {
+	p.expect("(")
+	if !p.take(")") {
 		p.list(item)
 		p.expect(")")
 	}

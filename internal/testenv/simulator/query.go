@@ -101,9 +101,12 @@ func (p *parser) order(rows [][]value) [][]value {
 	var keys []expression
 	var signs []int
 	p.list(func() {
-		if keys, signs = append(keys, p.expression()), append(signs, 1); p.take("DESC") {
-			signs[len(signs)-1] = -1
+		keys = append(keys, p.expression())
+		sign := 1
+		if p.take("DESC") {
+			sign = -1
 		}
+		signs = append(signs, sign)
 	})
 	linguistic := p.parameters["NLS_SORT"] != "BINARY"
 	slices.SortFunc(rows, func(x, y []value) int {
@@ -148,14 +151,15 @@ func (p *parser) source() relation {
 	t, scn := p.table(), p.scn
 	result := relation{columns: t.names()}
 	if p.take("AS OF SCN") {
-		switch scn = toInt(p.primary()(nil)); {
+		scn = toInt(p.primary()(nil))
+		switch {
 		case slices.Contains(p.settings.Lacks, "FLASHBACK"):
 			throw(1031, "insufficient privileges")
 		case scn > p.scn:
 			throw(8181, "specified number is not a valid system change number")
 		case scn < t.definedAt:
 			throw(1466, "unable to read data - table definition has changed")
-		case p.happens("snapshot too old", p.settings.Mishaps/4):
+		case p.happens("snapshot too old", p.settings.FailureRate/4):
 			result.failure = oraError{1555, "snapshot too old"}
 		}
 	}

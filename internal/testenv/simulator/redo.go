@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -37,7 +36,8 @@ type entry struct {
 	sql, info string
 }
 
-// group is an operation of several redo records, such as one on a LOB or on a chained row. Here it lasts until its transaction's next.
+// group is an operation of several redo records, such as one on a LOB or on a chained row.
+// Here it lasts until its transaction's next.
 type group struct{ first, last *entry }
 
 func (g *group) isWithin(from, to int64) bool {
@@ -65,7 +65,8 @@ func (c rowChange) entry(operation int64) *entry {
 // image is what supplemental logging adds, which never has a LOB.
 func (c rowChange) image(values []value) (image []assignment) {
 	for _, col := range c.table.columns {
-		if !col.isLOB() && (c.table.logsAll || c.after == nil || slices.Contains(c.table.key, col.name) || slices.Contains(c.set, col)) {
+		isNeeded := slices.Contains(c.table.key, col.name) || slices.Contains(c.set, col)
+		if !col.isLOB() && (c.table.logsAll || c.after == nil || isNeeded) {
 			image = append(image, assignment{col, col.of(values)})
 		}
 	}
@@ -86,9 +87,11 @@ func undoOf(c rowChange) *entry {
 		e.operation, columns = 1, c.table.columns
 	}
 	for _, col := range columns {
-		if e.set = append(e.set, assignment{col, col.of(c.before)}); col.isLOB() {
-			e.set[len(e.set)-1].value = nil
+		restored := assignment{column: col}
+		if !col.isLOB() {
+			restored.value = col.of(c.before)
 		}
+		e.set = append(e.set, restored)
 	}
 	e.undo = true
 	return e
@@ -97,7 +100,7 @@ func undoOf(c rowChange) *entry {
 func (c *session) redoOf(change rowChange) (entries []*entry) {
 	head, written := change.entry(3), change.set
 	switch {
-	case slices.ContainsFunc(change.table.columns, func(col *column) bool { return col.kind == "BOOLEAN" || col.kind == "JSON" }):
+	case slices.ContainsFunc(change.table.columns, (*column).isUnsupported):
 		head.operation, head.sql = 255, "Unsupported"
 		return []*entry{head}
 	case change.before == nil:
@@ -121,7 +124,7 @@ func (c *session) redoOf(change rowChange) (entries []*entry) {
 			}
 			head.set = append(head.set, assignment{col, emptyString{quoted: c.rng.IntN(2) == 0}})
 		} else if change.before == nil && col.kind != "XMLTYPE" {
-			head.set = append(head.set, assignment{col, map[bool]value{false: "", true: raw("")}[col.kind == "BLOB"]})
+			head.set = append(head.set, assignment{col, either(col.kind == "BLOB", raw(""), "")})
 		}
 		own := c.lobRedo(change, col)
 		if change.before == nil && own[0].operation == 9 && c.happens("LOB writes before their INSERT", 0.2) {
@@ -160,12 +163,15 @@ func pieces(v value, size int) (parts []value) {
 func (c *session) lobRedo(change rowChange, col *column) (entries []*entry) {
 	add := func(operation int64, chooses bool, sql string) *entry {
 		e := change.entry(operation)
-		if e.where, e.sql, entries = change.image(change.after), sql, append(entries, e); chooses {
+		e.where = change.image(change.after)
+		e.sql = sql
+		if chooses {
 			e.chooses = col
 		}
+		entries = append(entries, e)
 		return e
 	}
-	v, offset, suffix := col.of(change.after), 1, map[bool]string{false: "c", true: "b"}[col.kind == "BLOB"]
+	v := col.of(change.after)
 	if col.kind == "XMLTYPE" {
 		begin := add(68, true, "")
 		begin.info = "XML sql_redo not re-executable"
@@ -189,15 +195,19 @@ func (c *session) lobRedo(change rowChange, col *column) (entries []*entry) {
 	old, _ := col.of(change.before).(string)
 	text, _ := v.(string)
 	added, appends := strings.CutPrefix(text, old)
-	if appends = appends && old != "" && added != ""; appends {
+	appends = appends && old != "" && added != ""
+	offset := 1
+	if appends {
 		v, offset = added, 1+len(pieces(old, 1))
 		c.counts["partial LOB write"]++
 	}
+	suffix := either(col.kind == "BLOB", "b", "c")
 	eachChooses := c.happens("LOB writes that each choose", 0.5)
 	add(9, !eachChooses, "")
 	for _, part := range pieces(v, inRow) {
 		amount := len(pieces(part, 1))
-		add(10, eachChooses, fmt.Sprintf(" buf_%s := %s; \n  dbms_lob.write(loc_%[1]s, %[3]d, %d, buf_%[1]s);\nEND;", suffix, c.literal(assignment{col, part}), amount, offset))
+		add(10, eachChooses, fmt.Sprintf(" buf_%s := %s; \n  dbms_lob.write(loc_%[1]s, %[3]d, %d, buf_%[1]s);\nEND;",
+			suffix, c.literal(assignment{col, part}), amount, offset))
 		offset += amount
 	}
 	if !appends && c.rng.IntN(4) > 0 {
@@ -226,9 +236,15 @@ func (c *session) literal(a assignment) string {
 		if v.kind == date {
 			return "TO_DATE(" + quote(c.text(v)) + ", " + quote(c.parameters["NLS_DATE_FORMAT"]) + ")"
 		}
-		return map[bool]string{true: "TO_TIMESTAMP(", false: "TO_TIMESTAMP_TZ("}[v.kind == timestamp] + quote(c.text(v)) + ")"
+		if v.kind == timestamp {
+			return "TO_TIMESTAMP(" + quote(c.text(v)) + ")"
+		}
+		return "TO_TIMESTAMP_TZ(" + quote(c.text(v)) + ")"
 	case interval:
-		return map[bool]string{true: "TO_YMINTERVAL(", false: "TO_DSINTERVAL("}[v.inMonths] + quote(v.String()) + ")"
+		if v.inMonths {
+			return "TO_YMINTERVAL(" + quote(v.String()) + ")"
+		}
+		return "TO_DSINTERVAL(" + quote(v.String()) + ")"
 	case string:
 		switch {
 		case v == "":
@@ -275,10 +291,15 @@ func (c *session) render(e *entry, target string, mismatch bool) string {
 			if mismatch {
 				name, literal = fmt.Sprint("COL ", a.column.slot+1), "HEXTORAW('c102')"
 			}
-			if form == "where" && a.value == nil {
+			switch {
+			case form == "names":
+				items = append(items, `"`+name+`"`)
+			case form == "values":
+				items = append(items, literal)
+			case form == "where" && a.value == nil:
 				items = append(items, alias+`"`+name+`" IS NULL`)
-			} else {
-				items = append(items, cmp.Or(map[string]string{"names": `"` + name + `"`, "values": literal}[form], alias+`"`+name+`" = `+literal))
+			default:
+				items = append(items, alias+`"`+name+`" = `+literal)
 			}
 		}
 		return strings.Join(items, separator)
@@ -291,7 +312,8 @@ func (c *session) render(e *entry, target string, mismatch bool) string {
 	}
 	switch {
 	case e.operation == 1:
-		return fmt.Sprintf("insert into %s(%s) values (%s);", target, spell(e.set, "names", ","), spell(e.set, "values", ","))
+		names, values := spell(e.set, "names", ","), spell(e.set, "values", ",")
+		return fmt.Sprintf("insert into %s(%s) values (%s);", target, names, values)
 	case e.operation == 2:
 		return "delete from " + target + where + ";"
 	case e.operation == 3:

@@ -30,8 +30,8 @@ type Settings struct {
 	RAC bool
 	// LogRows is the rows after which a log is switched. With 0 it never is.
 	LogRows int
-	// Mishaps is the chance that a query of LogMiner, or one as of an SCN, meets an error or a log switch.
-	Mishaps float64
+	// FailureRate is the chance that a query of LogMiner, or one as of an SCN, meets an error or a log switch.
+	FailureRate float64
 	// Chained makes every change an operation of several redo records, and not only some.
 	Chained bool
 
@@ -90,14 +90,19 @@ func Start(settings Settings) (*Server, error) {
 	}
 	s := &Server{
 		listener: listener, settings: settings, rng: rand.New(rand.NewPCG(settings.Seed, 0)),
-		sessions: map[*session]bool{}, tables: map[string]*table{}, counts: map[string]int{}, objects: 70_000, scn: 1 << 33, resetLogs: 1,
+		sessions: map[*session]bool{}, tables: map[string]*table{}, counts: map[string]int{},
+		objects: 70_000, scn: 1 << 33, resetLogs: 1,
 	}
 	for len(s.threads) == 0 || settings.RAC && len(s.threads) < 2 {
 		s.threads = append(s.threads, &thread{number: int64(len(s.threads) + 1)})
 		s.switchLog(s.threads[len(s.threads)-1], 0)
 	}
 	s.serving.Go(func() {
-		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
+		for {
+			socket, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			s.serving.Go(func() { s.serve(socket) })
 		}
 	})
@@ -176,18 +181,27 @@ func (c *session) end() {
 
 func (s *Server) serve(socket net.Conn) {
 	c := &session{Server: s, socket: socket, parameters: map[string]string{
-		"NLS_DATE_FORMAT": "DD-MON-RR", "NLS_TIMESTAMP_FORMAT": "DD-MON-RR HH24.MI.SS.FF9", "NLS_TIMESTAMP_TZ_FORMAT": "DD-MON-RR HH24.MI.SS.FF9 TZH:TZM",
-		"NLS_NUMERIC_CHARACTERS": ",.", "NLS_SORT": "GERMAN", "TIME_ZONE": "-05:00",
+		"NLS_DATE_FORMAT":         "DD-MON-RR",
+		"NLS_TIMESTAMP_FORMAT":    "DD-MON-RR HH24.MI.SS.FF9",
+		"NLS_TIMESTAMP_TZ_FORMAT": "DD-MON-RR HH24.MI.SS.FF9 TZH:TZM",
+		"NLS_NUMERIC_CHARACTERS":  ",.",
+		"NLS_SORT":                "GERMAN",
+		"TIME_ZONE":               "-05:00",
 	}}
-	s.locked(func() { s.sessions[c], c.thread = true, s.threads[s.rng.IntN(len(s.threads))] })
+	s.locked(func() {
+		s.sessions[c] = true
+		c.thread = s.threads[s.rng.IntN(len(s.threads))]
+	})
 	defer s.locked(c.end)
-	for encoder, decoder := gob.NewEncoder(socket), gob.NewDecoder(socket); ; {
+	encoder, decoder := gob.NewEncoder(socket), gob.NewDecoder(socket)
+	for {
 		var r request
 		if decoder.Decode(&r) != nil {
 			return
 		}
 		var answer response
-		if s.locked(func() { answer = c.answer(r) }); encoder.Encode(answer) != nil {
+		s.locked(func() { answer = c.answer(r) })
+		if encoder.Encode(answer) != nil {
 			return
 		}
 	}
@@ -203,7 +217,8 @@ func (c *session) answer(r request) (answer response) {
 			panic(problem)
 		}
 	}()
-	switch service := strings.ToUpper(r.Service); {
+	service := strings.ToUpper(r.Service)
+	switch {
 	case c.ended:
 		throw(28, "your session has been killed")
 	case r.SQL != "":

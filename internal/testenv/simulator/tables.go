@@ -10,6 +10,10 @@ type column struct {
 	name, kind, declared, comment string
 	precision, scale              value
 	length                        int
+	// inCharacters says that length does not count bytes.
+	inCharacters bool
+	// notNull is only shown in the catalog, and not enforced.
+	notNull bool
 	// slot is its place in a stored row, which a dropped column keeps.
 	slot int
 	// storedAsCLOB is for an XMLTYPE.
@@ -19,6 +23,8 @@ type column struct {
 func (c *column) isLOB() bool {
 	return strings.HasSuffix(c.kind, "LOB") || c.kind == "XMLTYPE" || c.length > 4000
 }
+
+func (c *column) isUnsupported() bool { return c.kind == "BOOLEAN" || c.kind == "JSON" }
 
 type table struct {
 	name string
@@ -105,7 +111,8 @@ func (t *table) set(r *storedRow, values []value) {
 	if r.current != nil {
 		t.keys[t.keyOf(r.current)]--
 	}
-	if r.current = values; values != nil {
+	r.current = values
+	if values != nil {
 		t.keys[t.keyOf(values)]++
 	}
 }
@@ -156,7 +163,8 @@ func (p *parser) define() {
 		defer p.alter(t)()
 	}
 	p.begin()
-	p.record(&entry{operation: 5, table: t, name: t.name, sql: `ALTER TABLE "` + t.name + `" RENAME TO "BIN$x"`, info: "INTERNAL DDL (PlSql=0 RecDep=1)"})
+	internal := `ALTER TABLE "` + t.name + `" RENAME TO "BIN$x"`
+	p.record(&entry{operation: 5, table: t, name: t.name, sql: internal, info: "INTERNAL DDL (PlSql=0 RecDep=1)"})
 	p.record(&entry{operation: 5, table: t, name: t.name, sql: p.sql, info: "USER DDL (PlSql=0 RecDep=0)"})
 	p.commit(false)
 	t.definedAt = p.scn
@@ -181,7 +189,8 @@ func (p *parser) create() *table {
 		case p.take("SUPPLEMENTAL LOG DATA ( ALL ) COLUMNS"):
 			t.logsAll = true
 		case p.tokens[p.at+1] == "AS":
-			t.virtual, p.columns = append(t.virtual, p.name()), t.names()
+			t.virtual = append(t.virtual, p.name())
+			p.columns = t.names()
 			p.next()
 			p.expression()
 		default:
@@ -197,7 +206,8 @@ func (p *parser) create() *table {
 	}
 	t.archival = p.take("ROW ARCHIVAL")
 	if p.take("PARTITION BY") {
-		t.partition, p.at = t.object+1, len(p.tokens)
+		t.partition = t.object + 1
+		p.at = len(p.tokens)
 	}
 	if p.tables[t.name] != nil {
 		throw(955, "name is already used by an existing object")
@@ -208,20 +218,34 @@ func (p *parser) create() *table {
 
 func (p *parser) addColumn(t *table) {
 	c := &column{name: p.name(), slot: t.slots}
-	var words []string
-	var sizes []value
-	for p.peek() != "," && p.peek() != ")" && p.peek() != "PRIMARY" {
-		words = append(words, p.next())
-		if c.declared += " " + words[len(words)-1]; p.peek() == "(" {
-			p.bracketed(func() { sizes = append(sizes, p.primary()(nil)) })
-			if words[0] == timestamp || words[0] == "INTERVAL" {
-				c.declared += fmt.Sprintf("(%v)", sizes[len(sizes)-1])
-			}
-		}
-	}
-	if c.kind, c.declared = strings.Join(words, " "), c.declared[1:]; p.take("PRIMARY KEY") {
+	p.columnType(c)
+	c.notNull = p.take("NOT NULL")
+	if p.take("PRIMARY KEY") {
 		t.key = []string{c.name}
 	}
+	t.columns = append(slices.Clip(t.columns), c)
+	t.slots++
+}
+
+func (p *parser) columnType(c *column) {
+	var words, declared []string
+	var sizes []value
+	for !slices.Contains([]string{",", ")", "NOT", "PRIMARY"}, p.peek()) {
+		word := p.next()
+		words = append(words, word)
+		if p.peek() == "(" {
+			p.bracketed(func() {
+				sizes = append(sizes, p.primary()(nil))
+				c.inCharacters = p.take("CHAR")
+			})
+			if words[0] == timestamp || words[0] == "INTERVAL" {
+				word += fmt.Sprintf("(%v)", sizes[len(sizes)-1])
+			}
+		}
+		declared = append(declared, word)
+	}
+	c.kind = strings.Join(words, " ")
+	c.declared = strings.Join(declared, " ")
 	switch {
 	case c.kind == "INTEGER":
 		c.kind, c.declared, c.scale = "NUMBER", "NUMBER", number(0)
@@ -235,7 +259,6 @@ func (p *parser) addColumn(t *table) {
 	default:
 		c.length = int(toInt(sizes[0]))
 	}
-	t.columns, t.slots = append(slices.Clip(t.columns), c), t.slots+1
 }
 
 // alter returns what is to be done once the statement is logged.
@@ -246,6 +269,8 @@ func (p *parser) alter(t *table) func() {
 	case p.take("ADD"):
 		p.bracketed(func() { p.addColumn(t) })
 		t.version++
+	case p.take("MODIFY"):
+		p.bracketed(func() { p.columnType(t.column(p.name())) })
 	case p.take("DROP COLUMN"):
 		gone := t.column(p.name())
 		t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return c == gone })

@@ -32,6 +32,10 @@ type rowChange struct {
 	first *entry
 }
 
+func (t *transaction) hasChanged(r *storedRow) bool {
+	return slices.ContainsFunc(t.changes, func(c rowChange) bool { return c.row == r })
+}
+
 const partialSequence = 0xffffffff
 
 // begin takes one of few slots, so that they are soon used again.
@@ -44,8 +48,9 @@ func (c *session) begin() *transaction {
 	for slices.ContainsFunc(c.open, func(t *transaction) bool { return t.segment == id.segment && t.slot == id.slot }) {
 		id.slot++
 	}
-	c.scn, c.shared = c.scn+1, false
-	c.tx = &transaction{xid: id, thread: c.thread, start: c.scn, savepoints: map[string]int{}, late: c.rng.IntN(2) == 0}
+	c.advance(1)
+	c.tx = &transaction{xid: id, thread: c.thread, start: c.scn, savepoints: map[string]int{}}
+	c.tx.late = c.rng.IntN(2) == 0
 	c.open = append(c.open, c.tx)
 	c.record(&entry{operation: 6, sql: "set transaction read write"})
 	return c.tx
@@ -57,28 +62,37 @@ func (c *session) record(e *entry) {
 	if tx.unfinished != nil && tx.unfinished != e.group {
 		tx.unfinished.last = e
 	}
-	if tx.unfinished = e.group; e.operation != 7 {
-		c.scn, c.shared = c.scn+int64(c.rng.IntN(2)), false
+	tx.unfinished = e.group
+	if e.operation != 7 {
+		c.advance(int64(c.rng.IntN(2)))
 	}
-	if e.scn, e.xid, e.time = c.scn, tx.xid, time.Now(); (e.undo || e.operation == 36) && c.happens("partial XID", 0.3) {
+	e.scn = c.scn
+	e.xid = tx.xid
+	e.time = time.Now()
+	if (e.undo || e.operation == 36) && c.happens("partial XID", 0.3) {
 		e.sequence = partialSequence
 	}
 	if e.operation == 36 {
 		e.unplaced = c.happens("ROLLBACK with no RS_ID", 0.5)
 	}
-	if tx.private = append(tx.private, e); !tx.late {
+	tx.private = append(tx.private, e)
+	if !tx.late {
 		c.flush(tx)
 	}
 }
 
 func (s *Server) flush(tx *transaction) {
 	for _, e := range tx.private {
-		if e.scn < tx.thread.shown {
-			s.counts[map[bool]string{false: "late redo", true: "late commit"}[e.operation == 7]]++
+		isLate := e.scn < tx.thread.shown
+		if isLate && e.operation == 7 {
+			s.counts["late commit"]++
+		} else if isLate {
+			s.counts["late redo"]++
 		}
 		s.append(tx.thread, e)
 	}
-	if tx.private = nil; tx.committed {
+	tx.private = nil
+	if tx.committed {
 		s.open = slices.DeleteFunc(s.open, func(t *transaction) bool { return t == tx })
 	}
 }
@@ -86,14 +100,15 @@ func (s *Server) flush(tx *transaction) {
 // flushCommits brings out the commits that are still private, or only those that changed one row.
 func (s *Server) flushCommits(of *storedRow) {
 	for _, tx := range slices.Clone(s.open) {
-		if tx.committed && (of == nil || slices.ContainsFunc(tx.changes, func(c rowChange) bool { return c.row == of })) {
+		if tx.committed && (of == nil || tx.hasChanged(of)) {
 			s.flush(tx)
 		}
 	}
 }
 
 func (c *session) commit(noWait bool) {
-	if c.explicit = false; c.tx == nil {
+	c.explicit = false
+	if c.tx == nil {
 		return
 	}
 	if !c.shared || !c.happens("commits that share an SCN", 0.7) {
@@ -101,7 +116,8 @@ func (c *session) commit(noWait bool) {
 	}
 	for _, change := range c.tx.changes {
 		if r := change.row; r.holder != nil {
-			r.committed, r.holder = append(r.committed, version{c.scn, r.current}), nil
+			r.committed = append(r.committed, version{c.scn, r.current})
+			r.holder = nil
 		}
 	}
 	c.tx.late = c.tx.late || noWait
@@ -110,7 +126,8 @@ func (c *session) commit(noWait bool) {
 }
 
 func (c *session) rollback() {
-	if c.explicit = false; c.tx == nil {
+	c.explicit = false
+	if c.tx == nil {
 		return
 	}
 	// Redo that never left its private buffer is not always undone row by row.
@@ -120,10 +137,12 @@ func (c *session) rollback() {
 
 func (c *session) finish(end *entry, staysPrivate bool) {
 	c.record(end)
-	if c.tx.committed = true; !staysPrivate {
+	c.tx.committed = true
+	if !staysPrivate {
 		c.flush(c.tx)
 	}
-	if c.tx = nil; c.settings.LogRows > 0 && len(c.thread.current().entries) > c.settings.LogRows {
+	c.tx = nil
+	if c.settings.LogRows > 0 && len(c.thread.current().entries) > c.settings.LogRows {
 		c.switchLog(c.thread, 0)
 	}
 }
@@ -140,14 +159,17 @@ func (c *session) takeBack(keep int, logged bool) {
 	for at := len(tx.changes) - 1; at >= keep; at-- {
 		change := tx.changes[at]
 		tx.changes = tx.changes[:at]
-		if change.table.set(change.row, change.before); !slices.ContainsFunc(tx.changes, func(other rowChange) bool { return other.row == change.row }) {
+		change.table.set(change.row, change.before)
+		if !tx.hasChanged(change.row) {
 			change.row.holder = nil
 		}
 		if !logged {
 			continue
 		}
 		c.record(undoOf(change))
-		if n := len(tx.private); n > 1 && tx.private[n-2] == change.first && change.first.group == nil && c.happens("undo before its original", 0.4) {
+		n := len(tx.private)
+		followsOriginal := n > 1 && tx.private[n-2] == change.first
+		if followsOriginal && change.first.group == nil && c.happens("undo before its original", 0.4) {
 			tx.private[n-1].scn = change.first.scn
 			tx.private[n-2], tx.private[n-1] = tx.private[n-1], change.first
 		}
@@ -156,7 +178,8 @@ func (c *session) takeBack(keep int, logged bool) {
 
 // write runs DML. Keys are checked at the end of the statement, which is taken back if it fails.
 func (p *parser) write() {
-	alone, keep := !p.explicit, len(p.begin().changes)
+	alone := !p.explicit
+	keep := len(p.begin().changes)
 	done := false
 	defer func() {
 		if !done {
@@ -188,11 +211,13 @@ func (p *parser) insert() {
 	}
 	p.expect("VALUES")
 	p.bracketed(func() {
-		values[columns[0].slot], columns = p.store(columns[0], p.expression()(nil)), columns[1:]
+		values[columns[0].slot] = p.store(columns[0], p.expression()(nil))
+		columns = columns[1:]
 	})
 	p.objects++
 	r := &storedRow{id: fmt.Sprintf("AAAR%02dAAMB%08d", t.object%100, p.objects)}
-	if t.rows = append(t.rows, r); t.index != 0 {
+	t.rows = append(t.rows, r)
+	if t.index != 0 {
 		r.id = placeholder
 	}
 	p.flushCommits(nil) // one of them may have freed the key
@@ -237,7 +262,8 @@ func (p *parser) modify() {
 func (c *session) change(change rowChange) {
 	change.table.set(change.row, change.after)
 	entries := c.redoOf(change)
-	change.row.holder, change.first = c.tx, entries[0]
+	change.row.holder = c.tx
+	change.first = entries[0]
 	c.tx.changes = append(c.tx.changes, change)
 	var g *group
 	if c.settings.Chained || c.rng.IntN(4) == 0 {

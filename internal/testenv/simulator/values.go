@@ -12,7 +12,8 @@ import (
 	"github.com/cockroachdb/apd/v3"
 )
 
-// value is nil, a bool, a *apd.Decimal, a string, a raw, a float32, a float64, a moment or an interval. Only a LOB has an empty string or raw.
+// value is nil, a bool, a *apd.Decimal, a string, a raw, a float32, a float64, a moment or an interval.
+// Only a LOB has an empty string or raw.
 type value any
 
 type raw string
@@ -114,8 +115,10 @@ func (m moment) format(mask string) string {
 		year, sign = 1-year, "-"
 	}
 	return strings.NewReplacer(
-		"SYYYY", fmt.Sprintf("%s%04d", sign, year), "YYYY", fmt.Sprintf("%04d", year), "RR", m.Format("06"), "MON", m.Format("Jan"), "MM", m.Format("01"),
-		"DD", m.Format("02"), "HH24", m.Format("15"), "MI", m.Format("04"), "SS", m.Format("05"), "FF9", fmt.Sprintf("%09d", m.Nanosecond()), "TZH:TZM", m.Format("-07:00"),
+		"SYYYY", fmt.Sprintf("%s%04d", sign, year), "YYYY", fmt.Sprintf("%04d", year), "RR", m.Format("06"),
+		"MON", m.Format("Jan"), "MM", m.Format("01"), "DD", m.Format("02"),
+		"HH24", m.Format("15"), "MI", m.Format("04"), "SS", m.Format("05"),
+		"FF9", fmt.Sprintf("%09d", m.Nanosecond()), "TZH:TZM", m.Format("-07:00"),
 	).Replace(mask)
 }
 
@@ -146,7 +149,8 @@ func (v interval) String() string {
 	if v.inMonths {
 		return fmt.Sprintf("%s%0*d-%02d", sign, v.width, v.count/12, v.count%12)
 	}
-	return fmt.Sprintf("%s%0*d %02d:%02d:%02d.%09d", sign, v.width, v.count/86400, v.count/3600%24, v.count/60%60, v.count%60, v.nanos)
+	days, hours, minutes, seconds := v.count/86400, v.count/3600%24, v.count/60%60, v.count%60
+	return fmt.Sprintf("%s%0*d %02d:%02d:%02d.%09d", sign, v.width, days, hours, minutes, seconds, v.nanos)
 }
 
 func (c *session) zone() *time.Location {
@@ -164,7 +168,8 @@ func (c *session) text(v value) string {
 		text := plain(v)
 		if len(text) > 64 {
 			reduced, _ := new(apd.Decimal).Reduce(v)
-			if text = reduced.Text('E'); !strings.Contains(text, ".") {
+			text = reduced.Text('E')
+			if !strings.Contains(text, ".") {
 				text = strings.Replace(text, "E", ".0E", 1)
 			}
 		} else if strings.HasPrefix(strings.TrimPrefix(text, "-"), "0.") {
@@ -178,10 +183,15 @@ func (c *session) text(v value) string {
 	case float64:
 		return floatText(v, 16)
 	case moment:
-		if v.kind == local {
+		switch v.kind {
+		case date:
+			return v.format(c.parameters["NLS_DATE_FORMAT"])
+		case zoned:
+			return v.format(c.parameters["NLS_TIMESTAMP_TZ_FORMAT"])
+		case local:
 			v.Time = v.In(c.zone())
 		}
-		return v.format(c.parameters[cmp.Or(map[string]string{date: "NLS_DATE_FORMAT", zoned: "NLS_TIMESTAMP_TZ_FORMAT"}[v.kind], "NLS_TIMESTAMP_FORMAT")])
+		return v.format(c.parameters["NLS_TIMESTAMP_FORMAT"])
 	}
 	return fmt.Sprint(v)
 }

@@ -80,7 +80,8 @@ func (c *Cursor) add(r *Row) {
 	if len(c.ticks) == 0 || r.Millis >= c.ticks[len(c.ticks)-1].millis+tickEvery {
 		c.ticks = append(c.ticks, tick{r.SCN, r.Millis})
 	}
-	switch a, isOpen := c.open[r.slot()]; {
+	a, isOpen := c.open[r.slot()]
+	switch {
 	case r.Ends():
 		if a.isOf(r) {
 			delete(c.open, r.slot())
@@ -131,7 +132,8 @@ func (c *Cursor) unread(arguments []any) (string, []any) {
 	}
 	terms = append(terms, "NOT ("+strings.Join(threads, " OR ")+")")
 	for s, a := range c.open {
-		terms = append(terms, "XIDUSN = "+bind(s.segment)+" AND XIDSLT = "+bind(s.slot)+" AND TRIM(RS_ID) >= "+bind(cmp.Or(a.record, noRecord)))
+		inSlot := "XIDUSN = " + bind(s.segment) + " AND XIDSLT = " + bind(s.slot)
+		terms = append(terms, inSlot+" AND TRIM(RS_ID) >= "+bind(cmp.Or(a.record, noRecord)))
 	}
 	return " AND (" + strings.Join(terms, " OR ") + ")", arguments
 }

@@ -47,6 +47,10 @@ type GapError struct {
 
 func (e GapError) Error() string { return e.cause }
 
+func gap(format string, arguments ...any) GapError {
+	return GapError{cause: fmt.Sprintf(format, arguments...)}
+}
+
 const timeMask = "'YYYY-MM-DD HH24:MI:SS'"
 
 func (s *Survey) millis(text string) int64 {
@@ -75,30 +79,39 @@ func (m *Miner) List(ctx context.Context, from int64) (*Survey, error) {
 	}
 	for _, row := range rows {
 		t := thread{wire.Number(row[0]), wire.Number(row[1]), wire.Number(row[2]), row[3] == "OPEN"}
-		if s.threads = append(s.threads, t); t.open {
+		s.threads = append(s.threads, t)
+		if t.open {
 			s.Written = min(s.Written, t.lastRedo-1)
 		}
 	}
 	// In this order a log that is archived meanwhile is in one list or both.
 	logs, err := m.onlineLogs(ctx, s)
-	if err == nil {
-		err = m.addArchivedLogs(ctx, s, logs, from)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.addArchivedLogs(ctx, s, logs, from); err != nil {
+		return nil, err
 	}
 	s.Logs = slices.SortedFunc(maps.Values(logs), func(a, b Log) int {
 		return cmp.Or(cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.Sequence, b.Sequence))
 	})
 	s.Logs = slices.DeleteFunc(s.Logs, func(l Log) bool { return l.Next <= from })
-	return s, err
+	return s, nil
 }
 
 func (s *Survey) log(row []string) Log {
-	return Log{Thread: wire.Number(row[0]), Sequence: wire.Number(row[1]), First: wire.Number(row[2]), Next: wire.Number(row[3]), FirstMillis: s.millis(row[4])}
+	return Log{
+		Thread: wire.Number(row[0]), Sequence: wire.Number(row[1]),
+		First: wire.Number(row[2]), Next: wire.Number(row[3]), FirstMillis: s.millis(row[4]),
+	}
 }
 
-const logColumns = "SELECT THREAD#, SEQUENCE#, FIRST_CHANGE#, NEXT_CHANGE#, TO_CHAR(FIRST_TIME, " + timeMask + "), STATUS"
+const logColumns = "SELECT THREAD#, SEQUENCE#, FIRST_CHANGE#, NEXT_CHANGE#, " +
+	"TO_CHAR(FIRST_TIME, " + timeMask + "), STATUS"
 
 func (m *Miner) onlineLogs(ctx context.Context, s *Survey) (map[logID]Log, error) {
-	members, err := m.Conn.Query(ctx, "SELECT GROUP#, MEMBER FROM V$LOGFILE WHERE NVL(STATUS, 'IN USE') NOT IN ('INVALID', 'DELETED') ORDER BY MEMBER")
+	members, err := m.Conn.Query(ctx, "SELECT GROUP#, MEMBER FROM V$LOGFILE "+
+		"WHERE NVL(STATUS, 'IN USE') NOT IN ('INVALID', 'DELETED') ORDER BY MEMBER")
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +119,8 @@ func (m *Miner) onlineLogs(ctx context.Context, s *Survey) (map[logID]Log, error
 	logs := map[logID]Log{}
 	for _, row := range rows {
 		l := s.log(row)
-		if l.Online = true; row[5] == "CURRENT" {
+		l.Online = true
+		if row[5] == "CURRENT" {
 			l.Next = math.MaxInt64
 			l.Growing = slices.ContainsFunc(s.threads, func(t thread) bool { return t.number == l.Thread && t.open })
 		}
@@ -130,8 +144,11 @@ func (m *Miner) addArchivedLogs(ctx context.Context, s *Survey, logs map[logID]L
 		if row[5] == "A" {
 			l.File = row[6]
 		}
-		if other, listed := logs[logID{l.Thread, l.Sequence}]; !listed || l.File != "" && (other.Online || other.File == "") {
-			logs[logID{l.Thread, l.Sequence}] = l
+		id := logID{l.Thread, l.Sequence}
+		other, listed := logs[id]
+		isBetter := l.File != "" && (other.Online || other.File == "")
+		if !listed || isBetter {
+			logs[id] = l
 		}
 	}
 	return err
@@ -141,10 +158,12 @@ func (m *Miner) addArchivedLogs(ctx context.Context, s *Survey, logs map[logID]L
 func (s *Survey) Earliest() (scn, millis int64) {
 	for i, l := range s.Logs {
 		begins := i == 0 || s.Logs[i-1].Thread != l.Thread
-		if begins && slices.ContainsFunc(s.threads, func(t thread) bool { return t.number == l.Thread && t.enabled >= l.First }) && i > 0 {
+		joinedWithIt := func(t thread) bool { return t.number == l.Thread && t.enabled >= l.First }
+		if begins && i > 0 && slices.ContainsFunc(s.threads, joinedWithIt) {
 			continue // a thread that joined later lacks nothing
 		}
-		if l.File != "" && l.First > scn && (begins || s.Logs[i-1].File == "" || s.Logs[i-1].Sequence != l.Sequence-1) {
+		followsGap := begins || s.Logs[i-1].File == "" || s.Logs[i-1].Sequence != l.Sequence-1
+		if followsGap && l.File != "" && l.First > scn {
 			scn, millis = l.First, l.FirstMillis
 		}
 	}
@@ -157,43 +176,59 @@ func (m *Miner) needed(ctx context.Context, s *Survey, from, to int64) (needed [
 		if !t.open && t.lastRedo < from {
 			continue
 		}
-		logs := slices.DeleteFunc(slices.Clone(s.Logs), func(l Log) bool { return l.Thread != t.number || l.Next <= from })
-		if len(logs) == 0 && t.open {
-			return nil, GapError{cause: fmt.Sprintf("thread %d has no log for SCN %d", t.number, from)}
+		logs, err := m.neededOf(ctx, s, t, from, to)
+		if err != nil {
+			return nil, err
 		}
-		for i, l := range logs {
-			switch {
-			case i == 0 && l.First > from && t.enabled < l.First:
-				err = m.checkNothingBefore(ctx, l, from)
-			case i > 0 && logs[i-1].Next <= to && l.Sequence != logs[i-1].Sequence+1:
-				err = GapError{cause: fmt.Sprintf("log %d of thread %d, from SCN %d on, is missing", logs[i-1].Sequence+1, l.Thread, logs[i-1].Next)}
-			}
-			if err != nil {
-				return nil, err
-			}
-			if l.First > to {
-				break
-			}
-			if needed = append(needed, l); l.File == "" {
-				return nil, GapError{fmt.Sprintf("log %d of thread %d, from SCN %d on, has been deleted", l.Sequence, l.Thread, l.First), true}
-			}
-		}
+		needed = append(needed, logs...)
 	}
 	return needed, nil
 }
 
+func (m *Miner) neededOf(ctx context.Context, s *Survey, t thread, from, to int64) ([]Log, error) {
+	logs := slices.DeleteFunc(slices.Clone(s.Logs), func(l Log) bool { return l.Thread != t.number || l.Next <= from })
+	if len(logs) == 0 && t.open {
+		return nil, gap("thread %d has no log for SCN %d", t.number, from)
+	}
+	if len(logs) > 0 && logs[0].First > from && t.enabled < logs[0].First {
+		if err := m.checkNothingBefore(ctx, logs[0], from); err != nil {
+			return nil, err
+		}
+	}
+	for i, l := range logs {
+		if i > 0 && logs[i-1].Next <= to && l.Sequence != logs[i-1].Sequence+1 {
+			before := logs[i-1]
+			return nil, gap("log %d of thread %d, from SCN %d on, is missing", before.Sequence+1, l.Thread, before.Next)
+		}
+		if l.First > to {
+			return logs[:i], nil
+		}
+		if l.File == "" {
+			deleted := gap("log %d of thread %d, from SCN %d on, has been deleted", l.Sequence, l.Thread, l.First)
+			deleted.Final = true
+			return nil, deleted
+		}
+	}
+	return logs, nil
+}
+
 // checkNothingBefore allows an SCN that falls between two logs, as after a restart of the server.
 func (m *Miner) checkNothingBefore(ctx context.Context, l Log, from int64) error {
-	rows, err := m.Conn.Query(ctx, "SELECT NEXT_CHANGE#"+archived+" AND THREAD# = :1 AND SEQUENCE# = :2", l.Thread, l.Sequence-1)
-	if err == nil && (len(rows) == 0 || wire.Number(rows[0][0]) > from) {
-		err = GapError{cause: fmt.Sprintf("the logs of thread %d begin at SCN %d, but %d is needed", l.Thread, l.First, from)}
+	const query = "SELECT NEXT_CHANGE#" + archived + " AND THREAD# = :1 AND SEQUENCE# = :2"
+	rows, err := m.Conn.Query(ctx, query, l.Thread, l.Sequence-1)
+	if err != nil {
+		return err
 	}
-	return err
+	if len(rows) == 0 || wire.Number(rows[0][0]) > from {
+		return gap("the logs of thread %d begin at SCN %d, but %d is needed", l.Thread, l.First, from)
+	}
+	return nil
 }
 
 // listFor lists the logs for mining from an SCN, and says where those begin: at the dictionary, if it is in the logs.
 func (m *Miner) listFor(ctx context.Context, from int64) (_ *Survey, first int64, err error) {
-	if first = from; m.RedoDictionary {
+	first = from
+	if m.RedoDictionary {
 		if first, err = m.Dictionary(ctx, from); err != nil {
 			return nil, 0, err
 		}
@@ -205,19 +240,27 @@ func (m *Miner) listFor(ctx context.Context, from int64) (_ *Survey, first int64
 // Check fails if a log is missing for a range of SCNs.
 func (m *Miner) Check(ctx context.Context, from, to int64) error {
 	survey, first, err := m.listFor(ctx, from)
-	if err == nil {
-		_, err = m.needed(ctx, survey, first, to)
+	if err != nil {
+		return err
 	}
+	_, err = m.needed(ctx, survey, first, to)
 	return err
 }
 
 // checkNotReused fails if an online log has been overwritten since it was listed.
 func (m *Miner) checkNotReused(ctx context.Context, logs []Log) error {
 	rows, err := m.Conn.Query(ctx, "SELECT THREAD#, SEQUENCE# FROM V$LOG")
+	if err != nil {
+		return err
+	}
+	online := map[logID]bool{}
+	for _, row := range rows {
+		online[logID{wire.Number(row[0]), wire.Number(row[1])}] = true
+	}
 	for _, l := range logs {
-		if l.Online && err == nil && !slices.ContainsFunc(rows, func(row []string) bool { return wire.Number(row[0]) == l.Thread && wire.Number(row[1]) == l.Sequence }) {
-			err = GapError{cause: fmt.Sprintf("log %d of thread %d was reused while it was read", l.Sequence, l.Thread)}
+		if l.Online && !online[logID{l.Thread, l.Sequence}] {
+			return gap("log %d of thread %d was reused while it was read", l.Sequence, l.Thread)
 		}
 	}
-	return err
+	return nil
 }

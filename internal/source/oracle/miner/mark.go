@@ -23,7 +23,10 @@ func isAfter(record []byte, other string) bool {
 
 // Covers reports whether the row has been seen. A ROLLBACK with no place in the log never counts as seen.
 func (m Mark) Covers(r *Row) bool {
-	return r.SCN <= m.SCN && !isAfter(r.Record, m.Records[r.Thread]) && (r.Operation != Rollback || isAfter(r.Record, noRecord))
+	if r.Operation == Rollback && !isAfter(r.Record, noRecord) {
+		return false
+	}
+	return r.SCN <= m.SCN && !isAfter(r.Record, m.Records[r.Thread])
 }
 
 // Joined has the later record of both marks in each thread, and the given SCN.

@@ -34,7 +34,8 @@ type Request struct {
 	Wants  func(*Row) bool
 }
 
-// Window is the new rows of one query. It is read to its end before any of it is used, since a log that is reused meanwhile voids it.
+// Window is the new rows of one query.
+// It is read to its end before any of it is used, since a log that is reused meanwhile voids it.
 type Window struct {
 	Rows Buffer
 	End  Cursor
@@ -42,6 +43,8 @@ type Window struct {
 	Last bool
 	// Lowest has the lowest SCN of the commits from each on. It has an entry only where that changes.
 	Lowest []Step
+
+	commits int64
 }
 
 // Step is the SCN of a window's n-th commit, which is below that of all later commits.
@@ -78,19 +81,27 @@ func (m *Miner) Next(ctx context.Context, r Request) (*Window, error) {
 		return nil, err
 	}
 	w := &Window{Rows: NewBuffer(m.SpillDir), End: r.After.extended(end), Last: end == survey.Written}
-	if err = m.start(ctx, logs, r.After.Floor, end); err == nil {
-		err = m.fetch(ctx, r, survey, w)
-	}
-	if err == nil {
-		err = m.checkNotReused(ctx, logs)
-	}
-	if err != nil {
+	if err := m.mine(ctx, r, survey, logs, w); err != nil {
 		w.Rows.Reset()
 		m.files = nil
 		return nil, err
 	}
 	w.End.finish(logs)
 	return w, nil
+}
+
+// mine fills a window from its logs.
+func (m *Miner) mine(ctx context.Context, r Request, survey *Survey, logs []Log, w *Window) error {
+	if err := m.useLogs(ctx, logs); err != nil {
+		return err
+	}
+	if err := m.start(ctx, r.After.Floor, w.End.SCN); err != nil {
+		return err
+	}
+	if err := m.fetch(ctx, r, survey, w); err != nil {
+		return err
+	}
+	return m.checkNotReused(ctx, logs)
 }
 
 // Try mines the last SCN that has been written, and keeps nothing.
@@ -112,38 +123,55 @@ func (m *Miner) Try(ctx context.Context) error {
 	return nil
 }
 
-func (m *Miner) start(ctx context.Context, logs []Log, from, to int64) error {
+const (
+	endMining   = "BEGIN SYS.DBMS_LOGMNR.END_LOGMNR(); END;"
+	addLog      = "BEGIN SYS.DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => :1, OPTIONS => SYS.DBMS_LOGMNR.ADDFILE); END;"
+	startMining = "BEGIN SYS.DBMS_LOGMNR.START_LOGMNR(STARTSCN => :1, ENDSCN => :2, " +
+		"OPTIONS => %s + SYS.DBMS_LOGMNR.NO_ROWID_IN_STMT); END;"
+)
+
+// useLogs begins a new session of LogMiner, unless a young one has just these logs.
+func (m *Miner) useLogs(ctx context.Context, logs []Log) error {
 	var files []string
 	for _, l := range logs {
 		files = append(files, l.File, fmt.Sprint(l.Sequence))
 	}
-	if !slices.Equal(files, m.files) || time.Since(m.began) > sessionLife {
-		if err := m.Conn.Exec(ctx, "BEGIN SYS.DBMS_LOGMNR.END_LOGMNR(); END;"); err != nil && !wire.HasCode(err, wire.NoMiningSession) {
-			return err
-		}
-		for i := 0; i < len(logs) && !m.InPDB; i++ {
-			if err := m.Conn.Exec(ctx, "BEGIN SYS.DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => :1, OPTIONS => SYS.DBMS_LOGMNR.ADDFILE); END;", logs[i].File); err != nil {
+	if slices.Equal(files, m.files) && time.Since(m.began) <= sessionLife {
+		return nil
+	}
+	if err := m.Conn.Exec(ctx, endMining); err != nil && !wire.HasCode(err, wire.NoMiningSession) {
+		return err
+	}
+	if !m.InPDB {
+		for _, l := range logs {
+			if err := m.Conn.Exec(ctx, addLog, l.File); err != nil {
 				return err
 			}
 		}
-		m.files, m.began = files, time.Now()
 	}
+	m.files, m.began = files, time.Now()
+	return nil
+}
+
+func (m *Miner) start(ctx context.Context, from, to int64) error {
 	dictionary := "SYS.DBMS_LOGMNR.DICT_FROM_ONLINE_CATALOG"
 	if m.RedoDictionary {
 		dictionary = "SYS.DBMS_LOGMNR.DICT_FROM_REDO_LOGS + SYS.DBMS_LOGMNR.DDL_DICT_TRACKING"
 	}
-	return m.Conn.Exec(ctx, "BEGIN SYS.DBMS_LOGMNR.START_LOGMNR(STARTSCN => :1, ENDSCN => :2, OPTIONS => "+dictionary+" + SYS.DBMS_LOGMNR.NO_ROWID_IN_STMT); END;", from, to)
+	return m.Conn.Exec(ctx, fmt.Sprintf(startMining, dictionary), from, to)
 }
 
-// contents has its columns in the order of Row.numbers and Row.texts. Of an XML document or a long string, only the beginning is wanted.
-const contents = `SELECT OPERATION_CODE, SCN, THREAD#, SRC_CON_ID, XIDUSN, XIDSLT, XIDSQN, DATA_OBJ#, STATUS, ROLLBACK, SSN, TO_CHAR(TIMESTAMP, ` + timeMask + `),
+// contents has its columns in the order of Row.numbers and Row.texts.
+// Of an XML document or a long string, only the beginning is wanted.
+const contents = `SELECT OPERATION_CODE, SCN, THREAD#, SRC_CON_ID, XIDUSN, XIDSLT, XIDSQN,
+	DATA_OBJ#, STATUS, ROLLBACK, SSN, TO_CHAR(TIMESTAMP, ` + timeMask + `),
 	TRIM(RS_ID), RAWTOHEX(XID), SEG_OWNER, TABLE_NAME, ROW_ID, INFO, SQL_REDO, CSF FROM V$LOGMNR_CONTENTS
-	WHERE SCN >= :1 AND SCN <= :2 AND (OPERATION_CODE IN (7, 34, 36) OR OPERATION_CODE IN (1, 2, 3, 5, 6, 9, 10, 11, 28, 29, 68, 91, 255) AND %s)%s`
+	WHERE SCN >= :1 AND SCN <= :2 AND (OPERATION_CODE IN (7, 34, 36)
+	OR OPERATION_CODE IN (1, 2, 3, 5, 6, 9, 10, 11, 28, 29, 68, 91, 255) AND %s)%s`
 
 func (m *Miner) fetch(ctx context.Context, r Request, survey *Survey, w *Window) error {
 	unread, arguments := r.After.unread([]any{r.After.Floor, w.End.SCN})
 	var row Row
-	var commits int64
 	continues := false
 	err := m.Conn.Each(ctx, func(cells [][]byte) error {
 		const piece, flag = 18, 19
@@ -152,27 +180,35 @@ func (m *Miner) fetch(ctx context.Context, r Request, survey *Survey, w *Window)
 		} else {
 			row.fill(cells, survey)
 		}
-		if continues = string(cells[flag]) == "1"; continues || r.After.has(&row) {
+		continues = string(cells[flag]) == "1"
+		if continues || r.After.has(&row) {
 			return nil
 		}
-		switch w.End.add(&row); {
-		case row.Operation == MissingSCN:
-			return GapError{cause: fmt.Sprintf("LogMiner reports that redo is missing at SCN %d", row.SCN)}
-		case row.Operation == Commit:
-			w.noteCommit(Step{commits, row.SCN})
-			commits++
-		case row.Operation == Start, row.Operation != Rollback && !r.Wants(&row):
-			return nil
-		}
-		if w.Rows.Add(&row); w.Rows.InMemory() > windowMemory {
-			return w.Rows.Spill()
-		}
-		return nil
+		return w.add(&row, r.Wants)
 	}, fmt.Sprintf(contents, r.Tables, unread), arguments...)
 	if err == nil && continues {
-		err = errors.New("LogMiner's rows end in the middle of a statement")
+		return errors.New("LogMiner's rows end in the middle of a statement")
 	}
 	return err
+}
+
+// add notes a new row, and keeps it if it ends a transaction or is wanted.
+func (w *Window) add(row *Row, wants func(*Row) bool) error {
+	w.End.add(row)
+	switch {
+	case row.Operation == MissingSCN:
+		return GapError{cause: fmt.Sprintf("LogMiner reports that redo is missing at SCN %d", row.SCN)}
+	case row.Operation == Commit:
+		w.noteCommit(Step{w.commits, row.SCN})
+		w.commits++
+	case row.Operation == Start, row.Operation != Rollback && !wants(row):
+		return nil
+	}
+	w.Rows.Add(row)
+	if w.Rows.InMemory() > windowMemory {
+		return w.Rows.Spill()
+	}
+	return nil
 }
 
 func (r *Row) fill(cells [][]byte, survey *Survey) {
@@ -191,10 +227,12 @@ func (w *Window) noteCommit(s Step) {
 	for len(w.Lowest) > 0 && w.Lowest[len(w.Lowest)-1].SCN >= s.SCN {
 		w.Lowest = w.Lowest[:len(w.Lowest)-1]
 	}
-	if w.Lowest = append(w.Lowest, s); len(w.Lowest) < mostSteps {
+	w.Lowest = append(w.Lowest, s)
+	if len(w.Lowest) < mostSteps {
 		return
 	}
-	// Two steps make one with the SCN of the first. That is too low for the second, which only costs a place for a checkpoint.
+	// Two steps make one with the SCN of the first.
+	// That is too low for the second, which only costs a place for a checkpoint.
 	for i := range mostSteps / 2 {
 		w.Lowest[i] = Step{w.Lowest[2*i+1].Commit, w.Lowest[2*i].SCN}
 	}

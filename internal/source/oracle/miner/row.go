@@ -49,7 +49,10 @@ type Row struct {
 }
 
 func (r *Row) numbers() [12]*int64 {
-	return [...]*int64{&r.Operation, &r.SCN, &r.Thread, &r.Container, &r.Segment, &r.Slot, &r.Sequence, &r.Object, &r.Status, &r.Undo, &r.Part, &r.Millis}
+	return [...]*int64{
+		&r.Operation, &r.SCN, &r.Thread, &r.Container, &r.Segment, &r.Slot, &r.Sequence,
+		&r.Object, &r.Status, &r.Undo, &r.Part, &r.Millis,
+	}
 }
 
 func (r *Row) texts() [7]*[]byte {

@@ -49,23 +49,34 @@ func (ts *Transactions) find(r *Row) (*Transaction, transactionID) {
 func (ts *Transactions) Add(r *Row) error {
 	t, id := ts.find(r)
 	if t == nil {
-		if ts.open == nil {
-			ts.open, ts.latest = map[transactionID]*Transaction{}, map[slot]*Transaction{}
-		}
-		// An undo may come before its original, and so before the whole id is known.
-		t = ts.open[transactionID{id.slot, partialSequence}]
-		if delete(ts.open, transactionID{id.slot, partialSequence}); t == nil {
-			t = &Transaction{Buffer: NewBuffer(ts.SpillDir), first: r.SCN}
-		}
-		t.id, ts.open[id], ts.latest[id.slot] = id, t, t
+		t = ts.begin(id, r.SCN)
 	}
 	ts.inMemory -= t.InMemory()
 	defer func() { ts.inMemory += t.InMemory() }()
-	t.first, t.Undoes = min(t.first, r.SCN), t.Undoes || r.Undo != 0
-	if t.Add(r); t.InMemory() > ownMemory || t.InMemory() > leastSpill && ts.inMemory > sharedMemory {
+	t.first = min(t.first, r.SCN)
+	t.Undoes = t.Undoes || r.Undo != 0
+	t.Add(r)
+	if t.InMemory() > ownMemory || t.InMemory() > leastSpill && ts.inMemory > sharedMemory {
 		return t.Spill()
 	}
 	return nil
+}
+
+func (ts *Transactions) begin(id transactionID, scn int64) *Transaction {
+	if ts.open == nil {
+		ts.open, ts.latest = map[transactionID]*Transaction{}, map[slot]*Transaction{}
+	}
+	// An undo may come before its original, and so before the whole id is known.
+	partial := transactionID{id.slot, partialSequence}
+	t := ts.open[partial]
+	delete(ts.open, partial)
+	if t == nil {
+		t = &Transaction{Buffer: NewBuffer(ts.SpillDir), first: scn}
+	}
+	t.id = id
+	ts.open[id] = t
+	ts.latest[id.slot] = t
+	return t
 }
 
 // End returns the transaction of a COMMIT or ROLLBACK row, or nil if it has no wanted rows. The caller resets it.
@@ -77,7 +88,8 @@ func (ts *Transactions) End(r *Row) *Transaction {
 			return nil
 		}
 	}
-	if delete(ts.open, t.id); ts.latest[id.slot] == t {
+	delete(ts.open, t.id)
+	if ts.latest[id.slot] == t {
 		delete(ts.latest, id.slot)
 	}
 	ts.inMemory -= t.InMemory()

@@ -81,12 +81,14 @@ func tokens(text []byte) (words []string) {
 			continue
 		}
 		sign := s.rest()[:1]
-		if s.at++; sign[0] != '"' && sign[0] != '\'' {
+		s.at++
+		if sign[0] != '"' && sign[0] != '\'' {
 			words = append(words, string(sign))
 			continue
 		}
 		inside, after, _ := bytes.Cut(s.rest(), sign)
-		if s.at = len(text) - len(after); sign[0] == '"' {
+		s.at = len(text) - len(after)
+		if sign[0] == '"' {
 			words = append(words, `"`+string(inside))
 		}
 	}

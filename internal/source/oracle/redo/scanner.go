@@ -50,15 +50,20 @@ func (s *scanner) commentLength() int {
 }
 
 func isWordByte(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$' || c == '#' || c >= utf8.RuneSelf
+	isLetter := c|0x20 >= 'a' && c|0x20 <= 'z'
+	isDigit := c >= '0' && c <= '9'
+	return isLetter || isDigit || c == '_' || c == '$' || c == '#' || c >= utf8.RuneSelf
 }
 
 // take consumes a keyword or a sign, in any letter case.
 func (s *scanner) take(token string) bool {
 	s.skipSpace()
 	rest, n := s.rest(), len(token)
-	if len(rest) < n || !bytes.EqualFold(rest[:n], []byte(token)) || len(rest) > n && isWordByte(token[n-1]) && isWordByte(rest[n]) {
+	if len(rest) < n || !bytes.EqualFold(rest[:n], []byte(token)) {
 		return false
+	}
+	if len(rest) > n && isWordByte(token[n-1]) && isWordByte(rest[n]) {
+		return false // it only begins a longer word
 	}
 	s.at += n
 	return true
@@ -92,7 +97,8 @@ func (s *scanner) name() (name []byte) {
 		if !s.take(`"`) {
 			name = s.word()
 		} else if end := bytes.IndexByte(s.rest(), '"'); end > 0 {
-			name, s.at = s.rest()[:end], s.at+end+1
+			name = s.rest()[:end]
+			s.at += end + 1
 		} else {
 			name = nil
 		}
@@ -136,7 +142,12 @@ func (s *scanner) quoted() (text []byte) {
 }
 
 var functions = map[string]Form{
-	"HEXTORAW": Bytes, "TO_DATE": Moment, "TO_TIMESTAMP": Moment, "TO_TIMESTAMP_TZ": Moment, "TO_YMINTERVAL": Interval, "TO_DSINTERVAL": Interval,
+	"HEXTORAW":        Bytes,
+	"TO_DATE":         Moment,
+	"TO_TIMESTAMP":    Moment,
+	"TO_TIMESTAMP_TZ": Moment,
+	"TO_YMINTERVAL":   Interval,
+	"TO_DSINTERVAL":   Interval,
 }
 
 func (s *scanner) value() Value {
@@ -174,7 +185,8 @@ func (s *scanner) call(form Form) Value {
 	if s.take(",") {
 		s.quoted() // the mask, which the session has set
 	}
-	if s.expect(")"); form == Bytes {
+	s.expect(")")
+	if form == Bytes {
 		var err error
 		if text, err = hex.AppendDecode(nil, text); err != nil {
 			s.fail("hexadecimal digits")
@@ -218,7 +230,8 @@ func (s *scanner) unescape(units []uint16, text []byte) []uint16 {
 		default:
 			size = min(5, len(text))
 			unit, err := strconv.ParseUint(string(text[1:size]), 16, 16)
-			if units = append(units, uint16(unit)); err != nil || size < 5 {
+			units = append(units, uint16(unit))
+			if err != nil || size < 5 {
 				s.fail("four hexadecimal digits")
 			}
 		}
@@ -232,7 +245,8 @@ func appendUnits(dst []byte, units []uint16) []byte {
 	for i := 0; i < len(units); i++ {
 		r := rune(units[i])
 		if i+1 < len(units) && utf16.DecodeRune(r, rune(units[i+1])) != utf8.RuneError {
-			r, i = utf16.DecodeRune(r, rune(units[i+1])), i+1
+			r = utf16.DecodeRune(r, rune(units[i+1]))
+			i++
 		}
 		if utf16.IsSurrogate(r) {
 			dst = append(dst, 0xe0|byte(r>>12), 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f)

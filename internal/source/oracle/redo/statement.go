@@ -60,7 +60,8 @@ func Parse(text []byte, unescaped Unescaped) (st Statement, err error) {
 	default:
 		s.fail("insert, update or delete")
 	}
-	if s.take(";"); !s.ended() {
+	s.take(";")
+	if !s.ended() {
 		s.fail("the end")
 	}
 	return st, s.err
@@ -86,7 +87,8 @@ func (s *scanner) tableAndSet() {
 
 func (s *scanner) tableAndWhere() []Pair {
 	s.name()
-	if start := s.at; bytes.EqualFold(s.word(), []byte("where")) {
+	start := s.at
+	if bytes.EqualFold(s.word(), []byte("where")) {
 		s.at = start // it was no alias
 	}
 	return s.where()
@@ -117,7 +119,8 @@ type LOB struct {
 	Edits  []Edit
 }
 
-// Edit is a write or a trim. Counts are in characters or bytes, and offsets start at 1. One that is neither has an unknown effect.
+// Edit is a write or a trim. Counts are in characters or bytes, and offsets start at 1.
+// One that is neither has an unknown effect.
 type Edit struct {
 	Writes, Trims  bool
 	Data           Value
@@ -134,7 +137,8 @@ func ParseLOB(text []byte, unescaped Unescaped) (lob LOB, err error) {
 	for !s.ended() {
 		switch {
 		case s.take("select"):
-			if lob.Column = s.name(); s.take("into") {
+			lob.Column = s.name()
+			if s.take("into") {
 				s.word()
 			}
 			s.expect("from")
@@ -181,13 +185,16 @@ func (s *scanner) boundUpdate() (lob LOB, err error) {
 }
 
 func (s *scanner) edit(buffer Value) (e Edit) {
-	if e.Writes, e.Trims = s.take("write"), s.take("trim"); !e.Writes && !e.Trims {
+	e.Writes = s.take("write")
+	e.Trims = s.take("trim")
+	if !e.Writes && !e.Trims {
 		return e
 	}
 	s.expect("(")
 	s.word()
 	s.expect(",")
-	if e.Amount = s.integer(); e.Writes {
+	e.Amount = s.integer()
+	if e.Writes {
 		s.expect(",")
 		e.Offset, e.Data = s.integer(), buffer
 	}

@@ -2,7 +2,6 @@ package row
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/source/oracle/redo"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 )
@@ -22,26 +22,23 @@ type ordering struct {
 }
 
 var (
-	textOrder   = ordering{bytes.Compare, func(text []byte) string { return wire.Text(string(text)) }}
-	binaryOrder = ordering{bytes.Compare, func(data []byte) string { return "HEXTORAW('" + hex.EncodeToString(data) + "')" }}
-	numberOrder = ordering{compareNumbers, func(text []byte) string { return "TO_NUMBER(" + wire.Text(string(text)) + ")" }}
+	textOrder   = ordering{bytes.Compare, textLiteral}
+	binaryOrder = ordering{bytes.Compare, binaryLiteral}
+	numberOrder = ordering{compareNumbers, numberLiteral}
 )
+
+func textLiteral(text []byte) string { return wire.Text(string(text)) }
+
+func binaryLiteral(data []byte) string { return "HEXTORAW('" + hex.EncodeToString(data) + "')" }
+
+func numberLiteral(text []byte) string { return "TO_NUMBER(" + textLiteral(text) + ")" }
 
 func compareNumbers(a, b []byte) int {
 	// Text that is no number fails when its row is decoded.
 	var buffers [2][48]byte
 	a, _ = appendNumber(buffers[0][:0], a, 0)
 	b, _ = appendNumber(buffers[1][:0], b, 0)
-	aNegative, bNegative := bytes.HasPrefix(a, []byte("-")), bytes.HasPrefix(b, []byte("-"))
-	if aNegative != bNegative {
-		return bytes.Compare(a, b) // a minus sorts before all digits
-	}
-	if aNegative {
-		a, b = b, a
-	}
-	aWhole, _, _ := bytes.Cut(a, []byte("."))
-	bWhole, _, _ := bytes.Cut(b, []byte("."))
-	return cmp.Or(len(aWhole)-len(bWhole), bytes.Compare(a, b))
+	return decimal.Compare(a, b)
 }
 
 func momentOrder(function, mask string) *ordering {
@@ -60,7 +57,8 @@ type Key [][]byte
 
 // Ordered reports whether the table has a key that Compare can order.
 func (l *Layout) Ordered() bool {
-	return len(l.Table.Key) > 0 && !slices.ContainsFunc(l.Table.Key, func(i int) bool { return l.codecs[i].order == nil })
+	hasNoOrder := func(i int) bool { return l.codecs[i].order == nil }
+	return len(l.Table.Key) > 0 && !slices.ContainsFunc(l.Table.Key, hasNoOrder)
 }
 
 // Key returns nil if the table has no key, or the cells lack a part of it.
@@ -94,19 +92,21 @@ func (l *Layout) KeyNames() string {
 }
 
 // Above is the condition for the rows above a key. Oracle cannot compare tuples.
-func (l *Layout) Above(key Key) string { return l.beyond(key, ">", ">") }
+func (l *Layout) Above(key Key) string { return l.comparison(key, ">", ">") }
 
 // UpTo is the condition for the rows up to and including a key.
-func (l *Layout) UpTo(key Key) string { return l.beyond(key, "<", "<=") }
+func (l *Layout) UpTo(key Key) string { return l.comparison(key, "<", "<=") }
 
-func (l *Layout) beyond(key Key, strictly, last string) (condition string) {
+// comparison uses the operator last for the key's last column, and strictly for the others.
+func (l *Layout) comparison(key Key, strictly, last string) (condition string) {
 	for n, i := range slices.Backward(l.Table.Key) {
 		name, value := wire.Identifier(l.Table.Columns[i].Name), l.codecs[i].order.literal(key[n])
 		if condition == "" {
 			condition = name + " " + last + " " + value
 		} else {
 			// The first term lets the index bound the scan.
-			condition = name + " " + strictly + "= " + value + " AND (" + name + " " + strictly + " " + value + " OR " + condition + ")"
+			condition = fmt.Sprintf("%[1]s %[2]s= %[3]s AND (%[1]s %[2]s %[3]s OR %[4]s)",
+				name, strictly, value, condition)
 		}
 	}
 	return condition

@@ -28,11 +28,12 @@ func NewLayout(table change.Table, columns []Column, key []string) *Layout {
 		if codec.decode == nil {
 			codec.logical.Kind = change.Text
 		}
-		if l.codecs, l.places[c.Name] = append(l.codecs, codec), i; codec.large {
+		l.codecs = append(l.codecs, codec)
+		l.places[c.Name] = i
+		if codec.large {
 			l.Large = append(l.Large, i)
 		}
-		isDigit := c.Type == "NUMBER" && c.Precision == 1 && c.scale() == 0
-		table.Columns = append(table.Columns, change.Column{Name: c.Name, Type: codec.logical, Comment: c.Comment, MaybeFlag: isDigit})
+		table.Columns = append(table.Columns, c.model(codec.logical))
 	}
 	for _, name := range key {
 		table.Key = append(table.Key, l.places[name])
@@ -77,7 +78,8 @@ func (l *Layout) Unknown() []change.Value {
 
 // Cell turns a literal of the log into a cell.
 func (l *Layout) Cell(place int, v redo.Value) (change.Value, error) {
-	switch c := &l.codecs[place]; {
+	c := &l.codecs[place]
+	switch {
 	case v.Form == redo.Null:
 		return change.Value{State: change.Null}, nil
 	case v.Form == redo.Ambiguous, c.quotesUnsure && v.Form == redo.Empty:
@@ -87,13 +89,15 @@ func (l *Layout) Cell(place int, v redo.Value) (change.Value, error) {
 	case c.large:
 		return change.Value{State: change.Missing}, nil
 	}
-	return change.Value{}, fmt.Errorf("LogMiner gives no value of the right type for column %s", l.Table.Columns[place].Name)
+	name := l.Table.Columns[place].Name
+	return change.Value{}, fmt.Errorf("LogMiner gives no value of the right type for column %s", name)
 }
 
 // Decode replaces the text of cells with their content.
 func (l *Layout) Decode(b *change.Batch, cells []change.Value) error {
 	for i := range l.codecs {
-		if v, decode := &cells[i], l.codecs[i].decode; v.State == change.Present && (decode == nil || !decode(b, v)) {
+		v, decode := &cells[i], l.codecs[i].decode
+		if v.State == change.Present && (decode == nil || !decode(b, v)) {
 			return fmt.Errorf("the value of column %s has an unknown form", l.Table.Columns[i].Name)
 		}
 	}
@@ -125,11 +129,14 @@ func (l *Layout) Selection(places []int) string {
 // Fill sets the cells that a Selection asked for.
 func (l *Layout) Fill(cells []change.Value, places []int, result [][]byte) {
 	for _, i := range places {
-		text, exists := result[0], len(result[0]) > 0
-		if result = result[1:]; l.codecs[i].length != "" {
-			exists, result = result[0] != nil, result[1:]
+		cells[i] = change.Value{Bytes: result[0]}
+		exists := len(result[0]) > 0
+		result = result[1:]
+		if l.codecs[i].length != "" {
+			exists = result[0] != nil
+			result = result[1:]
 		}
-		if cells[i] = (change.Value{Bytes: text}); !exists {
+		if !exists {
 			cells[i].State = change.Null
 		}
 	}
@@ -151,8 +158,12 @@ func Pack(dst []byte, cells []change.Value) []byte {
 func Unpack(cells []change.Value, data []byte) {
 	for i := range cells {
 		size, n := binary.Uvarint(data)
-		if cells[i], data = (change.Value{State: change.Null}), data[n:]; size > 0 {
-			cells[i], data = change.Value{Bytes: data[:size-1]}, data[size-1:]
+		data = data[n:]
+		if size == 0 {
+			cells[i] = change.Value{State: change.Null}
+			continue
 		}
+		cells[i] = change.Value{Bytes: data[:size-1]}
+		data = data[size-1:]
 	}
 }

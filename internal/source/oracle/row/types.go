@@ -2,6 +2,7 @@
 package row
 
 import (
+	"reflect"
 	"regexp"
 
 	"github.com/plainrow/plainrow/change"
@@ -21,6 +22,31 @@ type Column struct {
 	// Bytewise says that the server orders this text as its UTF-8.
 	Bytewise bool   `json:"bytewise,omitempty"`
 	Comment  string `json:"comment,omitempty"`
+
+	// These are as in change.Column, and absent from older states. They have no bearing on how a value is read.
+	NotNull bool   `json:"not_null,omitempty"`
+	Length  int    `json:"length,omitempty"`
+	Native  string `json:"native,omitempty"`
+}
+
+// ReadsAs reports whether a layout of one column serves the other. So DDL that changes only
+// NotNull, Length or Native makes no new layout, and those stay as they were until there is one.
+func (c Column) ReadsAs(other Column) bool {
+	c.NotNull, c.Length, c.Native = other.NotNull, other.Length, other.Native
+	return reflect.DeepEqual(c, other)
+}
+
+// model has no ID, since Oracle numbers a table's columns afresh when one is dropped.
+func (c Column) model(logical change.Type) change.Column {
+	return change.Column{
+		Name:      c.Name,
+		Type:      logical,
+		Comment:   c.Comment,
+		NotNull:   c.NotNull,
+		Length:    c.Length,
+		Native:    c.Native,
+		MaybeFlag: c.Type == "NUMBER" && c.Precision == 1 && c.scale() == 0,
+	}
 }
 
 // codec is all that follows from a column's type.
@@ -48,8 +74,14 @@ func (c Column) IsLarge() bool { return c.codec().large }
 
 func (c Column) codec() codec {
 	const lobLength = "DBMS_LOB.GETLENGTH(%s)"
-	text := codec{logical: change.Type{Kind: change.Text}, form: redo.Text, decode: decodeText, selection: "%s", large: c.Extended, quotesUnsure: c.Extended}
-	binary := codec{logical: change.Type{Kind: change.Binary}, form: redo.Bytes, decode: decodeBinary, selection: "%s", large: c.Extended}
+	text := codec{
+		logical: change.Type{Kind: change.Text}, form: redo.Text, decode: decodeText,
+		selection: "%s", large: c.Extended, quotesUnsure: c.Extended,
+	}
+	binary := codec{
+		logical: change.Type{Kind: change.Binary}, form: redo.Bytes, decode: decodeBinary,
+		selection: "%s", large: c.Extended,
+	}
 	switch name := parameters.ReplaceAllString(c.Type, ""); name {
 	case "CHAR", "VARCHAR2":
 		if c.Bytewise {
@@ -63,7 +95,9 @@ func (c Column) codec() codec {
 	case "CLOB", "NCLOB":
 		text.large, text.length = true, lobLength
 	case "XMLTYPE":
-		text.large, text.logical.Form, text.selection = true, change.XML, "XMLSERIALIZE(CONTENT %s AS CLOB)"
+		text.large = true
+		text.logical.Form = change.XML
+		text.selection = "XMLSERIALIZE(CONTENT %s AS CLOB)"
 	case "RAW":
 		binary.order = &binaryOrder
 		return binary
@@ -80,7 +114,10 @@ func (c Column) codec() codec {
 	case "BINARY_DOUBLE":
 		text.logical.Kind, text.decode = change.Float64, floatDecoder(64)
 	case "INTERVAL YEAR TO MONTH", "INTERVAL DAY TO SECOND":
-		text.logical.Form, text.form, text.decode, text.selection = change.Interval, redo.Interval, decodeInterval, "TO_CHAR(%s)"
+		text.logical.Form = change.Interval
+		text.form = redo.Interval
+		text.decode = decodeInterval
+		text.selection = "TO_CHAR(%s)"
 	default:
 		return c.moment(name)
 	}
@@ -95,7 +132,10 @@ func (c Column) scale() int {
 }
 
 func (c Column) number() codec {
-	n := codec{logical: change.Type{Kind: change.Decimal}, form: redo.Text, decode: decimalDecoder(max(c.scale(), 0)), selection: "%s", order: &numberOrder}
+	n := codec{
+		logical: change.Type{Kind: change.Decimal}, form: redo.Text, decode: decimalDecoder(max(c.scale(), 0)),
+		selection: "%s", order: &numberOrder,
+	}
 	if c.Scale == nil {
 		return n
 	}
@@ -118,9 +158,13 @@ func (c Column) moment(name string) codec {
 	m := codec{logical: change.Type{Kind: change.Instant, Scale: c.scale()}, form: redo.Moment, decode: decodeMoment}
 	switch name {
 	case "DATE":
-		m.logical.Kind, m.selection, m.order = change.DateTime, "TO_CHAR(%s, '"+wire.DateMask+"')", momentOrder("TO_DATE", wire.DateMask)
+		m.logical.Kind = change.DateTime
+		m.selection = "TO_CHAR(%s, '" + wire.DateMask + "')"
+		m.order = momentOrder("TO_DATE", wire.DateMask)
 	case "TIMESTAMP":
-		m.logical.Kind, m.selection, m.order = change.DateTime, "TO_CHAR(%s, '"+wire.TimestampMask+"')", momentOrder("TO_TIMESTAMP", wire.TimestampMask)
+		m.logical.Kind = change.DateTime
+		m.selection = "TO_CHAR(%s, '" + wire.TimestampMask + "')"
+		m.order = momentOrder("TO_TIMESTAMP", wire.TimestampMask)
 	case "TIMESTAMP WITH TIME ZONE":
 		m.selection = "TO_CHAR(%s, '" + wire.ZonedMask + "')"
 	case "TIMESTAMP WITH LOCAL TIME ZONE":

@@ -60,11 +60,12 @@ func floatDecoder(bits int) decoder {
 	}
 }
 
-// fields reads a sign and then numbers, each but the first after its separator. A number after a point is in nanoseconds.
-// It returns how many numbers there were, or 0 if anything else is left.
+// fields reads a sign and then numbers, each but the first after its separator. A number after a point
+// is in nanoseconds. It returns how many numbers there were, or 0 if anything else is left.
 func fields(text []byte, separators string) (numbers [9]int, negative bool, count int) {
 	text = bytes.TrimSpace(text)
-	if negative = bytes.HasPrefix(text, []byte("-")); negative || bytes.HasPrefix(text, []byte("+")) {
+	negative = bytes.HasPrefix(text, []byte("-"))
+	if negative || bytes.HasPrefix(text, []byte("+")) {
 		text = text[1:]
 	}
 	for isFraction := false; ; text = text[1:] {
@@ -73,11 +74,14 @@ func fields(text []byte, separators string) (numbers [9]int, negative bool, coun
 			return numbers, false, 0
 		}
 		for i := 0; i < digits || isFraction && i < 9; i++ {
-			if numbers[count] *= 10; i < digits {
+			numbers[count] *= 10
+			if i < digits {
 				numbers[count] += int(text[i] - '0')
 			}
 		}
-		if text, count = text[digits:], count+1; len(text) == 0 {
+		text = text[digits:]
+		count++
+		if len(text) == 0 {
 			return numbers, negative, count
 		}
 		if count > len(separators) || text[0] != separators[count-1] {
@@ -94,14 +98,18 @@ func readMoment(text []byte) (c clock, offset int, ok bool) {
 	text = bytes.TrimSpace(text)
 	if at := bytes.LastIndexByte(text, ' '); at > 0 && (text[at+1] == '+' || text[at+1] == '-') {
 		zone, west, count := fields(text[at:], ":")
-		if text, offset = text[:at], zone[0]*3600+zone[1]*60; count != 2 {
+		if count != 2 {
 			return c, 0, false
-		} else if west {
+		}
+		text = text[:at]
+		offset = zone[0]*3600 + zone[1]*60
+		if west {
 			offset = -offset
 		}
 	}
 	numbers, beforeChrist, count := fields(text, "-- ::.")
-	if c = clock(numbers[:]); beforeChrist {
+	c = clock(numbers[:])
+	if beforeChrist {
 		c[0] = -c[0]
 	}
 	return c, offset, count >= 6 && c[3] < 24 && c[4] < 60 && c[5] < 60
@@ -113,7 +121,9 @@ func decodeMoment(_ *change.Batch, v *change.Value) bool {
 	c, offset, ok := readMoment(v.Bytes)
 	exists := calendar.Valid(c[0], c[1], c[2])
 	if exists {
-		v.Int, v.Nanos = calendar.Days(c[0], c[1], c[2])*calendar.SecondsPerDay+int64(c[3]*3600+c[4]*60+c[5]-offset), int32(c[6])
+		seconds := c[3]*3600 + c[4]*60 + c[5] - offset
+		v.Int = calendar.Days(c[0], c[1], c[2])*calendar.SecondsPerDay + int64(seconds)
+		v.Nanos = int32(c[6])
 	}
 	if !exists || v.Int < first || v.Int > last {
 		v.State, v.Bytes = change.Raw, bytes.TrimSpace(v.Bytes)
@@ -123,10 +133,16 @@ func decodeMoment(_ *change.Batch, v *change.Value) bool {
 
 func decodeInterval(b *change.Batch, v *change.Value) bool {
 	n, negative, count := fields(v.Bytes, " ::.")
-	parts, nanos, ok := [5]int64{2: int64(n[0]), int64(n[1]), int64(n[2])}, int64(n[3])*1e9+int64(n[4]), count >= 4
-	if !ok {
+	var parts [5]int64 // years, months, days, hours and minutes
+	var nanos int64
+	ok := count >= 4
+	if ok {
+		parts[2], parts[3], parts[4] = int64(n[0]), int64(n[1]), int64(n[2])
+		nanos = int64(n[3])*1e9 + int64(n[4])
+	} else {
 		n, negative, count = fields(v.Bytes, "-")
-		parts, nanos, ok = [5]int64{int64(n[0]), int64(n[1])}, 0, count == 2
+		parts[0], parts[1] = int64(n[0]), int64(n[1])
+		ok = count == 2
 	}
 	if negative {
 		for i := range parts {

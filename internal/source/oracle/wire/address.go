@@ -34,9 +34,13 @@ var parameters = []string{"pdb", "sid", "dictionary", "ssl-mode", "ssl-ca", "wal
 // ParseURL reads an oracle:// URL. Its errors never quote the URL, which may hold a password.
 func ParseURL(u *url.URL) (Address, error) {
 	query, err := url.ParseQuery(u.RawQuery)
+	port := cmp.Or(u.Port(), "1521")
 	a := Address{
-		HostPort: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "1521")), Service: strings.Trim(u.Path, "/"),
-		PDB: strings.ToUpper(query.Get("pdb")), user: u.User, options: url.Values{},
+		HostPort: net.JoinHostPort(u.Hostname(), port),
+		Service:  strings.Trim(u.Path, "/"),
+		PDB:      strings.ToUpper(query.Get("pdb")),
+		user:     u.User,
+		options:  url.Values{},
 	}
 	for name := range query {
 		if !slices.Contains(parameters, name) {
@@ -44,10 +48,12 @@ func ParseURL(u *url.URL) (Address, error) {
 		}
 	}
 	if err != nil {
-		return a, fmt.Errorf("the source URL has an unknown parameter; the known ones are %s", strings.Join(parameters, ", "))
+		known := strings.Join(parameters, ", ")
+		return a, fmt.Errorf("the source URL has an unknown parameter; the known ones are %s", known)
 	}
 	if u.Hostname() == "" || u.User.Username() == "" || (a.Service == "") == (query.Get("sid") == "") {
-		return a, errors.New("the source needs a user, a host and either a service or ?sid=, as in oracle://user:password@host:1521/service")
+		return a, errors.New("the source needs a user, a host and either a service or ?sid=, " +
+			"as in oracle://user:password@host:1521/service")
 	}
 	if a.Service == "" {
 		a.Service = query.Get("sid")
@@ -64,9 +70,11 @@ func ParseURL(u *url.URL) (Address, error) {
 }
 
 func (a *Address) configureTLS(query url.Values) error {
-	mode, wallet, authority := strings.ReplaceAll(strings.ToLower(query.Get("ssl-mode")), "_", "-"), query.Get("wallet"), query.Get("ssl-ca")
+	mode := strings.ReplaceAll(strings.ToLower(query.Get("ssl-mode")), "_", "-")
+	wallet, authority := query.Get("wallet"), query.Get("ssl-ca")
 	if wallet != "" || authority != "" {
-		if mode = cmp.Or(mode, "verify-identity"); mode != "verify-identity" || wallet != "" && authority != "" {
+		mode = cmp.Or(mode, "verify-identity")
+		if mode != "verify-identity" || wallet != "" && authority != "" {
 			return errors.New("give either ssl-ca or wallet, and with it no ssl-mode but verify-identity")
 		}
 	}
@@ -95,7 +103,8 @@ func (a *Address) configureTLS(query url.Values) error {
 	if err != nil {
 		return fmt.Errorf("ssl-ca: %w", err)
 	}
-	if a.roots = x509.NewCertPool(); !a.roots.AppendCertsFromPEM(pem) {
+	a.roots = x509.NewCertPool()
+	if !a.roots.AppendCertsFromPEM(pem) {
 		return fmt.Errorf("ssl-ca: %s holds no PEM certificate", authority)
 	}
 	return nil

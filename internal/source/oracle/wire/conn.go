@@ -14,7 +14,8 @@ import (
 	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
-// line is a connection's socket. go-ora neither cancels a fetch nor says when an error was the network's, so both are done here.
+// line is a connection's socket.
+// go-ora neither cancels a fetch nor says when an error was the network's, so both are done here.
 type line struct {
 	mutex   sync.Mutex
 	socket  net.Conn
@@ -32,7 +33,8 @@ func (l *line) DialContext(ctx context.Context, network, address string) (net.Co
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	// A listener may redirect, so only the last socket counts.
-	if l.socket, l.failure = conn, nil; err != nil {
+	l.socket, l.failure = conn, nil
+	if err != nil {
 		l.failure = socket.Unreachable(address, err)
 		return nil, err
 	}
@@ -101,8 +103,8 @@ type Conn struct {
 	conn *sql.Conn
 }
 
-// Dial logs in within timeout. After that the server may be silent for as long as patience.
-func Dial(ctx context.Context, a Address, purpose Purpose, timeout, patience time.Duration) (*Conn, error) {
+// Dial logs in within timeout. After that the server may be silent for as long as queryTimeout.
+func Dial(ctx context.Context, a Address, purpose Purpose, timeout, queryTimeout time.Duration) (*Conn, error) {
 	c := &Conn{line: &line{timeout: timeout}}
 	c.db = sql.OpenDB(connector{a, purpose, c.line})
 	err := c.line.use(ctx, func(context.Context) (err error) {
@@ -112,11 +114,12 @@ func Dial(ctx context.Context, a Address, purpose Purpose, timeout, patience tim
 	if err != nil {
 		c.Close()
 		if c.line.socket != nil && socket.IsLost(err) {
-			return nil, fmt.Errorf("cannot log in to %s: %w; check that the port is an Oracle listener's, and that ssl-mode asks for TLS only on a TCPS port", a.HostPort, err)
+			return nil, fmt.Errorf("cannot log in to %s: %w; check that the port is an Oracle listener's, "+
+				"and that ssl-mode asks for TLS only on a TCPS port", a.HostPort, err)
 		}
 		return nil, explainLogin(a, err)
 	}
-	c.line.timeout = patience
+	c.line.timeout = queryTimeout
 	return c, nil
 }
 
@@ -142,7 +145,8 @@ func (c *Conn) Exec(ctx context.Context, statement string, arguments ...any) err
 	})
 }
 
-// Next lends a row as text, with nil for NULL, and returns nil after the last. Floats have the shortest text that gives them back.
+// Next lends a row as text, with nil for NULL, and returns nil after the last.
+// Floats have the shortest text that gives them back.
 type Next func() ([][]byte, error)
 
 // Read hands the rows of a query to take.
@@ -203,7 +207,8 @@ func (c *Conn) Row(ctx context.Context, query string, arguments ...any) ([]strin
 	rows, err := c.Query(ctx, query, arguments...)
 	if err != nil {
 		return nil, err
-	} else if len(rows) == 0 {
+	}
+	if len(rows) == 0 {
 		return nil, fmt.Errorf("the server has no answer to: %s", query)
 	}
 	return rows[0], nil
@@ -211,6 +216,7 @@ func (c *Conn) Row(ctx context.Context, query string, arguments ...any) ([]strin
 
 // Number reads a whole number that the server sent, where NULL counts as 0.
 func Number[Text string | []byte](text Text) int64 {
-	n, _ := strconv.ParseInt(string(text), 10, 64) // the SCN that stands for no end is too large, and gives the largest number
+	// The SCN that stands for no end is too large, and gives the largest number.
+	n, _ := strconv.ParseInt(string(text), 10, 64)
 	return n
 }

@@ -23,11 +23,16 @@ const (
 	ZonedMask     = TimestampMask + " TZH:TZM"
 )
 
-const sessionSettings = "ALTER SESSION SET NLS_CALENDAR = 'GREGORIAN' NLS_DATE_FORMAT = '" + DateMask + "' NLS_TIMESTAMP_FORMAT = '" + TimestampMask +
-	"' NLS_TIMESTAMP_TZ_FORMAT = '" + ZonedMask + "' NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = 'BINARY' NLS_COMP = 'BINARY'"
+const sessionSettings = "ALTER SESSION SET NLS_CALENDAR = 'GREGORIAN'" +
+	" NLS_DATE_FORMAT = '" + DateMask + "'" +
+	" NLS_TIMESTAMP_FORMAT = '" + TimestampMask + "'" +
+	" NLS_TIMESTAMP_TZ_FORMAT = '" + ZonedMask + "'" +
+	" NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = 'BINARY' NLS_COMP = 'BINARY'"
 
 // Login opens the driver's connection. Tests put a simulator's driver in its place.
-var Login = func(ctx context.Context, dsn string, dialer configurations.DialerContext, secure *tls.Config) (driver.Conn, error) {
+var Login = func(
+	ctx context.Context, dsn string, dialer configurations.DialerContext, secure *tls.Config,
+) (driver.Conn, error) {
 	connector := ora.NewConnector(dsn).(*ora.OracleConnector)
 	connector.Dialer(dialer)
 	connector.WithTLSConfig(secure)

@@ -42,7 +42,8 @@ func HasCode(err error, codes ...int) bool { return slices.Contains(codes, Code(
 // IsLost reports whether err says that the session or the server is gone, so that waiting may cure it.
 func IsLost(err error) bool {
 	return socket.IsLost(err) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) ||
-		HasCode(err, 28, 1001, 1012, 1033, 1034, 1089, 1092, 1109, 2396, 3113, 3114, 3135, 12514, 12516, 12528, 12537, 12543)
+		HasCode(err, 28, 1001, 1012, 1033, 1034, 1089, 1092, 1109, 2396, 3113, 3114, 3135) ||
+		HasCode(err, 12514, 12516, 12528, 12537, 12543) // the listener's and the network's
 }
 
 // IsLogTrouble reports whether a log was reused, or moved, between being listed and being read.
