@@ -30,14 +30,14 @@ type Session interface {
 // Reconnect runs a session, and opens it again after each failure that it can recover from.
 func (o *Options) Reconnect(ctx context.Context, session Session) error {
 	backoff := o.newBackoff()
-	started, disconnected := false, false
-	for {
+	started := false
+	for attempt := 0; ; attempt++ {
 		err := session.Open(ctx, started)
 		if err == nil {
-			if disconnected {
+			if attempt > 0 {
 				o.Log.Info("connected again", session.Position())
 			}
-			started, disconnected = true, false
+			started = true
 			o.Board.Disconnected.Store(false)
 			backoff.Reset()
 			err = session.Follow(ctx)
@@ -52,7 +52,6 @@ func (o *Options) Reconnect(ctx context.Context, session Session) error {
 		if fatal := session.Recover(err, started); fatal != nil {
 			return fatal
 		}
-		disconnected = true
 		o.Board.Disconnected.Store(true)
 		if err := o.waitToReconnect(ctx, backoff, err); err != nil {
 			return err

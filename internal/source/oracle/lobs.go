@@ -260,15 +260,16 @@ func (d *delivery) rereadLOBs(c *rowChange) (exists bool, err error) {
 	for _, i := range c.doubtful {
 		c.after[i] = change.Value{State: change.Missing}
 	}
-	fill := func(result [][]byte) error {
-		c.layout.Fill(c.after, c.doubtful, result)
-		exists = true
-		return nil
-	}
 	selection := "SELECT " + c.layout.Selection(c.doubtful) + " FROM " + c.table.quoted()
 	for _, asOf := range []string{fmt.Sprint(" AS OF SCN ", d.end.SCN), ""} {
 		query := selection + asOf + " WHERE " + c.layout.Equal(key)
-		err = d.side.Use(func(conn *wire.Conn) error { return conn.Each(d.ctx, fill, query) })
+		err = d.side.Use(func(conn *wire.Conn) error {
+			return conn.Each(d.ctx, func(result [][]byte) error {
+				c.layout.Fill(c.after, c.doubtful, result)
+				exists = true
+				return nil
+			}, query)
+		})
 		if !mayPassLater(err) {
 			break
 		}
