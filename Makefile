@@ -28,10 +28,12 @@ test:
 	go test -count=1 -timeout 21m -v ./...
 
 # The race detector needs cgo. The tests in ./test build plainrow with it too.
+# Code that is compiled for it allocates more, so the tests that count allocations are left to the other targets.
 test-race: export CGO_ENABLED := 1
+test-race: export GORACE := atexit_sleep_ms=0
 test-race:
-	go test -count=1 -race -short ./...
-	go test -count=1 -race -v -run '^TestFaults$$' ./test -servers mysql,postgres
+	go test -count=1 -race -vet=off -short -skip Allocat ./...
+	go test -count=1 -race -vet=off -v -run '^TestFaults$$' ./test -servers mysql,postgres
 
 test-all:
 	go test -count=1 -timeout 2h -v $$(go list ./... | grep -v '/test$$')

@@ -1,9 +1,10 @@
 package testenv
 
 import (
-	"errors"
 	"sync"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // StartServer starts a server for one test, with the given options added to its command line.
@@ -86,16 +87,17 @@ func (p *Pool) Kafka(t testing.TB) *Kafka {
 }
 
 // Close ends the servers. It is called once all tests have ended.
-func (p *Pool) Close() (err error) {
+func (p *Pool) Close() error {
+	var closing errgroup.Group // removing hundreds of databases takes seconds
 	for _, servers := range p.idle {
 		for _, server := range servers {
-			err = errors.Join(err, server.Close())
+			closing.Go(server.Close)
 		}
 	}
 	if p.broker != nil {
-		err = errors.Join(err, p.broker.Close())
+		closing.Go(p.broker.Close)
 	}
-	return err
+	return closing.Wait()
 }
 
 func launch(t testing.TB, kind Kind, options ...string) *Server {
