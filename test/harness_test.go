@@ -35,7 +35,7 @@ var (
 	rounds     = flag.Int("rounds", 40, "the cases of each property test")
 
 	binary     string
-	buildFlags []string
+	buildFlags = []string{"-ldflags=-w"} // it links sooner with nothing for a debugger
 	servers    testenv.Pool
 	databases  atomic.Int32
 )

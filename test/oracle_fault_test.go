@@ -72,6 +72,9 @@ func (s *oracleStorm) fault(n int, rng *rand.Rand) {
 // TestOracleHistories checks each key's whole history through crashes, on each kind of server.
 // It is not parallel, since on a live server the tests take turns.
 func TestOracleHistories(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes ten seconds")
+	}
 	const rows = 2500
 	for name, settings := range map[string]simulator.Settings{
 		"alone": {Seed: 1, LogRows: 4000, FailureRate: 0.1},
