@@ -35,9 +35,14 @@ type Server struct {
 
 // URL returns the value for Config.Source, with every part escaped.
 func (s Server) URL() string {
-	u := url.URL{Scheme: string(s.System), Host: cmp.Or(strings.Trim(s.Host, "[]"), "localhost"), Path: "/" + s.Database, RawQuery: s.Parameters.Encode()}
-	u.RawPath = "/" + strings.ReplaceAll(url.PathEscape(s.Database), "@", "%40")
-	u.Host = strings.TrimSuffix(net.JoinHostPort(u.Host, strconv.Itoa(int(s.Port))), ":0")
+	host := cmp.Or(strings.Trim(s.Host, "[]"), "localhost")
+	u := url.URL{
+		Scheme:   string(s.System),
+		Host:     strings.TrimSuffix(net.JoinHostPort(host, strconv.Itoa(int(s.Port))), ":0"),
+		Path:     "/" + s.Database,
+		RawPath:  "/" + strings.ReplaceAll(url.PathEscape(s.Database), "@", "%40"),
+		RawQuery: s.Parameters.Encode(),
+	}
 	if s.User != "" {
 		u.User = url.User(s.User)
 	}

@@ -1,24 +1,14 @@
 package plainrow
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
+
+	"github.com/plainrow/plainrow/internal/engine"
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/sink/program"
 )
-
-// Source is where a Stream's changes come from: a Config, or Events.
-type Source interface{ prepared() (prepared, error) }
-
-func (c Config) prepared() (prepared, error) { return prepare(c, (*Config).database) }
-
-// Events is Debezium's events as a Source, with the arguments of Convert.
-type Events struct {
-	Input  Input
-	Config Config
-}
-
-func (e Events) prepared() (prepared, error) { return prepare(e.Config, e.Input.kind) }
 
 // Stream describes values that are made from a source's changes. Nothing is read until All, Each, ByKey or To.
 //
@@ -61,9 +51,10 @@ func Deserialize[T any](source Source, d Deserializer[T]) Stream[T] {
 }
 
 func chain[T, U any](s Stream[T], step func(value T, emit func(U) error) error) Stream[U] {
-	return Stream[U]{source: s.source, state: s.state, err: s.err, derive: func(c Change[Row], emit func(U) error) error {
+	derive := func(c Change[Row], emit func(U) error) error {
 		return s.derive(c, func(value T) error { return step(value, emit) })
-	}}
+	}
+	return Stream[U]{source: s.source, state: s.state, err: s.err, derive: derive}
 }
 
 // Map gives what f makes of each value. An error ends the stream.
@@ -107,7 +98,8 @@ func (s Stream[T]) All(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		wanted := true
 		err := s.Each(ctx, func(value T) error {
-			if wanted = yield(value, nil); !wanted {
+			wanted = yield(value, nil)
+			if !wanted {
 				return errBreak
 			}
 			return nil
@@ -120,7 +112,7 @@ func (s Stream[T]) All(ctx context.Context) iter.Seq2[T, error] {
 
 // Each runs the stream, and calls handle for one value at a time, in the caller's goroutine.
 func (s Stream[T]) Each(ctx context.Context, handle func(T) error) error {
-	return s.run(ctx, func(_ *Change[Row], value T) error { return handle(value) }, func() error { return nil })
+	return s.run(ctx, func(_ *program.Change, value T) error { return handle(value) }, func() error { return nil })
 }
 
 // Sink is a program's own output, which may hold values back until it is flushed.
@@ -132,38 +124,79 @@ type Sink[T any] interface {
 
 // To runs the stream into a sink, whose methods it calls in the caller's goroutine.
 func (s Stream[T]) To(ctx context.Context, sink Sink[T]) error {
-	return s.run(ctx, func(_ *Change[Row], value T) error { return sink.Write(value) }, sink.Flush)
+	return s.run(ctx, func(_ *program.Change, value T) error { return sink.Write(value) }, sink.Flush)
 }
 
-func (s Stream[T]) run(ctx context.Context, handle func(*Change[Row], T) error, flush func() error) error {
-	d, err := s.delivery(handle, flush)
+// ByKey runs the stream, and calls handle in so many goroutines. Values of one key are handled
+// one at a time and in order. A nil key means the row's own: its table and its key's columns.
+//
+// What comes of a Truncate concerns every key, so it is handled alone, and key is not asked about it.
+// The first error stops all handlers, and a handler's panic goes on in the caller's goroutine.
+func (s Stream[T]) ByKey(ctx context.Context, handlers int, key func(T) string, handle func(T) error) error {
+	pool, err := program.NewHandlers(handlers, key, handle)
+	if err != nil {
+		return &ConfigError{Err: err}
+	}
+	p, compiled, err := s.compile(pool.Handle, pool.Wait)
 	if err != nil {
 		return err
 	}
-	defer d.state.rollBack()
-	return d.run(ctx)
+	defer p.RollBack()
+	pool.Start()
+	defer pool.Stop()
+	return serve(ctx, p, compiled)
 }
 
-func (s Stream[T]) delivery(handle func(*Change[Row], T) error, flush func() error) (*delivery, error) {
-	if s.err != nil {
-		return nil, &ConfigError{s.err}
+func (s Stream[T]) run(ctx context.Context, handle func(*program.Change, T) error, flush func() error) error {
+	p, compiled, err := s.compile(handle, flush)
+	if err != nil {
+		return err
 	}
-	var current Change[Row]
-	var failure error
+	defer p.RollBack()
+	return serve(ctx, p, compiled)
+}
+
+func serve(ctx context.Context, p *program.Program, compiled *spec.Spec) error {
+	return p.Serve(ctx, func(ctx context.Context) error { return engine.Run(ctx, compiled) })
+}
+
+// compile makes the stream the output of a pipeline. handle is also given the change that a value came of.
+func (s Stream[T]) compile(
+	handle func(*program.Change, T) error, flush func() error,
+) (*program.Program, *spec.Spec, error) {
+	if s.err != nil {
+		return nil, nil, &ConfigError{Err: s.err}
+	}
+	if s.source == nil {
+		return nil, nil, &ConfigError{Err: errors.New("the stream has no source; begin with Read or Deserialize")}
+	}
+	p, err := program.New(s.deriveFor(handle), flush, s.state)
+	if err != nil {
+		return nil, nil, &ConfigError{Err: err}
+	}
+	request := s.source.request()
+	request.Program = p
+	compiled, err := spec.Compile(request)
+	return p, compiled, err
+}
+
+// deriveFor returns a function that takes each change through the stream's steps.
+func (s Stream[T]) deriveFor(handle func(*program.Change, T) error) func(program.Change) error {
+	var current program.Change
 	// A failure stands even if a deserializer drops it.
+	var failure error
 	emit := func(value T) error {
 		if failure == nil {
 			failure = handle(&current, value)
 		}
 		return failure
 	}
-	d := &delivery{flush: flush, handle: func(c Change[Row]) error {
+	return func(c program.Change) error {
 		current = c
-		err := s.derive(c, emit)
-		return cmp.Or(failure, err)
-	}}
-	if err := d.prepare(s.source, s.state); err != nil {
-		return nil, &ConfigError{err}
+		err := s.derive(publicChange(c), emit)
+		if failure != nil {
+			return failure
+		}
+		return err
 	}
-	return d, nil
 }

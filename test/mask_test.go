@@ -246,7 +246,7 @@ func TestAKeyThatIsNowMaskedByDefault(t *testing.T) {
 
 		keys, err := mask.Load(key)
 		must(t, err)
-		store := state.Store{Home: &state.Folder{Path: d.state}, Cipher: keys}
+		store := state.Store{Files: state.Folder{Path: d.state}, Cipher: keys}
 		stored, _, err := store.Load(map[bool]string{true: "MySQL's ", false: "PostgreSQL's "}[isMySQL(server.Kind)] + d.name)
 		must(t, err)
 		for _, part := range []*[]byte{&stored.Decisions, &stored.RecentDecisions} {

@@ -15,7 +15,7 @@ import (
 
 // moveStoredOffset changes the position in a database's state.
 func moveStoredOffset(d *database, by uint64) {
-	store := &state.Store{Home: &state.Folder{Path: d.state}}
+	store := &state.Store{Files: state.Folder{Path: d.state}}
 	stored, _, err := store.Load("MySQL's " + d.name)
 	must(d.t, err)
 	var position map[string]json.RawMessage

@@ -68,7 +68,7 @@ func TestOracleInspect(t *testing.T) {
 	must(t, err)
 	server := oracle.New(t.Context(), address, source.Options{Timeout: time.Minute, Log: slog.New(slog.DiscardHandler)})
 	defer server.Close()
-	stored, _, err := (&state.Store{Home: &state.Folder{Path: d.state}}).Load("Oracle's ORCL")
+	stored, _, err := (&state.Store{Files: state.Folder{Path: d.state}}).Load("Oracle's ORCL")
 	must(t, err)
 	saved := &source.Saved{Position: stored.Position, Schemas: stored.Schemas}
 	d.simulator.Lose(simulator.Deleted)

@@ -54,7 +54,11 @@ func configurable(root *cobra.Command) (names []string) {
 }
 
 func printConfigSchema(command *cobra.Command, arguments []string) error {
-	name, names := append(arguments, "run")[0], configurable(command.Root())
+	name := "run"
+	if len(arguments) > 0 {
+		name = arguments[0]
+	}
+	names := configurable(command.Root())
 	described, _, err := command.Root().Find([]string{name})
 	if err != nil || !slices.Contains(names, name) {
 		return fmt.Errorf("%s takes no YAML file; name one of %s", name, strings.Join(names, ", "))

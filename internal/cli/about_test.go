@@ -80,8 +80,8 @@ func TestTheChoicesInTheHelpAreThoseOfTheLibrary(t *testing.T) {
 				want = strings.Fields(regexp.MustCompile(`,| or|(:)\w+`).ReplaceAllString(list[1], "$1"))
 				checked++
 			}
-			if got := choicesOf(flag); fmt.Sprint(got) != fmt.Sprint(want) {
-				t.Errorf("%s --%s: the help has %v, and the library %v", command.Name(), flag.Name, got, want)
+			if got := flag.Annotations[choicesNote]; fmt.Sprint(got) != fmt.Sprint(want) {
+				t.Errorf("%s --%s: the flag has %v, and the library %v", command.Name(), flag.Name, got, want)
 			}
 		})
 	}
@@ -121,8 +121,8 @@ func TestTheSchemaAcceptsWhatTheLoaderDoes(t *testing.T) {
 		for _, key := range keys {
 			flag := newCommand().Flags().Lookup(strings.ToLower(strings.ReplaceAll(key, "_", "-")))
 			values := []string{"0", "7", "1.5", "true", "'true'", "'7'", "word", "1m30s", "64 MiB", "[]", "[a, 1]", "[[a]]", "{a: b}", "{a: [b]}", "null", "${ZERO}"}
-			if flag != nil && choicesOf(flag) != nil {
-				values = []string{choicesOf(flag)[0], strings.ToUpper(choicesOf(flag)[1]), "[a]", "${ZERO}"}
+			if flag != nil && flag.Annotations[choicesNote] != nil {
+				values = []string{flag.Annotations[choicesNote][0], strings.ToUpper(flag.Annotations[choicesNote][1]), "[a]", "${ZERO}"}
 			}
 			for _, value := range values {
 				text := key + ": " + value + "\n"

@@ -98,7 +98,8 @@ func suggestFlag(command *cobra.Command, err error) error {
 	}
 	var near []string
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if !flag.Hidden && levenshtein.ComputeDistance(flag.Name, strings.ToLower(unknown.GetSpecifiedName())) <= len(flag.Name)/3 {
+		distance := levenshtein.ComputeDistance(flag.Name, strings.ToLower(unknown.GetSpecifiedName()))
+		if !flag.Hidden && distance <= len(flag.Name)/3 {
 			near = append(near, "--"+flag.Name)
 		}
 	})

@@ -2,31 +2,11 @@ package cli
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
-
-const choicePattern = `[a-z][\w:-]*(?: \(default\))?`
-
-// choiceList finds the choices in a help such as "`FORM` of bytes: base64 (default), hex".
-var choiceList = regexp.MustCompile("^[^(]*`[A-Z]+`[^(]*: (" + choicePattern + "(?:(?:, or|,| or) " + choicePattern + ")+)(?: with .*)?$")
-
-// choicesOf reads a flag's choices from its help, so that the two cannot differ. One that takes an argument ends in a colon.
-func choicesOf(flag *pflag.Flag) (choices []string) {
-	list := choiceList.FindStringSubmatch(flag.Usage)
-	if list == nil {
-		return nil
-	}
-	for word := range strings.FieldsSeq(strings.ReplaceAll(list[1], ",", "")) {
-		if word != "or" && word != "(default)" {
-			choices = append(choices, strings.SplitAfter(word, ":")[0])
-		}
-	}
-	return choices
-}
 
 // completeRoot needs all commands in place.
 func completeRoot(root *cobra.Command) {
@@ -39,7 +19,7 @@ func completeRoot(root *cobra.Command) {
 			}
 			continue
 		}
-		if command.ValidArgsFunction == nil && command.ValidArgs == nil && !strings.Contains(command.Use, "FILE") && !strings.Contains(command.Use, "OUTPUT") {
+		if command.ValidArgsFunction == nil && command.ValidArgs == nil {
 			command.ValidArgsFunction = cobra.NoFileCompletions
 		}
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -52,13 +32,13 @@ func completeRoot(root *cobra.Command) {
 
 func valueCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) (found []string, _ cobra.ShellCompDirective) {
-		switch placeholder, _ := pflag.UnquoteUsage(flag); {
-		case placeholder == "FILE":
+		switch {
+		case hasNote(flag, fileNote):
 			return nil, cobra.ShellCompDirectiveDefault
-		case placeholder == "DIR", strings.HasSuffix(placeholder, "DEST"):
+		case hasNote(flag, directoryNote):
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		}
-		for _, choice := range choicesOf(flag) {
+		for _, choice := range flag.Annotations[choicesNote] {
 			if strings.HasPrefix(choice, typed) {
 				found = append(found, choice)
 			}
@@ -68,4 +48,9 @@ func valueCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 		}
 		return found, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// completeFiles is for a command whose arguments are paths.
+func completeFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveDefault
 }

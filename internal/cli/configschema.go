@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -16,18 +15,25 @@ func configSchema(command *cobra.Command) jsonSchema {
 	properties, spellings := jsonSchema{}, jsonSchema{}
 	add := func(name, description string, value jsonSchema) {
 		value["description"] = description
-		properties[name], spellings["^"+strings.ReplaceAll(anySpelling(name), "-", "[-_]")+"$"] = value, jsonSchema{"$ref": "#/properties/" + name}
+		properties[name] = value
+		pattern := "^" + strings.ReplaceAll(anySpelling(name), "-", "[-_]") + "$"
+		spellings[pattern] = jsonSchema{"$ref": "#/properties/" + name}
 	}
 	add("source", "the database's URL, such as mysql://user@host:3306/db", anyScalar())
 	add("password", "the database's password, best given as ${VARIABLE}", anyScalar())
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if _, usage := pflag.UnquoteUsage(flag); isKey(flag) {
+		if isKey(flag) {
+			_, usage := pflag.UnquoteUsage(flag)
 			add(flag.Name, usage, valueSchema(flag))
 		}
 	})
 	return jsonSchema{
-		"$schema": "http://json-schema.org/draft-07/schema#", "title": "The settings of plainrow " + command.Name(),
-		"type": []string{"object", "null"}, "properties": properties, "patternProperties": spellings, "additionalProperties": false,
+		"$schema":              "http://json-schema.org/draft-07/schema#",
+		"title":                "The settings of plainrow " + command.Name(),
+		"type":                 []string{"object", "null"},
+		"properties":           properties,
+		"patternProperties":    spellings,
+		"additionalProperties": false,
 	}
 }
 
@@ -48,7 +54,8 @@ func anyScalar() jsonSchema { return jsonSchema{"type": []string{"string", "numb
 
 // orText also admits a string that matches one of the patterns or holds a variable.
 func orText(plain jsonSchema, patterns ...string) jsonSchema {
-	return jsonSchema{"anyOf": []jsonSchema{plain, {"type": "string", "pattern": "^(" + strings.Join(patterns, "|") + ")$|" + variable.String()}}}
+	pattern := "^(" + strings.Join(patterns, "|") + ")$|" + variable.String()
+	return jsonSchema{"anyOf": []jsonSchema{plain, {"type": "string", "pattern": pattern}}}
 }
 
 func valueSchema(flag *pflag.Flag) jsonSchema {
@@ -65,12 +72,8 @@ func valueSchema(flag *pflag.Flag) jsonSchema {
 
 func scalarSchema(flag *pflag.Flag) jsonSchema {
 	const number = `(\d+\.?\d*|\.\d+)`
-	if choices := choicesOf(flag); choices != nil {
-		var patterns []string
-		for _, choice := range choices {
-			patterns = append(patterns, strings.Replace(anySpelling(choice), ":", ":.+", 1))
-		}
-		return orText(jsonSchema{"enum": slices.DeleteFunc(choices, func(choice string) bool { return strings.HasSuffix(choice, ":") })}, append(patterns, "")...)
+	if hasNote(flag, choicesNote) {
+		return choiceSchema(flag.Annotations[choicesNote])
 	}
 	switch kind := flag.Value.Type(); {
 	case kind == "bool":
@@ -83,4 +86,16 @@ func scalarSchema(flag *pflag.Flag) jsonSchema {
 		return orText(jsonSchema{"type": "number", "minimum": 0}, `[\d,.]+ *([kKmMgGtTpPeE][iI]?)?[bB]?`)
 	}
 	return anyScalar()
+}
+
+// choiceSchema lists the plain words for an editor to offer, and admits every choice in any letter case.
+func choiceSchema(choices []string) jsonSchema {
+	var words, patterns []string
+	for _, choice := range choices {
+		if !strings.HasSuffix(choice, ":") {
+			words = append(words, choice)
+		}
+		patterns = append(patterns, strings.Replace(anySpelling(choice), ":", ":.+", 1))
+	}
+	return orText(jsonSchema{"enum": words}, append(patterns, "")...)
 }

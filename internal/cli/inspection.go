@@ -1,17 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plainrow/plainrow"
+	"github.com/plainrow/plainrow/internal/engine/spec"
 )
 
 func inspectionCommands() []*cobra.Command { return []*cobra.Command{checkCommand(), verifyCommand()} }
@@ -42,7 +41,10 @@ func reportCommand(command *cobra.Command, act func(context.Context, plainrow.Co
 			_, err = fmt.Fprint(config.Stdout, r)
 		}
 		// A reader that leaves early, as head does, must not turn a failure into success.
-		return cmp.Or(r.Err(), err)
+		if failure := r.Err(); failure != nil {
+			return failure
+		}
+		return err
 	})
 }
 
@@ -58,20 +60,20 @@ every column would become. It changes nothing, and exits 1 if the run would fail
 	}, func(ctx context.Context, config plainrow.Config) (report, error) { return plainrow.Check(ctx, config) })
 }
 
-var sourceURL = regexp.MustCompile(`^(?i:mysql|mariadb|postgres|postgresql|oracle)://`)
-
 func verifyCommand() *cobra.Command {
 	var options plainrow.VerifyOptions
 	command := &cobra.Command{
-		Use:   "verify SOURCE OUTPUT",
-		Short: "Replay an output and compare it with the database, row by row",
+		Use:               "verify SOURCE OUTPUT",
+		ValidArgsFunction: completeFiles,
+		Short:             "Replay an output and compare it with the database, row by row",
 		Long: `Replay a directory or Kafka output and compare it with the database, row by row. Give it
 the flags or the file of the run, which may be running. It exits 1 unless they agree.`,
 		Example: `  plainrow verify mysql://cdc:password@localhost:3306/shop ./changes
   plainrow verify postgres://cdc@localhost/shop kafka://localhost:9092 --tables orders
   plainrow verify -c pipeline.yaml --json`,
 	}
-	command.Flags().DurationVar(&options.Wait, "wait", 0, "give a running pipeline this long to deliver rows that differ (default 1m)")
+	command.Flags().DurationVar(&options.Wait, "wait", 0,
+		"give a running pipeline this long to deliver rows that differ (default 1m)")
 	reportCommand(command, func(ctx context.Context, config plainrow.Config) (report, error) {
 		return plainrow.Verify(ctx, config, options)
 	})
@@ -79,7 +81,7 @@ the flags or the file of the run, which may be running. It exits 1 unless they a
 	command.Args = cobra.MaximumNArgs(2)
 	command.RunE = func(command *cobra.Command, arguments []string) error {
 		// A file may give the source, the output or both.
-		if last := len(arguments) - 1; last == 1 || last == 0 && !sourceURL.MatchString(arguments[0]) {
+		if last := len(arguments) - 1; last == 1 || last == 0 && !spec.IsDatabaseURL(arguments[0]) {
 			options.Output, arguments = arguments[last], arguments[:last]
 		}
 		return withSource(command, arguments)

@@ -12,8 +12,9 @@ import (
 
 func keygenCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "keygen FILE",
-		Short: "Make a key file for --mask-key",
+		Use:               "keygen FILE",
+		ValidArgsFunction: completeFiles,
+		Short:             "Make a key file for --mask-key",
 		Example: `  plainrow keygen mask.key
   plainrow keygen mask.key --rotate`,
 		Args: cobra.ExactArgs(1),
@@ -31,8 +32,9 @@ func keygenCommand() *cobra.Command {
 func unmaskCommand() *cobra.Command {
 	var config plainrow.Config
 	command := &cobra.Command{
-		Use:   "unmask [FILE...]",
-		Short: "Decrypt the masked values in JSON, CSV or dead letters",
+		Use:               "unmask [FILE...]",
+		ValidArgsFunction: completeFiles,
+		Short:             "Decrypt the masked values in JSON, CSV or dead letters",
 		Example: `  plainrow unmask --mask-key mask.key changes/shop.users/*.jsonl
   echo "$VALUE" | plainrow unmask --mask-key mask.key`,
 		RunE: func(command *cobra.Command, files []string) error {
@@ -49,7 +51,9 @@ func unmaskCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&config.MaskKey, "mask-key", "", "the key `FILE`")
-	command.Flags().BoolVar(&config.NoCSVGuard, "no-csv-guard", false, "put no ' before text of a CSV cell that a spreadsheet would run")
+	annotate(command.Flags(), fileNote, "mask-key")
+	command.Flags().BoolVar(&config.NoCSVGuard, "no-csv-guard", false,
+		"put no ' before text of a CSV cell that a spreadsheet would run")
 	return command
 }
 

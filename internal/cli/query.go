@@ -17,6 +17,7 @@ import (
 	"github.com/plainrow/plainrow"
 	"github.com/plainrow/plainrow/internal/base/durable"
 	"github.com/plainrow/plainrow/internal/base/textfile"
+	"github.com/plainrow/plainrow/internal/engine"
 )
 
 func queryCommands() []*cobra.Command { return []*cobra.Command{sqlCommand(), schemaCommand()} }
@@ -40,15 +41,17 @@ func schemaCommand() *cobra.Command {
 		return writeFiles(files, folder, config.Log)
 	})
 	command.Flags().StringVar(&folder, "out", "", "write a file for each table into `DIR` instead of printing")
-	command.Flags().StringVar(&consumer, "for", "", "the `CONSUMER`: flink, hive, avro or protobuf")
+	annotate(command.Flags(), directoryNote, "out")
+	withoutDefault("for", "the `CONSUMER`: %s", engine.Consumers).add(command.Flags(), &consumer)
 	return command
 }
 
 func sqlCommand() *cobra.Command {
 	var path, consumer, folder string
 	command := pipelineCommand(&cobra.Command{
-		Use:   "sql -f FILE",
-		Short: "Run Flink CDC's CREATE TABLE, and SELECT or INSERT INTO on it",
+		Use:               "sql -f FILE",
+		ValidArgsFunction: completeFiles,
+		Short:             "Run Flink CDC's CREATE TABLE, and SELECT or INSERT INTO on it",
 		Example: `  plainrow sql -f orders.sql
   plainrow sql -f revenue.sql --for flink --to kafka://localhost:9092`,
 	}, func(ctx context.Context, config plainrow.Config) error {
@@ -70,8 +73,11 @@ func sqlCommand() *cobra.Command {
 		flag.Hidden = slices.Contains([]string{"tables", "where", "columns", "boolean", "not-boolean"}, flag.Name)
 	})
 	flags.StringVarP(&path, "file", "f", "", "read the script from `FILE`, or - for standard input")
-	flags.StringVar(&consumer, "for", "", "with `flink`, write a pipeline file and a Flink job instead of running the script")
+	flags.StringVar(&consumer, "for", "",
+		"with `flink`, write a pipeline file and a Flink job instead of running the script")
 	flags.StringVar(&folder, "out", "", "put the files of --for flink into `DIR` (default: the working directory)")
+	annotate(flags, fileNote, "file")
+	annotate(flags, directoryNote, "out")
 	return command
 }
 
@@ -100,9 +106,12 @@ func writeJob(ctx context.Context, script plainrow.Script, config plainrow.Confi
 func writeFiles(files []plainrow.File, folder string, log *slog.Logger) error {
 	for _, file := range files {
 		path := filepath.Join(folder, file.Name)
-		if text, err := os.ReadFile(path); err == nil && string(text) != file.Text {
-			return fmt.Errorf("%s exists and says something else; remove it, or choose another directory with --out", path)
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		text, err := os.ReadFile(path)
+		if err == nil && string(text) != file.Text {
+			return fmt.Errorf("%s exists and says something else; "+
+				"remove it, or choose another directory with --out", path)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

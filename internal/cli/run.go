@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow"
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/source/debezium"
 )
 
 func runCommand() *cobra.Command {
@@ -24,8 +26,9 @@ func convertCommand() *cobra.Command {
 	var s settings
 	var input plainrow.Input
 	command := &cobra.Command{
-		Use:   "convert [FILE... | kafka://HOST:PORT/TOPICS]",
-		Short: "Turn Debezium's JSON events into plain rows",
+		Use:               "convert [FILE... | kafka://HOST:PORT/TOPICS]",
+		ValidArgsFunction: completeFiles,
+		Short:             "Turn Debezium's JSON events into plain rows",
 		Example: `  plainrow convert events.jsonl
   plainrow convert 'kafka://localhost:9092/debezium\.shop\..*' --to kafka://localhost:9092 --name plain
   kcat -C -b localhost -t shop.shop.orders -K '\t' | plainrow convert --catalog mysql://cdc@localhost/shop`,
@@ -50,11 +53,17 @@ func convertCommand() *cobra.Command {
 		"let tables of the same name from several databases or servers share a folder or a topic")
 	flags.StringVar(&input.SourceTable, "source-table", "",
 		"the table of events that name none, as `[DB.]TABLE` (default the name of the topic or the file)")
-	flags.StringVar(&s.Until, "until", "", "`WHEN` to exit on Kafka input: stopped (default), or caught-up with all that the topics held at the start")
-	flags.DurationVar(&s.Timeout, "timeout", 0, "how long a broker, or a member of the group, may be silent (default 30s)")
-	flags.StringVar(&input.DecimalHandlingMode, "decimal-handling-mode", "", "the connector's `MODE`, for events without a schema: precise, string, double")
-	flags.StringVar(&input.TimePrecisionMode, "time-precision-mode", "", "the connector's `MODE`, for events without a schema: adaptive, adaptive_time_microseconds, connect, isostring, microseconds, nanoseconds, structured")
-	flags.StringVar(&input.BinaryHandlingMode, "binary-handling-mode", "", "the connector's `MODE`: bytes, base64, base64-url-safe, hex")
+	withDefault("until", "`WHEN` to exit on Kafka input: %s (with all that the topics held at the start)",
+		spec.UntilChoices).add(flags, &s.Until)
+	flags.DurationVar(&s.Timeout, "timeout", 0,
+		"how long a broker, or a member of the group, may be silent (default 30s)")
+	withoutDefault("decimal-handling-mode", "the connector's `MODE`, for events without a schema: %s",
+		debezium.DecimalModes).add(flags, &input.DecimalHandlingMode)
+	withoutDefault("time-precision-mode", "the connector's `MODE`, for events without a schema: %s",
+		debezium.TimeModes).add(flags, &input.TimePrecisionMode)
+	withoutDefault("binary-handling-mode", "the connector's `MODE`: %s", debezium.BinaryModes).
+		add(flags, &input.BinaryHandlingMode)
+	annotate(flags, pairsNote, "types", "key")
 	outputFlags(flags, &s.Config)
 	return command
 }
@@ -77,9 +86,8 @@ func dropCommand() *cobra.Command {
 		return err
 	})
 	// The others are accepted, so that the command line or the file of a run serves here too.
-	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = !slices.Contains([]string{"config", "password-file", "state", "to", "name", "mask-key", "slot"}, flag.Name)
-	})
+	shown := []string{"config", "password-file", "state", "to", "name", "mask-key", "slot"}
+	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shown, flag.Name) })
 	command.Flags().Lookup("slot").Usage = "the `NAME` of the slot that the pipeline made, if its state is lost"
 	return command
 }

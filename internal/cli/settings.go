@@ -13,7 +13,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow"
+	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/base/textfile"
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/source"
 )
 
 // settings is a pipeline's configuration on its way from flags, the YAML file and the environment.
@@ -26,19 +30,26 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVarP(&s.file, "config", "c", "", "read settings from this YAML `FILE`; flags win over it")
 	flags.StringVar(&s.passwordFile, "password-file", "", "read the password from this `FILE`")
-	flags.StringVar(&s.Name, "name", "", "the pipeline's `NAME` (default: the database's, else the host's; on convert, the event's)")
-	flags.StringArrayVar(&s.Tables, "tables", nil, "capture tables whose whole name or db.table matches `REGEX` (default: all)")
+	flags.StringVar(&s.Name, "name", "",
+		"the pipeline's `NAME` (default: the database's, else the host's; on convert, the event's)")
+	flags.StringArrayVar(&s.Tables, "tables", nil,
+		"capture tables whose whole name or db.table matches `REGEX` (default: all)")
 	flags.StringArrayVar(&s.ExcludeTables, "exclude-tables", nil, "leave out tables that match `REGEX`")
-	flags.StringVar(&s.Catalog, "catalog", "", "take types and comments from the Hive Metastore at `URL`; on convert, also from a database")
-	flags.StringArrayVar(&s.CatalogTables, "catalog-tables", nil, "name a table's twin in the catalog, as `REGEX=DB.TABLE`")
+	flags.StringVar(&s.Catalog, "catalog", "",
+		"take types and comments from the Hive Metastore at `URL`; on convert, also from a database")
+	flags.StringArrayVar(&s.CatalogTables, "catalog-tables", nil,
+		"name a table's counterpart in the catalog, as `REGEX=DB.TABLE`")
 	flags.StringVar(&s.Where, "where", "", "keep the rows for which the SQL `CONDITION` holds")
 	flags.StringVar(&s.Columns, "columns", "", "write this SQL select `LIST` instead of all columns")
 	flags.StringVar(&s.Metrics, "metrics", "", "serve Prometheus metrics, health and readiness on `ADDRESS`")
+	annotate(flags, fileNote, "config", "password-file")
+	annotate(flags, pairsNote, "catalog-tables")
 }
 
 func (s *settings) complete(command *cobra.Command) (err error) {
 	if s.file != "" {
-		if err := loadYAML(s.file, command.Flags(), map[string]*string{"source": &s.Source, "password": &s.Password}); err != nil {
+		withoutFlags := map[string]*string{"source": &s.Source, "password": &s.Password}
+		if err := loadYAML(s.file, command.Flags(), withoutFlags); err != nil {
 			return err
 		}
 	}
@@ -75,45 +86,65 @@ func pipelineCommand(command *cobra.Command, act func(context.Context, plainrow.
 }
 
 func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
-	flags.StringVar(&c.Start, "start", "", "`MODE` of a first run: initial (default), snapshot, earliest, latest, timestamp:RFC3339, position:P")
-	flags.StringVar(&c.Until, "until", "", "`WHEN` to exit: stopped (default), or caught-up with all that was committed before the run")
-	flags.StringArrayVar(&c.Resnapshot, "resnapshot", nil, "read tables that match `REGEX` again, each after a t record")
-	flags.StringVar(&c.UnloggedChanges, "unlogged-changes", "", "`ACTION` on a change that the log lacks: stop (default), resnapshot, ignore")
+	withDefault("start", "`MODE` of a first run: %s", source.StartChoices).add(flags, &c.Start)
+	withDefault("until", "`WHEN` to exit: %s (with all that was committed before the run)", spec.UntilChoices).
+		add(flags, &c.Until)
+	flags.StringArrayVar(&c.Resnapshot, "resnapshot", nil,
+		"read tables that match `REGEX` again, each after a t record")
+	withDefault("unlogged-changes", "`ACTION` on a change that the log lacks: %s", source.UnloggedPolicies).
+		add(flags, &c.UnloggedChanges)
 	flags.IntVar(&c.Parallelism, "parallelism", 0, "`N` snapshot readers (default 4)")
-	flags.Uint32Var(&c.ServerID, "server-id", 0, "read MySQL's log under server id `N` (default: a random one, kept in the state)")
+	flags.Uint32Var(&c.ServerID, "server-id", 0,
+		"read MySQL's log under server id `N` (default: a random one, kept in the state)")
 	flags.DurationVar(&c.Timeout, "timeout", 0, "reconnect after the server has been silent this long (default 30s)")
-	flags.StringVar(&c.SpillDir, "spill-dir", "", "hold large transactions in `DIR` (default: the state's, else the temporary directory)")
+	flags.StringVar(&c.SpillDir, "spill-dir", "",
+		"hold large transactions in `DIR` (default: the state's, else the temporary directory)")
 	flags.StringVar(&c.Slot, "slot", "", "read PostgreSQL through this existing slot `NAME` (default: make one)")
 	flags.StringVar(&c.Publication, "publication", "", "read this existing publication `NAME` (default: make one)")
-	flags.BoolVar(&c.NoReread, "no-reread", false, "list unchanged TOAST values in missing_columns instead of reading them back")
+	flags.BoolVar(&c.NoReread, "no-reread", false,
+		"list unchanged TOAST values in missing_columns instead of reading them back")
+	annotate(flags, directoryNote, "spill-dir")
 }
 
 func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringArrayVar(&c.To, "to", nil, "write to `[FORMAT=]DEST`: - (default), a directory or kafka://HOST:PORT")
-	flags.StringVar(&c.State, "state", "", "keep the position in `DIR` (default: .plainrow in the first directory; a Kafka output holds it instead)")
-	flags.BoolVar(&c.Reconfigure, "reconfigure", false, "accept settings that differ from the state's, and read again the tables that they change")
-	flags.StringVar(&c.NewOutputs, "new-outputs", "", "`ACTION` on an output that the state does not know: refuse (default), changes")
+	flags.StringVar(&c.State, "state", "",
+		"keep the position in `DIR` (default: .plainrow in the first directory; a Kafka output holds it instead)")
+	flags.BoolVar(&c.Reconfigure, "reconfigure", false,
+		"accept settings that differ from the state's, and read again the tables that they change")
+	withDefault("new-outputs", "`ACTION` on an output that the state does not know: %s", spec.NewOutputsChoices).
+		add(flags, &c.NewOutputs)
 	flags.Var((*byteSize)(&c.FileSize), "file-size", "complete a file at this size (default 128MiB)")
 	flags.DurationVar(&c.FileAge, "file-age", 0, "complete a file at this age (default 1m)")
-	flags.StringVar(&c.Format, "format", "", "the records' `FORMAT`: flat (default), debezium, avro, protobuf, csv")
-	flags.StringVar(&c.SchemaRegistry, "schema-registry", "", "register the schemas of Avro and Protobuf on Kafka at `URL`")
-	flags.StringVar(&c.DeadLetter, "dead-letter", "", "append bad events, and records too large for Kafka, to `FILE` instead of stopping")
+	withDefault("format", "the records' `FORMAT`: %s", spec.Formats).add(flags, &c.Format)
+	flags.StringVar(&c.SchemaRegistry, "schema-registry", "",
+		"register the schemas of Avro and Protobuf on Kafka at `URL`")
+	flags.StringVar(&c.DeadLetter, "dead-letter", "",
+		"append bad events, and records too large for Kafka, to `FILE` instead of stopping")
 	flags.BoolVar(&c.NoCSVGuard, "no-csv-guard", false, "csv: put no ' before text that a spreadsheet would run")
-	flags.Var((*keyPath)(&c.MaskKey), "mask-key", "encrypt telephone and identity card columns with the keys in `FILE`, from plainrow keygen")
-	flags.StringArrayVar(&c.Mask, "mask", nil, "also mask columns, as `REGEX[=METHOD]`: encrypt (default), random, hash, redact, drop")
+	flags.Var((*keyPath)(&c.MaskKey), "mask-key",
+		"encrypt telephone and identity card columns with the keys in `FILE`, from plainrow keygen")
+	flags.StringArrayVar(&c.Mask, "mask", nil,
+		"also mask columns, as `REGEX[=METHOD]`: encrypt (default), random, hash, redact, drop")
 	flags.StringArrayVar(&c.MaskJSON, "mask-json", nil, "also mask members of JSON documents, as `REGEX[=METHOD]`")
 	flags.StringArrayVar(&c.NoMask, "no-mask", nil, "leave columns and members that match `REGEX` in the clear")
-	flags.StringVar(&c.Decimals, "decimals", "", "`FORM` of decimals: number (default), string, double, precise")
-	flags.StringVar(&c.Binary, "binary", "", "`FORM` of bytes: base64 (default), hex")
-	flags.StringArrayVar(&c.Boolean, "boolean", nil, "make integer columns whose name or table.column matches `REGEX` booleans")
+	withDefault("decimals", "`FORM` of decimals: %s", decimal.Forms).add(flags, &c.Decimals)
+	withDefault("binary", "`FORM` of bytes: %s", spec.BinaryChoices).add(flags, &c.Binary)
+	flags.StringArrayVar(&c.Boolean, "boolean", nil,
+		"make integer columns whose name or table.column matches `REGEX` booleans")
 	flags.StringArrayVar(&c.NotBoolean, "not-boolean", nil, "keep columns that match `REGEX` integers")
 	flags.BoolVar(&c.OmitNulls, "omit-nulls", false, "leave out columns that are null")
 	flags.StringSliceVar(&c.Meta, "meta", nil, "metadata `FIELDS`, separated by commas, or all, or none")
 	flags.StringVar(&c.MetaPrefix, "meta-prefix", "", "put `TEXT` before the names of metadata fields")
 	flags.BoolVar(&c.IncludeSchema, "include-schema", false, "debezium: wrap each event with its schema")
 	flags.BoolVar(&c.IncludeKeys, "include-keys", false, "debezium: write key, tab and value, and tombstones")
-	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false, "debezium: write an event for each DDL statement")
-	flags.StringVar(&c.Truncates, "truncates", "", "debezium, and Kafka input: `ACTION` on a t record: stop (default), emit, skip")
+	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false,
+		"debezium: write an event for each DDL statement")
+	withDefault("truncates", "debezium, and Kafka input: `ACTION` on a t record: %s", format.TruncatePolicies).
+		add(flags, &c.Truncates)
+	annotate(flags, fileNote, "dead-letter", "mask-key")
+	annotate(flags, directoryNote, "to", "state")
+	annotate(flags, pairsNote, "to", "mask", "mask-json")
 }
 
 // keyPath refuses an empty path, as from an empty variable, which would turn masking off.

@@ -36,7 +36,8 @@ func isTerminal(w io.Writer) bool {
 
 // recordsMayShow counts a pipe too, since a program such as jq prints them on the same terminal.
 func (s *settings) recordsMayShow() bool {
-	if len(s.To) > 0 && !slices.ContainsFunc(s.To, func(to string) bool { return to == "-" || strings.HasSuffix(to, "=-") }) {
+	isStdout := func(to string) bool { return to == "-" || strings.HasSuffix(to, "=-") }
+	if len(s.To) > 0 && !slices.ContainsFunc(s.To, isStdout) {
 		return false
 	}
 	file, isFile := s.Stdout.(*os.File)

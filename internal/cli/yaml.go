@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -30,7 +29,8 @@ func loadYAML(path string, flags *pflag.FlagSet, others map[string]*string) erro
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		// Without the quoted source, which may hold a password.
-		return fmt.Errorf("%s: %s (a value such as - or one with punctuation may need quotes)", path, yaml.FormatError(err, false, false))
+		cause := yaml.FormatError(err, false, false)
+		return fmt.Errorf("%s: %s (a value such as - or one with punctuation may need quotes)", path, cause)
 	}
 	seen := map[string]bool{}
 	for _, document := range file.Docs {
@@ -43,10 +43,11 @@ func loadYAML(path string, flags *pflag.FlagSet, others map[string]*string) erro
 		for _, setting := range settings.Values {
 			key := setting.Key.GetToken()
 			name := strings.ReplaceAll(strings.ToLower(key.Value), "_", "-")
-			if err = apply(name, setting.Value, flags, others); seen[name] {
-				err = errors.New("given twice")
+			if seen[name] {
+				return fmt.Errorf("%s:%d: %s: given twice", path, key.Position.Line, key.Value)
 			}
-			if seen[name] = true; err != nil {
+			seen[name] = true
+			if err := apply(name, setting.Value, flags, others); err != nil {
 				return fmt.Errorf("%s:%d: %s: %w", path, key.Position.Line, key.Value, err)
 			}
 		}
@@ -92,22 +93,20 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 
 func isKey(flag *pflag.Flag) bool { return flag != nil && flag.Name != "config" && flag.Name != "help" }
 
-// takesPairs picks the flags whose help has a value such as REGEX=TYPE.
-func takesPairs(flag *pflag.Flag) bool {
-	if flag == nil {
-		return false
-	}
-	_, repeatable := flag.Value.(pflag.SliceValue)
-	placeholder, _ := pflag.UnquoteUsage(flag)
-	return repeatable && strings.Contains(placeholder, "=")
-}
+func takesPairs(flag *pflag.Flag) bool { return flag != nil && hasNote(flag, pairsNote) }
 
 // applyPairs gives each key: value of a mapping to a flag that takes key=value.
 func applyPairs(pairs *ast.MappingNode, flag *pflag.Flag) error {
 	for _, pair := range pairs.Values {
-		key, keyErr := scalar(pair.Key)
-		value, valueErr := scalar(pair.Value)
-		if err := cmp.Or(keyErr, valueErr, flag.Value.Set(key+"="+value)); err != nil {
+		key, err := scalar(pair.Key)
+		if err != nil {
+			return err
+		}
+		value, err := scalar(pair.Value)
+		if err != nil {
+			return err
+		}
+		if err := flag.Value.Set(key + "=" + value); err != nil {
 			return err
 		}
 	}

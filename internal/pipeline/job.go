@@ -13,7 +13,7 @@ type job struct {
 	place   int64
 	weight  int64
 	lastSeq int64
-	records *encoded
+	encoded *encoded
 	done    chan error
 	// stop ends the run once the records are written.
 	stop error

@@ -1,86 +1,103 @@
-// Package pipeline moves units from a source through shape and format to the
-// sinks. Units are decoded and encoded on all cores, and written in order.
+// Package pipeline moves units from a source through the transforms to the outputs.
+// Units are decoded and encoded on all cores, and written in order:
+//
+//	source ─► jobs ─► worker (on every core) ─► writer ─► checkpointer
+//
+// A Planner chooses the work for each layout of a table. checkpoint.go states what makes delivery exactly-once.
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"runtime"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/transform"
-	"github.com/plainrow/plainrow/internal/transform/flags"
-	"github.com/plainrow/plainrow/internal/transform/mask"
 )
 
 const (
-	// queuedBytes bounds the undecoded data between the source and the sinks.
+	// queuedBytes bounds the undecoded data between the source and the outputs.
 	queuedBytes = 2 << 20
 	queuedUnits = 1024
 	mostWorkers = 8
 )
 
-// Output is a sink with its encoding.
-type Output struct {
-	// Query is nil to write all changes as they are.
-	Query  transform.Query
-	Format format.Format
-	Sink   sink.Sink
-}
-
 // Store keeps the state.
 type Store interface{ Save(state.State) error }
 
+// Output is one output, opened.
+type Output struct {
+	// Name is for messages.
+	Name   string
+	Writer sink.Writer
+}
+
 // Pipeline is the parts of one run.
 type Pipeline struct {
-	Source source.Source
-	// Masker is nil if nothing is masked.
-	Masker  *mask.Masker
-	Shaper  *flags.Shaper
+	Source  source.Source
+	Planner *Planner
+	// Outputs are in the order of the planner's branches. Run closes them.
 	Outputs []Output
-	Board   *status.Board
+	// Needs is the union of theirs.
+	Needs     sink.Needs
+	Admission Admission
+
+	// State is where the run begins.
+	State state.State
 	// Store is nil for a run that keeps nothing.
 	Store Store
-	State state.State
-	// AcceptNewOutputs lets an output join a state that has run without it.
-	AcceptNewOutputs bool
-	// ReadsAllAgain lets one leave with unfinished files, whose rows will come again.
-	ReadsAllAgain bool
-	// Transactional says that a Save also commits records, which nobody sees until then.
-	Transactional bool
-	// StopsEarly ends a stopped run at its next checkpoint, and leaves what was read beyond it to the next run.
-	StopsEarly bool
+	// CommitsRows says that a Save also commits records, which nobody sees until then.
+	CommitsRows bool
 	// Remember, if set, may add to the decisions just before they are stored with a new position.
-	Remember func(outputs []state.Output) error
-	Log      *slog.Logger
+	Remember func() error
 
-	plans *plans
+	// Grace is how long outputs may still take once the run is asked to stop.
+	Grace time.Duration
+	Board *status.Board
+	Log   *slog.Logger
 }
 
-// Saved is the source's share of the state, or nil before the first checkpoint.
-func (p *Pipeline) Saved() *source.Saved {
-	if p.State.Position == nil {
+// Saved is the source's share of a state, or nil before the first checkpoint.
+func Saved(s state.State) *source.Saved {
+	if s.Position == nil {
 		return nil
 	}
-	return &source.Saved{Position: p.State.Position, Schemas: p.State.Schemas}
+	return &source.Saved{Position: s.Position, Schemas: s.Schemas}
 }
 
-// Run ends when the source does. When ctx ends, all that the source has handed
-// over is still delivered.
+// Run ends when the source does. When ctx ends, all that the source has handed over is still delivered.
 func (p *Pipeline) Run(ctx context.Context) error {
-	writer, err := newWriter(p)
-	if err != nil {
-		return writer.finish(err)
+	delivering, cancel := grace.Context(ctx, p.Grace)
+	defer cancel()
+
+	checkpoints := newCheckpointer(p)
+	cause := checkpoints.begin(delivering)
+	if cause == nil {
+		cause = p.flow(ctx, delivering, checkpoints)
 	}
+	err := checkpoints.end(delivering, cause)
+	for _, output := range p.Outputs {
+		err = errors.Join(err, output.Writer.Close())
+	}
+	if cause == nil {
+		return err
+	}
+	if err != nil && err.Error() != cause.Error() {
+		p.Log.Warn("the run could not end cleanly after its error", "cause", err)
+	}
+	return cause
+}
+
+// flow runs the source, the workers and the writer, and returns once all have ended.
+func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpointer) error {
 	// failed ends only on a failure downstream of the source.
 	failed, fail := context.WithCancel(context.WithoutCancel(ctx))
 	defer fail()
@@ -90,8 +107,11 @@ func (p *Pipeline) Run(ctx context.Context) error {
 
 	workers := min(runtime.GOMAXPROCS(0), mostWorkers)
 	room := semaphore.NewWeighted(queuedBytes)
-	queue, work, ordered := make(chan *job, queuedUnits), make(chan *job, workers), make(chan *job, 2*workers)
-	plans, turns := p.planner(), newTurns(firstSeq(p.State))
+	queue := make(chan *job, queuedUnits)
+	work := make(chan *job, workers)
+	ordered := make(chan *job, 2*workers)
+	turns := newTurns(firstSeq(p.State))
+	pool := &encodedPool{branches: p.Planner.Branches}
 
 	var running sync.WaitGroup
 	var sourceErr error
@@ -108,28 +128,34 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		}
 	})
 	for range workers {
+		w := newWorker(p, turns, pool)
 		running.Go(func() {
-			w := worker{plans: plans, turns: turns}
 			for j := range work {
 				j.done <- w.process(failed, j)
 			}
 		})
 	}
-	err = writer.run(ctx, ordered, room)
+
+	w := &writer{pipeline: p, checkpoints: checkpoints, pool: pool, room: room}
+	err := w.run(ctx, delivering, ordered)
 	fail()
 	for range ordered { // draining lets the other goroutines end
 	}
 	running.Wait()
-	// A stop that was asked for is no failure, even if rows that needed a lost server stay for the next run.
-	if err = cmp.Or(err, sourceErr); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		err = nil
+
+	if err == nil {
+		err = sourceErr
 	}
-	return writer.finish(err)
+	// A stop that was asked for is no failure, even if rows that needed a lost server stay for the next run.
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
 }
 
 func (p *Pipeline) read(ctx, failed context.Context, room *semaphore.Weighted, queue chan<- *job) error {
 	var count int64
-	return p.Source.Run(ctx, p.Saved(), func(unit source.Unit) error {
+	return p.Source.Run(ctx, Saved(p.State), func(unit source.Unit) error {
 		j := newJob(unit, count)
 		if unit.Rows != nil {
 			j.weight = min(int64(unit.Rows.Weight()), queuedBytes)

@@ -19,7 +19,8 @@ func count(table *status.Table, changes []change.Change) tally {
 	t := tally{table: table}
 	for i := range changes {
 		c := &changes[i]
-		if t.records[slices.Index(status.Ops[:], c.Op)]++; c.Op != change.Read {
+		t.records[slices.Index(status.Ops[:], c.Op)]++
+		if c.Op != change.Read {
 			t.sourceMillis = max(t.sourceMillis, c.Origin.Millis)
 		}
 		for i := range c.Row {

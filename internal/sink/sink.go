@@ -1,37 +1,120 @@
-// Package sink is the contract between the pipeline and an output.
+// Package sink is the contract between a pipeline and the places that it writes to.
+//
+// An output passes through three stages, and each is a type of its own:
+//
+//	Destination  a --to that is parsed, and has touched nothing
+//	Connection   it has been reached, and nothing is changed there
+//	Writer       it is this run's to write
+//
+// Its Encoding needs no server, so that check and schema can use it too.
 package sink
 
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
+	"time"
 
-	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
-// Sink is one output. A checkpoint has two phases: every sink prepares, the
-// pipeline stores what they return with the position, and every sink publishes.
-type Sink interface {
-	// Claim returns the id by which the state knows this output. It fails if the
-	// output belongs to another pipeline.
-	Claim(pipeline string) (string, error)
-	// Restore returns to the checkpoint whose Prepare gave unfinished, and marks
-	// all that is left as ready to publish.
-	Restore(unfinished json.RawMessage) error
-	Write(*record.Set) error
-	// Prepare makes all that was written durable.
-	Prepare() (unfinished json.RawMessage, err error)
-	Publish() error
-	// Due reports whether the sink wants a checkpoint even if nothing has changed.
-	Due() bool
-	// MayRepeat reports whether records written after the last checkpoint survive a crash.
-	MayRepeat() bool
-	Close() error
+// Parse reads an address of --to. It returns nil, and no error, for one of another kind.
+type Parse func(address string, options Options) (Destination, error)
+
+// Options are the settings that destinations may heed.
+type Options struct {
+	// Name is the pipeline's.
+	Name string
+	// Format is for destinations of records.
+	Format  Format
+	Timeout time.Duration
+	Log     *slog.Logger
+
+	Stdout   io.Writer
+	FileSize int64
+	FileAge  time.Duration
+
+	KafkaPassword  string
+	SchemaRegistry string
+}
+
+// Destination is one output. It never changes, so a run and its dry run share it.
+type Destination interface {
+	Needs() Needs
+	// Encoding keeps the choices that must outlast the run in made.
+	Encoding(made *decisions.Store, log *slog.Logger) (Encoding, error)
+	// Connect fails if the output cannot be reached. The connection lasts as long as the session.
+	Connect(ctx context.Context, session *Session) (Connection, error)
+	// String names the output in messages, and has no password.
 	String() string
 }
 
-// Stopper is a Sink whose Write may wait for a reader without limit.
-type Stopper interface {
-	// StopWith makes a Write fail that stays blocked after ctx has ended.
-	StopWith(ctx context.Context, log *slog.Logger)
+// Encoding turns changes into what one destination's Writer takes. It touches no server.
+type Encoding interface {
+	// Bind is called once for each layout of a table, in the order of their first changes.
+	// An error stops the run.
+	Bind(table *change.Table) (Encoder, error)
+	NewPayload() Payload
+	// InfersFlags says whether columns become booleans without the user's naming them.
+	InfersFlags() bool
+}
+
+// Encoder is an Encoding for one layout. It runs on all cores at once.
+type Encoder interface {
+	// Encode adds at least one change to a payload. It must copy what it keeps of the batch.
+	// An error stops the run.
+	Encode(into Payload, batch *change.Batch, changes []change.Change) error
+}
+
+// Payload is encoded changes on their way to a Writer, which knows its real type.
+type Payload interface {
+	// Recycle empties the payload, and reports whether its memory is worth keeping.
+	Recycle() bool
+}
+
+// Connection is a destination that has been reached.
+type Connection interface {
+	// ID returns the id by which the state knows the output, and changes nothing.
+	// It fails if the output is not the pipeline's to write.
+	ID(pipeline string) (string, error)
+	// Open makes the output the run's own. It comes after the state was taken.
+	// ctx ends when the run is asked to stop.
+	Open(ctx context.Context, run *Run) (Writer, error)
+}
+
+// Run is what a Connection is told of the run that is to write to it.
+type Run struct {
+	// State is the stored one, or that of a pipeline that has not run.
+	State state.State
+	// TakesOver says that the run fences an earlier process, which may be slow to let go of an output.
+	TakesOver bool
+	// Tables lists the selected tables. It gives none if the source cannot tell.
+	Tables func() []*change.Table
+}
+
+// Writer delivers one run's payloads to one output. Only one goroutine uses it.
+//
+// A checkpoint has two phases: every writer prepares, the pipeline stores what they return
+// with the position, and every writer publishes. A crash may fall between any two calls.
+//
+// The contexts end some time after the run is asked to stop, so that a stop can still deliver.
+type Writer interface {
+	// ID is what the state knows the output by.
+	ID() string
+	// Restore returns to the checkpoint whose Prepare gave unfinished, and marks all that is left as ready
+	// to publish. It is called at the start, and at the end to drop what followed the last checkpoint.
+	Restore(ctx context.Context, unfinished json.RawMessage) error
+	// Write must not keep the payload, which may be empty.
+	Write(ctx context.Context, payload Payload) error
+	// Prepare makes all that was written durable.
+	Prepare(ctx context.Context) (unfinished json.RawMessage, err error)
+	Publish(ctx context.Context) error
+	// Due reports whether the writer wants a checkpoint even if nothing has changed.
+	Due() bool
+	// MayRepeat reports whether what was written after the last checkpoint survives a crash.
+	MayRepeat() bool
+	Close() error
 }

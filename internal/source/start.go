@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/plainrow/plainrow/internal/base/choice"
 )
 
 // StartMode is where a first run begins.
@@ -18,6 +20,11 @@ const (
 	StartTimestamp StartMode = "timestamp"
 	StartPosition  StartMode = "position"
 )
+
+// StartChoices are those of --start, with the form of each argument.
+var StartChoices = choice.Set[StartMode]{
+	StartInitial, StartSnapshot, StartEarliest, StartLatest, StartTimestamp + ":RFC3339", StartPosition + ":P",
+}
 
 // Start is a mode with its argument.
 type Start struct {
@@ -45,9 +52,12 @@ func ParseStart(text string) (Start, error) {
 		}
 		return start, nil
 	case StartPosition:
-		if start.Position = argument; argument != "" {
+		start.Position = argument
+		if argument != "" {
 			return start, nil
 		}
 	}
-	return start, fmt.Errorf("--start %s: use initial, snapshot, earliest, latest, timestamp:RFC3339 or position:P", text)
+	names := StartChoices.Names()
+	last := len(names) - 1
+	return start, fmt.Errorf("--start %s: use %s or %s", text, strings.Join(names[:last], ", "), names[last])
 }

@@ -39,8 +39,6 @@ type Group struct {
 	HasRun bool
 	// membersLost is why the group cannot go on.
 	membersLost atomic.Pointer[error]
-	// adopt takes decisions as JSON.
-	adopt func([]byte) error
 
 	// seq is the highest sequence number in the offsets that this member has taken over.
 	seq      atomic.Int64
@@ -55,29 +53,41 @@ type Group struct {
 	reached   Offsets
 }
 
-// Join starts to consume as the group of a pipeline's name.
-func (c *Cluster) Join(name string, origin Origin, adopt func(decisions []byte) error) (_ *Group, err error) {
+// Group reads what the members of a pipeline's group have decided, as JSON. It disturbs none of them.
+func (c *Cluster) Group(name string, origin Origin) (_ *Group, decisions []byte, err error) {
 	g := &Group{
 		Producer: c.newProducer(StateTopic(name) + "." + rand.Text()),
 		ledger:   &ledger{cluster: c, topic: StateTopic(name)},
-		name:     "plainrow." + name, origin: origin, adopt: adopt, started: make(chan struct{}),
+		name:     "plainrow." + name,
+		origin:   origin,
+		started:  make(chan struct{}),
 	}
-	if err := g.readDecisions(); err != nil {
-		return nil, err
-	}
-	if format := string(g.shared[groupMark]); len(g.shared) > 0 && format != groupFormat {
-		return nil, fmt.Errorf("%s belongs to a pipeline that does not run as a consumer group, or needs a newer plainrow; use another --name", g.ledger)
+	err = g.readDecisions(func(read []byte) error {
+		decisions = read
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
 	}
 	g.HasRun = len(g.shared) > 0
+	if g.HasRun && string(g.shared[groupMark]) != groupFormat {
+		return nil, nil, fmt.Errorf("%s belongs to a pipeline that does not run as a consumer group, "+
+			"or needs a newer plainrow; use another --name", g.ledger)
+	}
+	return g, decisions, nil
+}
+
+// Join starts to consume. If it succeeds, the caller must call Close.
+func (g *Group) Join() (err error) {
 	// A dead member's transaction holds up readers until it times out, since no successor has its id.
-	silence := max(c.timeout, shortestSession)
+	silence := max(g.timeout, shortestSession)
 	g.session, err = kgo.NewGroupTransactSession(slices.Concat(g.clientOptions(silence), consumerOptions(), []kgo.Opt{
 		kgo.ConsumerGroup(g.name), kgo.SessionTimeout(silence), kgo.HeartbeatInterval(silence / 10), kgo.MetadataMaxAge(discoverEvery),
-		kgo.ConsumeRegex(), kgo.ConsumeTopics(origin.topics.String()), kgo.ConsumeExcludeTopics("^" + regexp.QuoteMeta(statePrefix)),
+		kgo.ConsumeRegex(), kgo.ConsumeTopics(g.origin.topics.String()), kgo.ConsumeExcludeTopics("^" + regexp.QuoteMeta(statePrefix)),
 		kgo.OnOffsetsFetched(g.takeOver),
 	})...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	g.client = g.session.Client()
 	if err = g.identify(); err == nil {
@@ -85,10 +95,10 @@ func (c *Cluster) Join(name string, origin Origin, adopt func(decisions []byte) 
 	}
 	if err != nil {
 		g.Close()
-		return nil, err
+		return err
 	}
 	go g.watchMembers()
-	return g, nil
+	return nil
 }
 
 // Pipeline stands for the id that a state would have.
@@ -115,20 +125,20 @@ func (g *Group) takeOver(_ context.Context, _ *kgo.Client, response *kmsg.Offset
 // Seq is a sequence number that later records must pass, whatever the clocks of the members.
 func (g *Group) Seq() int64 { return g.seq.Load() }
 
-func (g *Group) catchUpOnDecisions(ctx context.Context) error {
+func (g *Group) catchUpOnDecisions(ctx context.Context, adopt func([]byte) error) error {
 	if !g.assigned.Swap(false) {
 		return nil
 	}
 	// Until then, the group's earlier settings would replace this member's.
 	select {
 	case <-g.started:
-		return g.readDecisions()
+		return g.readDecisions(adopt)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (g *Group) readDecisions() (err error) {
+func (g *Group) readDecisions(adopt func([]byte) error) (err error) {
 	g.sharing.Lock()
 	defer g.sharing.Unlock()
 	if g.shared, err = g.ledger.read(stable); err != nil {
@@ -147,7 +157,7 @@ func (g *Group) readDecisions() (err error) {
 	if err != nil {
 		return fmt.Errorf("%s is damaged: %w", g.ledger, err)
 	}
-	return g.adopt(text)
+	return adopt(text)
 }
 
 // share writes those of the decisions that the other members lack. They hold even if the transaction is aborted.

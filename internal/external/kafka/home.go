@@ -15,7 +15,7 @@ const (
 	pieceSize  = 256 << 10
 )
 
-// Home implements state.Home in a pipeline's state topic. Its changes are part of the transaction that holds the records.
+// Home implements state.Files in a pipeline's state topic. Its changes are part of the transaction that holds the records.
 type Home struct {
 	ledger
 	// Producer is nil until Take.
@@ -56,7 +56,7 @@ func (h *Home) Take() (err error) {
 
 func pieceKey(name string, n int) string { return fmt.Sprint(filePrefix, name, "/", n) }
 
-// Names implements state.Home.
+// Names implements state.Files.
 func (h *Home) Names() (names []string, _ error) {
 	for _, key := range slices.Sorted(maps.Keys(h.pieces)) {
 		if name, isFirst := strings.CutSuffix(strings.TrimPrefix(key, filePrefix), "/0"); isFirst {
@@ -66,7 +66,7 @@ func (h *Home) Names() (names []string, _ error) {
 	return names, nil
 }
 
-// Read implements state.Home.
+// Read implements state.Files.
 func (h *Home) Read(name string) (data []byte, _ error) {
 	for n := 0; h.pieces[pieceKey(name, n)] != nil; n++ {
 		data = append(data, h.pieces[pieceKey(name, n)]...)
@@ -77,7 +77,7 @@ func (h *Home) Read(name string) (data []byte, _ error) {
 	return data, nil
 }
 
-// Write implements state.Home.
+// Write implements state.Files.
 func (h *Home) Write(name string, data []byte) error {
 	for n := 0; len(data) > 0 || h.pieces[pieceKey(name, n)] != nil; n++ {
 		var piece []byte
@@ -94,8 +94,8 @@ func (h *Home) Write(name string, data []byte) error {
 	return nil
 }
 
-// Remove implements state.Home.
+// Remove implements state.Files.
 func (h *Home) Remove(name string) error { return h.Write(name, nil) }
 
-// Commit implements state.Home.
+// Commit implements state.Files.
 func (h *Home) Commit() error { return h.Producer.Commit() }

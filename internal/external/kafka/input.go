@@ -25,6 +25,8 @@ type Input struct {
 	Origin Origin
 	// Group is nil for a process that reads all partitions.
 	Group *Group
+	// Adopt takes the decisions of the Group, as JSON, whenever partitions have moved to this member.
+	Adopt func(decisions []byte) error
 
 	consumer     *kgo.Client
 	assigned     Offsets
@@ -139,7 +141,7 @@ func (in *Input) Poll(ctx context.Context, from Offsets) ([]*kgo.Record, error) 
 		if err := in.Group.membersLost.Load(); err != nil {
 			return nil, *err
 		}
-		if err := in.Group.catchUpOnDecisions(ctx); err != nil {
+		if err := in.Group.catchUpOnDecisions(ctx, in.Adopt); err != nil {
 			return nil, err
 		}
 	}

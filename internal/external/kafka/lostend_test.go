@@ -81,11 +81,12 @@ func fence(t *testing.T, c *Cluster, name string) *Producer {
 func join(t *testing.T, c *Cluster, name string) *Input {
 	origin, err := ParseOrigin("kafka://unused/in", "")
 	must(t, err)
-	group, err := c.Join(name, origin, func([]byte) error { return nil })
+	group, _, err := c.Group(name, origin)
 	must(t, err)
+	must(t, group.Join())
 	t.Cleanup(group.Close)
 	must(t, group.Save(0, nil))
-	in := &Input{Cluster: c, Origin: origin, Group: group}
+	in := &Input{Cluster: c, Origin: origin, Group: group, Adopt: func([]byte) error { return nil }}
 	must(t, in.Start())
 	return in
 }

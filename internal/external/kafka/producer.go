@@ -110,9 +110,6 @@ func (p *Producer) admit(topic *Topic) error {
 	return nil
 }
 
-// Patience ends once a stopped run has waited long enough.
-func (c *Cluster) Patience() context.Context { return c.patience }
-
 // Begin comes before Produce. It fails if a record of the open transaction has.
 func (p *Producer) Begin() error {
 	if !p.open {

@@ -9,21 +9,22 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
-// Set is the records of one unit, in order. Its memory is reused, so a sink may keep only Objects' elements.
+// Set is the records of one unit, in order. Its memory is reused, so a sink must not keep any of it.
 type Set struct {
 	Data []byte
 	Runs []Run
 	// Messages cuts Data into keys and values, for a sink that takes them apart.
 	Messages []Message
-	// Objects holds what a format made for a sink in this process.
-	Objects []any
 }
 
-// Reset empties the set.
-func (s *Set) Reset() {
+// keptBytes is the most memory that a set keeps for its next use.
+const keptBytes = 4 << 20
+
+// Recycle empties the set, and reports whether its memory is worth keeping.
+func (s *Set) Recycle() bool {
 	clear(s.Runs)
-	clear(s.Objects)
-	s.Data, s.Runs, s.Messages, s.Objects = s.Data[:0], s.Runs[:0], s.Messages[:0], s.Objects[:0]
+	s.Data, s.Runs, s.Messages = s.Data[:0], s.Runs[:0], s.Messages[:0]
+	return cap(s.Data) <= keptBytes
 }
 
 // Run is consecutive records of one layout.

@@ -21,7 +21,7 @@ import (
 
 // Job is the parts of one check of tables.
 type Job struct {
-	Pipeline *pipeline.Pipeline
+	Planner *pipeline.Planner
 	// Outputs are those of the pipeline, in its order.
 	Outputs []Output
 	// DatabaseTypes spells the type of each column.
@@ -68,8 +68,8 @@ func (j *Job) Tables(ctx context.Context, tables []*change.Table, report *Report
 		return err
 	}
 	for _, o := range j.Outputs {
-		if !slices.Contains(report.Formats, o.Name) {
-			report.Formats = append(report.Formats, o.Name)
+		if !slices.Contains(report.Formats, string(o.Name)) {
+			report.Formats = append(report.Formats, string(o.Name))
 		}
 	}
 	before := len(report.Findings)
@@ -100,7 +100,7 @@ func (j *Job) repeats(t *planned, output int) bool {
 
 // plan asks for the shape first, since afterwards its only reason would be that it is decided.
 func (j *Job) plan(ctx context.Context, table *change.Table) (t *planned, err error) {
-	p := j.Pipeline
+	p := j.Planner
 	t = &planned{Table: table, coverage: make([]coverage, len(j.Outputs)), failures: make([]error, len(j.Outputs))}
 	if t.databaseTypes, err = j.DatabaseTypes(ctx, table); err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (j *Job) describe(t *planned) Table {
 			if at < 0 {
 				at, described.Columns = len(described.Columns), append(described.Columns, Column{Name: name, Types: map[string]string{}, Why: "made by the query"})
 			}
-			described.Columns[at].Types[j.Outputs[o].Name] = typeName
+			described.Columns[at].Types[string(j.Outputs[o].Name)] = typeName
 		}
 	}
 	return described

@@ -20,9 +20,10 @@ const events = 1000
 // Output is one encoding that a run would write.
 type Output struct {
 	// Name is the format's, and Extension that of its files.
-	Name, Extension string
-	Format          format.Format
-	Options         readback.Options
+	Name      format.Name
+	Extension string
+	Format    format.Format
+	Options   readback.Options
 	// Details counts the source's own metadata fields.
 	Details int
 	// Topic is nil unless the output is Kafka.
@@ -51,7 +52,7 @@ func (o Output) cover(layout *change.Table) (result coverage, err error) {
 		return result, err
 	}
 	reader, read := readback.New(layout, o.Options), 0
-	if result.types, err = reader.Types(o.Name, set.Runs[0].Layout.Value); err != nil {
+	if result.types, err = reader.Types(string(o.Name), set.Runs[0].Layout.Value); err != nil {
 		return result, err
 	}
 	result.inexact = map[int]string{}

@@ -35,7 +35,7 @@ func (j *Job) tableFindings(t *planned) (findings []source.Finding) {
 		findings = append(findings, warning(t.String(), "has no key, so an update is a d and a c, and its snapshot is one query that starts again after a crash",
 			"give it a primary key"))
 	}
-	metadata, byFoldedName := j.Pipeline.Shaper.Decisions.MetadataNames(t.String()), map[string]string{}
+	metadata, byFoldedName := j.Planner.Shaper.Decisions.MetadataNames(t.String()), map[string]string{}
 	for _, c := range t.shape.Table.Columns {
 		subject, folded := t.String()+"."+c.Name, strings.ToLower(c.Name)
 		if i := slices.IndexFunc(metadata, func(name string) bool { return strings.ToLower(name) == "__"+folded }); i >= 0 {

@@ -140,3 +140,6 @@ func writeList(out *strings.Builder, key string, patterns []string) {
 		}
 	}
 }
+
+// NewReport returns one whose lists are empty in JSON, and not null.
+func NewReport() *Report { return &Report{Formats: []string{}, Tables: []Table{}} }

@@ -23,12 +23,11 @@ func (d Difference) SettledBy(resnapshot pattern.List) bool {
 	return len(d.Stale) > 0 && !slices.ContainsFunc(d.Stale, isLeft)
 }
 
-// Leaving parts the captured tables into those that the patterns still select, and a difference for the others.
-func Leaving(captured []pattern.Name, tables, excluded pattern.List) (staying []pattern.Name, _ []Difference) {
-	var leaving []pattern.Name
+// Leaving parts the captured tables into those that are still selected, and a difference for the others.
+func Leaving(captured []pattern.Name, selects func(namespace, table string) bool) ([]pattern.Name, []Difference) {
+	var staying, leaving []pattern.Name
 	for _, table := range captured {
-		selected := len(tables) == 0 || tables.Match(table.Owner, table.Name)
-		if selected && !excluded.Match(table.Owner, table.Name) {
+		if selects(table.Owner, table.Name) {
 			staying = append(staying, table)
 		} else {
 			leaving = append(leaving, table)

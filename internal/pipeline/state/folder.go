@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,34 +12,38 @@ import (
 	"github.com/plainrow/plainrow/internal/base/durable"
 )
 
-// Folder is a Home in a directory. Every change is durable at once.
-type Folder struct {
-	Path string
-	lock *flock.Flock
-}
+// Folder is a Home in a directory. Every change is durable at once. It fences nobody: a second run is refused.
+type Folder struct{ Path string }
 
-// Lock makes the directory, and keeps other runs out until Close.
-func (f *Folder) Lock() error {
+func (f Folder) String() string { return f.Path }
+
+// Peek implements Home.
+func (f Folder) Peek(context.Context) (View, error) { return f, nil }
+
+// IsLive implements View.
+func (Folder) IsLive() bool { return false }
+
+// Check implements Home.
+func (f Folder) Check(context.Context) error { return durable.CheckWritable(f.Path) }
+
+// Take implements Home. It makes the directory.
+func (f Folder) Take(context.Context) (Lease, error) {
 	if err := os.MkdirAll(f.Path, 0o750); err != nil {
-		return fmt.Errorf("cannot keep state: %w", err)
+		return nil, fmt.Errorf("cannot keep state: %w", err)
 	}
-	f.lock = flock.New(filepath.Join(f.Path, "lock"))
-	locked, err := f.lock.TryLock()
+	lock := flock.New(filepath.Join(f.Path, "lock"))
+	locked, err := lock.TryLock()
 	if err != nil {
-		return fmt.Errorf("cannot lock the state in %s: %w", f, err)
-	} else if !locked {
-		return fmt.Errorf("another run is using the state in %s; stop it, or give this run its own --state", f)
+		return nil, fmt.Errorf("cannot lock the state in %s: %w", f, err)
 	}
-	return nil
+	if !locked {
+		return nil, fmt.Errorf("another run is using the state in %s; stop it, or give this run its own --state", f)
+	}
+	return lockedFolder{f, lock}, nil
 }
 
-// Close releases the lock.
-func (f *Folder) Close() error { return f.lock.Unlock() }
-
-func (f *Folder) String() string { return f.Path }
-
-// Names implements Home.
-func (f *Folder) Names() (names []string, err error) {
+// Names implements Files.
+func (f Folder) Names() (names []string, err error) {
 	entries, err := os.ReadDir(f.Path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
@@ -49,16 +54,30 @@ func (f *Folder) Names() (names []string, err error) {
 	return names, err
 }
 
-// Read implements Home.
-func (f *Folder) Read(name string) ([]byte, error) { return os.ReadFile(filepath.Join(f.Path, name)) }
+// Read implements Files.
+func (f Folder) Read(name string) ([]byte, error) { return os.ReadFile(filepath.Join(f.Path, name)) }
 
-// Write implements Home.
-func (f *Folder) Write(name string, data []byte) error {
+// Write implements Files.
+func (f Folder) Write(name string, data []byte) error {
 	return durable.WriteFile(filepath.Join(f.Path, name), data)
 }
 
-// Remove implements Home.
-func (f *Folder) Remove(name string) error { return os.Remove(filepath.Join(f.Path, name)) }
+// Remove implements Files.
+func (f Folder) Remove(name string) error { return os.Remove(filepath.Join(f.Path, name)) }
 
-// Commit implements Home.
-func (*Folder) Commit() error { return nil }
+// Commit implements Files.
+func (Folder) Commit() error { return nil }
+
+// lockedFolder is the Lease of a Folder.
+type lockedFolder struct {
+	Files
+	lock *flock.Flock
+}
+
+func (lockedFolder) CommitsRows() bool { return false }
+
+func (lockedFolder) TakenOver() bool { return false }
+
+func (f lockedFolder) Release() {
+	_ = f.lock.Unlock() // the lock ends with the process too
+}

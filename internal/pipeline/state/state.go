@@ -1,4 +1,4 @@
-// Package state keeps a pipeline's checkpoint in a directory or in Kafka.
+// Package state keeps a pipeline's checkpoint in a Home.
 package state
 
 import (

@@ -18,19 +18,6 @@ const (
 	stateFile     = "state.json"
 )
 
-// Home holds the files of one state.
-type Home interface {
-	Names() ([]string, error)
-	// Read fails with fs.ErrNotExist if there is no such file.
-	Read(name string) ([]byte, error)
-	// Write replaces a file, all or nothing.
-	Write(name string, data []byte) error
-	Remove(name string) error
-	// Commit makes the changes durable, in their order or all at once.
-	Commit() error
-	String() string
-}
-
 // Cipher hides a source's position and definitions, which may hold values of masked columns.
 type Cipher interface {
 	Seal(plain []byte) ([]byte, error)
@@ -57,9 +44,9 @@ type envelope struct {
 	Body     json.RawMessage `json:"state"`
 }
 
-// Store reads and writes the state in a Home.
+// Store reads and writes the state in its files.
 type Store struct {
-	Home Home
+	Files Files
 	// Cipher is nil if nothing is masked.
 	Cipher Cipher
 	saved  body
@@ -71,7 +58,7 @@ func hash(data []byte) string {
 }
 
 func (s *Store) damaged(cause any) error {
-	return fmt.Errorf("the state in %s is damaged (%v); restore it from a backup, or start again with a new state and empty outputs", s.Home, cause)
+	return fmt.Errorf("the state in %s is damaged (%v); restore it from a backup, or start again with a new state and empty outputs", s.Files, cause)
 }
 
 // Load returns the stored state, or else a new one for source.
@@ -87,7 +74,7 @@ func (s *Store) Load(source string) (_ State, found bool, err error) {
 		s.saved.Source = source
 	}
 	if s.saved.Source != source {
-		return State{}, false, fmt.Errorf("the state in %s belongs to a pipeline that reads %s, not %s; correct the source, or use another --state (on Kafka, another --name)", s.Home, s.saved.Source, source)
+		return State{}, false, fmt.Errorf("the state in %s belongs to a pipeline that reads %s, not %s; correct the source, or use another --state (on Kafka, another --name)", s.Files, s.saved.Source, source)
 	}
 	err = s.unseal()
 	return s.saved.State, true, err
@@ -99,7 +86,7 @@ func (s *Store) read() (found bool, err error) {
 	var before []byte
 	var damage error
 	for {
-		data, err := s.Home.Read(stateFile)
+		data, err := s.Files.Read(stateFile)
 		missing := errors.Is(err, fs.ErrNotExist)
 		if err != nil && !missing {
 			return false, fmt.Errorf("cannot read the state: %w", err)
@@ -120,7 +107,7 @@ func (s *Store) read() (found bool, err error) {
 }
 
 func (s *Store) requireNoParts() error {
-	names, err := s.Home.Names()
+	names, err := s.Files.Names()
 	if slices.ContainsFunc(names, isPart.MatchString) {
 		return s.damaged(stateFile + " is missing")
 	}
@@ -133,7 +120,7 @@ func (s *Store) parse(data []byte) (err error) {
 		return s.damaged(err)
 	}
 	if outer.Version > formatVersion {
-		return fmt.Errorf("the state in %s has format %d, which needs a newer plainrow", s.Home, outer.Version)
+		return fmt.Errorf("the state in %s has format %d, which needs a newer plainrow", s.Files, outer.Version)
 	}
 	if outer.Version < 1 || outer.Checksum != hash(outer.Body) {
 		return s.damaged("its checksum does not match")
@@ -157,7 +144,7 @@ func (s *Store) unseal() (err error) {
 		return nil
 	}
 	if s.Cipher == nil {
-		return fmt.Errorf("the state in %s belongs to a pipeline that masks columns; give its --mask-key", s.Home)
+		return fmt.Errorf("the state in %s belongs to a pipeline that masks columns; give its --mask-key", s.Files)
 	}
 	var position []byte
 	if err := json.Unmarshal(s.saved.Position, &position); err != nil {
@@ -167,7 +154,7 @@ func (s *Store) unseal() (err error) {
 		s.saved.Schemas, err = s.Cipher.Open(s.saved.Schemas)
 	}
 	if err != nil {
-		return fmt.Errorf("the state in %s was written under another --mask-key; give that file, and change keys with plainrow keygen --rotate", s.Home)
+		return fmt.Errorf("the state in %s was written under another --mask-key; give that file, and change keys with plainrow keygen --rotate", s.Files)
 	}
 	return nil
 }
@@ -180,7 +167,7 @@ func (s *Store) readPart(sum string) ([]byte, error) {
 	if sum == "" {
 		return nil, nil
 	}
-	data, err := s.Home.Read(partName(sum))
+	data, err := s.Files.Read(partName(sum))
 	if err != nil {
 		return nil, s.damaged(err)
 	}
@@ -200,7 +187,7 @@ func (s *Store) writePart(data []byte, sealed bool) (_ string, err error) {
 		}
 	}
 	sum := hash(data)
-	return sum, s.Home.Write(partName(sum), data)
+	return sum, s.Files.Write(partName(sum), data)
 }
 
 // Save replaces the stored state, all or nothing.
@@ -241,7 +228,7 @@ func (s *Store) save(state State) (err error) {
 			return err
 		}
 	}
-	return s.Home.Commit()
+	return s.Files.Commit()
 }
 
 func (s *Store) writeBody(b body) error {
@@ -260,23 +247,23 @@ func (s *Store) writeBody(b body) error {
 	if err != nil {
 		return err
 	}
-	return s.Home.Write(stateFile, data)
+	return s.Files.Write(stateFile, data)
 }
 
 // Discard removes a state that has moved to another home.
 func (s *Store) Discard() error {
 	s.saved = body{}
-	if err := s.Home.Remove(stateFile); err != nil {
+	if err := s.Files.Remove(stateFile); err != nil {
 		return err
 	}
 	return s.removeUnusedParts()
 }
 
 func (s *Store) removeUnusedParts() error {
-	names, err := s.Home.Names()
+	names, err := s.Files.Names()
 	for _, name := range names {
 		if err == nil && isPart.MatchString(name) && !slices.Contains(s.saved.parts(), name) {
-			err = s.Home.Remove(name)
+			err = s.Files.Remove(name)
 		}
 	}
 	return err

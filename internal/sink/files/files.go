@@ -20,108 +20,108 @@ const (
 	mostSyncs = 16
 )
 
-func (s *Sink) writeNow(p *part, data []byte) error {
+func (w *Writer) writeNow(p *part, data []byte) error {
 	if p.file == nil {
-		if err := s.open(p); err != nil {
+		if err := w.open(p); err != nil {
 			return err
 		}
 	}
 	p.unsynced = true
 	_, err := p.file.Write(data)
-	if s.openFiles > mostOpenFiles {
-		err = errors.Join(err, s.close(p))
+	if w.openFiles > mostOpenFiles {
+		err = errors.Join(err, w.close(p))
 	}
 	return err
 }
 
-func (s *Sink) writeLater(p *part, data []byte) error {
-	if len(s.buffer)+len(data) > bufferBytes {
-		if err := s.emptyBuffer(); err != nil {
+func (w *Writer) writeLater(p *part, data []byte) error {
+	if len(w.buffer)+len(data) > bufferBytes {
+		if err := w.emptyBuffer(); err != nil {
 			return err
 		}
 	}
 	if len(data) > bufferBytes {
-		return s.writeNow(p, data)
+		return w.writeNow(p, data)
 	}
-	if s.buffer == nil {
-		s.buffer = make([]byte, 0, bufferBytes)
+	if w.buffer == nil {
+		w.buffer = make([]byte, 0, bufferBytes)
 	}
-	start := len(s.buffer)
-	s.buffer = append(s.buffer, data...)
-	p.buffered = append(p.buffered, s.buffer[start:])
+	start := len(w.buffer)
+	w.buffer = append(w.buffer, data...)
+	p.buffered = append(p.buffered, w.buffer[start:])
 	return nil
 }
 
-func (s *Sink) emptyBuffer() error {
-	var scratch []byte // s.joined may be in use
-	for _, p := range s.parts {
+func (w *Writer) emptyBuffer() error {
+	var scratch []byte // w.joined may be in use
+	for _, p := range w.parts {
 		if len(p.buffered) == 0 {
 			continue
 		}
-		if err := s.writeNow(p, join(&scratch, p.buffered)); err != nil {
+		if err := w.writeNow(p, join(&scratch, p.buffered)); err != nil {
 			return err
 		}
 		p.buffered = p.buffered[:0]
 	}
-	s.buffer = s.buffer[:0]
+	w.buffer = w.buffer[:0]
 	return nil
 }
 
-func (s *Sink) open(p *part) error {
+func (w *Writer) open(p *part) error {
 	flags := os.O_WRONLY | os.O_APPEND
 	if !p.created {
-		if err := os.MkdirAll(filepath.Join(s.options.Path, p.Folder), 0o777); err != nil {
+		if err := os.MkdirAll(filepath.Join(w.options.Path, p.Folder), 0o777); err != nil {
 			return err
 		}
 		flags |= os.O_CREATE | os.O_EXCL
-		p.created, s.renamed[p.Folder], s.renamed["."] = true, true, true
+		p.created, w.renamed[p.Folder], w.renamed["."] = true, true, true
 	}
-	file, err := os.OpenFile(s.hiddenPath(p), flags, 0o666)
+	file, err := os.OpenFile(w.hiddenPath(p), flags, 0o666)
 	if err != nil {
 		return err
 	}
 	p.file = file
-	s.openFiles++
+	w.openFiles++
 	return nil
 }
 
-func (s *Sink) close(p *part) error {
+func (w *Writer) close(p *part) error {
 	file := p.file
 	p.file = nil
-	s.openFiles--
+	w.openFiles--
 	return file.Close()
 }
 
-func (s *Sink) closeFiles() (err error) {
-	for _, p := range s.parts {
+func (w *Writer) closeFiles() (err error) {
+	for _, p := range w.parts {
 		if p.file != nil {
-			err = errors.Join(err, s.close(p))
+			err = errors.Join(err, w.close(p))
 		}
 	}
 	return err
 }
 
 // syncFiles makes all that was written durable, and closes the files.
-func (s *Sink) syncFiles() error {
-	if err := s.emptyBuffer(); err != nil {
+func (w *Writer) syncFiles() error {
+	if err := w.emptyBuffer(); err != nil {
 		return err
 	}
 	var syncs errgroup.Group
 	syncs.SetLimit(mostSyncs)
-	for _, p := range s.parts {
+	for _, p := range w.parts {
 		if p.unsynced {
-			syncs.Go(func() error { return s.sync(p) })
+			syncs.Go(func() error { return w.sync(p) })
 		}
 	}
-	return errors.Join(syncs.Wait(), s.closeFiles())
+	return errors.Join(syncs.Wait(), w.closeFiles())
 }
 
 // sync may use a new descriptor, since it is the file that is synced, whoever wrote to it.
-func (s *Sink) sync(p *part) (err error) {
+func (w *Writer) sync(p *part) (err error) {
 	if p.file != nil {
 		err = syncFile(p.file)
 	} else {
-		err = syncPath(s.hiddenPath(p))
+		err = syncPath(w.hiddenPath(p))
 	}
 	p.unsynced = err != nil
 	return err
@@ -139,12 +139,12 @@ func syncPath(path string) error {
 }
 
 // syncFolders makes the names of new and of published files durable.
-func (s *Sink) syncFolders() error {
+func (w *Writer) syncFolders() error {
 	var syncs errgroup.Group
 	syncs.SetLimit(mostSyncs)
-	for folder := range s.renamed {
+	for folder := range w.renamed {
 		syncs.Go(func() error {
-			err := durable.SyncDir(filepath.Join(s.options.Path, folder))
+			err := durable.SyncDir(filepath.Join(w.options.Path, folder))
 			if os.IsNotExist(err) {
 				return nil // a consumer may remove a folder once it has taken the files
 			}
@@ -154,6 +154,6 @@ func (s *Sink) syncFolders() error {
 	if err := syncs.Wait(); err != nil {
 		return err
 	}
-	clear(s.renamed)
+	clear(w.renamed)
 	return nil
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"reflect"
-	"slices"
 	"testing"
 	"time"
 
@@ -14,9 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
+	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
 func must(t *testing.T, err error) {
@@ -27,23 +27,17 @@ func must(t *testing.T, err error) {
 }
 
 // openSink takes over from any earlier sink of that name.
-func openSink(ctx context.Context, t *testing.T, broker *testenv.Kafka, name string) *Sink {
-	log := slog.New(slog.DiscardHandler)
-	destination, err := kafka.ParseDestination(broker.URL(), "")
+func openSink(ctx context.Context, t *testing.T, broker *testenv.Kafka, name string) *Writer {
+	session := &sink.Session{Log: slog.New(slog.DiscardHandler)}
+	t.Cleanup(session.Close)
+	destination, err := Parse(broker.URL(), sink.Options{Name: name, Timeout: time.Minute})
 	must(t, err)
-	cluster, err := kafka.Connect(ctx, destination.Address, time.Minute, log)
+	connection, err := destination.Connect(ctx, session)
 	must(t, err)
-	t.Cleanup(cluster.Close)
-	producer, err := cluster.Fence(name)
+	noTables := func() []*change.Table { return nil }
+	writer, err := connection.Open(ctx, &sink.Run{State: state.State{Pipeline: name}, Tables: noTables})
 	must(t, err)
-	t.Cleanup(producer.Close)
-	s := &Sink{Destination: destination, Name: name, Log: log, Producer: producer}
-	s.Admit = func(string) error { return nil }
-	s.Owners, s.Writer = cluster.Owners(), kafka.Writer{Name: name, Pipeline: name}
-	must(t, s.Owners.Enroll(s.Writer))
-	_, err = s.Claim("id")
-	must(t, err)
-	return s
+	return writer.(*Writer)
 }
 
 // rows makes a hundred records of a new layout.
@@ -80,12 +74,12 @@ func adminOf(t *testing.T, broker *testenv.Kafka) *kadm.Client {
 }
 
 // grow gives topics a fourth partition, and waits until the broker shows it.
-func grow(t *testing.T, admin *kadm.Client, s *Sink, names ...string) {
+func grow(t *testing.T, admin *kadm.Client, s *Writer, names ...string) {
 	updated, err := admin.UpdatePartitions(t.Context(), 4, names...)
 	must(t, cmp.Or(err, updated.Error()))
 	for _, name := range names {
 		for counts := map[string]int{}; counts[name] != 4; time.Sleep(time.Millisecond) {
-			counts, err = s.Producer.PartitionCounts([]string{name, "absent"})
+			counts, err = s.producer.PartitionCounts([]string{name, "absent"})
 			if err != nil || len(counts) != 1 {
 				t.Fatal(counts, err)
 			}
@@ -95,13 +89,13 @@ func grow(t *testing.T, admin *kadm.Client, s *Sink, names ...string) {
 
 func testMembersPartitions(t *testing.T, broker *testenv.Kafka) {
 	first := openSink(t.Context(), t, broker, "members")
-	must(t, first.Write(rows("t")))
-	must(t, first.Producer.Commit())
+	must(t, first.Write(t.Context(), rows("t")))
+	must(t, first.producer.Commit())
 	grow(t, adminOf(t, broker), first, "members.db.t")
 	second := openSink(t.Context(), t, broker, "members")
-	second.InGroup = true
-	must(t, second.Write(rows("t")))
-	if got := second.TakeWritten()[0].Partitions; got != 3 {
+	second.inGroup = true
+	must(t, second.Write(t.Context(), rows("t")))
+	if got := second.written[0].topic.Partitions; got != 3 {
 		t.Errorf("the second member uses %d partitions", got)
 	}
 }
@@ -110,15 +104,15 @@ func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
 	admin := adminOf(t, broker)
 	names := []string{"grow.db.early", "grow.db.late"}
 	s := openSink(t.Context(), t, broker, "grow")
-	_, err := s.Producer.Cluster.Topic(names[1], 3, 1)
+	_, err := s.producer.Cluster.Topic(names[1], 3, 1)
 	must(t, err)
-	s.KeepPartitions(map[string]int{names[1]: 3})
-	must(t, s.Write(rows("early")))
+	s.audit.partitions = map[string]int{names[1]: 3}
+	must(t, s.Write(t.Context(), rows("early")))
 
 	grow(t, admin, s, names...)
-	must(t, s.Write(rows("early")))
-	must(t, s.Write(rows("late")))
-	must(t, s.Producer.Commit())
+	must(t, s.Write(t.Context(), rows("early")))
+	must(t, s.Write(t.Context(), rows("late")))
+	must(t, s.producer.Commit())
 
 	ends, err := admin.ListEndOffsets(t.Context(), names...)
 	must(t, err)
@@ -127,15 +121,17 @@ func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
 			t.Errorf("%s ends at %v", name, ends[name])
 		}
 	}
-	var got []string
-	for _, w := range s.TakeWritten() {
-		got = append(got, fmt.Sprint(w.Table, " ", w.Topic, " ", w.Partitions))
+	made := new(decisions.Store)
+	must(t, made.Load(nil))
+	s.Record(made)
+	for i, table := range []string{"db.early", "db.late"} {
+		topics := made.Topics()[table]
+		if len(topics) != 1 || topics[topicKey(names[i], s.ID())].Partitions != 3 {
+			t.Errorf("%s is recorded with %v", table, topics)
+		}
 	}
-	if want := []string{"db.early " + names[0] + " 3", "db.late " + names[1] + " 3"}; !reflect.DeepEqual(slices.Compact(got), want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-	if again := s.TakeWritten(); again != nil {
-		t.Errorf("%v is listed again", again)
+	if s.written != nil {
+		t.Errorf("%v would be recorded again", s.written)
 	}
 }
 
@@ -143,18 +139,18 @@ func testTakeover(t *testing.T, broker *testenv.Kafka) {
 	for _, open := range []bool{false, true} {
 		s := openSink(t.Context(), t, broker, "taken")
 		for range 3 {
-			must(t, s.Write(rows("t")))
-			must(t, s.Producer.Commit())
+			must(t, s.Write(t.Context(), rows("t")))
+			must(t, s.producer.Commit())
 		}
 		if open {
-			must(t, s.Write(rows("t")))
-			must(t, s.Producer.Flush())
+			must(t, s.Write(t.Context(), rows("t")))
+			must(t, s.producer.Flush())
 		}
-		if s.Producer.TakenOver() {
+		if s.producer.TakenOver() {
 			t.Error("taken over by nobody")
 		}
 		next := openSink(t.Context(), t, broker, "taken")
-		if !s.Producer.TakenOver() || next.Producer.TakenOver() {
+		if !s.producer.TakenOver() || next.producer.TakenOver() {
 			t.Errorf("the takeover is missed, with an open transaction: %t", open)
 		}
 	}
@@ -162,8 +158,9 @@ func testTakeover(t *testing.T, broker *testenv.Kafka) {
 
 func testUnsentSet(t *testing.T, broker *testenv.Kafka) {
 	s := openSink(t.Context(), t, broker, "unsent")
-	s.Producer.Cluster.Close()
-	if s.Write(rows("t")) == nil {
+	ended, end := context.WithCancel(t.Context())
+	end()
+	if s.Write(ended, rows("t")) == nil {
 		t.Error("no error")
 	}
 }

@@ -21,23 +21,23 @@ func wantError(t *testing.T, err error, part string) {
 
 // testRaceForTopics has pipelines claim the same empty topic at once.
 func testRaceForTopics(t *testing.T, broker *testenv.Kafka) {
-	var sinks []*Sink
+	var sinks []*Writer
 	for n := range 4 {
 		sinks = append(sinks, openSink(t.Context(), t, broker, fmt.Sprint("racer", n)))
 	}
 	for round := range 5 {
-		topic, err := sinks[0].Producer.Topic(fmt.Sprint("prize", round), 1, 1)
+		topic, err := sinks[0].producer.Topic(fmt.Sprint("prize", round), 1, 1)
 		must(t, err)
 		outcomes := make([]error, len(sinks))
 		var racing sync.WaitGroup
 		for i, s := range sinks {
-			racing.Go(func() { _, outcomes[i] = s.Owners.Claim(s.Writer, topic) })
+			racing.Go(func() { _, outcomes[i] = s.owners.Claim(s.owner, topic) })
 		}
 		racing.Wait()
 		var winners []string
 		for i, err := range outcomes {
 			if err == nil {
-				winners = append(winners, sinks[i].Name)
+				winners = append(winners, sinks[i].owner.Name)
 			}
 		}
 		if len(winners) != 1 {
@@ -45,8 +45,8 @@ func testRaceForTopics(t *testing.T, broker *testenv.Kafka) {
 		}
 		// A restart changes nothing.
 		for _, s := range sinks {
-			_, err := s.Producer.Owners().Claim(s.Writer, topic)
-			if s.Name == winners[0] {
+			_, err := s.producer.Owners().Claim(s.owner, topic)
+			if s.owner.Name == winners[0] {
 				must(t, err)
 			} else {
 				wantError(t, err, "belongs to the pipeline "+winners[0])
@@ -58,16 +58,16 @@ func testRaceForTopics(t *testing.T, broker *testenv.Kafka) {
 // testOlderPipelines has topics that were written before owners were recorded.
 func testOlderPipelines(t *testing.T, broker *testenv.Kafka) {
 	s := openSink(t.Context(), t, broker, "any")
-	old, err := s.Producer.Topic("old", 1, 1)
+	old, err := s.producer.Topic("old", 1, 1)
 	must(t, err)
-	must(t, s.Producer.Begin())
-	s.Producer.Produce(&kgo.Record{Topic: old.Name}, s.Producer.Settle)
-	must(t, s.Producer.Commit())
-	recent, err := s.Producer.Topic("recent", 1, 1)
+	must(t, s.producer.Begin())
+	s.producer.Produce(&kgo.Record{Topic: old.Name}, s.producer.Settle)
+	must(t, s.producer.Commit())
+	recent, err := s.producer.Topic("recent", 1, 1)
 	must(t, err)
 
 	start := func(name string, hasRun bool, topic *kafka.Topic) error {
-		owners, w := s.Producer.Owners(), kafka.Writer{Name: name, Pipeline: name, HasRun: hasRun}
+		owners, w := s.producer.Owners(), kafka.Writer{Name: name, Pipeline: name, HasRun: hasRun}
 		must(t, owners.Enroll(w))
 		_, err := owners.Claim(w, topic)
 		return err

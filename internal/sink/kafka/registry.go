@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/plainrow/plainrow/internal/base/socket"
+	"github.com/plainrow/plainrow/internal/format/protobuf"
 	"github.com/plainrow/plainrow/internal/format/record"
 )
 
@@ -23,8 +24,6 @@ type Registry struct {
 	client *sr.Client
 	// Address has no password.
 	Address string
-	// WithAllLists adds to a Protobuf schema the messages for every kind of list.
-	WithAllLists func(schema string) string
 
 	timeout time.Duration
 	log     *slog.Logger
@@ -80,7 +79,7 @@ func (r *Registry) widened(schema *record.Schema) *record.Schema {
 	if schema.Type != sr.TypeProtobuf.String() {
 		return schema
 	}
-	return &record.Schema{Type: schema.Type, Text: r.WithAllLists(schema.Text)}
+	return &record.Schema{Type: schema.Type, Text: protobuf.WithAllLists(schema.Text)}
 }
 
 func (r *Registry) either(ctx context.Context, subject string, first, second *record.Schema) ([]byte, error) {

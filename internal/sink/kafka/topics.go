@@ -7,38 +7,21 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
-// Written says that a table has gone to a topic.
-type Written struct {
-	Table, Topic string
-	// Partitions is the count by which its keys were spread.
-	Partitions int
-	TopicID    string
-}
-
-// TakeWritten lists where each layout went that was first written since the last call.
-func (s *Sink) TakeWritten() []Written {
-	written := s.written
-	s.written = nil
-	return written
-}
-
-// KeepPartitions gives the counts that earlier runs used, and comes before the first Write.
-// Without it, a topic that grows between the start and its first record would be used at its new size.
-func (s *Sink) KeepPartitions(counts map[string]int) { s.keptPartitions = counts }
-
 // claimTopic makes a topic this output's, and returns the count by which this run spreads its keys.
-func (s *Sink) claimTopic(topic *kafka.Topic) (int, error) {
-	if partitions, found := s.usedPartitions[topic.Name]; found {
+func (w *Writer) claimTopic(topic *kafka.Topic) (int, error) {
+	if partitions, found := w.usedPartitions[topic.Name]; found {
 		return partitions, nil
 	}
-	first, err := s.Owners.Claim(s.Writer, topic)
+	first, err := w.owners.Claim(w.owner, topic)
 	if err != nil {
 		return 0, err
 	}
-	kept, found := s.keptPartitions[topic.Name]
-	if !found && s.InGroup {
+	kept, found := w.audit.partitions[topic.Name]
+	if !found && w.inGroup {
 		return first, nil // another member may have begun the topic since this one started
 	}
 	if !found {
@@ -51,30 +34,58 @@ func (s *Sink) claimTopic(topic *kafka.Topic) (int, error) {
 	return kept, nil
 }
 
-func (s *Sink) noteWritten(r *route) {
-	s.usedPartitions[r.Name] = r.partitions
-	s.written = append(s.written, Written{r.table.String(), r.Name, r.partitions, r.ID})
+func (w *Writer) noteWritten(r *route) {
+	w.usedPartitions[r.Name] = r.partitions
+	w.written = append(w.written, written{r.table.String(), r.Name, decisions.Topic{Partitions: r.partitions, ID: r.ID}})
 }
 
 // checkEvery is how soon a run notices that a topic which it writes to was deleted.
 const checkEvery = 5 * time.Second
 
 // checkTopics fails if a topic that was written since the last check has been made anew, as a broker may do by itself.
-func (s *Sink) checkTopics() error {
-	if len(s.unchecked) == 0 || time.Since(s.checkedAt) < checkEvery {
+func (w *Writer) checkTopics() error {
+	if len(w.unchecked) == 0 || time.Since(w.checkedAt) < checkEvery {
 		return nil
 	}
-	now, err := s.Producer.Identify(slices.Collect(maps.Keys(s.unchecked)))
+	now, err := w.producer.Identify(slices.Collect(maps.Keys(w.unchecked)))
 	if err != nil {
-		return s.Producer.Failed(err)
+		return w.producer.Failed(err)
 	}
 	for name, topic := range now {
-		if topic.ID != s.unchecked[name] {
+		if topic.ID != w.unchecked[name] {
 			return fmt.Errorf("the topic %s was deleted and made again, so it lacks the earlier rows; "+
 				"run with --reconfigure to read its tables again", name)
 		}
 	}
-	clear(s.unchecked)
-	s.checkedAt = time.Now()
+	clear(w.unchecked)
+	w.checkedAt = time.Now()
 	return nil
+}
+
+// enroll readies the writer to claim topics, and fails for what can be known before any record.
+func (w *Writer) enroll(run *sink.Run) error {
+	if err := w.owners.Enroll(w.owner); err != nil {
+		return err
+	}
+	// Readers wait at a hanging transaction even if this run has nothing for that topic.
+	own, err := w.owners.TopicsOf(w.owner.Pipeline)
+	if err != nil {
+		return err
+	}
+	if err := w.producer.RefuseHanging(own); err != nil {
+		return err
+	}
+	if w.owner.HasRun {
+		return nil
+	}
+	// A new output must not write some tables before it meets another pipeline's topic.
+	tables := run.Tables()
+	if tables == nil {
+		return nil
+	}
+	refusals, err := w.owners.Check(w.owner, w.destination.topics(tables))
+	if err != nil || len(refusals) == 0 {
+		return err
+	}
+	return refusals[0]
 }

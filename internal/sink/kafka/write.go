@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/sink"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 
 // parcel is the copy of a set that the client holds until the brokers have answered for all its records.
 type parcel struct {
-	sink    *Sink
+	writer  *Writer
 	data    []byte
 	records []kgo.Record
 	weight  int64
@@ -36,7 +38,7 @@ func newParcel() *parcel {
 	if !reused {
 		p = new(parcel)
 		p.promise = func(r *kgo.Record, err error) {
-			if p.sink.Producer.Settle(r, err); p.waiting.Add(-1) == 0 {
+			if p.writer.producer.Settle(r, err); p.waiting.Add(-1) == 0 {
 				p.release()
 			}
 		}
@@ -45,7 +47,7 @@ func newParcel() *parcel {
 }
 
 func (p *parcel) release() {
-	p.sink.room.Release(p.weight)
+	p.writer.room.Release(p.weight)
 	if cap(p.data) <= 1<<20 {
 		clear(p.records)
 		p.data, p.records = p.data[:0], p.records[:0]
@@ -59,19 +61,20 @@ func (p *parcel) keep(prefix, content []byte) []byte {
 	return p.data[start:]
 }
 
-// Write implements sink.Sink.
-func (s *Sink) Write(set *record.Set) error {
+// Write implements sink.Writer.
+func (w *Writer) Write(ctx context.Context, payload sink.Payload) error {
+	set := payload.(*record.Set)
 	if len(set.Messages) == 0 {
 		return nil
 	}
 	p := newParcel()
-	p.sink, p.weight = s, min(int64(len(set.Data)+200*len(set.Messages)), unsentBytes)
-	if err := s.room.Acquire(s.Producer.Patience(), p.weight); err != nil {
-		return s.Producer.Failed(err)
+	p.writer, p.weight = w, min(int64(len(set.Data)+200*len(set.Messages)), unsentBytes)
+	if err := w.room.Acquire(ctx, p.weight); err != nil {
+		return w.producer.Failed(err)
 	}
-	err := s.pack(p, set)
+	err := w.pack(ctx, p, set)
 	if err == nil {
-		err = s.Producer.Begin()
+		err = w.producer.Begin()
 	}
 	if err != nil || len(p.records) == 0 {
 		p.release()
@@ -80,15 +83,15 @@ func (s *Sink) Write(set *record.Set) error {
 	records, promise := p.records, p.promise
 	p.waiting.Store(int64(len(records)))
 	for i := range records {
-		s.Producer.Produce(&records[i], promise)
+		w.producer.Produce(&records[i], promise)
 	}
 	return nil
 }
 
-func (s *Sink) pack(p *parcel, set *record.Set) error {
+func (w *Writer) pack(ctx context.Context, p *parcel, set *record.Set) error {
 	messages, start, now := set.Messages, 0, time.Now()
 	for _, run := range set.Runs {
-		r, err := s.routeOf(run.Layout)
+		r, err := w.routeOf(ctx, run.Layout)
 		if err != nil {
 			return err
 		}
@@ -96,7 +99,7 @@ func (s *Sink) pack(p *parcel, set *record.Set) error {
 			key, value := set.Data[start:m.KeyEnd], set.Data[m.KeyEnd:m.End]
 			out := kgo.Record{Topic: r.Name, Timestamp: now}
 			if start = m.End; !m.NoKey {
-				out.Key, out.Partition = p.keep(r.keyPrefix, key), s.partition(key, r.partitions)
+				out.Key, out.Partition = p.keep(r.keyPrefix, key), w.partition(key, r.partitions)
 			}
 			if !m.Tombstone {
 				out.Value = p.keep(r.valuePrefix, value)
@@ -104,7 +107,7 @@ func (s *Sink) pack(p *parcel, set *record.Set) error {
 			}
 			switch {
 			case len(out.Key)+len(out.Value)+r.headerBytes+batchOverhead > r.Largest:
-				if err := s.setAside(r, out); err != nil {
+				if err := w.setAside(r, out); err != nil {
 					return err
 				}
 			case m.Everywhere:
@@ -124,18 +127,18 @@ func (s *Sink) pack(p *parcel, set *record.Set) error {
 var partitioner = kgo.StickyKeyPartitioner(nil).ForTopic("")
 
 // partition is given a key without a registry's prefix, so that a new schema id moves no key.
-func (s *Sink) partition(key []byte, partitions int) int32 {
-	s.probe.Key = key
-	return int32(partitioner.Partition(&s.probe, partitions))
+func (w *Writer) partition(key []byte, partitions int) int32 {
+	w.probe.Key = key
+	return int32(partitioner.Partition(&w.probe, partitions))
 }
 
-func (s *Sink) setAside(r *route, out kgo.Record) error {
+func (w *Writer) setAside(r *route, out kgo.Record) error {
 	size := len(out.Key) + len(out.Value)
-	if s.DeadLetters == nil {
+	if w.deadLetters == nil {
 		return fmt.Errorf("a record of %s has %d bytes, and the topic %s takes %d; raise its max.message.bytes, or give --dead-letter FILE to set such records aside",
 			r.table, size, r.Name, r.Largest-r.headerBytes-batchOverhead)
 	}
-	s.Log.Warn("a record is too large for its topic, and is set aside", "table", r.table.String(), "bytes", size, "topic", r.Name)
+	w.log.Warn("a record is too large for its topic, and is set aside", "table", r.table.String(), "bytes", size, "topic", r.Name)
 	letter := map[string]any{"table": r.table.String(), "topic": r.Name, "partition": out.Partition, "key": out.Key, "value": out.Value}
 	if r.valuePrefix == nil && json.Valid(out.Value) {
 		letter["key"], letter["value"] = json.RawMessage(out.Key), json.RawMessage(out.Value)
@@ -144,5 +147,5 @@ func (s *Sink) setAside(r *route, out kgo.Record) error {
 	if err != nil {
 		return err
 	}
-	return s.DeadLetters.Append(line)
+	return w.deadLetters.Append(line)
 }

@@ -23,7 +23,7 @@ func (l logLines) Write(line []byte) (int, error) {
 
 // blockedWrite is a sink whose first write waits for the reader.
 type blockedWrite struct {
-	sink   *Sink
+	sink   *Writer
 	reader *io.PipeReader
 	stop   context.CancelFunc
 	said   logLines
@@ -36,9 +36,9 @@ func block(t *testing.T) *blockedWrite {
 	reader, writer := io.Pipe()
 	t.Cleanup(func() { _ = reader.Close() }) // it cannot fail
 	ctx, stop := context.WithCancel(t.Context())
-	b := &blockedWrite{sink: New(writer), reader: reader, stop: stop, said: make(logLines, 9), result: make(chan error, 1)}
-	b.sink.StopWith(ctx, slog.New(slog.NewTextHandler(b.said, nil)))
-	go func() { b.result <- b.sink.Write(oneRecord) }()
+	b := &blockedWrite{reader: reader, stop: stop, said: make(logLines, 9), result: make(chan error, 1)}
+	b.sink = NewWriter(ctx, writer, slog.New(slog.NewTextHandler(b.said, nil)))
+	go func() { b.result <- b.sink.Write(t.Context(), oneRecord) }()
 	return b
 }
 
@@ -59,7 +59,7 @@ func TestAStopGivesUpOnABlockedStream(t *testing.T) {
 		if !errors.Is(err, errBlocked) || time.Since(stopped) != giveUpAfter {
 			t.Errorf("after %s: %v", time.Since(stopped), err)
 		}
-		if err := b.sink.Write(oneRecord); !errors.Is(err, errBlocked) {
+		if err := b.sink.Write(t.Context(), oneRecord); !errors.Is(err, errBlocked) {
 			t.Errorf("a write behind the abandoned one gave %v", err)
 		}
 	})
@@ -77,7 +77,7 @@ func TestAStopWaitsForASlowReader(t *testing.T) {
 				}
 			}
 		}()
-		if err := errors.Join(<-b.result, b.sink.Write(oneRecord), b.sink.Write(oneRecord)); err != nil {
+		if err := errors.Join(<-b.result, b.sink.Write(t.Context(), oneRecord), b.sink.Write(t.Context(), oneRecord)); err != nil {
 			t.Error(err)
 		}
 		if len(b.said) != 1 {
@@ -89,10 +89,9 @@ func TestAStopWaitsForASlowReader(t *testing.T) {
 }
 
 func TestAWriteAllocatesNothing(t *testing.T) {
-	sink := New(io.Discard)
-	sink.StopWith(t.Context(), slog.New(slog.DiscardHandler))
+	sink := NewWriter(t.Context(), io.Discard, slog.New(slog.DiscardHandler))
 	allocations := testing.AllocsPerRun(1000, func() {
-		if err := sink.Write(oneRecord); err != nil {
+		if err := sink.Write(t.Context(), oneRecord); err != nil {
 			t.Error(err)
 		}
 	})

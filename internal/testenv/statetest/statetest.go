@@ -24,7 +24,7 @@ func Open(t *testing.T, name, source string) state.State {
 	if err := errors.Join(err, os.CopyFS(dir, sample)); err != nil {
 		t.Fatal(err)
 	}
-	opened, found, err := (&state.Store{Home: &state.Folder{Path: dir}}).Load(source)
+	opened, found, err := (&state.Store{Files: state.Folder{Path: dir}}).Load(source)
 	if err != nil || !found {
 		t.Fatal(found, err)
 	}

@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/pipeline"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/source"
+)
+
+// Run runs a pipeline. When ctx ends, it delivers what it has read, stores its position and returns nil.
+func Run(ctx context.Context, s *spec.Spec) error {
+	if s.Reading.SpillDir != "" {
+		if err := os.MkdirAll(s.Reading.SpillDir, 0o700); err != nil {
+			return fmt.Errorf("--spill-dir: %w", err)
+		}
+	}
+	for {
+		r := &run{session: newSession(s, s.Log)}
+		err := observe(ctx, r.session, r.run)
+		// Nobody fences the member of a group, so its transaction has only timed out.
+		if !errors.Is(err, kafka.ErrFenced) || r.held == nil || r.held.group == nil {
+			return err
+		}
+		s.Log.Warn("a transaction outlasted --timeout, so its events are read again")
+	}
+}
+
+// run is one attempt at running a pipeline. Its fields are set in their order, each once.
+type run struct {
+	session *session
+	// input is nil unless the source is topics.
+	input       *kafka.Cluster
+	connections []sink.Connection
+	held        *heldState
+	transforms  *transforms
+}
+
+func (r *run) run(ctx context.Context) error {
+	defer r.session.close()
+	p, err := r.build(ctx)
+	if err != nil && ctx.Err() != nil {
+		return nil // a stop that was asked for is no failure
+	}
+	if err == nil {
+		err = r.runPipeline(ctx, p)
+	}
+	return r.explainTakeover(err)
+}
+
+func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
+	s := r.session
+	if err := r.takeState(ctx); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := s.reachMetastore(ctx); err != nil {
+		return nil, err
+	}
+
+	opening := r.held.opening()
+	r.transforms, opening.stale, err = startTransforms(ctx, s, r.held, opening)
+	if err != nil {
+		return nil, err
+	}
+
+	outputs, err := r.openOutputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mayRepeat := func(o pipeline.Output) bool { return o.Writer.MayRepeat() }
+	opening.mayRepeat = !opening.stateless && slices.ContainsFunc(outputs, mayRepeat)
+
+	from := r.openSource(ctx, opening)
+	return &pipeline.Pipeline{
+		Source:      from,
+		Planner:     r.transforms.planner(from),
+		Outputs:     outputs,
+		Needs:       s.spec.Needs,
+		Admission:   admission(s.spec),
+		State:       r.held.state,
+		Store:       r.held.store,
+		CommitsRows: r.held.commitsRows(),
+		Remember:    remember(s.spec, r.held, outputs),
+		Grace:       s.spec.Reading.Timeout,
+		Board:       s.board,
+		Log:         s.log,
+	}, nil
+}
+
+// takeState reaches the input and the outputs, and keeps other runs from the state until the session ends.
+func (r *run) takeState(ctx context.Context) (err error) {
+	s := r.session
+	if holder := s.spec.StateHolder(); holder != nil {
+		notice := time.AfterFunc(s.spec.Reading.Timeout, func() {
+			s.log.Warn("the start still waits for " + holder.System() + " to hand over the state")
+		})
+		defer notice.Stop()
+	}
+	if r.input, err = connectInput(ctx, s); err != nil {
+		return err
+	}
+	if r.connections, err = s.connect(ctx); err != nil {
+		return err
+	}
+	start := starter{session: s, connections: r.connections}
+	r.held, err = start.take(ctx, r.input)
+	return err
+}
+
+func (r *run) openOutputs(ctx context.Context) (outputs []pipeline.Output, err error) {
+	s := r.session.spec
+	about := &sink.Run{
+		State:     r.held.state,
+		TakesOver: s.StateHolder() != nil,
+		Tables:    sync.OnceValue(func() []*change.Table { return r.listTables(ctx) }),
+	}
+	for i, connection := range r.connections {
+		writer, err := connection.Open(ctx, about)
+		if err != nil {
+			for _, opened := range outputs {
+				_ = opened.Writer.Close() // nothing is written yet
+			}
+			return nil, err
+		}
+		outputs = append(outputs, pipeline.Output{Name: s.Outputs[i].Destination.String(), Writer: writer})
+	}
+	return outputs, nil
+}
+
+// listTables says nothing of a failure, since the run meets it too and knows better what to say.
+func (r *run) listTables(ctx context.Context) []*change.Table {
+	if !r.session.spec.Source.IsDatabase() {
+		return nil
+	}
+	quiet := newSession(r.session.spec, silent)
+	defer quiet.close()
+	database := quiet.openDatabase(ctx, r.held.opening())
+	defer database.Close()
+	tables, err := database.Tables(ctx)
+	if err != nil {
+		return nil
+	}
+	return tables
+}
+
+func (r *run) openSource(ctx context.Context, o opening) source.Source {
+	s := r.session
+	if s.spec.Source.IsDatabase() {
+		return s.openDatabase(ctx, o)
+	}
+	var topics *kafka.Input
+	if r.input != nil {
+		topics = &kafka.Input{
+			Cluster: r.input,
+			Origin:  *s.spec.Source.Topics,
+			Group:   r.held.group,
+			Adopt:   r.transforms.adoptDecisions,
+		}
+	}
+	return s.spec.Source.OpenEvents(ctx, s.sourceOptions(o), s.spec.Needs, topics)
+}
+
+func (r *run) runPipeline(ctx context.Context, p *pipeline.Pipeline) error {
+	defer p.Source.Close()
+	if err := p.Run(ctx); err != nil {
+		return err
+	}
+	return r.transforms.checkMasksAtEnd()
+}
+
+// explainTakeover names the true cause, since the database may be the first to turn this process away.
+func (r *run) explainTakeover(failure error) error {
+	if failure == nil || r.held == nil || r.held.lease == nil || !r.held.lease.TakenOver() {
+		return failure
+	}
+	return fmt.Errorf("this pipeline was taken over by another process with the --name %s, "+
+		"which goes on from the last commit; if that was not meant, give one of them another --name",
+		r.session.spec.Name)
+}

@@ -1,0 +1,104 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/base/choice"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/source"
+)
+
+// Until says when a run ends.
+type Until string
+
+// NewOutputs is what to do with an output that the state does not know.
+type NewOutputs string
+
+// Binary is how bytes are written as text.
+type Binary string
+
+// The values of those types.
+const (
+	UntilStopped  Until = "stopped"
+	UntilCaughtUp Until = "caught-up"
+
+	RefuseNewOutputs NewOutputs = "refuse"
+	GiveOnlyChanges  NewOutputs = "changes"
+
+	Base64 Binary = "base64"
+	Hex    Binary = "hex"
+)
+
+// The choices of --until, --new-outputs and --binary.
+var (
+	UntilChoices      = choice.Set[Until]{UntilStopped, UntilCaughtUp}
+	NewOutputsChoices = choice.Set[NewOutputs]{RefuseNewOutputs, GiveOnlyChanges}
+	BinaryChoices     = choice.Set[Binary]{Base64, Hex}
+)
+
+// choices is the fields of a Config that take one of a few words.
+type choices struct {
+	until      Until
+	unlogged   source.Unlogged
+	newOutputs NewOutputs
+	format     format.Name
+	decimals   decimal.Form
+	truncates  format.Truncates
+	binary     Binary
+}
+
+func parseChoices(c Config) (chosen choices, err error) {
+	if chosen.until, err = UntilChoices.Parse("--until", c.Until); err != nil {
+		return chosen, err
+	}
+	if chosen.unlogged, err = source.UnloggedPolicies.Parse("--unlogged-changes", c.UnloggedChanges); err != nil {
+		return chosen, err
+	}
+	if chosen.newOutputs, err = NewOutputsChoices.Parse("--new-outputs", c.NewOutputs); err != nil {
+		return chosen, err
+	}
+	if chosen.format, err = Formats.Parse("--format", c.Format); err != nil {
+		return chosen, err
+	}
+	if chosen.decimals, err = decimal.Forms.Parse("--decimals", c.Decimals); err != nil {
+		return chosen, err
+	}
+	if chosen.truncates, err = format.TruncatePolicies.Parse("--truncates", c.Truncates); err != nil {
+		return chosen, err
+	}
+	chosen.binary, err = BinaryChoices.Parse("--binary", c.Binary)
+	return chosen, err
+}
+
+const mostParallelism = 64
+
+// withDefaults fills in the fields that are no choices, and checks the numbers.
+func withDefaults(c Config) (Config, error) {
+	c.Start = cmp.Or(c.Start, string(source.StartInitial))
+	c.Parallelism = cmp.Or(c.Parallelism, 4)
+	c.Timeout = cmp.Or(c.Timeout, 30*time.Second)
+	c.FileSize = cmp.Or(c.FileSize, 128<<20)
+	c.FileAge = cmp.Or(c.FileAge, time.Minute)
+	c.Log = cmp.Or(c.Log, slog.Default())
+	if c.Stdout == nil {
+		c.Stdout = os.Stdout
+	}
+	if len(c.To) == 0 {
+		c.To = []string{"-"}
+	}
+	switch {
+	case c.Parallelism < 1 || c.Parallelism > mostParallelism:
+		return c, fmt.Errorf("--parallelism %d: use 1 to %d", c.Parallelism, mostParallelism)
+	case c.Timeout < 100*time.Millisecond:
+		return c, fmt.Errorf("--timeout %s: use at least 100ms", c.Timeout)
+	case c.FileSize < 0 || c.FileAge < 0:
+		return c, errors.New("--file-size and --file-age cannot be negative")
+	}
+	return c, nil
+}

@@ -1,0 +1,81 @@
+package spec
+
+import (
+	"io"
+	"log/slog"
+	"time"
+)
+
+// Config is plainrow.Config, which documents it. The one converts to the other, so they cannot drift apart.
+type Config struct {
+	Source   string
+	Password string
+	Name     string
+
+	Tables, ExcludeTables []string
+	Start                 string
+	Until                 string
+	Resnapshot            []string
+	Reconfigure           bool
+	UnloggedChanges       string
+	Parallelism           int
+	ServerID              uint32
+	Timeout               time.Duration
+	SpillDir              string
+	Slot, Publication     string
+	NoReread              bool
+
+	Catalog        string
+	CatalogTables  []string
+	Where, Columns string
+	Metrics        string
+
+	To             []string
+	State          string
+	NewOutputs     string
+	FileSize       int64
+	FileAge        time.Duration
+	DeadLetter     string
+	KafkaPassword  string
+	SchemaRegistry string
+
+	MaskKey                string
+	Mask, MaskJSON, NoMask []string
+
+	Format              string
+	Decimals            string
+	Binary              string
+	Boolean, NotBoolean []string
+	OmitNulls           bool
+	NoCSVGuard          bool
+	Meta                []string
+	MetaPrefix          string
+
+	IncludeSchema, IncludeKeys, IncludeSchemaChanges bool
+	Truncates                                        string
+
+	Stdout   io.Writer
+	Terminal io.Writer
+	Log      *slog.Logger
+}
+
+// Input is plainrow.Input, in the same way.
+type Input struct {
+	Files            []string
+	Stdin            io.Reader
+	Types, JSON, Key []string
+	TrustCatalog     []string
+
+	Databases      []string
+	MergeDatabases bool
+	SourceTable    string
+
+	DecimalHandlingMode, TimePrecisionMode, BinaryHandlingMode string
+}
+
+// ConfigError is a mistake in a Config, found before anything was read or written.
+type ConfigError struct{ Err error }
+
+func (e *ConfigError) Error() string { return e.Err.Error() }
+
+func (e *ConfigError) Unwrap() error { return e.Err }

@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/sink/files"
+	"github.com/plainrow/plainrow/internal/sink/kafka"
+	"github.com/plainrow/plainrow/internal/sink/stdout"
+)
+
+// destinations registers what --to can name. The first that knows an address takes it.
+var destinations = []sink.Parse{
+	stdout.Parse,
+	kafka.Parse,
+	files.Parse,
+}
+
+// formatPrefix leaves a path such as ./day=1 alone.
+var formatPrefix = regexp.MustCompile(`^([A-Za-z]+)=(.*)$`)
+
+// SplitTo parts a --to into its format, which may be empty, and its address.
+func SplitTo(text string) (formatName, address string) {
+	match := formatPrefix.FindStringSubmatch(text)
+	if match == nil {
+		return "", text
+	}
+	return match[1], match[2]
+}
+
+// ParseOutput reads a --to. usual is the format of one that names none. The output has no queries.
+func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
+	prefix, address := SplitTo(text)
+	chosen := usual
+	if prefix != "" {
+		name, err := Formats.Parse("--to: the format", prefix)
+		if err != nil {
+			return Output{}, fmt.Errorf("%w, or write a directory with = in its name as ./NAME", err)
+		}
+		chosen = s.Format(name)
+	}
+	options := sink.Options{
+		Name:           s.Name,
+		Format:         chosen,
+		Timeout:        s.given.Timeout,
+		Log:            s.Log,
+		Stdout:         s.given.Stdout,
+		FileSize:       s.given.FileSize,
+		FileAge:        s.given.FileAge,
+		KafkaPassword:  s.given.KafkaPassword,
+		SchemaRegistry: s.SchemaRegistry,
+	}
+	for _, parse := range destinations {
+		destination, err := parse(address, options)
+		if err != nil {
+			return Output{}, err
+		}
+		if destination != nil {
+			return Output{Destination: destination, Format: chosen}, nil
+		}
+	}
+	return Output{}, errors.New("--to takes -, a directory or kafka://host:port")
+}

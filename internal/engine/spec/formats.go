@@ -1,0 +1,129 @@
+package spec
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/plainrow/plainrow/internal/base/choice"
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/avro"
+	"github.com/plainrow/plainrow/internal/format/csv"
+	"github.com/plainrow/plainrow/internal/format/debezium"
+	"github.com/plainrow/plainrow/internal/format/fields"
+	"github.com/plainrow/plainrow/internal/format/flat"
+	"github.com/plainrow/plainrow/internal/format/jsonvalue"
+	"github.com/plainrow/plainrow/internal/format/protobuf"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+)
+
+// formats registers the formats. The first is the default.
+var formats = []struct {
+	name      format.Name
+	extension string
+	compile   func(*Spec) sink.Format
+}{
+	{format.Flat, ".jsonl", flatFormat},
+	{format.Debezium, ".jsonl", debeziumFormat},
+	{format.Avro, ".avro", avroFormat},
+	{format.Protobuf, ".pb", protobufFormat},
+	{format.CSV, ".csv", csvFormat},
+}
+
+// Formats are the choices of --format.
+var Formats = func() (names choice.Set[format.Name]) {
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return names
+}()
+
+// Format returns one of Formats, with the user's options.
+func (s *Spec) Format(name format.Name) sink.Format {
+	registered := formats[slices.Index(Formats, name)]
+	compiled := registered.compile(s)
+	compiled.Name, compiled.Extension = name, registered.extension
+	return compiled
+}
+
+// Records are the options that shape records.
+type Records struct {
+	Style     jsonvalue.Style
+	Truncates format.Truncates
+
+	Meta       []string
+	MetaPrefix string
+	OmitNulls  bool
+	NoCSVGuard bool
+
+	IncludeSchema, IncludeKeys, IncludeSchemaChanges bool
+}
+
+func newRecords(c Config, chosen choices) Records {
+	return Records{
+		Style:                jsonvalue.Style{Decimals: chosen.decimals, HexBinary: chosen.binary == Hex},
+		Truncates:            chosen.truncates,
+		Meta:                 c.Meta,
+		MetaPrefix:           c.MetaPrefix,
+		OmitNulls:            c.OmitNulls,
+		NoCSVGuard:           c.NoCSVGuard,
+		IncludeSchema:        c.IncludeSchema,
+		IncludeKeys:          c.IncludeKeys,
+		IncludeSchemaChanges: c.IncludeSchemaChanges,
+	}
+}
+
+func flatFormat(s *Spec) sink.Format {
+	return fieldsFormat(s, flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls}, sink.Needs{})
+}
+
+func avroFormat(s *Spec) sink.Format {
+	return fieldsFormat(s, avro.Encoding{Style: s.Records.Style}, sink.Needs{FixedColumns: true})
+}
+
+func protobufFormat(s *Spec) sink.Format {
+	return fieldsFormat(s, protobuf.Encoding{Style: s.Records.Style}, sink.Needs{FixedColumns: true})
+}
+
+func csvFormat(s *Spec) sink.Format {
+	encoding := csv.Encoding{Style: s.Records.Style, NoGuard: s.Records.NoCSVGuard}
+	return fieldsFormat(s, encoding, sink.Needs{FixedColumns: true})
+}
+
+// fieldsFormat is the flat record in one of its encodings.
+func fieldsFormat(s *Spec, encoding fields.Encoding, needs sink.Needs) sink.Format {
+	return sink.Format{
+		Needs: needs,
+		New: func(made *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error) {
+			record, err := s.flatRecord(made, log)
+			return fields.Format{Record: record, Framing: framing, Encoding: encoding}, err
+		},
+	}
+}
+
+func (s *Spec) flatRecord(made *decisions.Store, log *slog.Logger) (*fields.Record, error) {
+	return fields.New(fields.Options{
+		SourceName: s.Name,
+		Meta:       s.Records.Meta,
+		MetaPrefix: s.Records.MetaPrefix,
+		Details:    s.Source.Details,
+		Log:        log,
+	}, made)
+}
+
+func debeziumFormat(s *Spec) sink.Format {
+	return sink.Format{
+		Needs: sink.Needs{OldRows: true, Details: true, Definitions: s.Records.IncludeSchemaChanges},
+		New: func(_ *decisions.Store, _ *slog.Logger, framing format.Framing) (format.Format, error) {
+			return &debezium.Format{
+				SourceName:    s.Name,
+				Style:         s.Records.Style,
+				IncludeSchema: s.Records.IncludeSchema,
+				IncludeKeys:   s.Records.IncludeKeys,
+				Truncates:     s.Records.Truncates,
+				Details:       s.Source.Details,
+				Framing:       framing,
+			}, nil
+		},
+	}
+}

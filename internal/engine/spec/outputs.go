@@ -1,0 +1,163 @@
+package spec
+
+import (
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"slices"
+
+	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/jsonvalue"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/sink/grid"
+	"github.com/plainrow/plainrow/internal/sink/program"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
+)
+
+// Output is one --to.
+type Output struct {
+	Destination sink.Destination
+	// Format is the flat one for a destination that takes no records.
+	Format sink.Format
+	// Filter is --where and --columns, and Script is the queries of a script. At most one is set.
+	// A run works on copies of them.
+	Filter *query.Query
+	Script query.Several
+}
+
+// Queries lists those of Filter and Script.
+func (o Output) Queries() []*query.Query {
+	if o.Filter != nil {
+		return []*query.Query{o.Filter}
+	}
+	return o.Script
+}
+
+func (s *Spec) compileOutputs(request Request, usual format.Name) (outputs []Output, err error) {
+	for _, to := range s.given.To {
+		output, err := s.compileOutput(request, to, usual)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, output)
+	}
+	if err := s.checkRecords(outputs); err != nil {
+		return nil, err
+	}
+	filter, err := parseFilter(s.given.Where, s.given.Columns)
+	if err != nil {
+		return nil, err
+	}
+	for i := range outputs {
+		outputs[i].Filter = filter
+		if request.script != nil {
+			outputs[i].Script = request.script.queries[i]
+		}
+	}
+	return outputs, nil
+}
+
+func (s *Spec) compileOutput(request Request, to string, usual format.Name) (Output, error) {
+	switch {
+	case request.Program != nil:
+		if len(s.given.To) != 1 || to != "-" || usual != format.Flat {
+			return Output{}, errors.New("a stream's changes go to the program, " +
+				"so Config.To and Config.Format must be empty")
+		}
+		if request.Program.HasVariable() && s.given.State == "" {
+			return Output{}, errors.New("WithState needs a directory in Config.State")
+		}
+		destination := program.Destination{Program: request.Program, Options: s.programOptions()}
+		return Output{Destination: destination, Format: s.Format(usual)}, nil
+
+	case request.Format != nil:
+		if usual != format.Flat {
+			return Output{}, errors.New("with a format of the program's own, Config.Format must be empty; " +
+				"an output may name another, as in avro=DIRECTORY")
+		}
+		return s.ParseOutput(to, request.Format.Records(s.programOptions()))
+
+	case request.script != nil && request.script.showsTable && to == "-":
+		style := jsonvalue.Style{HexBinary: s.Records.Style.HexBinary}
+		destination := grid.Destination{Terminal: s.given.Stdout, Style: style}
+		return Output{Destination: destination, Format: s.Format(usual)}, nil
+	}
+	return s.ParseOutput(to, s.Format(usual))
+}
+
+func (s *Spec) programOptions() program.Options {
+	options := program.Options{
+		Name:       s.Name,
+		Style:      s.Records.Style,
+		OmitNulls:  s.Records.OmitNulls,
+		MetaPrefix: s.Records.MetaPrefix,
+		Log:        s.Log,
+	}
+	if len(s.Records.Meta) > 0 {
+		options.Details = s.Source.Details
+	}
+	return options
+}
+
+// checkRecords fails for options of a format that are wrong, or that no output heeds.
+func (s *Spec) checkRecords(outputs []Output) error {
+	isDebezium := func(o Output) bool { return o.Format.Name == format.Debezium }
+	isOther := func(o Output) bool { return !isDebezium(o) }
+	if slices.ContainsFunc(outputs, isOther) {
+		if _, err := s.flatRecord(new(decisions.Store), slog.New(slog.DiscardHandler)); err != nil {
+			return err
+		}
+	}
+	r := s.Records
+	if (r.IncludeSchema || r.IncludeKeys || r.IncludeSchemaChanges) && !slices.ContainsFunc(outputs, isDebezium) {
+		return errors.New("--include-schema, --include-keys and --include-schema-changes " +
+			"need an output in the debezium format")
+	}
+	return nil
+}
+
+// needsOf leaves out what only the queries need. See Spec.SourceNeeds.
+func needsOf(outputs []Output) sink.Needs {
+	var all []sink.Needs
+	for _, o := range outputs {
+		all = append(all, o.Destination.Needs())
+	}
+	return sink.Union(all...)
+}
+
+// SourceNeeds adds to Needs what --meta and the queries ask of the source.
+func (s *Spec) SourceNeeds() sink.Needs {
+	needs := s.Needs
+	needs.Details = needs.Details || len(s.Records.Meta) > 0
+	// A query needs the old row to tell whether an update leaves its result or changes its key.
+	needs.OldRows = needs.OldRows || len(s.Queries()) > 0
+	return needs
+}
+
+// Queries lists those of all outputs.
+func (s *Spec) Queries() (all []*query.Query) {
+	for _, o := range s.Outputs {
+		all = append(all, o.Queries()...)
+	}
+	return all
+}
+
+// StateHolder returns the output that holds the state, or nil.
+func (s *Spec) StateHolder() sink.StateHolder {
+	for _, o := range s.Outputs {
+		if holder, holds := o.Destination.(sink.StateHolder); holds {
+			return holder
+		}
+	}
+	return nil
+}
+
+func defaultStateDir(outputs []Output) string {
+	for _, o := range outputs {
+		if local, isLocal := o.Destination.(sink.Local); isLocal {
+			return filepath.Join(local.Directory(), ".plainrow")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,171 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
+	"github.com/plainrow/plainrow/internal/transform/sql/script"
+	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
+)
+
+// Script is plainrow.Script, which documents it.
+type Script struct {
+	Text    string
+	Name    string
+	AsTable bool
+}
+
+// routedScript is a script's queries, sorted by their outputs.
+type routedScript struct {
+	// to and queries have an entry for each output.
+	to      []string
+	queries []query.Several
+	// meta is the metadata fields that the records need, or nil for the usual ones.
+	meta []string
+	// showsTable says that standard output gets a table instead of flat JSON.
+	showsTable bool
+}
+
+// CompileScript is Compile for a script, which names the source, the tables and the outputs of INSERT INTO.
+func CompileScript(text Script, c Config) (*Spec, error) {
+	s, err := compileScript(text, c)
+	if err == nil {
+		return s, nil
+	}
+	if syntax.NeedsFlink(err) {
+		err = fmt.Errorf("%w; add --for flink to get a pipeline and a Flink job that run this script", err)
+	}
+	return nil, &ConfigError{text.Locate(err)}
+}
+
+func compileScript(text Script, c Config) (*Spec, error) {
+	parsed, err := text.Parse(c)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := parsed.Plan()
+	if err != nil {
+		return nil, err
+	}
+	routed, err := route(plan.Queries, c.To)
+	if err != nil {
+		return nil, err
+	}
+	routed.showsTable = text.AsTable && c.Format == ""
+	c = ForDatabase(c, plan.Database)
+	c.To = routed.to
+	if len(c.Meta) == 0 && c.MetaPrefix == "" {
+		c.Meta = routed.meta
+	}
+	s, err := compile(Request{Config: c, DeclaresFlags: true, script: routed})
+	if err != nil {
+		return nil, err
+	}
+	ReportUnused(parsed, s.Log)
+	return s, nil
+}
+
+// Locate adds the script's file to an error that has a line.
+func (s Script) Locate(err error) error {
+	if _, hasLine := errors.AsType[*syntax.Error](err); hasLine && s.Name != "" {
+		return fmt.Errorf("%s, %w", s.Name, err)
+	}
+	return err
+}
+
+// Parse also refuses the fields of a Config that only the script may set.
+func (s Script) Parse(c Config) (*script.Script, error) {
+	if c.Source != "" || c.Where != "" || c.Columns != "" || len(c.Tables)+len(c.Boolean)+len(c.NotBoolean) > 0 {
+		return nil, errors.New("the script says what to read, " +
+			"so sql takes no source, --tables, --where, --columns, --boolean or --not-boolean")
+	}
+	return script.Parse(s.Text)
+}
+
+// ForDatabase returns c for a database of a script. What c says wins, but for the password.
+func ForDatabase(c Config, d *script.Database) Config {
+	c.Source = d.URL()
+	c.Password = cmp.Or(d.Password, c.Password)
+	c.Tables = d.Patterns()
+	c.Start = cmp.Or(c.Start, d.Start)
+	c.Slot = cmp.Or(c.Slot, d.Slot)
+	c.Publication = cmp.Or(c.Publication, d.Publication)
+	return c
+}
+
+// ReportUnused logs the options of a script that have no effect.
+func ReportUnused(s *script.Script, log *slog.Logger) {
+	for _, unused := range s.Unused {
+		details := []any{"options", strings.Join(unused.Keys, ", ")}
+		if unused.Table != "" {
+			details = append(details, "table", unused.Table)
+		}
+		if unused.Matter {
+			log.Warn("these options have no effect here, so the results may differ from Flink's", details...)
+		} else {
+			log.Info("these options are not needed", details...)
+		}
+	}
+}
+
+// route checks the queries. A SELECT goes to each of the given outputs, and an INSERT INTO to its own.
+func route(queries []script.Query, given []string) (*routedScript, error) {
+	isSelect := func(q script.Query) bool { return q.To == "" }
+	if len(given) == 0 {
+		given = []string{"-"}
+	} else if !slices.ContainsFunc(queries, isSelect) {
+		return nil, errors.New("--to takes the results of a SELECT, and the script has only INSERT INTO")
+	}
+	routed := new(routedScript)
+	var results [][]change.Column
+	for _, q := range queries {
+		columns, err := q.Check()
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, columns)
+		if isSelect(q) {
+			routed.add(q.Query, given...)
+		} else {
+			routed.add(q.Query, q.To)
+		}
+	}
+	routed.meta = metadataBeside(results)
+	return routed, nil
+}
+
+func (r *routedScript) add(q *query.Query, outputs ...string) {
+	for _, to := range outputs {
+		if !slices.Contains(r.to, to) {
+			r.to = append(r.to, to)
+			r.queries = append(r.queries, nil)
+		}
+		i := slices.Index(r.to, to)
+		r.queries[i] = append(r.queries[i], q)
+	}
+}
+
+// metadataBeside leaves out the fields that all results have as columns, so that none is written twice.
+// It returns nil if no result has any.
+func metadataBeside(results [][]change.Column) []string {
+	fields := query.MetadataFields()
+	selected := map[string]int{}
+	for _, columns := range results {
+		for _, c := range columns {
+			// A column of the database may be called op, and a record must still say what happened.
+			if c.Name != "op" && slices.Contains(fields, c.Name) {
+				selected[c.Name]++
+			}
+		}
+	}
+	if len(selected) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(fields, func(field string) bool { return selected[field] == len(results) })
+}

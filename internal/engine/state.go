@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
+)
+
+func newStore(s *spec.Spec, files state.Files) *state.Store {
+	return &state.Store{Files: files, Cipher: s.Cipher()}
+}
+
+// homes lists where the state may be. A directory that follows an output is where the state was
+// before the pipeline gained that output.
+func homes(ctx context.Context, s *session) (all []state.Home, err error) {
+	if holder := s.spec.StateHolder(); holder != nil {
+		home, err := holder.Home(ctx, s.outputs)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, home)
+	}
+	if s.spec.StateDir != "" {
+		all = append(all, state.Folder{Path: s.spec.StateDir})
+	}
+	return all, nil
+}
+
+// peekState reads the state without taking it. If there is none, it returns a new one, and no home.
+func peekState(ctx context.Context, s *session) (_ state.State, foundIn state.Home, err error) {
+	all, err := homes(ctx, s)
+	if err != nil {
+		return state.State{}, nil, err
+	}
+	for _, home := range all {
+		view, err := home.Peek(ctx)
+		if err != nil {
+			return state.State{}, nil, err
+		}
+		stored, found, err := newStore(s.spec, view).Load(s.spec.Source.Identity)
+		if found || err != nil {
+			return stored, home, err
+		}
+	}
+	return state.New(s.spec.Source.Identity), nil, nil
+}
+
+// takenState is a state that no other process can write until the session ends.
+type takenState struct {
+	lease state.Lease
+	store *state.Store
+	// state is a new one unless found.
+	state state.State
+	found bool
+}
+
+func takeHome(ctx context.Context, s *session, home state.Home) (taken takenState, err error) {
+	if taken.lease, err = home.Take(ctx); err != nil {
+		return taken, err
+	}
+	s.outputs.OnClose(taken.lease.Release)
+	taken.store = newStore(s.spec, taken.lease)
+	taken.state, taken.found, err = taken.store.Load(s.spec.Source.Identity)
+	return taken, err
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/pipeline"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+	"github.com/plainrow/plainrow/internal/transform/flags"
+	"github.com/plainrow/plainrow/internal/transform/mask"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
+)
+
+// transforms builds all that stands between a source and the outputs, on one set of decisions.
+type transforms struct {
+	session *session
+	made    *decisions.Store
+	// masker is nil if nothing is masked.
+	masker *mask.Masker
+	// encodings has one for each output.
+	encodings []sink.Encoding
+}
+
+// newTransforms takes the tables that are to be read again, whose masks may change.
+func newTransforms(s *session, made *decisions.Store, stale []pattern.Name) (*transforms, error) {
+	t := &transforms{session: s, made: made, masker: newMasker(s, made, stale)}
+	for _, output := range s.spec.Outputs {
+		encoding, err := output.Destination.Encoding(made, s.log)
+		if err != nil {
+			return nil, err
+		}
+		t.encodings = append(t.encodings, encoding)
+	}
+	return t, nil
+}
+
+func newMasker(s *session, made *decisions.Store, stale []pattern.Name) *mask.Masker {
+	masks := s.spec.Masks
+	if masks == nil {
+		return nil
+	}
+	return &mask.Masker{
+		Keys:         masks.Keys,
+		Columns:      masks.Columns,
+		Members:      masks.Members,
+		Clear:        masks.Clear,
+		Flags:        s.spec.Boolean,
+		Resnapshot:   resnapshot(s.spec, stale),
+		DeclaredKeys: declaredKeys(s.spec),
+		Details:      s.spec.Source.Details,
+		Memory:       made,
+		Log:          s.log,
+	}
+}
+
+// declaredKeys are the columns that a script names as keys.
+func declaredKeys(s *spec.Spec) (keys []string) {
+	for _, q := range s.Queries() {
+		if q.Source != nil {
+			keys = append(keys, q.Source.Key...)
+		}
+		if q.Target != nil {
+			keys = append(keys, q.Target.Key...)
+		}
+	}
+	return keys
+}
+
+// planner asks from about the rows of possible flags.
+func (t *transforms) planner(from source.Source) *pipeline.Planner {
+	return t.plannerFor(from, t.encodings)
+}
+
+// plannerFor is planner with other encodings for the outputs.
+func (t *transforms) plannerFor(from source.Source, encodings []sink.Encoding) *pipeline.Planner {
+	var branches []pipeline.Branch
+	for i, output := range t.session.spec.Outputs {
+		branches = append(branches, pipeline.Branch{Query: t.query(output), Encoding: encodings[i]})
+	}
+	return pipeline.NewPlanner(t.masker, t.shaper(from), branches, t.session.board)
+}
+
+func (t *transforms) shaper(from source.Source) *flags.Shaper {
+	s := t.session.spec
+	shaper := &flags.Shaper{Boolean: s.Boolean, NotBoolean: s.NotBoolean, Decisions: t.made, Log: t.session.log}
+	if sampler, canSample := from.(source.FlagSampler); canSample {
+		shaper.HoldsOtherThanFlags = sampler.HoldsOtherThanFlags
+	}
+	if s.Metastore != nil {
+		shaper.Describe = func(ctx context.Context, table *change.Table) (*change.Table, error) {
+			return s.Metastore.Describe(ctx, table.Database, table.Schema, table.Name)
+		}
+	}
+	return shaper
+}
+
+// query returns nil for an output that takes all changes as they are.
+func (t *transforms) query(output spec.Output) transform.Query {
+	if output.Filter != nil {
+		return t.copyQuery(output.Filter)
+	}
+	if output.Script == nil {
+		return nil
+	}
+	var several query.Several
+	for _, q := range output.Script {
+		several = append(several, t.copyQuery(q))
+	}
+	return several
+}
+
+// copyQuery gives a parsed query the parts of this run.
+func (t *transforms) copyQuery(parsed *query.Query) *query.Query {
+	s := t.session.spec
+	q := *parsed
+	q.SourceName = s.Name
+	q.Truncates = s.Records.Truncates
+	q.KeepBefore = s.Needs.OldRows
+	q.Memory = t.made
+	q.Masker = t.masker
+	return &q
+}
+
+// tryLayouts fails where the first row of one of the chosen tables would.
+func tryLayouts(ctx context.Context, planner *pipeline.Planner, tables []*change.Table, chosen []pattern.Name) error {
+	isChosen := pattern.Exactly(chosen)
+	for _, table := range tables {
+		if !isChosen.Match(table.Namespace(), table.Name) {
+			continue
+		}
+		if _, err := planner.Layouts(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,217 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/inspect/dbread"
+	"github.com/plainrow/plainrow/internal/inspect/verify"
+	"github.com/plainrow/plainrow/internal/pipeline"
+	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/sink/files"
+	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
+	"github.com/plainrow/plainrow/internal/source"
+)
+
+// Verify compares an output with the database, or each one that lasts if named is empty.
+// wait is how long a running pipeline may take to deliver rows that differ.
+func Verify(ctx context.Context, c spec.Config, named string, wait time.Duration) (*verify.Report, error) {
+	to, chosen, err := chooseOutputs(c.To, named)
+	if err != nil {
+		return nil, &spec.ConfigError{Err: err}
+	}
+	c.To = to
+	s, err := spec.Compile(spec.Request{Config: c})
+	if err != nil {
+		return nil, err
+	}
+	report := &verify.Report{Tables: []verify.Table{}}
+	for _, output := range chosen {
+		tables, err := verifyOutput(ctx, s, output, wait)
+		if ctx.Err() != nil {
+			return nil, errors.New("the verification was stopped")
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, table := range tables {
+			if len(chosen) > 1 {
+				table.Output = s.Outputs[output].Destination.String()
+			}
+			report.Tables = append(report.Tables, table)
+		}
+	}
+	return report, nil
+}
+
+// chooseOutputs returns the places in to of those to verify, and adds a named one that is not there.
+// The others stay, since they decide where the state is.
+func chooseOutputs(to []string, named string) (all []string, chosen []int, _ error) {
+	address := func(text string) string {
+		_, address := spec.SplitTo(text)
+		return filepath.Clean(address)
+	}
+	for i, text := range to {
+		if address(text) != "-" && (named == "" || address(text) == address(named)) {
+			chosen = append(chosen, i)
+		}
+	}
+	if chosen != nil {
+		return to, chosen, nil
+	}
+	if named == "" || address(named) == "-" {
+		return nil, nil, errors.New("name the output to verify: a directory, or kafka://host:port")
+	}
+	return append(slices.Clone(to), named), []int{len(to)}, nil
+}
+
+func verifyOutput(ctx context.Context, compiled *spec.Spec, output int, wait time.Duration) ([]verify.Table, error) {
+	open, err := recordsOpener(compiled, compiled.Outputs[output].Destination)
+	if err != nil {
+		return nil, err
+	}
+	s := newSession(compiled, compiled.Log)
+	defer s.close()
+	d, err := describe(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	// A mistyped pattern must not pass as a success.
+	if len(d.tables) == 0 {
+		return nil, errors.New("no table is selected, or the user may see none; plainrow check tells why")
+	}
+	if err := compiled.Reading.Tables.RequireMatches("--tables", "selected table", namesOf(d.tables)); err != nil {
+		return nil, err
+	}
+	reader, err := openReader(ctx, compiled)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	v := &verification{spec: compiled, description: d, planner: d.planner(), output: output, reader: reader}
+	return v.run(ctx, open, wait)
+}
+
+// recordsOpener picks the reader of an output. It is verify's own, so that it judges the writer.
+func recordsOpener(s *spec.Spec, destination sink.Destination) (func(*change.Table) verify.Records, error) {
+	switch d := destination.(type) {
+	case *files.Destination:
+		if _, err := os.ReadDir(d.Directory()); err != nil {
+			return nil, fmt.Errorf("there is no output to verify: %w", err)
+		}
+		return func(layout *change.Table) verify.Records { return &verify.Folder{Path: d.Folder(layout)} }, nil
+	case *kafkasink.Destination:
+		return topicOpener(s, d)
+	}
+	return nil, fmt.Errorf("verify cannot read %s", destination)
+}
+
+func topicOpener(s *spec.Spec, d *kafkasink.Destination) (func(*change.Table) verify.Records, error) {
+	topic := verify.Topic{Options: d.Address().Options(), Timeout: s.Reading.Timeout}
+	if s.SchemaRegistry != "" {
+		registry, err := kafkasink.NewRegistry(s.SchemaRegistry, s.Reading.Timeout, s.Log)
+		if err != nil {
+			return nil, &spec.ConfigError{Err: err}
+		}
+		topic.Registry = registry.Client()
+	}
+	return func(layout *change.Table) verify.Records {
+		own := topic
+		own.Name = d.Topic(layout)
+		return &own
+	}, nil
+}
+
+// verification is the database's side of comparing one output.
+type verification struct {
+	spec        *spec.Spec
+	description *description
+	planner     *pipeline.Planner
+	output      int
+	reader      *dbread.Database
+}
+
+func (v *verification) run(
+	ctx context.Context, open func(*change.Table) verify.Records, wait time.Duration,
+) (results []verify.Table, err error) {
+	job := &verify.Job{
+		Options:   readOptions(v.spec),
+		OmitNulls: v.spec.Records.OmitNulls,
+		Open:      open,
+		Rows:      v.rows,
+		Mark:      v.mark,
+		Wait:      wait,
+		SpillDir:  v.spec.Reading.SpillDir,
+	}
+	job.Tolerant = true
+	if v.spec.Masks != nil {
+		job.Keys = v.spec.Masks.Keys
+	}
+	err = v.description.eachLayout(ctx, v.planner, v.output, func(table, layout *change.Table) error {
+		notice := time.AfterFunc(5*time.Second, func() { v.spec.Log.Info("verifying", "table", table.String()) })
+		defer notice.Stop()
+		result, err := job.Table(ctx, table, layout)
+		results = append(results, result)
+		return err
+	})
+	return results, err
+}
+
+// rows gives a table's rows as the output should have them.
+func (v *verification) rows(
+	ctx context.Context, table *change.Table, take func(*change.Batch, []change.Value) error,
+) error {
+	details := slices.Repeat([]change.Value{{State: change.Null}}, len(v.spec.Source.Details))
+	origin := &change.Origin{Millis: change.UnknownTime, Details: details}
+	return v.reader.Rows(ctx, table, origin, func(batch *change.Batch) error {
+		changes, err := v.planner.Preview(ctx, batch, v.output)
+		if err != nil {
+			return err
+		}
+		for i := range changes {
+			if err := take(batch, changes[i].Row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// mark returns a test of whether the pipeline has delivered all that the table holds by now.
+func (v *verification) mark(ctx context.Context, table *change.Table) (func() (verify.Progress, error), error) {
+	marker, canTell := v.description.database.(source.Marker)
+	if !canTell {
+		return func() (verify.Progress, error) { return verify.Unknown, nil }, nil
+	}
+	passed, err := marker.Mark(ctx, table.Namespace(), table.Name)
+	return func() (verify.Progress, error) { return v.progress(ctx, passed) }, err
+}
+
+func (v *verification) progress(
+	ctx context.Context, passed func(*source.Saved) (bool, error),
+) (verify.Progress, error) {
+	s := newSession(v.spec, v.spec.Log)
+	defer s.close()
+	stored, _, err := peekState(ctx, s)
+	if err != nil {
+		stored, _, err = peekState(ctx, s) // a checkpoint may have replaced a file amid the first try
+	}
+	if err != nil || stored.Position == nil {
+		return verify.Unknown, err
+	}
+	hasPassed, err := passed(pipeline.Saved(stored))
+	switch {
+	case hasPassed || err != nil:
+		return verify.Passed, err
+	case stored.Running:
+		return verify.Running, nil
+	}
+	return verify.Stopped, nil
+}

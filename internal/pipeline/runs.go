@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// run is consecutive changes of one layout.
+type run struct {
+	changes []change.Change
+	plan    *plan
+	// beginsLayout says that the table's rows before these had another layout, or that this run has seen none.
+	beginsLayout bool
+}
+
+// appendRuns cuts changes into runs, with the plans that are known already. It may be called in any order.
+func (p *Planner) appendRuns(runs []run, changes []change.Change) []run {
+	for len(changes) > 0 {
+		table := changes[0].Table
+		n := 1
+		for n < len(changes) && changes[n].Table == table {
+			n++
+		}
+		runs = append(runs, run{changes: changes[:n], plan: p.known(table)})
+		changes = changes[n:]
+	}
+	return runs
+}
+
+// planRuns gives each run a plan. It must be called in the order of the changes.
+func (p *Planner) planRuns(ctx context.Context, runs []run) (err error) {
+	for i := range runs {
+		r := &runs[i]
+		table := r.changes[0].Table
+		if !r.plan.isCurrent() {
+			if r.plan, err = p.planOf(ctx, table); err != nil {
+				return err
+			}
+		}
+		if table.Columns != nil && r.plan.lifetime.latestPlan != r.plan.number {
+			r.plan.lifetime.latestPlan = r.plan.number
+			r.beginsLayout = true
+		}
+	}
+	return nil
+}

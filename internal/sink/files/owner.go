@@ -1,0 +1,89 @@
+package files
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/plainrow/plainrow/internal/base/durable"
+)
+
+// ownerFile names the pipeline and the directory's id. The id lives there, so that the directory can be moved.
+const ownerFile = ".plainrow-owner"
+
+// claim finds the directory's id, or makes the directory and an id. It fails if the directory is another's.
+func (w *Writer) claim(pipeline string) error {
+	directory := w.options.Path
+	content, err := os.ReadFile(filepath.Join(directory, ownerFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return w.claimNew(pipeline)
+	}
+	if err != nil {
+		return err
+	}
+	owner, id, _ := strings.Cut(strings.TrimSpace(string(content)), " ")
+	if owner != pipeline {
+		return fmt.Errorf("%s belongs to another pipeline, or its state is lost; give that pipeline's --state "+
+			"(by default it is in the first --to), or write to an empty directory", directory)
+	}
+	w.id = id
+	return nil
+}
+
+func (w *Writer) claimNew(pipeline string) error {
+	directory := w.options.Path
+	if err := os.MkdirAll(directory, 0o777); err != nil {
+		return err
+	}
+	if found := w.find(partPrefix); len(found) > 0 {
+		return fmt.Errorf("%s already holds records that this pipeline did not write, such as %s; "+
+			"write to an empty directory", directory, found[0])
+	}
+	absolute, err := filepath.Abs(directory)
+	if err != nil {
+		return err
+	}
+	// The same path gives the same id, so that a directory which is given twice shows.
+	w.id = fmt.Sprintf("%.8x", sha256.Sum256([]byte(absolute+runSalt)))
+	w.owner = []byte(pipeline + " " + w.id + "\n")
+	return nil
+}
+
+var runSalt = rand.Text()
+
+// mark waits for the first checkpoint, so that a run which is refused claims nothing.
+func (w *Writer) mark() error {
+	if w.owner == nil {
+		return nil
+	}
+	if err := durable.WriteFile(filepath.Join(w.options.Path, ownerFile), w.owner); err != nil {
+		return err
+	}
+	w.owner = nil
+	return nil
+}
+
+// exclude waits for a process that was fenced to let go of the files.
+func (w *Writer) exclude(wait time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), wait)
+	defer cancel()
+	directory := w.options.Path
+	w.lock = flock.New(filepath.Join(directory, ".plainrow-lock"))
+	_, err := w.lock.TryLockContext(ctx, 50*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another process still writes to %s; end it", directory)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", directory, err)
+	}
+	return nil
+}

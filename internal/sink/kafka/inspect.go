@@ -1,0 +1,39 @@
+package kafka
+
+import (
+	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/sink"
+)
+
+// Inspect judges the user's rights, then the owners of the tables' topics, and then the topics themselves.
+func (c *connection) Inspect(run *sink.Run) (subject string, refusals []error) {
+	topics := c.destination.topics(run.Tables())
+	refusals, err := c.refusedRights(run, topics)
+	if err == nil && refusals == nil {
+		refusals, err = c.cluster.Owners().Check(c.owner(run), topics)
+	}
+	if err == nil && refusals == nil {
+		err = c.cluster.CheckTopics(topics)
+	}
+	if err != nil {
+		refusals = append(refusals, err)
+	}
+	return "topics", refusals
+}
+
+func (c *connection) refusedRights(run *sink.Run, topics []string) ([]error, error) {
+	ledgers := []string{kafka.OwnersTopic}
+	if c.holdsState() {
+		ledgers = append(ledgers, kafka.StateTopic(c.destination.pipeline))
+	}
+	refusals, err := c.cluster.CheckLedgers(ledgers)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.cluster.CheckTransactionalID(c.transactionalID(run)); err != nil {
+		refusals = append(refusals, err)
+	}
+	url := c.destination.url
+	more, err := c.cluster.CheckOutput(topics, url.Partitions, url.Replicas)
+	return append(refusals, more...), err
+}

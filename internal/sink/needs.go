@@ -1,0 +1,42 @@
+package sink
+
+import (
+	"cmp"
+	"time"
+)
+
+// Needs is what an output asks of the source and of the pipeline.
+type Needs struct {
+	// These ask for change.Change.Before, change.Origin.Details and change.Define.
+	OldRows, Details, Definitions bool
+	// TableNames says that records are filed by their table, so that each must name one.
+	TableNames bool
+	// FixedColumns says that all records of a file have the same columns.
+	FixedColumns bool
+	// CommitEvery is how long written changes may wait for a checkpoint. 0 is UsualCommitEvery.
+	CommitEvery time.Duration
+	// EarlyStop ends a stopped run at its next checkpoint, and leaves what was read after that to the next run.
+	EarlyStop bool
+}
+
+// UsualCommitEvery suits an output whose checkpoints are cheap.
+const UsualCommitEvery = 500 * time.Millisecond
+
+// Union returns what serves all the outputs.
+func Union(all ...Needs) Needs {
+	var union Needs
+	for _, n := range all {
+		union.OldRows = union.OldRows || n.OldRows
+		union.Details = union.Details || n.Details
+		union.Definitions = union.Definitions || n.Definitions
+		union.TableNames = union.TableNames || n.TableNames
+		union.FixedColumns = union.FixedColumns || n.FixedColumns
+		union.EarlyStop = union.EarlyStop || n.EarlyStop
+
+		every := cmp.Or(n.CommitEvery, UsualCommitEvery)
+		if union.CommitEvery == 0 || every < union.CommitEvery {
+			union.CommitEvery = every
+		}
+	}
+	return union
+}

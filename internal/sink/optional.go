@@ -1,0 +1,54 @@
+package sink
+
+import (
+	"context"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+)
+
+// StateHolder is a Destination that can keep the state, and commit it together with its rows.
+// The first one among a pipeline's outputs does.
+type StateHolder interface {
+	Destination
+	// System names the kind of server in messages, such as Kafka.
+	System() string
+	Home(ctx context.Context, session *Session) (state.Home, error)
+}
+
+// Local is a Destination in a directory, where the state can stay if no output holds it.
+type Local interface {
+	Directory() string
+}
+
+// Inspector is a Connection that can tell beforehand why tables could not be written.
+type Inspector interface {
+	// Inspect changes nothing. subject says what the tables land in, such as "topics".
+	Inspect(run *Run) (subject string, refusals []error)
+}
+
+// Auditor is a Connection that can tell whether the output is still as earlier runs left it.
+type Auditor interface {
+	// Audit changes nothing. It is only about the captured tables, unless captured is nil, as it is for a source
+	// that cannot list them. A Writer that is opened afterwards takes the output as the last Audit found it.
+	Audit(made *decisions.Store, captured map[string]pattern.Name) ([]settings.Difference, error)
+}
+
+// Recorder is a Writer that notes what a later Audit needs.
+type Recorder interface {
+	// Record is called just before the decisions are stored with a new position.
+	Record(made *decisions.Store)
+}
+
+// Alterer is a Writer whose output holds tables. It is told of their schema changes, as they are after masks
+// and queries, and in their place among the payloads.
+type Alterer interface {
+	// Layout returns the After of the last Alter of a table, as of the restored checkpoint and this run since.
+	// It returns nil for a table that the output does not hold. The name is that of change.Table.String.
+	Layout(table string) *change.Table
+	// Alter may be called again with the same change after a crash.
+	Alter(ctx context.Context, alteration change.SchemaChange) error
+}

@@ -1,0 +1,44 @@
+package stdout
+
+import (
+	"context"
+	"io"
+	"log/slog"
+
+	"github.com/plainrow/plainrow/internal/sink"
+)
+
+// ID is what the state knows standard output by.
+const ID = "-"
+
+// Destination is standard output.
+type Destination struct {
+	sink.Records
+	Stream io.Writer
+}
+
+// Parse implements sink.Parse.
+func Parse(address string, o sink.Options) (sink.Destination, error) {
+	if address != "-" {
+		return nil, nil
+	}
+	return Destination{Records: sink.Records{Format: o.Format}, Stream: o.Stdout}, nil
+}
+
+func (Destination) String() string { return "standard output" }
+
+// Connect implements sink.Destination.
+func (d Destination) Connect(_ context.Context, session *sink.Session) (sink.Connection, error) {
+	return connection{d.Stream, session.Log}, nil
+}
+
+type connection struct {
+	stream io.Writer
+	log    *slog.Logger
+}
+
+func (connection) ID(string) (string, error) { return ID, nil }
+
+func (c connection) Open(ctx context.Context, _ *sink.Run) (sink.Writer, error) {
+	return NewWriter(ctx, c.stream, c.log), nil
+}
