@@ -55,7 +55,7 @@ type Layout struct {
 	Key, Value *Schema
 }
 
-// SharesFile reports whether records of next may follow those of l. In JSON, a t record has no columns and fits anywhere.
+// SharesFile reports whether records of next may follow those of l.
 func (l *Layout) SharesFile(next *Layout) bool {
 	if !bytes.Equal(l.Header, next.Header) || !reflect.DeepEqual(l.Value, next.Value) {
 		return false
@@ -64,10 +64,17 @@ func (l *Layout) SharesFile(next *Layout) bool {
 	if next.Table.Varies {
 		return true
 	}
-	return len(l.Table.Columns) == 0 || len(next.Table.Columns) == 0 || slices.EqualFunc(l.Table.Columns, next.Table.Columns, func(a, b change.Column) bool {
-		x, y := a.Type, b.Type
-		return a.Name == b.Name && x.Kind == y.Kind && x.Form == y.Form && x.Precision == y.Precision && x.Scale == y.Scale
-	})
+	// In JSON, a t record has no columns and fits anywhere.
+	if len(l.Table.Columns) == 0 || len(next.Table.Columns) == 0 {
+		return true
+	}
+	return slices.EqualFunc(l.Table.Columns, next.Table.Columns, sameInRecords)
+}
+
+// sameInRecords compares only what a reader of the records can see of two columns.
+func sameInRecords(a, b change.Column) bool {
+	x, y := a.Type, b.Type
+	return a.Name == b.Name && x.Kind == y.Kind && x.Form == y.Form && x.Precision == y.Precision && x.Scale == y.Scale
 }
 
 // Schema is a text that readers need.

@@ -2,10 +2,8 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -43,6 +41,36 @@ type planned struct {
 
 // Tables adds the tables to a report. It fails only if ctx ends.
 func (j *Job) Tables(ctx context.Context, tables []*change.Table, report *Report) error {
+	all, err := j.planAndCover(ctx, tables, report)
+	if err != nil {
+		return err
+	}
+	for _, o := range j.Outputs {
+		if !slices.Contains(report.Formats, string(o.Name)) {
+			report.Formats = append(report.Formats, string(o.Name))
+		}
+	}
+	before := len(report.Findings)
+	for _, t := range all {
+		report.Add(j.coverageFindings(t)...)
+	}
+	if len(all) > 0 && len(report.Findings) == before {
+		formats := strings.Join(report.Formats, ", ")
+		message := fmt.Sprintf("%d generated changes to each table came back exactly from %s", events, formats)
+		report.Add(source.Judge("coverage", message, nil))
+	}
+	for _, t := range all {
+		report.Add(j.tableFindings(t)...)
+		report.Tables = append(report.Tables, j.describe(t))
+	}
+	report.Add(j.collisions(all)...)
+	report.Boolean, report.NotBoolean = pins(all)
+	return nil
+}
+
+// planAndCover plans the tables in order, and meanwhile tries their formats on all cores.
+// A table that cannot be planned goes into the report.
+func (j *Job) planAndCover(ctx context.Context, tables []*change.Table, report *Report) ([]*planned, error) {
 	var all []*planned
 	var covering errgroup.Group
 	covering.SetLimit(runtime.GOMAXPROCS(0))
@@ -50,7 +78,8 @@ func (j *Job) Tables(ctx context.Context, tables []*change.Table, report *Report
 		t, err := j.plan(ctx, table)
 		if ctx.Err() != nil {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			report.Add(source.Judge(table.String(), "", err))
 			continue
 		}
@@ -64,28 +93,8 @@ func (j *Job) Tables(ctx context.Context, tables []*change.Table, report *Report
 			}
 		}
 	}
-	if err := cmp.Or(covering.Wait(), ctx.Err()); err != nil {
-		return err
-	}
-	for _, o := range j.Outputs {
-		if !slices.Contains(report.Formats, string(o.Name)) {
-			report.Formats = append(report.Formats, string(o.Name))
-		}
-	}
-	before := len(report.Findings)
-	for _, t := range all {
-		report.Add(j.coverageFindings(t)...)
-	}
-	if len(all) > 0 && len(report.Findings) == before {
-		report.Add(source.Judge("coverage", fmt.Sprintf("%d generated changes to each table came back exactly from %s", events, strings.Join(report.Formats, ", ")), nil))
-	}
-	for _, t := range all {
-		report.Add(j.tableFindings(t)...)
-		report.Tables = append(report.Tables, j.describe(t))
-	}
-	report.Add(j.collisions(all)...)
-	report.Boolean, report.NotBoolean = pins(all)
-	return nil
+	_ = covering.Wait() // each failure is kept with its table
+	return all, ctx.Err()
 }
 
 // repeats reports whether an earlier output has the same records.
@@ -113,7 +122,8 @@ func (j *Job) plan(ctx context.Context, table *change.Table) (t *planned, err er
 		}
 		masked = plan.Table
 	}
-	if t.shape, err = p.Shaper.Shape(ctx, masked, slices.ContainsFunc(j.Outputs, func(o Output) bool { return o.Format.InfersFlags() })); err != nil {
+	infersFlags := slices.ContainsFunc(j.Outputs, func(o Output) bool { return o.Format.InfersFlags() })
+	if t.shape, err = p.Shaper.Shape(ctx, masked, infersFlags); err != nil {
 		return nil, err
 	}
 	t.layouts, err = p.Layouts(ctx, table)
@@ -122,65 +132,4 @@ func (j *Job) plan(ctx context.Context, table *change.Table) (t *planned, err er
 
 func find(table *change.Table, column string) int {
 	return slices.IndexFunc(table.Columns, func(c change.Column) bool { return c.Name == column })
-}
-
-func (j *Job) describe(t *planned) Table {
-	described := Table{Name: t.String(), Key: []string{}}
-	for _, i := range t.Key {
-		described.Key = append(described.Key, t.Columns[i].Name)
-	}
-	for i, c := range t.Columns {
-		described.Columns = append(described.Columns, Column{Name: c.Name, DatabaseType: t.databaseTypes[i], Types: map[string]string{}, Why: why(t.shape, c.Name)})
-	}
-	for o, covered := range t.coverage {
-		for i, typeName := range covered.types {
-			name := t.layouts[o].Columns[i].Name
-			at := slices.IndexFunc(described.Columns, func(c Column) bool { return c.Name == name })
-			if at < 0 {
-				at, described.Columns = len(described.Columns), append(described.Columns, Column{Name: name, Types: map[string]string{}, Why: "made by the query"})
-			}
-			described.Columns[at].Types[string(j.Outputs[o].Name)] = typeName
-		}
-	}
-	return described
-}
-
-func why(s *flags.Shape, column string) string {
-	switch i := find(s.Table, column); {
-	case i < 0:
-		return "dropped by --mask"
-	case s.Table.Columns[i].Masked:
-		return "masked"
-	case s.Reasons[i] != "":
-		return "flag rule: " + s.Reasons[i]
-	}
-	return ""
-}
-
-// pins leave out the namespace, so that they serve other shards, unless namespaces disagree.
-func pins(tables []*planned) (boolean, notBoolean []string) {
-	type decision struct {
-		namespace, name string
-		isFlag          bool
-	}
-	var all []decision
-	made := map[decision]bool{}
-	for _, t := range tables {
-		for i, c := range t.shape.Table.Columns {
-			if t.shape.Reasons[i] != "" {
-				d := decision{name: t.Name + "." + c.Name, isFlag: c.Type.Kind == change.Bool}
-				made[d] = true
-				d.namespace = t.Namespace()
-				all = append(all, d)
-			}
-		}
-	}
-	patterns := map[bool][]string{}
-	for _, d := range all {
-		if made[decision{name: d.name, isFlag: !d.isFlag}] {
-			d.name = d.namespace + "." + d.name
-		}
-		patterns[d.isFlag] = append(patterns[d.isFlag], regexp.QuoteMeta(d.name))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(patterns[true]))), slices.Compact(slices.Sorted(slices.Values(patterns[false])))
 }

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/record"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
@@ -19,8 +17,8 @@ const events = 1000
 
 // Output is one encoding that a run would write.
 type Output struct {
-	// Name is the format's, and Extension that of its files.
-	Name      format.Name
+	Name format.Name
+	// Extension is that of the format's files.
 	Extension string
 	Format    format.Format
 	Options   readback.Options
@@ -39,32 +37,28 @@ type coverage struct {
 }
 
 // cover writes generated changes in the output's format, and reads them back.
-func (o Output) cover(layout *change.Table) (result coverage, err error) {
+func (o Output) cover(layout *change.Table) (coverage, error) {
 	encoder, err := o.Format.Encoder(layout)
 	if err != nil {
-		return result, err
+		return coverage{}, err
 	}
 	var batch change.Batch
-	g := generator{rand.New(rand.NewPCG(1, 1)), &batch, layout.System == "postgresql", kafkaconnect.IsMySQL(layout.System)}
-	g.events(layout, events, &change.Origin{Details: slices.Repeat([]change.Value{{State: change.Null}}, o.Details)})
+	origin := &change.Origin{Details: slices.Repeat([]change.Value{{State: change.Null}}, o.Details)}
+	newGenerator(&batch, layout.System).events(layout, events, origin)
 	var set record.Set
 	if err := encoder.Encode(&set, &batch, batch.Changes); err != nil {
-		return result, err
+		return coverage{}, err
 	}
-	reader, read := readback.New(layout, o.Options), 0
-	if result.types, err = reader.Types(string(o.Name), set.Runs[0].Layout.Value); err != nil {
-		return result, err
+	reader := readback.New(layout, o.Options)
+	types, err := reader.Types(o.Name, set.Runs[0].Layout.Value)
+	if err != nil {
+		return coverage{}, err
 	}
-	result.inexact = map[int]string{}
+	result := coverage{types: types, inexact: map[int]string{}}
+	read := 0
 	err = o.readBack(reader, &set, func(r *readback.Record) error {
-		for i := 0; i < len(r.Cells) && read < events; i++ {
-			got, want := r.Cells[i], reader.Expected(i, &batch, &batch.Changes[read].Row[i])
-			if got.Fit != readback.Rounded {
-				got.Fit = want.Fit // NULL may be left out
-			}
-			if got != want && result.inexact[i] == "" {
-				result.inexact[i] = fmt.Sprintf("%s comes back as %s", show(want), show(got))
-			}
+		if read < events {
+			result.compare(reader, r, &batch, batch.Changes[read].Row)
 		}
 		read++
 		return nil
@@ -75,6 +69,19 @@ func (o Output) cover(layout *change.Table) (result coverage, err error) {
 	return result, err
 }
 
+// compare notes the values of a record that are not those of the row that was written.
+func (c coverage) compare(reader *readback.Reader, r *readback.Record, batch *change.Batch, row []change.Value) {
+	for i, got := range r.Cells {
+		want := reader.Expected(i, batch, &row[i])
+		if got.Fit != readback.Rounded {
+			got.Fit = want.Fit // NULL may be left out
+		}
+		if got != want && c.inexact[i] == "" {
+			c.inexact[i] = fmt.Sprintf("%s comes back as %s", show(want), show(got))
+		}
+	}
+}
+
 func (o Output) readBack(reader *readback.Reader, set *record.Set, visit func(*readback.Record) error) error {
 	layout := set.Runs[0].Layout
 	if len(set.Messages) == 0 {
@@ -82,7 +89,8 @@ func (o Output) readBack(reader *readback.Reader, set *record.Set, visit func(*r
 		if layout.Value != nil {
 			schema = layout.Value.Text
 		}
-		return reader.File(o.Extension, io.MultiReader(bytes.NewReader(layout.Header), bytes.NewReader(set.Data)), schema, visit)
+		file := io.MultiReader(bytes.NewReader(layout.Header), bytes.NewReader(set.Data))
+		return reader.File(o.Extension, file, schema, visit)
 	}
 	for _, message := range set.Messages {
 		if message.Tombstone {

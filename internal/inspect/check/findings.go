@@ -23,7 +23,9 @@ func (j *Job) coverageFindings(t *planned) (findings []source.Finding) {
 		}
 		for i := range t.coverage[o].types {
 			if example := t.coverage[o].inexact[i]; example != "" {
-				findings = append(findings, warning(t.String()+"."+t.layouts[o].Columns[i].Name, fmt.Sprintf("is not exact in %s: %s", output.Name, example), ""))
+				subject := t.String() + "." + t.layouts[o].Columns[i].Name
+				message := fmt.Sprintf("is not exact in %s: %s", output.Name, example)
+				findings = append(findings, warning(subject, message, ""))
 			}
 		}
 	}
@@ -31,27 +33,41 @@ func (j *Job) coverageFindings(t *planned) (findings []source.Finding) {
 }
 
 func (j *Job) tableFindings(t *planned) (findings []source.Finding) {
+	warn := func(subject, message, fix string) { findings = append(findings, warning(subject, message, fix)) }
 	if len(t.Key) == 0 {
-		findings = append(findings, warning(t.String(), "has no key, so an update is a d and a c, and its snapshot is one query that starts again after a crash",
-			"give it a primary key"))
+		warn(t.String(),
+			"has no key, so an update is a d and a c, and its snapshot is one query that starts again after a crash",
+			"give it a primary key")
 	}
-	metadata, byFoldedName := j.Planner.Shaper.Decisions.MetadataNames(t.String()), map[string]string{}
+	metadata := j.Planner.Shaper.Decisions.MetadataNames(t.String())
+	byFoldedName := map[string]string{}
 	for _, c := range t.shape.Table.Columns {
-		subject, folded := t.String()+"."+c.Name, strings.ToLower(c.Name)
-		if i := slices.IndexFunc(metadata, func(name string) bool { return strings.ToLower(name) == "__"+folded }); i >= 0 {
-			findings = append(findings, warning(subject, "has the name of a metadata field, which this table's records call "+metadata[i],
-				"to have the same names in all tables, give --meta-prefix"))
+		subject := t.String() + "." + c.Name
+		folded := strings.ToLower(c.Name)
+		isRenamed := func(name string) bool { return strings.ToLower(name) == "__"+folded }
+		if i := slices.IndexFunc(metadata, isRenamed); i >= 0 {
+			warn(subject, "has the name of a metadata field, which this table's records call "+metadata[i],
+				"to have the same names in all tables, give --meta-prefix")
 		}
 		if other := byFoldedName[folded]; other != "" {
-			findings = append(findings, warning(subject, "differs from "+other+" only in letter case, which Spark and Hive ignore", "rename one with --columns"))
+			warn(subject, "differs from "+other+" only in letter case, which Spark and Hive ignore",
+				"rename one with --columns")
 		}
 		byFoldedName[folded] = c.Name
-		isWritten := slices.ContainsFunc(t.layouts, func(layout *change.Table) bool { return layout != nil && find(layout, c.Name) >= 0 })
-		if isWritten && !c.Masked && mask.LooksPersonal(c) && !j.NotPersonal.MatchColumn(t.Table.Namespace(), t.Table.Name, c.Name) {
-			findings = append(findings, warning(subject, "looks personal, and is not masked", "name it with --mask, or with --no-mask to keep it clear; both need --mask-key"))
+		if j.exposes(t, c) {
+			warn(subject, "looks personal, and is not masked",
+				"name it with --mask, or with --no-mask to keep it clear; both need --mask-key")
 		}
 	}
 	return findings
+}
+
+// exposes reports whether a column that looks personal is written in the clear, though the user has not said so.
+func (j *Job) exposes(t *planned, c change.Column) bool {
+	isWritten := slices.ContainsFunc(t.layouts, func(layout *change.Table) bool {
+		return layout != nil && find(layout, c.Name) >= 0
+	})
+	return isWritten && !c.Masked && mask.LooksPersonal(c) && !j.NotPersonal.MatchColumn(t.Namespace(), t.Name, c.Name)
 }
 
 // collisions finds tables that an output would not keep apart.
@@ -67,19 +83,27 @@ func (j *Job) collisions(tables []*planned) (findings []source.Finding) {
 			if output.Topic != nil {
 				place = strings.ReplaceAll(output.Topic(layout), ".", "_")
 			}
-			switch other := owners[place]; {
-			case other == nil:
+			if owner := owners[place]; owner != nil {
+				findings = append(findings, output.collision(t.String(), layout, owner))
+			} else {
 				owners[place] = layout
-			case output.IsDirectory:
-				findings = append(findings, warning(t.String(), fmt.Sprintf("shares its folder with %s on a file system that ignores letter case", other), ""))
-			case output.Topic(other) == output.Topic(layout):
-				findings = append(findings, warning(t.String(), fmt.Sprintf("shares the topic %s with %s, so their keys may meet", output.Topic(other), other),
-					"put {namespace} and {table} in ?topic="))
-			default:
-				findings = append(findings, source.Judge(t.String(), "", fmt.Errorf("the topic %s cannot be made beside %s, since Kafka takes . and _ as equal; "+
-					"separate the parts with - in ?topic=", output.Topic(layout), output.Topic(other))))
 			}
 		}
 	}
 	return findings
+}
+
+func (o Output) collision(subject string, layout, other *change.Table) source.Finding {
+	if o.IsDirectory {
+		message := fmt.Sprintf("shares its folder with %s on a file system that ignores letter case", other)
+		return warning(subject, message, "")
+	}
+	topic, otherTopic := o.Topic(layout), o.Topic(other)
+	if topic == otherTopic {
+		message := fmt.Sprintf("shares the topic %s with %s, so their keys may meet", topic, other)
+		return warning(subject, message, "put {namespace} and {table} in ?topic=")
+	}
+	err := fmt.Errorf("the topic %s cannot be made beside %s, since Kafka takes . and _ as equal; "+
+		"separate the parts with - in ?topic=", topic, otherTopic)
+	return source.Judge(subject, "", err)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Types names the type that a consumer sees for each column. Avro and Protobuf need the schema that was written.
-func (r *Reader) Types(name string, schema *record.Schema) ([]string, error) {
+func (r *Reader) Types(name format.Name, schema *record.Schema) ([]string, error) {
 	declared, err := declaredTypes(schema)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func (r *Reader) Types(name string, schema *record.Schema) ([]string, error) {
 		switch {
 		case schema != nil:
 			types = append(types, declared[r.escaped.columns[i]])
-		case format.Name(name) == format.Debezium:
+		case name == format.Debezium:
 			types = append(types, connectType(modes.Node(c.Type, r.table.System)))
 		default:
 			types = append(types, r.flatType(c.Type))

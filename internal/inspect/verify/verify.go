@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
-	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/transform/mask"
 )
 
@@ -195,7 +195,7 @@ func (c *comparison) await(ctx context.Context, table *change.Table) (Progress, 
 			c.gaveUp = true
 			return Running, nil
 		}
-		if err := source.Sleep(ctx, pollEvery); err != nil {
+		if err := retry.Sleep(ctx, pollEvery); err != nil {
 			return Running, err
 		}
 	}

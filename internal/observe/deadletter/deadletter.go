@@ -11,7 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/observe/status"
 )
 
-// File is made at the first item. It is not safe for concurrent use.
+// File is made at the first item. It is not safe for concurrent use. A nil File takes an empty list of items.
 type File struct {
 	Path  string
 	Board *status.Board
@@ -27,7 +27,7 @@ var syncDir = durable.SyncDir
 
 // AppendUnread is Append for input that could not be read, and so is not masked.
 func (f *File) AppendUnread(items [][]byte) error {
-	if f.Seal == nil {
+	if len(items) == 0 || f.Seal == nil {
 		return f.Append(items...)
 	}
 	for i, item := range items {

@@ -1,6 +1,7 @@
 package deadletter
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -37,4 +38,11 @@ func TestTheNameOfANewFileIsMadeDurable(t *testing.T) {
 	}
 	appendTo(file, "after the file was taken away", 2)
 	appendTo(&File{Path: path, Board: file.Board}, "a file that a killed run may have made", 3)
+}
+
+func TestNoItemsNeedNoFile(t *testing.T) {
+	var none *File
+	if err := errors.Join(none.Append(), none.AppendUnread(nil)); err != nil {
+		t.Fatal(err)
+	}
 }
