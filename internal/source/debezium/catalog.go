@@ -1,7 +1,6 @@
 package debezium
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -16,16 +15,6 @@ const (
 	// mostDescribed bounds the tables whose descriptions are remembered.
 	mostDescribed = 1 << 14
 )
-
-// withGrace returns a context that ends catalogGrace after ctx does, or when it is cancelled.
-func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(catalogGrace, cancel) })
-	return late, func() {
-		unwatch()
-		cancel()
-	}
-}
 
 // describe returns nil if there is no catalog, or if it lacks the table. It needs the turn.
 func (v *converter) describe(t *change.Table, p place) (*change.Table, error) {

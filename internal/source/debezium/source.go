@@ -16,6 +16,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/external/hive"
 	"github.com/plainrow/plainrow/internal/external/kafka"
@@ -126,7 +127,7 @@ const transactionDetail = "transaction"
 // Run implements source.Source.
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
 	s.stopped = ctx
-	s.catalogContext, s.endCatalog = withGrace(ctx)
+	s.catalogContext, s.endCatalog = grace.Context(ctx, catalogGrace)
 	var savedOwners []byte
 	if saved != nil {
 		savedOwners = saved.Schemas
