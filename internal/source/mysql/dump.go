@@ -13,6 +13,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/socket"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
+	"github.com/plainrow/plainrow/internal/source/mysql/gtid"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
 
@@ -146,12 +147,12 @@ func (r *reader) purged() error {
 	return source.Unusable("the log from %s on is purged, so changes are missing", r.at.filePosition)
 }
 
-func (r *reader) gtidVariable(name string) (*binlog.Set, error) {
+func (r *reader) gtidVariable(name string) (*gtid.Set, error) {
 	text, err := r.control.Value("SELECT @@GLOBAL." + name)
 	if err != nil {
 		return nil, err
 	}
-	return binlog.ParseSet(text, r.server.MariaDB)
+	return gtid.Parse(text, r.server.MariaDB)
 }
 
 func (r *reader) checkGTIDs() error {
@@ -233,13 +234,13 @@ func (r *reader) learnGTIDs(ctx context.Context) error {
 }
 
 // gtidsAt asks MariaDB for the transactions before a position. It returns nil if no event starts there.
-func (r *reader) gtidsAt(at filePosition) (*binlog.Set, error) {
+func (r *reader) gtidsAt(at filePosition) (*gtid.Set, error) {
 	const query = "SELECT p, p IS NULL FROM (SELECT BINLOG_GTID_POS(%s, %d) p) t"
 	rows, err := r.control.Query(fmt.Sprintf(query, wire.Text(at.File), at.Offset))
 	if err != nil || rows[0][1] != "0" {
 		return nil, err
 	}
-	return binlog.ParseSet(rows[0][0], true)
+	return gtid.Parse(rows[0][0], true)
 }
 
 // mendEncryptedPosition corrects a stored offset that counts the event which starts encryption a second time, as
@@ -270,7 +271,7 @@ func (r *reader) mendEncryptedPosition() error {
 func (r *reader) learnGTIDsAtFileStart(e *binlog.Event) error {
 	set, err := r.gtidVariable("gtid_purged")
 	if err == nil {
-		err = set.AddPrevious(e)
+		err = set.AddEncoded(e.Body)
 	}
 	if err == nil {
 		r.gtids = set
@@ -278,14 +279,14 @@ func (r *reader) learnGTIDsAtFileStart(e *binlog.Event) error {
 	return err
 }
 
-func (r *reader) scanGTIDs(ctx context.Context, end filePosition) (*binlog.Set, error) {
+func (r *reader) scanGTIDs(ctx context.Context, end filePosition) (*gtid.Set, error) {
 	set, err := r.gtidVariable("gtid_purged")
 	if err != nil {
 		return nil, err
 	}
 	return set, r.scanLog(ctx, filePosition{r.at.File, binlog.FirstOffset}, end, func(e *binlog.Event, _ *binlog.Stream, at filePosition) (bool, error) {
 		if e.Type == binlog.PreviousGTIDs {
-			return true, set.AddPrevious(e)
+			return true, set.AddEncoded(e.Body)
 		}
 		if at.reached(r.at.filePosition) || !e.Type.BeginsTransaction() {
 			return !at.reached(r.at.filePosition), nil

@@ -11,6 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/digits"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
+	"github.com/plainrow/plainrow/internal/source/mysql/gtid"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
 
@@ -97,7 +98,7 @@ func (r *reader) restore(saved *source.Saved) (err error) {
 		r.tables.setProgress(name, p)
 	}
 	if c.GTIDs != nil && strings.HasPrefix(c.Server, "server_id") == r.server.MariaDB {
-		r.gtids, err = binlog.ParseSet(*c.GTIDs, r.server.MariaDB)
+		r.gtids, err = gtid.Parse(*c.GTIDs, r.server.MariaDB)
 	}
 	return err
 }

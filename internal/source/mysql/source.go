@@ -15,6 +15,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/socket"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
+	"github.com/plainrow/plainrow/internal/source/mysql/gtid"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
@@ -57,7 +58,7 @@ type reader struct {
 
 	// at is the end of the last whole transaction.
 	at    position
-	gtids *binlog.Set
+	gtids *gtid.Set
 	// transactions counts those that were read.
 	transactions int
 	tables       tables

@@ -24,10 +24,12 @@ type Address struct {
 	TLSOptional bool
 }
 
-// WithOldTLS is for most builds of 5.7, which stop at TLS 1.1. That is still better than the clear text that TLSOptional allows.
+// WithOldTLS is for most builds of 5.7, which stop at TLS 1.1.
+// That is still better than the clear text that TLSOptional allows.
 func (a Address) WithOldTLS() Address {
 	a.TLS = a.TLS.Clone()
-	a.TLS.MinVersion, a.TLS.MaxVersion, a.TLS.CipherSuites = tls.VersionTLS10, tls.VersionTLS11, []uint16{tls.TLS_RSA_WITH_AES_256_CBC_SHA}
+	a.TLS.MinVersion, a.TLS.MaxVersion = tls.VersionTLS10, tls.VersionTLS11
+	a.TLS.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_256_CBC_SHA}
 	return a
 }
 
@@ -46,10 +48,12 @@ func ParseURL(u *url.URL) (Address, error) {
 	query := u.Query()
 	for name := range query {
 		if !slices.Contains(parameters, name) {
-			return a, fmt.Errorf("the source URL has an unknown parameter; the known ones are %s", strings.Join(parameters, ", "))
+			known := strings.Join(parameters, ", ")
+			return a, fmt.Errorf("the source URL has an unknown parameter; the known ones are %s", known)
 		}
 	}
-	return a, a.configureTLS(u.Hostname(), query)
+	err := a.configureTLS(u.Hostname(), query)
+	return a, err
 }
 
 func (a *Address) configureTLS(host string, query url.Values) error {

@@ -21,24 +21,37 @@ func (c *Conn) Query(sql string) (rows [][]string, err error) {
 		return nil, err
 	}
 	types, err := c.readHeader()
-	for len(types) > 0 && err == nil {
-		var packet []byte
-		if packet, err = c.read(); err != nil || isEnd(packet) {
-			break
+	if err != nil || len(types) == 0 {
+		return nil, err
+	}
+	for {
+		packet, err := c.read()
+		if err != nil || isEnd(packet) {
+			return rows, err
 		}
-		cells, row := cursor.New(packet), make([]string, len(types))
-		for i := range row {
-			if rest := cells.Rest(); len(rest) > 0 && rest[0] == 0xfb {
-				cells.Byte()
-			} else {
-				row[i] = string(cells.PackedBytes())
-			}
+		row, err := parseTextRow(packet, len(types))
+		if err != nil {
+			return rows, err
 		}
-		if rows = append(rows, row); cells.Err() != nil {
-			err = fmt.Errorf("cannot read the server's answer: %w", cells.Err())
+		rows = append(rows, row)
+	}
+}
+
+func parseTextRow(packet []byte, columns int) ([]string, error) {
+	const null = 0xfb
+	cells := cursor.New(packet)
+	row := make([]string, columns)
+	for i := range row {
+		if rest := cells.Rest(); len(rest) > 0 && rest[0] == null {
+			cells.Byte()
+		} else {
+			row[i] = string(cells.PackedBytes())
 		}
 	}
-	return rows, err
+	if cells.Err() != nil {
+		return nil, fmt.Errorf("cannot read the server's answer: %w", cells.Err())
+	}
+	return row, nil
 }
 
 // Value returns the first cell of a query, or the empty string if it has no rows.
@@ -118,8 +131,9 @@ func (r *Result) Next() ([]byte, error) {
 
 func (r *Result) end(cause error) error {
 	const closeStatement = 25
-	if err := r.conn.send(closeStatement, r.statement); cause == nil {
-		return err
+	err := r.conn.send(closeStatement, r.statement)
+	if cause != nil {
+		return cause
 	}
-	return cause
+	return err
 }
