@@ -74,6 +74,7 @@ func (r *reader) resume(ctx context.Context, saved *source.Saved) error {
 	if err := r.mendEncryptedPosition(); err != nil {
 		return err
 	}
+	r.tables.known.Identify(r.at.place())
 	r.tables.dropUnselected(r.selects)
 	left := r.tables.known.Left
 	delivered := slices.AppendSeq(slices.Collect(maps.Keys(r.tables.known.Captured)), maps.Keys(left))

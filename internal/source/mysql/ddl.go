@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -172,14 +171,11 @@ func (r *reader) checkKeyKept(e schema.Effect) {
 
 // redefine takes a definition from the server in place of one that was unknown or wrong.
 func (r *reader) redefine(name schema.Name, today *schema.Table) {
-	before := cmp.Or(r.tables.known.Tables[name], r.tables.known.Unknown[name].Before)
-	if before != nil {
-		today = before.UpdatedTo(today)
-	}
-	if today == r.tables.known.Tables[name] {
+	before, changed := r.tables.known.Redefine(name, today, r.at.place())
+	if !changed {
 		return
 	}
-	r.tables.define(name, today)
+	r.tables.changed()
 	if before != nil {
 		r.checkKeyKept(schema.Effect{Table: name, Before: before})
 	}

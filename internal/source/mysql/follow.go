@@ -122,7 +122,8 @@ func (r *reader) commit(ctx context.Context, t *transaction) error {
 	if err := r.applyWrites(ctx, t); err != nil {
 		return err
 	}
-	for _, statement := range t.ddl {
+	for i, statement := range t.ddl {
+		statement.Place = t.place(i)
 		if err := r.applyDDL(statement, t); err != nil {
 			return err
 		}

@@ -58,6 +58,11 @@ type position struct {
 	ReplicaID uint32 `json:"replica_id"`
 }
 
+// place names the position for the ids of columns that are first known there.
+func (p position) place() string {
+	return fmt.Sprintf("before %s of %s, begun at %d", p.filePosition, p.Server, p.FileCreated)
+}
+
 // checkpoint implements source.Checkpoint.
 type checkpoint struct {
 	position

@@ -45,6 +45,15 @@ type origin struct {
 	xid   uint64
 }
 
+// place names the n-th DDL statement of the transaction, for the ids of the columns that it makes.
+// A GTID is the same on every server. The time tells a log that was reset from the one before.
+func (o *origin) place(n int) string {
+	if o.ID.Number != 0 {
+		return fmt.Sprintf("%s at %d, %d", o.ID, o.Millis, n)
+	}
+	return fmt.Sprintf("%s at %d, %d", o.start, o.Millis, n)
+}
+
 type tableID struct {
 	id uint64
 	// number is -1 for a table whose rows are not wanted.

@@ -65,7 +65,8 @@ func (s Style) Append(dst, doc []byte) ([]byte, error) {
 		return append(dst, "null"...), nil // what a NOT NULL column holds if it was given nothing
 	}
 	r := renderer{Style: s, out: dst, budget: len(doc)}
-	if r.value(doc[0], doc[1:], 0); r.damaged {
+	r.value(doc[0], doc[1:], 0)
+	if r.damaged {
 		return dst, ErrDamaged
 	}
 	return r.out, nil
@@ -112,7 +113,8 @@ func sized(c *cursor.Cursor) []byte {
 	length := 0
 	for shift := 0; shift < 35; shift += 7 {
 		b := c.Byte()
-		if length |= int(b&0x7f) << shift; b < 0x80 {
+		length |= int(b&0x7f) << shift
+		if b < 0x80 {
 			break
 		}
 	}
@@ -181,7 +183,8 @@ func (r *renderer) double(f float64) {
 		r.out = append(append(append(r.out, mantissa...), 'e'), bytes.TrimPrefix(exponent, []byte("+"))...)
 		return
 	}
-	if r.out = strconv.AppendFloat(r.out, f, 'f', -1, 64); f == math.Trunc(f) && !r.BareDoubles {
+	r.out = strconv.AppendFloat(r.out, f, 'f', -1, 64)
+	if f == math.Trunc(f) && !r.BareDoubles {
 		r.out = append(r.out, ".0"...)
 	}
 }

@@ -41,7 +41,8 @@ func (t Type) known() bool {
 	case Query, stop, Rotate, intVar, appendBlock, deleteFile:
 		return true
 	}
-	return t >= random && t <= loadQueryEnd || t >= writeRowsV1 && t <= TaggedGTID || t >= annotateRows && t <= deleteRowsCompressedV1
+	return t >= random && t <= loadQueryEnd || t >= writeRowsV1 && t <= TaggedGTID ||
+		t >= annotateRows && t <= deleteRowsCompressedV1
 }
 
 // BeginsTransaction reports whether t is the first event of a transaction or a lone statement.
@@ -93,9 +94,11 @@ func ParseQuery(e *Event) (s Statement, err error) {
 	s.parseStatus(cursor.New(c.Bytes(statusLength)))
 	s.Database = c.Bytes(databaseLength)
 	c.Byte()
-	if s.Text, err = c.Rest(), c.Err(); err == nil && e.Type == CompressedQuery {
-		s.Text, err = Inflate(s.Text)
+	s.Text = c.Rest()
+	if c.Err() != nil || e.Type != CompressedQuery {
+		return s, c.Err()
 	}
+	s.Text, err = Inflate(s.Text)
 	return s, err
 }
 

@@ -53,7 +53,8 @@ func (s *Stream) openPayload(data []byte, more bool) (err error) {
 	fields := cursor.New(data[headerSize:])
 	var size, compression uint64
 	for field := fields.Packed(); field != 0; field = fields.Packed() {
-		switch value := cursor.New(fields.PackedBytes()); field {
+		value := cursor.New(fields.PackedBytes())
+		switch field {
 		case sizeField:
 			size = value.Packed()
 		case compressionField:
@@ -65,12 +66,14 @@ func (s *Stream) openPayload(data []byte, more bool) (err error) {
 	}
 	p := &s.payload
 	p.end, p.size = s.event.end, s.event.size
-	p.packet = packetReader{packets: s.packets, rest: fields.Rest(), more: more, sum: crc32.ChecksumIEEE(data[:len(data)-fields.Len()])}
+	sumSoFar := crc32.ChecksumIEEE(data[:len(data)-fields.Len()])
+	p.packet = packetReader{packets: s.packets, rest: fields.Rest(), more: more, sum: sumSoFar}
 	content := io.LimitReader(&p.packet, int64(size))
 	switch compression {
 	case withZstd:
 		if p.zstd == nil {
-			if p.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<27)); err != nil {
+			p.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<27))
+			if err != nil {
 				return err
 			}
 		}
@@ -106,7 +109,8 @@ func (s *Stream) nextInPayload() (*Event, error) {
 	if err != nil {
 		return nil, s.payloadError(err)
 	}
-	if p.event.Reset(); p.event.Cap() > 4<<20 {
+	p.event.Reset()
+	if p.event.Cap() > 4<<20 {
 		p.event = bytes.Buffer{}
 	}
 	if _, err := io.CopyN(&p.event, p.inflated, int64(e.size)); err != nil {
@@ -149,7 +153,8 @@ func Inflate(data []byte) ([]byte, error) {
 		return nil, errors.New("its compression header is unknown")
 	}
 	var reader io.Reader
-	if compressed := bytes.NewReader(c.Rest()); flags&bareDeflate != 0 {
+	compressed := bytes.NewReader(c.Rest())
+	if flags&bareDeflate != 0 {
 		reader = flate.NewReader(compressed)
 	} else if wrapped, err := zlib.NewReader(compressed); err == nil {
 		reader = wrapped

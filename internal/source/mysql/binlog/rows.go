@@ -63,13 +63,16 @@ func ParseRows(t Type, body []byte) (r Rows, err error) {
 	if r.Action != Delete {
 		r.After = c.Bytes((r.Columns + 7) / 8)
 	}
-	if r.Images, err = c.Rest(), c.Err(); err == nil && t >= writeRowsCompressedV1 {
-		r.Images, err = Inflate(r.Images)
+	r.Images = c.Rest()
+	if c.Err() != nil || t < writeRowsCompressedV1 {
+		return r, c.Err()
 	}
+	r.Images, err = Inflate(r.Images)
 	return r, err
 }
 
-// Weigh scales an event's size by the share of NULLs in its first row, since a NULL takes a bit here and a whole field in a record. It is only an estimate.
+// Weigh scales an event's size by the share of NULLs in its first row, since a NULL takes a bit here
+// and a whole field in a record. It is only an estimate.
 func Weigh(t Type, body []byte) int {
 	const most = 16
 	if t >= writeRowsCompressedV1 {

@@ -38,7 +38,10 @@ type Event struct {
 // MarksServerStart reports whether the event opens the first file after a start of the server.
 func (e *Event) MarksServerStart() bool {
 	const createdAt = 52
-	return e.Type == formatDescription && len(e.Body) >= createdAt+4 && cursor.Little(e.Body[createdAt:createdAt+4]) != 0
+	if e.Type != formatDescription || len(e.Body) < createdAt+4 {
+		return false
+	}
+	return cursor.Little(e.Body[createdAt:createdAt+4]) != 0
 }
 
 // Packets is a connection on which the log was asked for.
@@ -107,8 +110,12 @@ func (e *Event) parseHeader(data []byte) error {
 		return cursor.ErrShort
 	}
 	*e = Event{
-		Seconds: binary.LittleEndian.Uint32(data), Type: Type(data[4]), ServerID: binary.LittleEndian.Uint32(data[5:]),
-		size: binary.LittleEndian.Uint32(data[9:]), end: binary.LittleEndian.Uint32(data[13:]), flags: binary.LittleEndian.Uint16(data[17:]),
+		Seconds:  binary.LittleEndian.Uint32(data),
+		Type:     Type(data[4]),
+		ServerID: binary.LittleEndian.Uint32(data[5:]),
+		size:     binary.LittleEndian.Uint32(data[9:]),
+		end:      binary.LittleEndian.Uint32(data[13:]),
+		flags:    binary.LittleEndian.Uint16(data[17:]),
 	}
 	if e.size < headerSize || e.size > largestEvent {
 		return fmt.Errorf("it claims %d bytes", e.size)
@@ -123,7 +130,8 @@ func (s *Stream) joinFragments(first []byte) ([]byte, error) {
 	whole := append(make([]byte, 0, s.event.size), first...)
 	for {
 		fragment, more, err := s.packets.ReadFragment()
-		if whole = append(whole, fragment...); err != nil || !more {
+		whole = append(whole, fragment...)
+		if err != nil || !more {
 			return whole, err
 		}
 	}

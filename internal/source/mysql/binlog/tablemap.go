@@ -115,7 +115,8 @@ func ParseTableMap(content []byte, mariaDB bool) (*TableMap, error) {
 func (f *Field) parse(code byte, meta *cursor.Cursor) error {
 	f.Type = code
 	switch code {
-	case TypeTiny, TypeShort, TypeInt24, TypeLong, TypeLongLong, TypeYear, TypeDate, TypeTime, TypeDateTime, TypeTimestamp:
+	case TypeTiny, TypeShort, TypeInt24, TypeLong, TypeLongLong:
+	case TypeYear, TypeDate, TypeTime, TypeDateTime, TypeTimestamp:
 	case TypeFloat, TypeDouble, TypeBlob, TypeBlobCompressed, TypeJSON, TypeGeometry, TypeVector:
 		f.Length = int(meta.Byte())
 	case TypeTimestamp2, TypeDateTime2, TypeTime2:
@@ -161,7 +162,8 @@ func (m *TableMap) parseOptional(kind byte, c cursor.Cursor, mariaDB bool) error
 	)
 	switch kind {
 	case signs:
-		numbers := m.fieldsOf(TypeTiny, TypeShort, TypeInt24, TypeLong, TypeLongLong, TypeDecimal, TypeFloat, TypeDouble, TypeYear)
+		numbers := m.fieldsOf(TypeTiny, TypeShort, TypeInt24, TypeLong, TypeLongLong,
+			TypeDecimal, TypeFloat, TypeDouble, TypeYear)
 		for i, flags := range c.Bytes((len(numbers) + 7) / 8) {
 			for bit, f := range numbers[8*i : min(8*i+8, len(numbers))] {
 				f.HasSign, f.Unsigned = true, flags&(0x80>>bit) != 0
@@ -206,7 +208,9 @@ func readCollations(c *cursor.Cursor, fields []*Field, withDefault bool) {
 		f.Collation = usual
 	}
 	for c.Len() > 0 {
-		if i, collation := c.Packed(), int(c.Packed()); i < uint64(len(fields)) {
+		i := c.Packed()
+		collation := int(c.Packed())
+		if i < uint64(len(fields)) {
 			fields[i].Collation = collation
 		}
 	}

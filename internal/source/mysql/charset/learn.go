@@ -30,7 +30,11 @@ type table struct {
 
 // Learn has the server convert every character of a set whose longest takes so many bytes.
 func Learn(conn *wire.Conn, name string, longest int) (*Charset, error) {
-	t := &table{short: make([]rune, 1<<(8*min(longest, 2))), long: map[uint64]rune{}, longest: min(longest, len(sequences))}
+	t := &table{
+		short:   make([]rune, 1<<(8*min(longest, 2))),
+		long:    map[uint64]rune{},
+		longest: min(longest, len(sequences)),
+	}
 	for i := range t.short {
 		t.short[i] = unmapped
 	}
@@ -57,7 +61,8 @@ func conversionQuery(name string, ranges []byteRange) string {
 		for b := r.low; b <= r.high; b++ {
 			values = append(values, fmt.Sprintf("SELECT %d b", b))
 		}
-		parts, tables = append(parts, fmt.Sprintf("t%d.b", i)), append(tables, fmt.Sprintf("(%s) t%d", strings.Join(values, " UNION ALL "), i))
+		parts = append(parts, fmt.Sprintf("t%d.b", i))
+		tables = append(tables, fmt.Sprintf("(%s) t%d", strings.Join(values, " UNION ALL "), i))
 	}
 	return fmt.Sprintf("SELECT CHAR(%[1]s), CONVERT(CONVERT(CHAR(%[1]s) USING %[2]s) USING utf8mb4) FROM %[3]s",
 		strings.Join(parts, ", "), wire.Identifier(name), strings.Join(tables, ", "))
@@ -66,10 +71,12 @@ func conversionQuery(name string, ranges []byteRange) string {
 func (t *table) add(sequence []byte, converted string) {
 	r, size := utf8.DecodeRuneInString(converted)
 	// The server writes ? or U+FFFD for what it cannot convert, but GB18030 also has the real U+FFFD.
-	if size == 0 || size != len(converted) || r == '?' && string(sequence) != "?" || r == utf8.RuneError && len(sequence) < 4 {
+	replaced := r == '?' && string(sequence) != "?" || r == utf8.RuneError && len(sequence) < 4
+	if size == 0 || size != len(converted) || replaced {
 		return
 	}
-	if code := cursor.Big(sequence); len(sequence) <= 2 {
+	code := cursor.Big(sequence)
+	if len(sequence) <= 2 {
 		t.short[code] = r
 	} else {
 		t.long[code] = r

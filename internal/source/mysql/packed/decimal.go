@@ -63,9 +63,10 @@ func appendLong(dst, data []byte, precision, scale int) ([]byte, error) {
 		for i := at + count - 1; i >= at; i-- {
 			text[i], group = byte('0'+group%10), group/10
 		}
-		if at += count; group != 0 {
+		if group != 0 {
 			return dst, errDecimal
 		}
+		at += count
 	}
 	return appendDigits(dst, invert != 0 && !allZero, text[:whole], text[whole:precision]), nil
 }
@@ -79,14 +80,17 @@ func appendShort(dst, data []byte, whole, scale int) ([]byte, error) {
 		all ^= 1<<(8*len(data)) - 1
 	}
 	fractionBits := 8 * bytesForDigits[scale]
-	fraction, high, low := all&(1<<fractionBits-1), all>>fractionBits>>32, all>>fractionBits&(1<<32-1)
-	if fraction >= powers[scale] || low >= powers[min(whole, groupDigits)] || high >= powers[max(whole-groupDigits, 0)] {
+	fraction := all & (1<<fractionBits - 1)
+	high, low := all>>fractionBits>>32, all>>fractionBits&(1<<32-1)
+	highDigits, lowDigits := max(whole-groupDigits, 0), min(whole, groupDigits)
+	if fraction >= powers[scale] || low >= powers[lowDigits] || high >= powers[highDigits] {
 		return dst, errDecimal
 	}
 	if negative && all != 0 {
 		dst = append(dst, '-')
 	}
-	if dst = digits.AppendUint(dst, high*1e9+low); scale > 0 {
+	dst = digits.AppendUint(dst, high*1e9+low)
+	if scale > 0 {
 		point := len(dst) // the 1 keeps the fraction's zeros, and gives way to the point
 		dst = digits.AppendUint(dst, powers[scale]+fraction)
 		dst[point] = '.'
@@ -104,7 +108,8 @@ func appendDigits(dst []byte, negative bool, whole, fraction []byte) []byte {
 	if len(whole) == 0 {
 		dst = append(dst, '0')
 	}
-	if dst = append(dst, whole...); len(fraction) > 0 {
+	dst = append(dst, whole...)
+	if len(fraction) > 0 {
 		dst = append(append(dst, '.'), fraction...)
 	}
 	return dst

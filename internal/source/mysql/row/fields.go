@@ -74,10 +74,13 @@ func fits(c *schema.Column, f binlog.Field) bool {
 
 // Describe makes a definition from a table map that carries full metadata. It
 // takes what the log lacks from the columns of the same name in hint, which may be nil.
-func Describe(m *binlog.TableMap, hint *schema.Table, charsetOf func(collation int) string, server Server) (*schema.Table, error) {
+func Describe(
+	m *binlog.TableMap, hint *schema.Table, charsetOf func(collation int) string, server Server,
+) (*schema.Table, error) {
 	t := &schema.Table{}
 	for i, f := range m.Fields {
-		c := &schema.Column{Name: f.Name, Type: fieldTypes[f.Type], Unsigned: f.Unsigned, Scale: f.Scale, NotNull: slices.Contains(m.Key, i)}
+		c := &schema.Column{Name: f.Name, Type: fieldTypes[f.Type], Unsigned: f.Unsigned, Scale: f.Scale}
+		c.NotNull = slices.Contains(m.Key, i)
 		if c.Type.HasCharset() {
 			c.Charset = charsetOf(f.Collation)
 		}

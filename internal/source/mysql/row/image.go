@@ -36,10 +36,12 @@ func (m *Image) Rows(t binlog.Type, body []byte) (Rows, error) {
 		return Rows{}, fmt.Errorf("cannot read a row event of %s: %w", m.Name, err)
 	}
 	if event.Columns != len(m.extents) {
-		return Rows{}, fmt.Errorf("a row event of %s has %d columns, and its table map %d", m.Name, event.Columns, len(m.extents))
+		return Rows{}, fmt.Errorf("a row event of %s has %d columns, and its table map %d",
+			m.Name, event.Columns, len(m.extents))
 	}
 	if len(event.Images) == 0 {
-		return Rows{}, fmt.Errorf("the log has no column of a row of %s; keep binlog_row_image FULL in all sessions", m.Name)
+		return Rows{}, fmt.Errorf("the log has no column of a row of %s; "+
+			"keep binlog_row_image FULL in all sessions", m.Name)
 	}
 	return Rows{m, event, event.Images}, nil
 }
@@ -82,8 +84,9 @@ func (m *Image) complete(before, after []change.Value, edited []byte) error {
 			continue
 		}
 		if before[i].State != change.Present {
-			return fmt.Errorf("the log has only an edit of column %s of %s, without the document: a session set both "+
-				"binlog_row_value_options=PARTIAL_JSON and a binlog_row_image other than FULL", m.Definition.Columns[i].Name, m.Name)
+			return fmt.Errorf("the log has only an edit of column %s of %s, without the document: "+
+				"a session set both binlog_row_value_options=PARTIAL_JSON and a binlog_row_image other than FULL",
+				m.Definition.Columns[i].Name, m.Name)
 		}
 		text, err := m.server.JSONStyle().Edit(before[i].Bytes, after[i].Bytes)
 		if err != nil {
@@ -118,10 +121,12 @@ func (l *Layout) Image(m *binlog.TableMap, hidden int) (*Image, error) {
 	image := &Image{Decoders: Decoders{Layout: l}}
 	for i, f := range m.Fields {
 		e, ok := extentOf(f)
-		if image.extents = append(image.extents, e); !ok || i >= len(columns) && f.Type != binlog.TypeLongLong {
+		isHidden := i >= len(columns)
+		if !ok || isHidden && f.Type != binlog.TypeLongLong {
 			return nil, fmt.Errorf("the log's column %d has an unknown form", i+1)
 		}
-		if i >= len(columns) {
+		image.extents = append(image.extents, e)
+		if isHidden {
 			continue
 		}
 		if !fits(columns[i], f) {
@@ -133,8 +138,11 @@ func (l *Layout) Image(m *binlog.TableMap, hidden int) (*Image, error) {
 		image.decoders = append(image.decoders, l.imageDecoder(i, f, e.size))
 	}
 	for i, tiny := len(columns)-1, 0; i >= 0; i-- {
-		if tiny++; columns[i].Type != schema.TinyInt || columns[i].Unsigned {
-			tiny, image.undecoded = 0, append(image.undecoded, i)
+		if columns[i].Type == schema.TinyInt && !columns[i].Unsigned {
+			tiny++
+		} else {
+			tiny = 0
+			image.undecoded = append(image.undecoded, i)
 		}
 		image.extents[i].tiny = tiny
 	}

@@ -18,8 +18,10 @@ func (d *Decoders) AppendKey(dst []byte, b *change.Batch, cells []change.Value) 
 			dst = append(dst, ',')
 		}
 		c, v := d.Definition.Columns[i], &b.NewRow(1)[0]
-		if *v = cells[i]; v.State != change.Present {
-			return nil, fmt.Errorf("the log lacks the key column %s of %s; keep binlog_row_image FULL in all sessions during a snapshot", c.Name, d.Name)
+		*v = cells[i]
+		if v.State != change.Present {
+			return nil, fmt.Errorf("the log lacks the key column %s of %s; "+
+				"keep binlog_row_image FULL in all sessions during a snapshot", c.Name, d.Name)
 		}
 		if c.Charset != "" && c.Charset != schema.Binary && c.Labels == nil {
 			// The stored bytes, since a round trip through UTF-8 may give others.

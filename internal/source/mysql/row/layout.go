@@ -57,13 +57,29 @@ func TableOf(system string, name schema.Name, definition *schema.Table) *change.
 	}
 	t.Key, _ = definition.Key()
 	for _, c := range definition.Columns {
-		logical := logicalType(c)
-		if logical.Form, logical.Labels = forms[c.Type], c.Labels; c.Point {
-			logical.Form = change.Point
-		}
-		t.Columns = append(t.Columns, change.Column{Name: c.Name, Type: logical, Comment: c.Comment, MaybeFlag: c.Type == schema.TinyInt})
+		t.Columns = append(t.Columns, columnOf(definition, c))
 	}
 	return t
+}
+
+func columnOf(definition *schema.Table, c *schema.Column) change.Column {
+	column := change.Column{
+		ID:        definition.ID(c),
+		Name:      c.Name,
+		Type:      logicalType(c),
+		Comment:   c.Comment,
+		NotNull:   c.NotNull,
+		Native:    definition.Native(c),
+		MaybeFlag: c.Type == schema.TinyInt,
+	}
+	column.Type.Form, column.Type.Labels = forms[c.Type], c.Labels
+	if c.Point {
+		column.Type.Form = change.Point
+	}
+	if !c.HoldsJSON {
+		column.Length = definition.DeclaredLength(c)
+	}
+	return column
 }
 
 var forms = map[schema.Type]change.Form{
@@ -71,11 +87,14 @@ var forms = map[schema.Type]change.Form{
 	schema.Bit: change.Bits, schema.Geometry: change.Geometry, schema.Vector: change.Vector,
 }
 
-var integerBytes = map[schema.Type]int{schema.TinyInt: 1, schema.SmallInt: 2, schema.MediumInt: 3, schema.Int: 4, schema.BigInt: 8}
+var integerBytes = map[schema.Type]int{
+	schema.TinyInt: 1, schema.SmallInt: 2, schema.MediumInt: 3, schema.Int: 4, schema.BigInt: 8,
+}
 
 var plainKinds = map[schema.Type]change.Kind{
 	schema.Float: change.Float32, schema.Double: change.Float64, schema.JSON: change.JSON,
-	schema.Date: change.Date, schema.DateTime: change.DateTime, schema.Timestamp: change.Instant, schema.Time: change.Time,
+	schema.Date: change.Date, schema.DateTime: change.DateTime, schema.Timestamp: change.Instant,
+	schema.Time: change.Time,
 }
 
 func logicalType(c *schema.Column) change.Type {

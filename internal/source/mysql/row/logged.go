@@ -108,15 +108,16 @@ func setDecoder(labels [][]byte, doubtful []bool, ask decoder) decoder {
 	}
 	return func(b *change.Batch, v *change.Value) error {
 		members := cursor.Little(v.Bytes)
-		if bits.Len64(members) > len(labels) {
-			return fmt.Errorf("the log has label number %d, but the definition has %d", bits.Len64(members), len(labels))
+		if highest := bits.Len64(members); highest > len(labels) {
+			return fmt.Errorf("the log has label number %d, but the definition has %d", highest, len(labels))
 		}
 		if members&doubtfulBits != 0 {
 			return ask(b, v)
 		}
 		list, items := b.NewList(bits.OnesCount64(members))
 		for n := range items {
-			items[n].Bytes, members = labels[bits.TrailingZeros64(members)], members&(members-1)
+			items[n].Bytes = labels[bits.TrailingZeros64(members)]
+			members &= members - 1
 		}
 		*v = list
 		return nil
@@ -150,7 +151,8 @@ func appendInet(dst, address []byte) []byte {
 	group := func(i int) uint64 { return cursor.Big(address[2*i : 2*i+2]) }
 	gapStart, gapLength := -1, 0
 	for i, run := 0, 0; i < 8; i++ {
-		if run++; group(i) != 0 {
+		run++
+		if group(i) != 0 {
 			run = 0
 		} else if run > gapLength {
 			gapStart, gapLength = i-run+1, run

@@ -41,9 +41,11 @@ var resultTypes = map[schema.Type]byte{
 func (l *Layout) Query() string {
 	var names []string
 	for _, c := range l.Definition.Columns {
-		if names = append(names, wire.Identifier(c.Name)); readAsNumber(c) {
-			names[len(names)-1] = "CAST(" + wire.Identifier(c.Name) + " AS UNSIGNED)"
+		name := wire.Identifier(c.Name)
+		if readAsNumber(c) {
+			name = "CAST(" + name + " AS UNSIGNED)"
 		}
+		names = append(names, name)
 	}
 	return "SELECT " + strings.Join(names, ", ") + " FROM " + Quote(l.Name)
 }
@@ -64,7 +66,8 @@ func (l *Layout) KeyLayout() *Layout {
 	for n, i := range l.Table.Key {
 		key.Definition.Columns = append(key.Definition.Columns, l.Definition.Columns[i])
 		key.Table.Columns = append(key.Table.Columns, l.Table.Columns[i])
-		key.Table.Key, key.charsets = append(key.Table.Key, n), append(key.charsets, l.charsets[i])
+		key.Table.Key = append(key.Table.Key, n)
+		key.charsets = append(key.charsets, l.charsets[i])
 	}
 	return key
 }
@@ -77,10 +80,12 @@ func (l *Layout) Result(types []byte) (*Result, error) {
 	r := &Result{Decoders: Decoders{Layout: l}}
 	for i, c := range l.Definition.Columns {
 		width := resultWidths[types[i]]
-		if want, special := resultTypes[c.Type]; special && types[i] != want || !special && (width != 0) != readAsNumber(c) {
+		want, special := resultTypes[c.Type]
+		if special && types[i] != want || !special && (width != 0) != readAsNumber(c) {
 			return nil, fmt.Errorf("column %s of %s is no longer %s", c.Name, l.Name, c.Type)
 		}
-		r.widths, r.decoders = append(r.widths, width), append(r.decoders, l.resultDecoder(i, width))
+		r.widths = append(r.widths, width)
+		r.decoders = append(r.decoders, l.resultDecoder(i, width))
 		r.undecoded = append(r.undecoded, i)
 	}
 	return r, nil
@@ -168,7 +173,8 @@ func decodeResultTime(_ *change.Batch, v *change.Value) error {
 	var full [12]byte
 	copy(full[:], v.Bytes)
 	seconds := int64(cursor.Little(full[1:5]))*calendar.SecondsPerDay + clockSeconds(full[5:8])
-	if v.Int = seconds*1e9 + int64(cursor.Little(full[8:]))*1e3; full[0] != 0 {
+	v.Int = seconds*1e9 + int64(cursor.Little(full[8:]))*1e3
+	if full[0] != 0 {
 		v.Int = -v.Int
 	}
 	return nil

@@ -10,7 +10,8 @@ import (
 // extent says how long a cell is: a fixed size, or a length of prefix bytes in front.
 type extent struct {
 	size, prefix int
-	// tiny counts the signed TINYINT columns from this one on. They are too many and too simple for a call each, so splitting decodes them.
+	// tiny counts the signed TINYINT columns from this one on.
+	// They are too many and too simple for a call each, so splitting decodes them.
 	tiny int
 }
 
@@ -27,7 +28,8 @@ func (r *Rows) split(b *change.Batch, present []byte) []change.Value {
 		count -= bits.OnesCount8(present[len(present)-1] >> spare)
 	}
 	data, at := r.rest, (count+7)/8
-	if r.rest = nil; at > len(data) {
+	r.rest = nil
+	if at > len(data) {
 		return nil
 	}
 	cells, nulls := b.NewRow(len(extents)), data[:at]
@@ -51,7 +53,8 @@ func spreadNulls(b *change.Batch, nulls, present []byte, columns int) []byte {
 	all, n := b.Keep(append(b.Scratch, make([]byte, len(present))...)), 0
 	for i := range columns {
 		if bit(present, i) {
-			if n++; !bit(nulls, n-1) {
+			n++
+			if !bit(nulls, n-1) {
 				continue
 			}
 		}
@@ -74,7 +77,9 @@ func nextBit(bitmap []byte, from, end int) int {
 func splitCells(cells []change.Value, extents []extent, nulls, data []byte, at int) int {
 	for i := 0; i < len(cells) && at >= 0; i++ {
 		null := nextBit(nulls, i, len(cells))
-		if at, i = splitPresent(cells[i:null], extents[i:null], data, at), null; i < len(cells) {
+		at = splitPresent(cells[i:null], extents[i:null], data, at)
+		i = null
+		if i < len(cells) {
 			cells[i].Lend(nil)
 			cells[i].State = change.Null
 		}

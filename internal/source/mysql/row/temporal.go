@@ -69,7 +69,9 @@ func decodeTime(_ *change.Batch, v *change.Value) error {
 	tail := len(v.Bytes) - 3
 	signed := int64(cursor.Big(v.Bytes)) - 1<<(8*len(v.Bytes)-1)
 	size := max(signed, -signed)
-	if v.Int = packed.Seconds(size>>(8*tail))*1e9 + size&(1<<(8*tail)-1)*microsPerUnit[tail]*1e3; signed < 0 {
+	micros := size & (1<<(8*tail) - 1) * microsPerUnit[tail]
+	v.Int = packed.Seconds(size>>(8*tail))*1e9 + micros*1e3
+	if signed < 0 {
 		v.Int = -v.Int
 	}
 	return nil
@@ -86,6 +88,7 @@ func decodeOldTime(_ *change.Batch, v *change.Value) error {
 func decodeOldDateTime(b *change.Batch, v *change.Value) error {
 	digits := cursor.Little(v.Bytes)
 	date := int(digits / 1e6)
-	setDateTime(b, v, packed.Moment{Year: date / 10000, Month: date / 100 % 100, Day: date % 100, Seconds: decimalSeconds(int64(digits % 1e6))}, 0)
+	seconds := decimalSeconds(int64(digits % 1e6))
+	setDateTime(b, v, packed.Moment{Year: date / 10000, Month: date / 100 % 100, Day: date % 100, Seconds: seconds}, 0)
 	return nil
 }

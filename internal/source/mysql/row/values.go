@@ -151,7 +151,8 @@ func setTextDecoder(from *charset.Charset) decoder {
 
 // setDocument finishes every JSON value.
 func setDocument(b *change.Batch, v *change.Value, text []byte) {
-	switch v.Bytes = text; {
+	v.Bytes = text
+	switch {
 	case !utf8.Valid(text):
 		setHex(b, v)
 	case string(text) == "null":

@@ -239,12 +239,14 @@ func (a *alteration) dropConstraint(name string) {
 
 func (a *alteration) dropForeignKey(name string) (found bool) {
 	keys := a.table.ForeignKeys
-	switch i := slices.IndexFunc(keys, func(k ForeignKey) bool { return strings.EqualFold(k.Name, name) }); {
+	i := slices.IndexFunc(keys, func(k ForeignKey) bool { return strings.EqualFold(k.Name, name) })
+	namedByServer := strings.Contains(name, "_ibfk_")
+	switch {
 	case i >= 0:
 		a.table.ForeignKeys = slices.Delete(keys, i, i+1)
-	case len(keys) == 1 && strings.Contains(name, "_ibfk_"):
+	case namedByServer && len(keys) == 1:
 		a.table.ForeignKeys = nil
-	case slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.OnDelete || k.OnUpdate }) && strings.Contains(name, "_ibfk_"):
+	case namedByServer && slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.OnDelete || k.OnUpdate }):
 		a.fail("the server named this foreign key")
 	default:
 		return false
@@ -292,7 +294,7 @@ func (a *alteration) rename() {
 }
 
 // result is the table after the statement.
-func (a *alteration) result(databaseCharset string) (*Table, error) {
+func (a *alteration) result(databaseCharset, place string) (*Table, error) {
 	if a.err != nil {
 		return nil, a.err
 	}
@@ -314,8 +316,11 @@ func (a *alteration) result(databaseCharset string) (*Table, error) {
 		return nil, err
 	}
 	if a.convert != "" {
-		return t, t.convertColumns()
+		if err := t.convertColumns(); err != nil {
+			return nil, err
+		}
 	}
+	a.followDetails(place)
 	return t, nil
 }
 
@@ -329,11 +334,14 @@ func (a *alteration) editColumns() error {
 		t.Columns[i] = nil
 	}
 	for _, edit := range a.edits {
-		if i := a.old.Column(edit.replaces); edit.replaces != "" && (i < 0 || t.Columns[i] != a.old.Columns[i]) {
-			return fmt.Errorf("no column %s to change", edit.replaces)
-		} else if edit.replaces != "" {
-			t.Columns[i] = edit.Column
+		if edit.replaces == "" {
+			continue
 		}
+		i := a.old.Column(edit.replaces)
+		if i < 0 || t.Columns[i] != a.old.Columns[i] {
+			return fmt.Errorf("no column %s to change", edit.replaces)
+		}
+		t.Columns[i] = edit.Column
 	}
 	t.Columns = slices.DeleteFunc(t.Columns, func(c *Column) bool { return c == nil })
 	for _, edit := range a.edits {
@@ -358,10 +366,11 @@ func (a *alteration) editColumns() error {
 func (a *alteration) newNames(names []string) (after []string) {
 	for _, name := range names {
 		is := func(other string) bool { return strings.EqualFold(name, other) }
-		if i := slices.IndexFunc(a.edits, func(e columnEdit) bool { return e.replaces != "" && is(e.replaces) }); i >= 0 {
+		replacesIt := func(e columnEdit) bool { return e.replaces != "" && is(e.replaces) }
+		addsIt := func(e columnEdit) bool { return e.replaces == "" && is(e.Name) }
+		if i := slices.IndexFunc(a.edits, replacesIt); i >= 0 {
 			after = append(after, a.edits[i].Name)
-		} else if !slices.ContainsFunc(a.dropped, is) ||
-			slices.ContainsFunc(a.edits, func(e columnEdit) bool { return e.replaces == "" && is(e.Name) }) {
+		} else if !slices.ContainsFunc(a.dropped, is) || slices.ContainsFunc(a.edits, addsIt) {
 			after = append(after, name) // an index passes to a new column of the same name
 		}
 	}

@@ -19,8 +19,10 @@ func (p *parser) valueAttribute(d *columnDefinition) bool {
 		return true
 	}
 	switch {
-	case p.acceptAny("unsigned", "zerofill"):
+	case p.accept("unsigned"):
 		d.Unsigned = true
+	case p.accept("zerofill"):
+		d.Unsigned, d.declared.zerofill = true, true
 	case p.accept("not", "null", "enable"), p.accept("not", "null"):
 		d.NotNull = true
 	case p.accept("auto_increment"):

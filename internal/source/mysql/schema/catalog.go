@@ -30,6 +30,8 @@ type Doubt struct {
 	Cause string `json:"cause"`
 	// Before is the last definition that was known.
 	Before *Table `json:"before,omitempty"`
+	// Since is the place of the last statement that may have changed the columns.
+	Since string `json:"since,omitempty"`
 }
 
 // NewCatalog returns a catalog that knows nothing.
@@ -57,7 +59,9 @@ func (c Catalog) Define(name Name, definition *Table) {
 // KeepEarlier notes which definition the rows under a name were read by, if its present one is unknown.
 func (c Catalog) KeepEarlier(name Name, before *Table) {
 	if c.Tables[name] == nil && before != nil {
-		c.Unknown[name] = Doubt{c.Unknown[name].Cause, before}
+		doubt := c.Unknown[name]
+		doubt.Before = before
+		c.Unknown[name] = doubt
 	}
 }
 
@@ -72,7 +76,7 @@ func (c Catalog) Forget(name Name) {
 // doubt makes a definition unknown, so that the reader asks the server for it.
 func (c Catalog) doubt(name Name, s *Statement, cause error) {
 	statement := strings.Join(strings.Fields(strings.ToValidUTF8(s.Text, "?")), " ")
-	c.Unknown[name] = Doubt{fmt.Sprintf("cannot follow %.300q (%v)", statement, cause), c.Tables[name]}
+	c.Unknown[name] = Doubt{Cause: fmt.Sprintf("cannot follow %.300q (%v)", statement, cause), Before: c.Tables[name]}
 	c.Tables[name] = nil
 }
 
@@ -105,6 +109,12 @@ type Effect struct {
 // Apply advances the catalog over a statement. It follows the tables that it
 // has, and new ones in the databases for which follows holds.
 func (c Catalog) Apply(s *Statement, follows func(database string) bool) []Effect {
+	effects := c.apply(s, follows)
+	c.dateDoubts(s, effects)
+	return effects
+}
+
+func (c Catalog) apply(s *Statement, follows func(database string) bool) []Effect {
 	switch s.Kind {
 	case CreateTable:
 		return c.create(s, follows)
@@ -176,7 +186,7 @@ func (c Catalog) create(s *Statement, follows func(string) bool) []Effect {
 	if err != nil {
 		c.doubt(name, s, err)
 	} else {
-		c.Define(name, table)
+		c.Define(name, table.withNewIDs(name, s.Place))
 	}
 	if !s.Optional {
 		c.Untriggered[name] = true // with IF NOT EXISTS, it may be an old table that the user cannot see
@@ -215,7 +225,7 @@ func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effec
 		a.added.indexes = []Index{*s.index}
 	}
 	if before != nil {
-		if after, err := a.result(c.Charsets[name.Database]); err != nil {
+		if after, err := a.result(c.Charsets[name.Database], s.Place); err != nil {
 			c.doubt(name, s, err)
 		} else {
 			c.Define(name, after)
@@ -317,8 +327,9 @@ func (c Catalog) move(from, to Name, followed bool) {
 
 // editReferences keeps the foreign keys of children in step with their parent.
 func (c Catalog) editReferences(parent Name, edit func(*ForeignKey)) {
+	refersToParent := func(k ForeignKey) bool { return k.Parent == parent }
 	for name, child := range c.Tables {
-		if child == nil || !slices.ContainsFunc(child.ForeignKeys, func(k ForeignKey) bool { return k.Parent == parent }) {
+		if child == nil || !slices.ContainsFunc(child.ForeignKeys, refersToParent) {
 			continue
 		}
 		edited := child.clone()

@@ -41,7 +41,10 @@ var typeNames = func() map[string]Column {
 		"inet4":                             {Type: Inet4},
 		"inet6":                             {Type: Inet6},
 		"point":                             {Type: Geometry, Point: true},
-		"geometry linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection": {Type: Geometry},
+		"geometry linestring polygon":       {Type: Geometry},
+		"multipoint multilinestring":        {Type: Geometry},
+		"multipolygon":                      {Type: Geometry},
+		"geometrycollection geomcollection": {Type: Geometry},
 	} {
 		for spelling := range strings.FieldsSeq(spellings) {
 			names[spelling] = *column
@@ -54,6 +57,7 @@ var typeNames = func() map[string]Column {
 type columnDefinition struct {
 	*Column
 	constraints
+	declared            declaredType
 	primary, unique     bool
 	saysNull, generated bool
 	first               bool
@@ -62,9 +66,10 @@ type columnDefinition struct {
 
 func (p *parser) columnDefinition(database string) columnDefinition {
 	name := p.columnName()
-	isSerial := p.at("serial")
-	d := columnDefinition{Column: p.columnType()}
-	d.Name, d.unique = name, isSerial
+	var d columnDefinition
+	d.Column, d.declared = p.columnType()
+	d.Name = name
+	d.unique = d.declared.spelling == "serial"
 	for !p.atItemEnd() && !p.atPartitioning() {
 		p.columnAttribute(&d, database)
 	}
@@ -85,7 +90,7 @@ func (d *columnDefinition) addIndex(name string) {
 	d.indexes = append(d.indexes, Index{Name: name, Columns: []string{d.Name}, Unique: true})
 }
 
-func (p *parser) columnType() *Column {
+func (p *parser) columnType() (*Column, declaredType) {
 	national := p.accept("national")
 	spelling := p.keyword()
 	column, known := typeNames[spelling]
@@ -113,17 +118,21 @@ func (p *parser) columnType() *Column {
 	}
 	if c.Type == Enum || c.Type == Set {
 		p.labels(c)
-	} else if numbers := p.numbers(); numbers != nil {
+		return c, declaredType{spelling: spelling}
+	}
+	numbers := p.numbers()
+	if numbers != nil {
 		c.setSize(numbers)
 	}
-	return c
+	return c, declaredType{spelling: spelling, numbers: numbers}
 }
 
 func (c *Column) setSize(numbers []int) {
 	const floatBits = 24
 	switch c.Type {
 	case Decimal:
-		if c.Length = cmp.Or(numbers[0], c.Length); len(numbers) > 1 {
+		c.Length = cmp.Or(numbers[0], c.Length)
+		if len(numbers) > 1 {
 			c.Scale = numbers[1]
 		}
 	case Bit:

@@ -119,10 +119,10 @@ func mayStandFor(shown, text string) bool {
 	return matches
 }
 
-// UpdatedTo returns the server's description, with what t knows better: the characters that the server
-// shows as ?. Columns that have not changed are shared with t, and if nothing has, the result is t.
+// UpdatedTo returns the server's description, with what t knows better: ids, and the characters that the
+// server shows as ?. Columns that have not changed are shared with t, and if nothing has, the result is t.
 func (t *Table) UpdatedTo(described *Table) *Table {
-	updated := described.clone()
+	updated := t.lendIDs(described).clone()
 	for i, c := range described.Columns {
 		if at := t.Column(c.Name); at >= 0 {
 			updated.Columns[i] = t.Columns[at].updatedTo(*c)

@@ -30,10 +30,12 @@ func ParseDefinition(sql string, d Dialect) (*Table, error) {
 func (p parser) tableBody(database, databaseCharset string) (*Table, error) {
 	t := &Table{}
 	var added constraints
+	var defined []columnDefinition
 	p.expect("(")
-	for more := true; more && p.err == nil; more = p.accept(",") {
+	for more := true; more; more = p.err == nil && p.accept(",") {
 		if !p.constraint(&added, database) {
 			d := p.columnDefinition(database)
+			defined = append(defined, d)
 			t.Columns = append(t.Columns, d.Column)
 			added.extend(d.constraints)
 		}
@@ -51,7 +53,13 @@ func (p parser) tableBody(database, databaseCharset string) (*Table, error) {
 		return nil, p.err
 	}
 	t.adopt(added)
-	return t, p.settle(t, t.Columns, databaseCharset)
+	if err := p.settle(t, t.Columns, databaseCharset); err != nil {
+		return nil, err
+	}
+	for _, d := range defined {
+		t.setDetail(d.Name, Detail{Native: p.nativeType(d.Column, d.declared)})
+	}
+	return t, nil
 }
 
 func (p *parser) atPartitioning() bool {

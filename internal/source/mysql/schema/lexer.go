@@ -137,7 +137,8 @@ func (l *lexer) skipBlank() {
 		case strings.HasPrefix(rest, "*/"):
 			l.take(2) // the end of a comment whose content counted
 		case strings.HasPrefix(rest, "/*"):
-			if l.take(2); !l.entersVersionedComment() {
+			l.take(2)
+			if !l.entersVersionedComment() {
 				_, l.rest, _ = strings.Cut(l.rest, "*/")
 			}
 		default:
@@ -163,7 +164,9 @@ func (l *lexer) entersVersionedComment() bool {
 	return true
 }
 
-var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`}
+var escapes = map[byte]string{
+	'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`,
+}
 
 func (l *lexer) quoted(closer byte, backslashes bool) string {
 	var out strings.Builder

@@ -98,7 +98,8 @@ func (p *parser) skip() {
 		} else if p.at(")") {
 			depth--
 		}
-		if p.advance(); depth <= 0 {
+		p.advance()
+		if depth <= 0 {
 			return
 		}
 	}
@@ -181,9 +182,10 @@ func (p *parser) numbers() (found []int) {
 	}
 	for more := true; more; more = p.accept(",") {
 		n, err := strconv.Atoi(p.advance().text)
-		if found = append(found, n); err != nil {
+		if err != nil {
 			p.fail("expected a number")
 		}
+		found = append(found, n)
 	}
 	p.expect(")")
 	return found

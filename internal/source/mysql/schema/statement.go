@@ -52,6 +52,9 @@ type Statement struct {
 	Fills bool
 	// DeletesAll marks a DELETE that names one table and nothing else.
 	DeletesAll bool
+	// Place is for the caller to set. It tells this point of the log from every other, and is the same in
+	// each replay. Without it, the columns that the statement makes get no ids.
+	Place string
 
 	sequence bool
 	replaces bool

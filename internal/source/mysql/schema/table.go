@@ -1,6 +1,6 @@
 // Package schema follows table definitions through the DDL of MySQL and
-// MariaDB. It reads only what decides a row's values and key. What it does not
-// understand makes a definition unknown, never a guess.
+// MariaDB. It reads what decides a row's values and key, and each column's identity and
+// declared type. What it does not understand makes a definition unknown, never a guess.
 package schema
 
 import (
@@ -157,6 +157,8 @@ type Table struct {
 	Engine string `json:"engine,omitempty"`
 	// Union lists the tables whose rows a Merge table shows.
 	Union []Name `json:"union,omitempty"`
+	// Details is by column name. Early states have none.
+	Details map[string]Detail `json:"details,omitempty"`
 }
 
 // The engines whose changes the log shows in a way of their own.
@@ -237,6 +239,8 @@ func (t *Table) KeyColumns() (columns []*Column) {
 
 func (t *Table) clone() *Table {
 	c := *t
-	c.Columns, c.Indexes, c.ForeignKeys = slices.Clone(t.Columns), slices.Clone(t.Indexes), slices.Clone(t.ForeignKeys)
+	c.Columns = slices.Clone(t.Columns)
+	c.Indexes = slices.Clone(t.Indexes)
+	c.ForeignKeys = slices.Clone(t.ForeignKeys)
 	return &c
 }
