@@ -23,6 +23,10 @@ func (d *ddlTrial) judgeColumns(definition *schema.Table) {
 		if c.Type.Kind == change.JSON {
 			length = "0"
 		}
+		converted := strings.Contains(strings.Join(d.history, ";"), "CONVERT TO")
+		if c.Native == "" && converted && definition.Columns[i].Type == schema.Text {
+			native = "" // only the server can tell the size of a text that is changed and converted at once
+		}
 		got := fmt.Sprintln(c.Name, c.NotNull, c.Native, c.Length)
 		if want := fmt.Sprintln(*listed[i][0], *listed[i][1] == "1", native, length); got != want {
 			d.t.Errorf("\n got %swant %s%s", got, want, strings.Join(d.history, ";\n"))

@@ -19,7 +19,9 @@ func TestMySQLLoginMethods(t *testing.T) {
 		identified := "IDENTIFIED WITH %s BY '%s'"
 		switch kind {
 		case testenv.MariaDB:
-			options = append(options, "--plugin-load-add=auth_ed25519")
+			withPlugins, err := testenv.EncryptionOptions(t.TempDir()) // these name the folder of all plugins
+			must(t, err)
+			options = append(append(options, withPlugins...), "--plugin-load-add=auth_ed25519")
 			methods, identified = []string{"mysql_native_password", "ed25519"}, "IDENTIFIED VIA %s USING PASSWORD('%s')"
 		case testenv.MySQL57:
 			methods = []string{"mysql_native_password"}

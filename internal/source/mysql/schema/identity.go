@@ -141,7 +141,11 @@ func (a *alteration) followDetails(place string) {
 		} else {
 			detail.ID = newID(place, a.name, c.Name)
 		}
-		if edit.declared.spelling != "" {
+		switch {
+		case edit.declared.spelling == "":
+		case c.Type == Text && edit.replaces != "" && a.convert != "" && a.isMySQL8():
+			detail.Native = "" // the server sizes it by the column that it replaces
+		default:
 			detail.Native = a.nativeType(c, edit.declared)
 		}
 		t.setDetail(c.Name, detail)

@@ -67,7 +67,7 @@ func (p *parser) nativeType(c *Column, d declaredType) string {
 			return sized(string(c.Type), c.Scale)
 		}
 	case Char, Varchar, Text:
-		return nativeString(c, d)
+		return p.nativeString(c, d)
 	case Vector:
 		const defaultDimensions = 2048
 		return sized("vector", d.number(defaultDimensions))
@@ -139,9 +139,12 @@ func (p *parser) displayWidth(c *Column, d declaredType) []int {
 	return nil
 }
 
+// isMySQL8 holds for later versions too.
+func (d Dialect) isMySQL8() bool { return !d.MariaDB && d.Version >= 80000 }
+
 func (p *parser) nativeGeometry(d declaredType) string {
 	isCollection := d.spelling == "geometrycollection" || d.spelling == "geomcollection"
-	if isCollection && !p.described && !p.MariaDB && p.Version >= 80000 {
+	if isCollection && !p.described && p.isMySQL8() {
 		return "geomcollection"
 	}
 	return d.spelling
@@ -163,7 +166,7 @@ func textSizeFor(bytes int64) textSize {
 	return textSizes[i]
 }
 
-func nativeString(c *Column, d declaredType) string {
+func (p *parser) nativeString(c *Column, d declaredType) string {
 	fixed, varying, large := "char", "varchar", "text"
 	if c.Charset == Binary {
 		fixed, varying, large = "binary", "varbinary", "blob"
@@ -177,7 +180,7 @@ func nativeString(c *Column, d declaredType) string {
 		return "medium" + large
 	case d.spelling == "json":
 		return "long" + large
-	case d.number(0) > 0:
+	case d.number(0) > 0, d.numbers != nil && p.isMySQL8():
 		return textSizeFor(int64(d.number(0))*longestCharacter(c.Charset)).prefix + large
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(d.spelling, "text"), "blob") + large
