@@ -3,93 +3,126 @@ package mysql
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
+	"encoding/json"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
 
-// visit returns a reader that only asks questions. The caller closes it, also after an error.
-func (s *Source) visit(ctx context.Context) (r *reader, err error) {
-	r = newReader(s)
-	r.visiting = true
-	if r.control, err = s.dial(ctx); err != nil {
-		return r, err
-	}
-	if r.server, err = inspect(r.control); err == nil {
-		s.inspected.Store(r.server)
-	}
-	return r, err
-}
-
-// Describe implements source.Catalog.
-func (s *Source) Describe(ctx context.Context, database, _, table string) (*change.Table, error) {
-	r, err := s.visit(ctx)
-	defer r.close()
-	name := schema.Name{Database: cmp.Or(database, s.config.Database), Table: table}
-	if err != nil || name.Database == "" || table == "" {
+// visit returns a reader that only asks questions. The caller disconnects it.
+func (s *Source) visit(ctx context.Context) (*reader, error) {
+	r := newReader(s, nil, nil)
+	r.log.visiting = true
+	if err := r.session.connect(ctx); err != nil {
+		r.disconnect()
 		return nil, err
 	}
-	definition, err := r.describe(name)
+	return r, nil
+}
+
+// Describe implements source.Catalog. Its columns have no ids, which only a run's history gives.
+func (s *Source) Describe(ctx context.Context, database, _, table string) (*change.Table, error) {
+	r, err := s.visit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer r.disconnect()
+	name := schema.Name{Database: cmp.Or(database, s.config.Database), Table: table}
+	if name.Database == "" || table == "" {
+		return nil, nil
+	}
+	definition, err := r.dictionary.describe(name)
 	if definition == nil {
 		return nil, err
 	}
-	return row.TableOf(s.System(), name, definition), err
+	return row.TableOf(s.lookups.System(), name, definition), err
 }
 
-// Tables implements source.Database.
+// Tables implements source.Database. As with Describe, the columns have no ids.
 func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
 	r, err := s.visit(ctx)
-	defer r.close()
 	if err != nil {
 		return nil, err
 	}
-	names, err := r.listTables()
+	defer r.disconnect()
+	names, err := r.selection.listSelected()
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(names, schema.Name.Compare)
-	for _, name := range slices.DeleteFunc(names, func(n schema.Name) bool { return !r.selects(n) }) {
-		if definition, err := r.describe(name); err != nil {
+	for _, name := range names {
+		definition, err := r.dictionary.describe(name)
+		if err != nil {
 			return nil, err
-		} else if definition != nil {
-			tables = append(tables, row.TableOf(s.System(), name, definition))
+		}
+		if definition != nil {
+			tables = append(tables, row.TableOf(s.lookups.System(), name, definition))
 		}
 	}
 	return tables, nil
 }
 
+// Captured implements source.Database.
+func (*Source) Captured(saved *source.Saved) (names []pattern.Name, err error) {
+	var known knownTables
+	err = json.Unmarshal(saved.Schemas, &known)
+	for name := range known.Captured {
+		names = append(names, patternName(name))
+	}
+	return names, err
+}
+
 // Recognizes implements source.Database.
 func (s *Source) Recognizes(ctx context.Context, saved *source.Saved) (bool, error) {
 	r, err := s.visit(ctx)
-	defer r.close()
 	if err != nil {
 		return false, err
 	}
-	if err := r.restore(saved); err != nil {
+	defer r.disconnect()
+	log, server := r.log, r.session.server
+	if err := restoreCheckpoint(saved, log, r.tables); err != nil {
 		return false, err
 	}
-	same := r.at.Server == r.server.identity
-	if same && !r.server.MariaDB {
+	if log.at.Server == server.identity && !server.MariaDB {
 		return true, nil
 	}
-	if err := r.mendEncryptedPosition(); err != nil {
+	if err := log.mendEncryptedPosition(); err != nil {
 		return false, err
 	}
-	byGTID, err := r.chooseResume()
-	if _, unusable := errors.AsType[source.UnusableError](err); unusable {
+	byGTID, err := log.chooseResume()
+	switch {
+	case isUnusable(err):
 		return false, nil
-	} else if err != nil || byGTID {
-		return err == nil, err
+	case err != nil:
+		return false, err
+	case byGTID:
+		return true, nil
 	}
 	// Many MariaDB servers share an id, but hardly the second in which a file of the log was begun.
-	err = r.scanLog(ctx, filePosition{r.at.File, binlog.FirstOffset}, r.at.filePosition, func(_ *binlog.Event, stream *binlog.Stream, _ filePosition) (bool, error) {
-		same = stream.FileCreated == 0 || stream.FileCreated == r.at.FileCreated
-		return stream.FileCreated == 0, nil
-	})
-	return same, err
+	created, err := log.fileCreated(ctx, log.at.filePosition)
+	return created == 0 || created == log.at.FileCreated, err
+}
+
+// Mark implements source.Marker.
+func (s *Source) Mark(ctx context.Context, database, table string) (func(*source.Saved) (bool, error), error) {
+	r, err := s.visit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer r.disconnect()
+	end, err := r.session.logEnd()
+	if err != nil {
+		return nil, err
+	}
+	identity := r.session.server.identity
+	name := schema.Name{Database: database, Table: table}
+	return func(saved *source.Saved) (bool, error) {
+		var stored checkpoint
+		if err := saved.Load(&stored, &knownTables{}); err != nil {
+			return false, err
+		}
+		return stored.Server == identity && stored.reached(end) && stored.Pending[name] == nil, nil
+	}, nil
 }

@@ -2,205 +2,132 @@ package mysql
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
-	"github.com/plainrow/plainrow/internal/source/mysql/row"
-	"github.com/plainrow/plainrow/internal/source/mysql/schema"
-	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
 
+// follower moves the position through the log. Nothing else moves it while the log is open.
+type follower struct {
+	options *source.Options
+	session *session
+	log     *logReader
+	tables  *tables
+	window  *window
+	output  *output
+
+	assembler *assembler
+	prepared  *preparedXA
+	committer *committer
+}
+
 // step reads the log to the next point between transactions.
-func (r *reader) step(ctx context.Context) error {
+func (f *follower) step(ctx context.Context) error {
 	for {
-		// Handing on what there is before waiting, or before a large transaction, keeps a quiet stream prompt, with no timer.
-		if r.moved && !r.torn && (!r.stream.Buffered() || r.assembler.active && r.assembler.current.rows.size() > source.BlockSize) {
-			if err := r.flush(); err != nil {
+		// Handing on what there is before waiting, or before a large transaction, keeps a quiet stream prompt.
+		if f.output.mayReport() && (!f.log.stream.Buffered() || f.assembler.isInLargeTransaction()) {
+			if err := f.output.flush(); err != nil {
 				return err
 			}
 		}
-		at := streamPosition(r.stream)
-		e, err := r.stream.Next()
+		e, start, err := f.log.next()
 		if err != nil {
-			if err = r.explainLogError(err); r.transactions == 0 && r.options.Start.Mode == source.StartPosition && !wire.IsLost(err) {
-				return fmt.Errorf("%w; is the position the source_position of a record?", err)
-			}
 			return err
 		}
-		if e.Type == binlog.Incident && len(r.tables.delivering()) > 0 {
-			return source.Unusable("the server reports at %s that changes are missing from its log", at)
+		if e.Type == binlog.Incident && len(f.tables.delivering()) > 0 {
+			return source.Unusable("the server reports at %s that changes are missing from its log", start)
 		}
-		if e.MarksServerStart() {
-			r.temporary = nil
-		}
-		if e.Type == binlog.PreviousGTIDs && r.gtids == nil && r.server.hasGTIDs() {
-			if err := r.learnGTIDsAtFileStart(e); err != nil {
-				return err
-			}
-		}
-		if ended, err := r.assembler.add(e, at); err != nil {
+		ended, err := f.assembler.add(e, start)
+		if err != nil {
 			return err
-		} else if ended {
-			return r.finish(ctx, &r.assembler.current)
 		}
-		if !r.assembler.active {
-			if r.moveOn(); e.Type == binlog.Heartbeat {
-				return r.postIdle()
-			}
-			return nil
+		if ended {
+			return f.finish(ctx, &f.assembler.current)
+		}
+		if !f.assembler.inside {
+			return f.passLoneEvent(e)
 		}
 	}
 }
 
-func (r *reader) advanceTo(ctx context.Context, target filePosition) error {
-	for !r.at.reached(target) {
-		if err := r.step(ctx); err != nil {
+func (f *follower) passLoneEvent(e *binlog.Event) error {
+	f.moveOn()
+	// The server only sends a heartbeat when it has nothing else. One with more behind it is old.
+	if e.Type == binlog.Heartbeat && !f.log.stream.Buffered() {
+		return f.output.postIdle()
+	}
+	return nil
+}
+
+func (f *follower) moveOn() {
+	if f.log.moveOn() {
+		f.output.stateChanged()
+	}
+}
+
+func (f *follower) advanceTo(ctx context.Context, target filePosition) error {
+	for !f.log.at.reached(target) {
+		if err := f.step(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) catchUp(ctx context.Context) error {
+// catchUp reads the log to where it ends at the time of the call.
+func (f *follower) catchUp(ctx context.Context) error {
 	asked := time.Now()
-	end, err := r.logEnd()
-	if err == nil {
-		err = r.advanceTo(ctx, end)
+	end, err := f.session.logEnd()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		r.through = max(r.through, asked.UnixMilli())
+	if err := f.advanceTo(ctx, end); err != nil {
+		return err
 	}
-	return err
-}
-
-func (r *reader) moveOn() {
-	if at := streamPosition(r.stream); at != r.at.filePosition {
-		r.at.filePosition, r.at.FileCreated, r.moved = at, r.stream.FileCreated, true
-		r.at.ByGTID = r.at.ByGTID && !at.reached(r.byGTIDUntil)
-	}
+	f.output.through = max(f.output.through, asked.UnixMilli())
+	return nil
 }
 
 // finish acts on a transaction that has ended, and moves past it.
-func (r *reader) finish(ctx context.Context, t *transaction) (err error) {
-	id, millis, temporary := t.ID, t.Millis, t.temporary
+func (f *follower) finish(ctx context.Context, t *transaction) (err error) {
+	// A prepared transaction is taken out of t.
+	id, millis, temporary := t.origin.ID, t.origin.Millis, t.temporary
 	switch t.outcome {
 	case committed:
-		err = r.commit(ctx, t)
+		err = f.committer.commit(ctx, t)
 	case rolledBack:
-		err = r.applyWrites(ctx, t) // a table without transactions keeps what a statement wrote
+		err = f.committer.applyWrites(ctx, t) // a table without transactions keeps what a statement wrote
 	case xaPrepared:
-		err = r.keepPrepared(r.assembler.take())
-	default:
-		err = r.finishPrepared(ctx, t)
+		err = f.prepared.keep(f.assembler.take())
+	case xaCommitted:
+		err = f.commitPrepared(ctx, t)
+	case xaRolledBack:
+		f.prepared.forget(t.xaID)
+	case undecided:
 	}
 	if err != nil {
 		return err
 	}
-	if id.Number == 0 {
-		r.gtids = nil
-	} else if r.gtids != nil {
-		r.gtids.Add(id)
-	}
-	r.transactions, r.through = r.transactions+1, millis
-	r.temporary = temporary
-	r.moveOn()
-	r.torn = false
-	if r.dropped != nil || r.block != nil && (r.block.continues || r.block.size >= source.BlockSize) {
-		return r.flush()
-	}
-	return nil
+	f.log.pass(id, temporary)
+	f.moveOn()
+	return f.output.endTransaction(millis)
 }
 
-// commit does all that may need the server before it hands on the first row,
-// so that a lost connection never leaves half a transaction behind.
-func (r *reader) commit(ctx context.Context, t *transaction) error {
-	if err := r.learnModels(ctx, t.ddl); err != nil {
-		return err
-	}
-	if err := r.applyWrites(ctx, t); err != nil {
-		return err
-	}
-	for i, statement := range t.ddl {
-		statement.Place = t.place(i)
-		if err := r.applyDDL(statement, t); err != nil {
-			return err
-		}
-	}
-	for _, name := range t.shared {
-		if err := r.checkSharers(name, r.tables.sharers(name), t.start); err != nil {
-			return err
-		}
-	}
-	for _, table := range t.tables {
-		if err := r.route(ctx, table); err != nil {
-			return err
-		}
-	}
-	if err := r.checkCascades(ctx, t); err != nil {
-		return err
-	}
-	for _, table := range t.tables {
-		// A cascade may have begun a table's snapshot anew.
-		table.progress = r.tables.pending[table.name]
-		table.emits = table.emits && table.progress.delivers()
-	}
-	r.torn = true
-	return t.rows.each(func(kind binlog.Type, number int, body []byte) error {
-		table := t.tables[number]
-		if r.window != nil {
-			r.window.record(table, kind, body, r.transactions+1)
-		}
-		if !table.emits {
-			return nil
-		}
-		return r.addRows(t, table.image, table.progress, kind, body)
-	})
-}
-
-func (r *reader) addRows(t *transaction, image *row.Image, p *progress, kind binlog.Type, body []byte) error {
-	b := r.openBlock()
-	b.add(blockEvent{image: image, progress: p, kind: kind}, &t.origin, body)
-	if b.size < 2*source.BlockSize {
+// commitPrepared gives the rows of an XA transaction the position of its commit.
+func (f *follower) commitPrepared(ctx context.Context, end *transaction) error {
+	if !f.prepared.has(end.xaID) && len(f.tables.delivering()) == 0 {
+		f.window.spoilAll() // only a read that is under way could have wanted its rows
 		return nil
 	}
-	r.block = nil
-	r.openBlock().continues = true
-	return r.emit(source.Unit{Rows: b})
-}
-
-func (r *reader) addTruncate(name schema.Name, at *origin) {
-	r.openBlock().add(blockEvent{truncated: r.layouts.truncated(r.System(), name)}, at, nil)
-	r.moved = true
-}
-
-func (r *reader) openBlock() *logBlock {
-	if r.block == nil {
-		r.block = newLogBlock(r.Source)
+	t, err := f.prepared.find(ctx, end)
+	if err != nil {
+		return err
 	}
-	return r.block
-}
-
-func (r *reader) flush() error {
-	if !r.moved && r.block == nil {
-		return nil
+	t.origin = end.origin
+	if err := f.committer.commit(ctx, t); err != nil {
+		return err
 	}
-	return r.send(false)
-}
-
-// barrier flushes, and has the checkpoint stored before anything later is written.
-func (r *reader) barrier() error { return r.send(true) }
-
-func (r *reader) send(barrier bool) error {
-	unit := source.Unit{Checkpoint: r.checkpoint(), Barrier: barrier, Through: r.through}
-	if r.block != nil {
-		unit.Rows = r.block
-	}
-	unit.Dropped, r.dropped = r.dropped, nil
-	r.block, r.moved, r.through = nil, false, 0
-	if err := r.emit(unit); err != nil {
-		return fmt.Errorf("the output has stopped: %w", err)
-	}
+	f.prepared.forget(end.xaID)
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 // server is what was learnt of a server on connecting.
 type server struct {
 	schema.Dialect
+	// identity tells it from other servers, and is stored with the position.
 	identity string
 	// account is the user as GRANT spells it.
 	account string
@@ -36,13 +37,14 @@ func identify(conn *wire.Conn) (string, error) {
 	return conn.Value("SELECT @@GLOBAL.server_uuid")
 }
 
-func inspect(conn *wire.Conn) (s *server, err error) {
+func inspectServer(conn *wire.Conn) (s *server, err error) {
 	s = &server{variables: map[string]string{}, charsets: map[int]string{}}
 	if s.identity, err = identify(conn); err != nil {
 		return nil, err
 	}
-	rows, err := conn.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin', 'binlog_format',
-		'binlog_row_image', 'gtid_mode', 'log_slave_updates', 'log_replica_updates', 'binlog_order_commits',
+	rows, err := conn.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin',
+		'binlog_format', 'binlog_row_image', 'gtid_mode', 'log_slave_updates', 'log_replica_updates',
+		'binlog_order_commits',
 		'lower_case_table_names', 'innodb_native_foreign_keys', 'binlog_expire_logs_seconds', 'expire_logs_days',
 		'binlog_expire_logs_auto_purge', 'explicit_defaults_for_timestamp', 'partial_revokes', 'encrypt_binlog',
 		'binlog_storage_engine', 'wsrep_on', 'basedir', 'aurora_version', 'rds_release_date')`)
@@ -57,7 +59,9 @@ func inspect(conn *wire.Conn) (s *server, err error) {
 		return nil, fmt.Errorf("cannot read the server's version %q", s.variables["version"])
 	}
 	s.Dialect = schema.Dialect{
-		MariaDB: isMariaDB(conn), Version: major*10000 + minor*100 + patch, FoldNames: s.variables["lower_case_table_names"] != "0",
+		MariaDB:   isMariaDB(conn),
+		Version:   major*10000 + minor*100 + patch,
+		FoldNames: s.variables["lower_case_table_names"] != "0",
 	}
 	if rows, err = conn.Query("SELECT CURRENT_USER(), JSON_ARRAY(1e0)"); err != nil {
 		return nil, err
@@ -135,7 +139,8 @@ type requirement struct {
 func (s *server) requirements(conn *wire.Conn, database string) []requirement {
 	if s.variables["log_bin"] != "ON" || s.variables["server_id"] == "0" {
 		return []requirement{{"log_bin", "", errors.New("the server keeps no binary log that can be read; " +
-			"put log_bin=binlog, binlog_format=ROW and server_id=1 under [mysqld] in its configuration, and restart it")}}
+			"put log_bin=binlog, binlog_format=ROW and server_id=1 under [mysqld] in its configuration, " +
+			"and restart it")}}
 	}
 	if engine := s.variables["binlog_storage_engine"]; engine != "" {
 		return []requirement{{"binlog_storage_engine", engine, fmt.Errorf("the server keeps its binary log in %s, "+
@@ -145,15 +150,20 @@ func (s *server) requirements(conn *wire.Conn, database string) []requirement {
 	for _, setting := range [][2]string{{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}} {
 		need := requirement{subject: setting[0], found: s.variables[setting[0]]}
 		if need.found != setting[1] {
-			need.unmet = fmt.Errorf("%s is %s; run: %s and let the application reconnect", need.subject, need.found, s.fix(need.subject, "'"+setting[1]+"'"))
+			fix := s.fix(need.subject, "'"+setting[1]+"'")
+			need.unmet = fmt.Errorf("%s is %s; run: %s and let the application reconnect",
+				need.subject, need.found, fix)
 		}
 		all = append(all, need)
 	}
 	status, err := conn.Query(s.statusQuery())
 	if wire.HasCode(err, wire.PrivilegeNeeded) {
-		err = s.lacks("REPLICATION SLAVE, REPLICATION CLIENT", "*.*", errors.New("the user may not see the log's position"))
+		denied := errors.New("the user may not see the log's position")
+		err = s.lacks("REPLICATION SLAVE, REPLICATION CLIENT", "*.*", denied)
 	} else if err == nil && len(status) > 0 {
-		all = append(all, requirement{"log filters", "none leaves out a captured database", checkFilters(status[0][2], status[0][3], database)},
+		only, ignored := status[0][2], status[0][3]
+		all = append(all,
+			requirement{"log filters", "none leaves out a captured database", checkFilters(only, ignored, database)},
 			requirement{"replica", "the server is none, or logs what it replicates", s.checkReplica(conn)})
 	}
 	return append(all, requirement{"REPLICATION CLIENT", "granted", err})
@@ -206,7 +216,8 @@ func (s *server) checkReplica(conn *wire.Conn) error {
 		isReplica = len(rows) > 0 && rows[0][1] != "0"
 	}
 	if isReplica {
-		return errors.New("this replica does not log what it replicates; put log_slave_updates=ON in its configuration and restart it, or read from its source")
+		return errors.New("this replica does not log what it replicates; " +
+			"put log_slave_updates=ON in its configuration and restart it, or read from its source")
 	}
 	return err
 }

@@ -37,12 +37,12 @@ func TestAliyunsRowID(t *testing.T) {
 		{"", "a INT", false},
 	} {
 		r := offlineReader(nil)
-		r.server.variables["rds_release_date"] = c.release
-		definition, err := schema.ParseDefinition("CREATE TABLE t ("+c.columns+")", r.server.Dialect)
+		r.session.server.variables["rds_release_date"] = c.release
+		definition, err := schema.ParseDefinition("CREATE TABLE t ("+c.columns+")", r.session.server.Dialect)
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = r.imageWithHidden(schema.Name{Database: "d", Table: "t"}, withRowID, definition)
+		_, err = r.follower.committer.router.images.withHiddenColumns(schema.Name{Database: "d", Table: "t"}, withRowID, definition)
 		if (err == nil) != c.fits {
 			t.Errorf("%+v: %v", c, err)
 		}

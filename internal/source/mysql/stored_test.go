@@ -5,7 +5,6 @@ import (
 
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 	"github.com/plainrow/plainrow/internal/testenv/statetest"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
@@ -13,11 +12,13 @@ import (
 // mustRestoreWhole fails if a reader loses any of the stored position or schemas.
 func mustRestoreWhole(t *testing.T, stored state.State) {
 	t.Helper()
-	r := reader{session: session{server: &server{Dialect: schema.Dialect{MariaDB: true}}}}
-	if err := r.restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas}); err != nil {
+	r := offlineReader(nil)
+	r.session.server.MariaDB = true
+	saved := &source.Saved{Position: stored.Position, Schemas: stored.Schemas}
+	if err := restoreCheckpoint(saved, r.log, r.tables); err != nil {
 		t.Fatal(err)
 	}
-	again, _ := r.checkpoint().Save()
+	again, _ := newCheckpoint(r.log, r.tables).Save()
 	statetest.MustKeep(t, stored.Position, again.Position)
 	statetest.MustKeep(t, stored.Schemas, again.Schemas)
 }

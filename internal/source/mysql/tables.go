@@ -1,12 +1,12 @@
 package mysql
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
-	"sync"
 
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
 // knownTables is the large part of a checkpoint, which only DDL changes.
@@ -17,66 +17,67 @@ type knownTables struct {
 	Left map[schema.Name]bool `json:"left"`
 }
 
-// progress is how far a table's snapshot has come. It never changes once it is set.
+// progress is how far a table's snapshot has come, as the state stores it. See snapshot.Progress.
 type progress struct {
-	// OwesTruncate says that the output holds rows that a t must void first.
-	OwesTruncate bool     `json:"owes_truncate,omitempty"`
-	Order        keyOrder `json:"order,omitempty"`
-	// Done is the highest key that is delivered, and empty at first.
-	Done string `json:"done,omitempty"`
-	// Reach is the highest key that a crash may have left in an at-least-once output.
-	Reach string `json:"reach,omitempty"`
+	OwesTruncate bool `json:"owes_truncate,omitempty"`
+	// Order is that of the keys Done and Reach.
+	Order keyOrder `json:"order,omitempty"`
+	Done  string   `json:"done,omitempty"`
+	Reach string   `json:"reach,omitempty"`
 }
 
-// delivers reports whether changes in the log may be wanted. A table with no progress is past its snapshot.
-func (p *progress) delivers() bool { return p == nil || p.Done != "" || p.Reach != "" }
+// Progress implements snapshot.Stored.
+func (p *progress) Progress() snapshot.Progress[string] {
+	return snapshot.Progress[string]{OwesTruncate: p.OwesTruncate, Done: p.Done, Reach: p.Reach}
+}
 
-// tables is what the reader knows of all tables at its position.
+// tables is what is known of all tables at the position. It asks no server.
+//
+// A table that is captured is in one of three states. At first it is pending, and none of its changes is wanted.
+// Once its snapshot has delivered some keys, so are the changes to those. In the end it is not pending, and all are.
 type tables struct {
-	known   knownTables
-	pending map[schema.Name]*progress
+	// Whoever changes known must call changed.
+	known knownTables
+	// pending holds only captured tables.
+	pending snapshot.Tracker[schema.Name, string, *progress]
 
-	// Checkpoints share these copies until something changes.
-	frozenKnown   func() ([]byte, error)
-	frozenPending map[schema.Name]*progress
-	// These are derived from known when they are needed.
-	watched   map[schema.Name][]cascade
-	sharing   map[schema.Name][]schema.Name
+	frozen  source.SchemasCache
+	derived derivedTables
+	// forgotten counts the tables that have gone since the last shrink.
+	forgotten int
+}
+
+// derivedTables is worked out from knownTables. Each map is nil until it is needed.
+type derivedTables struct {
+	cascades  map[schema.Name][]cascade
+	sharers   map[schema.Name][]schema.Name
 	databases map[string]bool
 }
 
-func newTables() tables {
-	return tables{known: knownTables{schema.NewCatalog(), map[schema.Name]bool{}, map[schema.Name]bool{}}, pending: map[schema.Name]*progress{}}
+func newTables() *tables {
+	return &tables{known: knownTables{schema.NewCatalog(), map[schema.Name]bool{}, map[schema.Name]bool{}}}
 }
 
-func (t *tables) changed() { t.frozenKnown, t.watched, t.sharing, t.databases = nil, nil, nil, nil }
+func (t *tables) reset() { *t = *newTables() }
 
-// has reports whether a table is captured.
-func (t *tables) has(name schema.Name) bool { return t.known.Captured[name] }
-
-func (t *tables) captured() []schema.Name {
-	return slices.SortedFunc(maps.Keys(t.known.Captured), schema.Name.Compare)
+func (t *tables) changed() {
+	t.frozen.Changed()
+	t.derived = derivedTables{}
 }
 
-func (t *tables) capturesIn(database string) bool {
-	if t.databases == nil {
-		t.databases = map[string]bool{}
-		for name := range t.known.Captured {
-			t.databases[name.Database] = true
-		}
-	}
-	return t.databases[database]
+func (t *tables) freeze() source.Schemas {
+	return t.frozen.Freeze(func() any {
+		return knownTables{t.known.Clone(), maps.Clone(t.known.Captured), maps.Clone(t.known.Left)}
+	})
 }
 
-func (t *tables) freeze() (map[schema.Name]*progress, func() ([]byte, error)) {
-	if t.frozenKnown == nil {
-		known := knownTables{t.known.Clone(), maps.Clone(t.known.Captured), maps.Clone(t.known.Left)}
-		t.frozenKnown = sync.OnceValues(func() ([]byte, error) { return json.Marshal(known) })
-	}
-	if t.frozenPending == nil {
-		t.frozenPending = maps.Clone(t.pending)
-	}
-	return t.frozenPending, t.frozenKnown
+// definition returns nil for a table that does not exist, or whose definition is unknown.
+func (t *tables) definition(name schema.Name) *schema.Table { return t.known.Tables[name] }
+
+// exists reports whether the name is known to be a table's, even if its definition is not.
+func (t *tables) exists(name schema.Name) bool {
+	_, exists := t.known.Tables[name]
+	return exists
 }
 
 func (t *tables) define(name schema.Name, definition *schema.Table) {
@@ -84,73 +85,73 @@ func (t *tables) define(name schema.Name, definition *schema.Table) {
 	t.changed()
 }
 
+func (t *tables) isCaptured(name schema.Name) bool { return t.known.Captured[name] }
+
+func (t *tables) captured() []schema.Name {
+	return slices.SortedFunc(maps.Keys(t.known.Captured), schema.Name.Compare)
+}
+
+func (t *tables) capturesIn(database string) bool {
+	if t.derived.databases == nil {
+		t.derived.databases = map[string]bool{}
+		for name := range t.known.Captured {
+			t.derived.databases[name.Database] = true
+		}
+	}
+	return t.derived.databases[database]
+}
+
+// capture leaves the table's progress as it is.
 func (t *tables) capture(name schema.Name) {
 	t.known.Captured[name] = true
 	delete(t.known.Left, name)
 	t.changed()
 }
 
+// captureWithRows is for a table that has rows, none of which the output holds.
+func (t *tables) captureWithRows(name schema.Name) {
+	t.capture(name)
+	t.pending.Set(name, &progress{})
+}
+
 func (t *tables) release(name schema.Name) {
 	delete(t.known.Captured, name)
-	t.setProgress(name, nil)
+	t.pending.Set(name, nil)
 	t.changed()
 }
 
-func (t *tables) dropUnselected(selects func(schema.Name) bool) {
-	for name := range t.known.Captured {
-		if !selects(name) {
-			if t.hasOutput(name) {
-				t.known.Left[name] = true
-			}
-			t.release(name)
-		}
-	}
-}
-
-// setProgress ends the table's snapshot if p is nil.
-func (t *tables) setProgress(name schema.Name, p *progress) {
-	if t.frozenPending = nil; p == nil {
-		delete(t.pending, name)
-	} else {
-		t.pending[name] = p
-	}
-}
-
+// delivers reports whether the log's changes to the table may be wanted.
 func (t *tables) delivers(name schema.Name) bool {
-	return t.known.Captured[name] && t.pending[name].delivers()
-}
-
-// hasOutput reports whether the output may hold rows of the table.
-func (t *tables) hasOutput(name schema.Name) bool {
-	return t.delivers(name) || t.pending[name] != nil && t.pending[name].OwesTruncate
+	return t.isCaptured(name) && t.pending.Delivers(name)
 }
 
 func (t *tables) delivering() []schema.Name {
 	return slices.DeleteFunc(t.captured(), func(n schema.Name) bool { return !t.delivers(n) })
 }
 
-func (r *reader) follows(database string) bool {
-	if r.config.Database != "" {
-		return database == r.server.Name(r.config.Database, "").Database
+// hasOutput reports whether the output may hold rows of the table.
+func (t *tables) hasOutput(name schema.Name) bool {
+	return t.isCaptured(name) && t.pending.HasOutput(name)
+}
+
+// forget is for a table that is gone.
+func (t *tables) forget(name schema.Name) {
+	t.known.Forget(name)
+	t.release(name)
+	t.forgotten++
+	if t.forgotten > len(t.known.Captured)+len(t.known.Tables) {
+		t.forgotten = 0
+		t.known.shrink()
 	}
-	return !isSystemDatabase(database)
 }
 
-// matches is the part of the selection that depends on the name alone.
-func (r *reader) matches(name schema.Name) bool {
-	if !r.follows(name.Database) || r.options.ExcludeTables.Match(name.Database, name.Table) {
-		return false
-	}
-	return len(r.options.Tables) == 0 || r.options.Tables.Match(name.Database, name.Table)
+// shrink renews the maps that DDL goes through or copies. A map keeps the size, and so the cost, of its fullest time.
+func (k *knownTables) shrink() {
+	k.Tables = refilled(k.Tables)
+	k.Unknown = refilled(k.Unknown)
+	k.Triggers = refilled(k.Triggers)
+	k.Untriggered = refilled(k.Untriggered)
+	k.Captured = refilled(k.Captured)
 }
 
-func (r *reader) selects(name schema.Name) bool {
-	return r.matches(name) && (len(r.options.Tables) > 0 || !r.isShadow(name))
-}
-
-// restartSnapshot has a table read from its first row, after a t.
-func (r *reader) restartSnapshot(name schema.Name) {
-	r.tables.capture(name)
-	r.tables.setProgress(name, &progress{OwesTruncate: true})
-	r.window.spoil(name)
-}
+func refilled[K comparable, V any](m map[K]V) map[K]V { return maps.Collect(maps.All(m)) }

@@ -1,0 +1,128 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/wire"
+)
+
+// reader is one run, over as many sets of connections as it takes. It implements source.Session.
+type reader struct {
+	options *source.Options
+	// saved is nil on a first run.
+	saved *source.Saved
+
+	session    *session
+	dictionary *dictionary
+	log        *logReader
+	tables     *tables
+	selection  *selection
+	window     *window
+	caches     *caches
+	output     *output
+	prepared   *preparedXA
+	follower   *follower
+	rounds     *roundComparer
+	snapshots  *snapshotter
+	starter    *starter
+
+	// goal is the log's end when the run first reached the server goalServer.
+	goal       filePosition
+	goalServer string
+}
+
+// Open implements source.Session.
+func (r *reader) Open(ctx context.Context, started bool) error {
+	if err := r.session.connect(ctx); err != nil {
+		return err
+	}
+	if err := r.session.checkRequirements(); err != nil {
+		return err
+	}
+	if err := r.setGoal(); err != nil {
+		return err
+	}
+	if started {
+		return r.log.open(ctx)
+	}
+	if err := r.starter.settle(ctx, r.saved); err != nil {
+		return err
+	}
+	r.options.Log.Info("started", "server", r.session.server.variables["version"], r.Position(),
+		"tables", len(r.tables.known.Captured), "to_snapshot", r.tables.pending.Len())
+	return r.output.checkpoint(true)
+}
+
+func (r *reader) setGoal() error {
+	identity := r.session.server.identity
+	if r.goalServer == identity {
+		return nil
+	}
+	end, err := r.session.logEnd()
+	if err != nil {
+		return err
+	}
+	r.goal, r.goalServer = end, identity
+	return nil
+}
+
+// Follow implements source.Session. Each turn does the most urgent work, and ends between two transactions.
+func (r *reader) Follow(ctx context.Context) error {
+	for {
+		r.snapshots.post(ctx)
+		caughtUp := r.options.UntilCaughtUp && r.log.at.reached(r.goal)
+		var err error
+		switch {
+		case len(r.selection.uncaptured) > 0:
+			err = r.rounds.adoptUncaptured(ctx)
+		case r.tables.pending.Len() > 0:
+			err = r.snapshots.round(ctx)
+		case r.options.Start.Mode == source.StartSnapshot, caughtUp && r.rounds.concluded:
+			return nil
+		case caughtUp:
+			err = r.rounds.conclude(ctx)
+		case r.rounds.batchIsDue():
+			err = r.rounds.compareBatch(ctx)
+		default:
+			r.snapshots.disconnect()
+			err = r.follower.step(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// End implements source.Session.
+func (r *reader) End(_ context.Context, cause error, started bool) error {
+	r.disconnect()
+	if started && r.output.state == atPosition {
+		return errors.Join(cause, r.output.flush())
+	}
+	return cause
+}
+
+// disconnect drops all that belongs to one set of connections, since the next may reach another server.
+func (r *reader) disconnect() {
+	r.session.close()
+	r.log.close()
+	r.follower.assembler.discard()
+	r.snapshots.disconnect()
+	r.window.close()
+	r.caches.forgetServer()
+}
+
+// Recover implements source.Session. A failure before the first checkpoint is never retried.
+func (r *reader) Recover(cause error, started bool) error {
+	if !started || !wire.IsLost(cause) {
+		return cause
+	}
+	r.log.noteLoss()
+	return nil
+}
+
+// Position implements source.Session.
+func (r *reader) Position() slog.Attr { return slog.Any("position", r.log.at.filePosition) }

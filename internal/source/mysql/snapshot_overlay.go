@@ -1,0 +1,94 @@
+package mysql
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source/mysql/row"
+)
+
+// overlay is the state, at a window's end, of each key that changed in it.
+type overlay map[string]*folded
+
+// folded is a key's last row in the log, split but not decoded.
+type folded struct {
+	image *row.Image
+	// cells is nil for a deleted row.
+	cells []change.Value
+	// patches says that the row existed throughout, so that what cells lacks can come from the read.
+	patches bool
+}
+
+func (o overlay) apply(image *row.Image, batch *change.Batch, before, after []change.Value) error {
+	next := &folded{image: image, cells: after}
+	if before != nil {
+		key, err := image.AppendKey(nil, batch, before)
+		if err != nil {
+			return err
+		}
+		earlier := o[string(key)]
+		if earlier != nil {
+			next.completeFrom(earlier)
+		}
+		keepsKey := after != nil && !row.Differ(before, after, image.Table.Key)
+		next.patches = keepsKey && (earlier == nil || earlier.patches) && next.incomplete()
+		o[string(key)] = &folded{}
+	}
+	if after == nil {
+		return nil
+	}
+	key, err := image.AppendKey(nil, batch, after)
+	o[string(key)] = next
+	return err
+}
+
+// rowsBetween returns the rows that replace or add to a read of the keys above low and up to high.
+// It reports false if the log has one of them only in part.
+func (o overlay) rowsBetween(server *lookups, order keyOrder, low, high string) ([]*folded, bool, error) {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(o)), func(key string) bool {
+		return o[key].cells == nil || o[key].patches
+	})
+	delivered, err := order.atMost(server, keys, low)
+	if err != nil {
+		return nil, false, err
+	}
+	inReach, err := order.atMost(server, keys, high)
+	if err != nil {
+		return nil, false, err
+	}
+	var rows []*folded
+	for i, key := range keys {
+		if inReach[i] && !delivered[i] {
+			rows = append(rows, o[key])
+		}
+	}
+	return rows, !slices.ContainsFunc(rows, (*folded).incomplete), nil
+}
+
+func (f *folded) completeFrom(earlier *folded) {
+	for i := range min(len(f.cells), len(earlier.cells)) {
+		if f.cells[i].State == change.Missing {
+			f.cells[i] = earlier.cells[i]
+		}
+	}
+}
+
+func (f *folded) incomplete() bool {
+	return slices.ContainsFunc(f.cells, func(v change.Value) bool { return v.State == change.Missing })
+}
+
+// decodeOver replaces the values that the log has.
+func (f *folded) decodeOver(b *change.Batch, values []change.Value) error {
+	cells := b.NewRow(len(f.cells))
+	copy(cells, f.cells)
+	if err := f.image.Decode(b, cells); err != nil {
+		return err
+	}
+	for i, v := range cells {
+		if v.State != change.Missing {
+			values[i] = v
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package mysql
+
+import (
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/row"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+)
+
+// ddlApplier moves the tables over a statement, and tells the output what that does to their rows.
+// It needs no connection, so it cannot be cut off halfway and then run twice.
+type ddlApplier struct {
+	options   *source.Options
+	session   *session
+	tables    *tables
+	window    *window
+	plan      *comparisonPlan
+	selection *selection
+	guard     *guard
+	caches    *caches
+	output    *output
+}
+
+func (d *ddlApplier) apply(s loggedStatement, at *origin) error {
+	// This is the last chance for a checkpoint with the definitions from before.
+	if d.output.state == atPosition {
+		if err := d.output.flush(); err != nil {
+			return err
+		}
+	}
+	d.output.state = inTransaction
+	d.caches.expire(s.Statement)
+	for _, name := range s.Tables {
+		d.window.spoil(name)
+	}
+	effects := d.tables.known.Apply(s.Statement, d.session.follows)
+	d.tables.changed()
+
+	var delivered []schema.Name
+	for _, effect := range effects {
+		d.window.spoil(effect.Table)
+		if err := d.applyEffect(s, effect, at); err != nil {
+			return err
+		}
+		if d.tables.delivers(effect.Table) {
+			delivered = append(delivered, effect.Table)
+		}
+	}
+	for _, effect := range effects {
+		// Of all DDL on a MERGE table, only TRUNCATE reaches its members.
+		isMerge := d.tables.definition(effect.Table).IsMerge()
+		if effect.Outcome == schema.Altered || isMerge && s.Kind != schema.Truncate {
+			continue
+		}
+		if err := d.guard.checkSharers(effect.Table, at.start); err != nil {
+			return err
+		}
+	}
+	return d.guard.refuseUnfit(delivered...)
+}
+
+func (d *ddlApplier) applyEffect(s loggedStatement, e schema.Effect, at *origin) error {
+	name := e.Table
+	after := d.tables.definition(name)
+	selected := d.selection.selects(name) && !d.selection.isSetAside(e)
+	isSequence := after.IsSequence() || after == nil && e.Before.IsSequence()
+	if d.options.Definitions && selected && !isSequence && e.Outcome != schema.Unlogged && s.Kind != schema.Truncate {
+		d.announce(s.Statement, e, at)
+	}
+	switch {
+	case e.Outcome == schema.Dropped:
+		d.drop(s, name, at)
+	case !selected:
+	case isSequence:
+		d.emptyAndRelease(name, at)
+	case e.Outcome == schema.Unlogged:
+		return d.guard.unlogged(name, e.Cause, at.start)
+	case e.Outcome == schema.Emptied && s.Kind == schema.Truncate && s.sessionBound:
+		d.guard.restartSnapshot(name) // it may be a temporary table from before the first start
+	case e.Outcome == schema.Emptied:
+		d.emptyAndRelease(name, at)
+		d.tables.capture(name)
+	case e.Outcome == schema.Arrived:
+		d.arrive(e)
+	default:
+		d.guard.checkKeyKept(name, e.Before)
+	}
+	if after == nil && d.tables.isCaptured(name) {
+		d.plan.overdue[name] = true
+	}
+	return nil
+}
+
+func (d *ddlApplier) announce(s *schema.Statement, e schema.Effect, at *origin) {
+	action := "ALTER"
+	if s.Kind == schema.CreateTable {
+		action = "CREATE"
+	} else if e.Outcome == schema.Dropped {
+		action = "DROP"
+	}
+	d.output.addDefinition(&change.Definition{
+		Statement: strings.ToValidUTF8(s.Text, "?"),
+		Action:    action,
+		Table:     row.TableOf(d.session.lookups.System(), e.Table, d.tables.definition(e.Table)),
+	}, at)
+}
+
+func (d *ddlApplier) emptyAndRelease(name schema.Name, at *origin) {
+	if d.tables.hasOutput(name) {
+		d.output.addTruncate(name, at)
+	}
+	d.tables.release(name)
+}
+
+func (d *ddlApplier) drop(s loggedStatement, name schema.Name, at *origin) {
+	if d.tables.isCaptured(name) {
+		d.emptyAndRelease(name, at)
+		d.output.addDropped(name)
+		if d.session.server.MariaDB && s.Kind == schema.RenameTables {
+			// MariaDB also logs the renaming of a temporary table that it has not logged otherwise.
+			d.selection.uncaptured = append(d.selection.uncaptured, name)
+		}
+	}
+	d.caches.forgetTable(name)
+}
+
+// arrive trusts only the shadow of an online schema change to hold the rows that were delivered.
+func (d *ddlApplier) arrive(e schema.Effect) {
+	role := shadowRole(e.From, e.Table)
+	switch {
+	case !d.tables.hasOutput(e.Table):
+		d.tables.captureWithRows(e.Table)
+	case role == "gho" || role == "new":
+		d.tables.known.KeepEarlier(e.Table, e.Before)
+		d.guard.checkKeyKept(e.Table, e.Before)
+	default:
+		d.guard.restartSnapshot(e.Table)
+	}
+}

@@ -1,0 +1,72 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/observe/status"
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+)
+
+// offlineReader captures the database d of a server that it cannot ask.
+func offlineReader(emit func(source.Unit) error) *reader {
+	r := newReader(New(context.Background(), Config{Database: "d"}, source.Options{Board: &status.Board{}}), nil, emit)
+	dialect := schema.Dialect{Database: "d", Version: 80400}
+	r.session.server = &server{Dialect: dialect, variables: map[string]string{}}
+	r.session.lookups.server.Store(r.session.server)
+	return r
+}
+
+func commitDDL(t testing.TB, r *reader, sql string) {
+	t.Helper()
+	statement := loggedStatement{Statement: schema.Parse(sql, r.session.server.Dialect)}
+	if err := r.follower.committer.ddl.apply(statement, &origin{}); err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(r.output.endTransaction(0), r.output.flush()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestDroppedTablesAreNamedAndForgotten(t *testing.T) {
+	var events []string
+	r := offlineReader(func(unit source.Unit) error {
+		var batch change.Batch
+		if err := unit.Rows.Decode(&batch); err != nil {
+			return err
+		}
+		for _, c := range batch.Changes {
+			events = append(events, "t "+c.Table.String())
+		}
+		events = append(events, unit.Dropped...)
+		return nil
+	})
+	for n := range 100 {
+		name := schema.Name{Database: "d", Table: fmt.Sprint("t", n)}
+		commitDDL(t, r, "CREATE TABLE "+name.Table+" (id INT PRIMARY KEY)")
+		if _, err := r.caches.layouts.layout(name, r.tables.known.Tables[name]); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := r.caches.layouts.loggedTable(fmt.Appendf(nil, "\x01d\x00%c%s\x00", len(name.Table), name.Table)); err != nil {
+			t.Fatal(err)
+		}
+		commitDDL(t, r, "ALTER TABLE "+name.Table+" ADD a INT NO SUCH WORDS")
+		events = nil
+		commitDDL(t, r, fmt.Sprintf([]string{"DROP TABLE %s", "RENAME TABLE %s TO elsewhere.t"}[n%2], name.Table))
+		if want := []string{"t " + name.String(), name.String()}; !slices.Equal(events, want) {
+			t.Fatalf("got %q, want %q", events, want)
+		}
+	}
+	saved, err := newCheckpoint(r.log, r.tables).Save()
+	if want := `{"tables":{},"charsets":{},"triggers":{},"captured":{},"left":{}}`; string(saved.Schemas) != want {
+		t.Errorf("the state keeps %s: %v", saved.Schemas, err)
+	}
+	if c := r.caches; c.layouts.logged.Len()+c.layouts.byName.Len()+len(c.plan.overdue) > 0 {
+		t.Errorf("the reader keeps %v, %v and %v", c.layouts.logged.Values(), c.layouts.byName.Keys(), c.plan.overdue)
+	}
+}
