@@ -14,7 +14,8 @@ import (
 
 // byTheClock matches the functions that run more often on a slower machine: checkpoints
 // are made whenever the source would wait, and stored twice a second.
-var byTheClock = regexp.MustCompile(`\(\*reader\)\.(checkpoint|survey|compareBatch)$|\(\*writer\)\.commit$|` +
+var byTheClock = regexp.MustCompile(`\(\*reader\)\.(checkpoint|survey)$|\(\*writer\)\.commit$|` +
+	`mysql\.newCheckpoint$|\(\*roundComparer\)\.compareBatch$|` +
 	`\(\*stream\)\.sendStatus$|semaphore\.\(\*Weighted\)\.Acquire$`)
 
 // allocationsSoFar counts those of the whole process, but for what the clock causes.

@@ -12,6 +12,7 @@ import (
 )
 
 func TestMySQLLoginMethods(t *testing.T) {
+	t.Parallel()
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		certificate, key := selfSigned(t)
 		options := []string{"--ssl-cert=" + certificate, "--ssl-key=" + key}

@@ -44,8 +44,8 @@ func inspectServer(conn *wire.Conn) (s *server, err error) {
 	}
 	rows, err := conn.Query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin',
 		'binlog_format', 'binlog_row_image', 'gtid_mode', 'log_slave_updates', 'log_replica_updates',
-		'binlog_order_commits',
-		'lower_case_table_names', 'innodb_native_foreign_keys', 'binlog_expire_logs_seconds', 'expire_logs_days',
+		'binlog_order_commits', 'lower_case_table_names', 'innodb_native_foreign_keys',
+		'binlog_expire_logs_seconds', 'expire_logs_days',
 		'binlog_expire_logs_auto_purge', 'explicit_defaults_for_timestamp', 'partial_revokes', 'encrypt_binlog',
 		'binlog_storage_engine', 'wsrep_on', 'basedir', 'aurora_version', 'rds_release_date')`)
 	if err != nil {

@@ -120,15 +120,16 @@ func (s *snapshotter) readWhole(ctx context.Context, name schema.Name) error {
 		return nil
 	}
 	s.slots.Drop(wholeSlot)
-	if cause != nil && !layoutMayHaveChanged(cause) && !isDenied(cause) {
+	if cause != nil && !ddlMayExplain(cause) {
 		return cause
 	}
-	// The DDL that explains an error may still be ahead.
 	if err := s.follower.catchUp(ctx); err != nil {
 		return err
 	}
 	return s.scans.fail(ctx, name, cause)
 }
+
+func ddlMayExplain(err error) bool { return layoutMayHaveChanged(err) || isDenied(err) }
 
 func (s *snapshotter) tryWhole(ctx context.Context, read *tableRead) (delivered bool, err error) {
 	query := &wholeQuery{name: read.name, layout: read.scan.layout, spillDir: s.options.SpillDir}
@@ -143,7 +144,7 @@ func (s *snapshotter) tryWhole(ctx context.Context, read *tableRead) (delivered 
 	}
 	read.results[wholeSlot] = query.result
 	err = s.machine.EmitWhole(read, query.rows.blocks)
-	if s.output.state == inRead && wire.IsLost(err) {
+	if s.output.state == inRead && (wire.IsLost(err) || ddlMayExplain(err)) {
 		// The table owes a truncate, which voids the rows so far. So the run can go on from the position.
 		s.output.endRead()
 	}

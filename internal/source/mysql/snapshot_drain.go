@@ -3,8 +3,8 @@ package mysql
 import (
 	"sync"
 
+	"github.com/plainrow/plainrow/internal/base/spill"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/mysql/binlog"
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
@@ -13,21 +13,21 @@ import (
 // server holds a metadata lock, behind which DDL waits, and the application behind the DDL. So the query
 // must never wait for the output: what that is not ready for waits here, in memory and then in a file.
 type drain struct {
-	conn    *wire.Conn
-	running sync.WaitGroup
+	conn     *wire.Conn
+	spillDir string
+	running  sync.WaitGroup
 
 	mutex sync.Mutex
 	ready sync.Cond
 	// waiting holds the rows that nobody has taken yet.
-	waiting spool
+	waiting *spill.Rows
 	ended   bool
 	err     error
 }
 
 func startDrain(conn *wire.Conn, rows *wire.Result, spillDir string) *drain {
-	d := &drain{conn: conn}
+	d := &drain{conn: conn, spillDir: spillDir, waiting: spill.NewRows(spillDir)}
 	d.ready.L = &d.mutex
-	d.waiting.file.Dir = spillDir
 	d.running.Go(func() {
 		err := d.receive(rows)
 		if err != nil {
@@ -60,44 +60,40 @@ func (d *drain) receive(rows *wire.Result) error {
 func (d *drain) add(row []byte) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	err := d.waiting.add(0, 0, row)
-	if d.waiting.size() >= source.BlockSize {
+	err := d.waiting.Add(row)
+	if d.waiting.Size() >= source.BlockSize {
 		d.ready.Signal()
 	}
 	return err
 }
 
-// exchange waits for rows, and trades them for an empty spool.
-func (d *drain) exchange(empty *spool) (ended bool, err error) {
+// exchange waits for rows, and trades them for an empty buffer.
+func (d *drain) exchange(empty *spill.Rows) (taken *spill.Rows, ended bool, err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	for !d.ended && d.waiting.size() < source.BlockSize {
+	for !d.ended && d.waiting.Size() < source.BlockSize {
 		d.ready.Wait()
 	}
-	empty.file.Dir = d.waiting.file.Dir
-	d.waiting, *empty = *empty, d.waiting
-	return d.ended, d.err
+	taken, d.waiting = d.waiting, empty
+	return taken, d.ended, d.err
 }
 
 // blocks hands on all rows, in order.
-func (d *drain) blocks(emit snapshot.EmitFunc) error {
-	var taken spool
-	defer taken.reset()
+func (d *drain) blocks(emit snapshot.EmitFunc) (err error) {
 	packer := snapshot.NewPacker(emit)
-	add := func(_ binlog.Type, _ int, row []byte) error { return packer.Add(row) }
-	for {
-		ended, err := d.exchange(&taken)
+	rows := spill.NewRows(d.spillDir)
+	defer func() { rows.Close() }()
+	for ended := false; !ended; {
+		rows, ended, err = d.exchange(rows)
 		if err != nil {
 			return err
 		}
-		if err := taken.each(add); err != nil {
+		if err := rows.Each(packer.Add); err != nil {
 			return err
 		}
-		if ended {
-			return packer.Finish()
-		}
-		taken.reset()
+		rows.Reset()
 	}
+	return packer.Finish()
 }
 
 // close gives up the rest, and the connection too if the query still runs.
@@ -108,5 +104,5 @@ func (d *drain) close() {
 	}
 	d.mutex.Unlock()
 	d.running.Wait()
-	d.waiting.reset()
+	d.waiting.Close()
 }

@@ -129,9 +129,10 @@ func (r *tableRead) End(after snapshot.Progress[string]) (*progress, error) {
 		}
 	}
 	r.output.endRead()
-	r.scan.unexplained = 0
 	if after.Done == lastKey {
+		delete(r.scans.byName, r.name)
 		return nil, nil
 	}
+	r.scan.unexplained = 0
 	return r.Store(after), nil
 }

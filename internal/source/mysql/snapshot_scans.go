@@ -46,7 +46,7 @@ func (s *scans) isReady(name schema.Name) bool {
 	return scan != nil && !scan.stale && scan.layout.Definition == s.tables.definition(name)
 }
 
-// forgetEnded lets go of the tables that are read, emptied or gone.
+// forgetEnded lets go of the tables whose snapshot the log has ended, as by a TRUNCATE or a DROP.
 func (s *scans) forgetEnded() {
 	maps.DeleteFunc(s.byName, func(name schema.Name, _ *scan) bool { return !s.tables.pending.Has(name) })
 }

@@ -61,7 +61,8 @@ func newLayoutCache(session *session, selection *selection) *layoutCache {
 	// Only a size below 1 is refused.
 	logged, _ := simplelru.NewLRU[uint64, *loggedTable](mostCachedLayouts, nil)
 	byName, _ := simplelru.NewLRU[schema.Name, *namedLayouts](mostCachedLayouts, nil)
-	return &layoutCache{session: session, selection: selection, logged: logged, seed: maphash.MakeSeed(), byName: byName}
+	seed := maphash.MakeSeed()
+	return &layoutCache{session: session, selection: selection, logged: logged, seed: seed, byName: byName}
 }
 
 func (c *layoutCache) loggedTable(content []byte) (*loggedTable, error) {

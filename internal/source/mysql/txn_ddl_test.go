@@ -1,26 +1,15 @@
 package mysql
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
-
-// offlineReader captures the database d of a server that it cannot ask.
-func offlineReader(emit func(source.Unit) error) *reader {
-	r := newReader(New(context.Background(), Config{Database: "d"}, source.Options{Board: &status.Board{}}), nil, emit)
-	dialect := schema.Dialect{Database: "d", Version: 80400}
-	r.session.server = &server{Dialect: dialect, variables: map[string]string{}}
-	r.session.lookups.server.Store(r.session.server)
-	return r
-}
 
 func commitDDL(t testing.TB, r *reader, sql string) {
 	t.Helper()
