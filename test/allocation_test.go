@@ -14,8 +14,9 @@ import (
 
 // byTheClock matches the functions that run more often on a slower machine: checkpoints
 // are made whenever the source would wait, and stored twice a second.
-var byTheClock = regexp.MustCompile(`\(\*reader\)\.(checkpoint|survey)$|\(\*writer\)\.commit$|` +
+var byTheClock = regexp.MustCompile(`\(\*writer\)\.commit$|` +
 	`mysql\.newCheckpoint$|\(\*roundComparer\)\.compareBatch$|` +
+	`\(\*outbox\)\.newCheckpoint$|\(\*surveyor\)\.survey$|` +
 	`\(\*stream\)\.sendStatus$|semaphore\.\(\*Weighted\)\.Acquire$`)
 
 // allocationsSoFar counts those of the whole process, but for what the clock causes.

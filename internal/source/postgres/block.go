@@ -9,155 +9,233 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
-// logBlock is committed changes. It implements source.Rows.
-type logBlock struct {
-	source *Source
-	data   []byte
-	events []blockEvent
-	// continues says that the block begins inside a transaction.
-	continues bool
+// decoding is what blocks need on the goroutines that decode them.
+type decoding struct {
+	options *source.Options
+	// lookups compares keys.
+	lookups querier
 }
 
-type blockEvent struct {
-	layout *row.Layout
-	// progress is set while only some of the table's keys are delivered.
-	progress  *progress
-	truncated *change.Table
-	origin    origin
-	kind      byte
-	mayLack   bool
-	// The event's tuples are followed by a row of the values that were read back, if any were.
-	start, end, rereadEnd int
-}
-
-var logBlocks = sync.Pool{New: func() any { return &logBlock{data: make([]byte, 0, 9*source.BlockSize/4)} }}
-
-func newLogBlock(s *Source) *logBlock {
-	b := logBlocks.Get().(*logBlock)
-	b.source = s
-	return b
-}
-
-func (b *logBlock) add(e blockEvent, from origin, tuples []byte) {
-	e.origin, e.start = from, len(b.data)
-	b.data = append(b.data, tuples...)
-	e.end, e.rereadEnd = len(b.data), len(b.data)
-	b.events = append(b.events, e)
-}
-
-func (b *logBlock) Weight() int { return cap(b.data) }
-
-func (b *logBlock) Release() {
-	if cap(b.data) <= 4*source.BlockSize {
-		clear(b.events)
-		*b = logBlock{data: b.data[:0], events: b.events[:0]}
-		logBlocks.Put(b)
-	}
-}
-
-func (s *Source) newOrigin(into *change.Batch, from origin) *change.Origin {
+func (d *decoding) newOrigin(into *change.Batch, from origin) *change.Origin {
 	o := change.Origin{Position: into.Keep(from.at.Append(into.Scratch)), Millis: from.millis}
-	if s.options.Details {
+	if d.options.Details {
 		o.Details = into.NewRow(len(Details))
-		if o.Details[0] = (change.Value{Int: int64(from.XID)}); from.XID == 0 {
+		o.Details[0] = change.Value{Int: int64(from.XID)}
+		if from.XID == 0 {
 			o.Details[0].State = change.Null
 		}
 	}
 	return into.NewOrigin(o)
 }
 
+// logBlock is committed changes. It implements source.Rows.
+type logBlock struct {
+	decoding *decoding
+	data     []byte
+	events   []blockEvent
+	// continues says that the block begins inside a transaction.
+	continues bool
+}
+
+// blockEvent is a truncate, or else an insert, update or delete.
+type blockEvent struct {
+	truncated *change.Table
+	layout    *row.Layout
+	// progress is set while only some of the table's keys are delivered.
+	progress *progress
+	origin   origin
+	kind     byte
+	mayLack  bool
+	// The event's tuples are followed by a row of the values that were read back, if any were.
+	start, end, rereadEnd int
+}
+
+var logBlocks = sync.Pool{New: func() any { return &logBlock{data: source.NewLogBuffer()} }}
+
+func newLogBlock(d *decoding) *logBlock {
+	b := logBlocks.Get().(*logBlock)
+	b.decoding = d
+	return b
+}
+
+func (b *logBlock) add(e blockEvent, tuples []byte) {
+	e.start = len(b.data)
+	b.data = append(b.data, tuples...)
+	e.end = len(b.data)
+	e.rereadEnd = e.end
+	b.events = append(b.events, e)
+}
+
+func (b *logBlock) Weight() int { return cap(b.data) }
+
+func (b *logBlock) Release() {
+	if source.WorthReusing(b.data) {
+		clear(b.events)
+		*b = logBlock{data: b.data[:0], events: b.events[:0]}
+		logBlocks.Put(b)
+	}
+}
+
 func (b *logBlock) Decode(into *change.Batch) error {
-	d := blockDecoder{Batch: into, wantsBefore: b.source.options.Before}
+	d := blockDecoder{batch: into, wantsBefore: b.decoding.options.Before}
 	for i := range b.events {
 		e := &b.events[i]
 		if i == 0 || e.origin != b.events[i-1].origin {
-			d.origin = b.source.newOrigin(into, e.origin)
+			d.origin = b.decoding.newOrigin(into, e.origin)
 		}
-		if e.truncated != nil {
-			into.Changes = append(into.Changes, change.Change{Op: change.Truncate, Table: e.truncated, Origin: d.origin})
-		} else if err := d.decodeEvent(e, b.data[e.start:e.end], b.data[e.end:e.rereadEnd]); err != nil {
+		if err := d.decodeEvent(e, b.data[e.start:e.end], b.data[e.end:e.rereadEnd]); err != nil {
 			return err
 		}
 	}
-	for p, changes := range d.unplaced {
-		if err := p.place(b.source.lookups, changes, into.Changes); err != nil {
+	if d.unjudged == nil {
+		return nil
+	}
+	return d.applyVerdicts(b.decoding.lookups)
+}
+
+// blockDecoder turns the events of one block into changes.
+type blockDecoder struct {
+	batch       *change.Batch
+	origin      *change.Origin
+	wantsBefore bool
+	// unjudged holds the changes to tables in mid-snapshot, so that their keys are compared many at a time.
+	unjudged map[*progress]*keyedChanges
+}
+
+// keyedChanges has an item in each of its lists for each change.
+type keyedChanges struct {
+	keys []key
+	xids []uint32
+	// places are those in the batch.
+	places []int
+}
+
+func (d *blockDecoder) decodeEvent(e *blockEvent, tuples, reread []byte) error {
+	if e.truncated != nil {
+		truncate := change.Change{Op: change.Truncate, Table: e.truncated, Origin: d.origin}
+		d.batch.Changes = append(d.batch.Changes, truncate)
+		return nil
+	}
+	before, after, err := e.layout.SplitChange(d.batch, tuples)
+	if err != nil {
+		return err
+	}
+	if len(reread) > 0 {
+		if err := fillIn(d.batch, after, reread); err != nil {
 			return err
 		}
 	}
-	if d.unplaced != nil {
-		into.Changes = slices.DeleteFunc(into.Changes, func(c change.Change) bool { return c.Table == nil })
+	if e.kind == pgoutput.UpdateMessage && (before == nil || keepsKey(e.layout.Table.Key, before, after)) {
+		return d.addUpdate(e, before, after)
+	}
+	// An update to another key is both of these.
+	if before != nil {
+		if err := d.add(e, change.Delete, before); err != nil {
+			return err
+		}
+	}
+	if after != nil {
+		return d.add(e, change.Create, after)
 	}
 	return nil
 }
 
-type blockDecoder struct {
-	*change.Batch
-	origin      *change.Origin
-	wantsBefore bool
-	// unplaced holds the changes to tables in mid-snapshot.
-	unplaced map[*progress][]keyedChange
-}
-
-func (d *blockDecoder) decodeEvent(e *blockEvent, tuples, reread []byte) error {
-	before, after, err := e.layout.SplitChange(d.Batch, tuples)
-	if err == nil && len(reread) > 0 {
-		err = fillIn(d.Batch, after, reread)
-	}
-	if err != nil {
-		return err
-	}
-	if e.kind == pgoutput.UpdateMessage && (before == nil || keepsKey(e.layout.Table.Key, before, after)) {
-		if err = d.add(e, change.Update, after); err == nil && d.wantsBefore && before != nil && !e.mayLack {
-			d.Changes[len(d.Changes)-1].Before, err = before, e.layout.Decode(d.Batch, before)
-		}
-		return err
-	}
-	if before != nil {
-		err = d.add(e, change.Delete, before)
-	}
-	if after != nil && err == nil {
-		err = d.add(e, change.Create, after)
-	}
-	return err
-}
-
 // keepsKey is false for a table with no key, where only the old row tells a consumer which row has changed.
 func keepsKey(key []int, before, after []change.Value) bool {
-	return len(key) > 0 && !slices.ContainsFunc(key, func(i int) bool { return !bytes.Equal(before[i].Bytes, after[i].Bytes) })
+	for _, i := range key {
+		if !bytes.Equal(before[i].Bytes, after[i].Bytes) {
+			return false
+		}
+	}
+	return len(key) > 0
+}
+
+func (d *blockDecoder) addUpdate(e *blockEvent, before, after []change.Value) error {
+	if err := d.add(e, change.Update, after); err != nil {
+		return err
+	}
+	if !d.wantsBefore || before == nil || e.mayLack {
+		return nil
+	}
+	d.batch.Changes[len(d.batch.Changes)-1].Before = before
+	return e.layout.Decode(d.batch, before)
 }
 
 func (d *blockDecoder) add(e *blockEvent, op change.Op, cells []change.Value) error {
-	if p := e.progress; p != nil {
-		if d.unplaced == nil {
-			d.unplaced = map[*progress][]keyedChange{}
-		}
-		d.unplaced[p] = append(d.unplaced[p], keyedChange{p.Order.keyOf(e.layout, cells), e.origin.XID, len(d.Changes)})
+	if e.progress != nil {
+		d.noteKey(e, cells)
 	}
-	d.Changes = append(d.Changes, change.Change{Op: op, Table: e.layout.Table, Row: cells, Origin: d.origin})
-	return e.layout.Decode(d.Batch, cells)
+	c := change.Change{Op: op, Table: e.layout.Table, Row: cells, Origin: d.origin}
+	d.batch.Changes = append(d.batch.Changes, c)
+	return e.layout.Decode(d.batch, cells)
+}
+
+// noteKey takes the next change's cells while they still hold the server's text.
+func (d *blockDecoder) noteKey(e *blockEvent, cells []change.Value) {
+	if d.unjudged == nil {
+		d.unjudged = map[*progress]*keyedChanges{}
+	}
+	keyed := d.unjudged[e.progress]
+	if keyed == nil {
+		keyed = new(keyedChanges)
+		d.unjudged[e.progress] = keyed
+	}
+	keyed.keys = append(keyed.keys, e.progress.Order.keyOf(e.layout, cells))
+	keyed.xids = append(keyed.xids, e.origin.XID)
+	keyed.places = append(keyed.places, len(d.batch.Changes))
+}
+
+// applyVerdicts takes out of the batch the changes that the snapshot makes needless.
+func (d *blockDecoder) applyVerdicts(server querier) error {
+	changes := d.batch.Changes
+	verdicts := slices.Repeat([]verdict{deliver}, len(changes))
+	for p, keyed := range d.unjudged {
+		judged, err := p.judge(server, keyed.keys, keyed.xids)
+		if err != nil {
+			return err
+		}
+		for i, place := range keyed.places {
+			verdicts[place] = judged[i]
+		}
+	}
+	kept := changes[:0]
+	for i, c := range changes {
+		switch verdicts[i] {
+		case discard:
+			continue
+		case deliverTentatively:
+			c.Tentative = true
+		}
+		kept = append(kept, c)
+	}
+	clear(changes[len(kept):])
+	d.batch.Changes = kept
+	return nil
 }
 
 // snapshotBlock is rows of a table as one snapshot saw them. It implements source.Rows.
 type snapshotBlock struct {
-	*source.RowBlock
-	source *Source
-	layout *row.Layout
-	origin origin
+	*snapshot.RowBlock
+	decoding *decoding
+	layout   *row.Layout
+	origin   origin
 }
 
 func (b *snapshotBlock) Decode(into *change.Batch) error {
-	origin := b.source.newOrigin(into, b.origin)
+	origin := b.decoding.newOrigin(into, b.origin)
 	for data := range b.All() {
 		cells, err := row.SplitResult(into, data, len(b.layout.Columns))
-		if err == nil {
-			err = b.layout.Decode(into, cells)
-		}
 		if err != nil {
 			return err
 		}
-		into.Changes = append(into.Changes, change.Change{Op: change.Read, Table: b.layout.Table, Row: cells, Origin: origin})
+		if err := b.layout.Decode(into, cells); err != nil {
+			return err
+		}
+		c := change.Change{Op: change.Read, Table: b.layout.Table, Row: cells, Origin: origin}
+		into.Changes = append(into.Changes, c)
 	}
 	return nil
 }

@@ -3,23 +3,27 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 
-// Describe implements source.Catalog.
+// Describe implements source.Catalog. The columns have no IDs, since those rest on a pipeline's state.
 func (s *Source) Describe(ctx context.Context, database, schema, table string) (*change.Table, error) {
 	if own := s.config.Connection.Database; database != "" && database != own {
 		return nil, source.OtherDatabaseError{Own: own}
 	}
 	// A connection of its own, since one that fails at first is not worth retrying.
-	conn, err := s.dial(ctx)
+	conn, err := s.dialer.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -27,28 +31,40 @@ func (s *Source) Describe(ctx context.Context, database, schema, table string) (
 	return s.describe(conn, name{cmp.Or(schema, "public"), table}, nil)
 }
 
+// describeQuery gives each column's place in the key. A NOT NULL that is not validated does not count.
+const describeQuery = `SELECT attname, atttypid, atttypmod,
+	array_position((indkey::int2[])[:indnkeyatts - 1], attnum),
+	attnotnull AND NOT EXISTS (SELECT FROM pg_constraint
+		WHERE conrelid = c.oid AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated)
+	FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
+	LEFT JOIN pg_index ON indrelid = c.oid AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
+	WHERE nspname = %s AND relname = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
+
+// describe returns nil if there is no such table.
 func (s *Source) describe(conn *wire.Conn, n name, leftOut []string) (*change.Table, error) {
-	rows, err := conn.Query(fmt.Sprintf(`SELECT attname, atttypid, atttypmod, array_position((indkey::int2[])[:indnkeyatts - 1], attnum)
-		FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
-		LEFT JOIN pg_index ON indrelid = c.oid AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
-		WHERE nspname = %s AND relname = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, wire.Text(n.Schema), wire.Text(n.Table)))
-	if len(rows) == 0 {
+	rows, err := conn.Query(fmt.Sprintf(describeQuery, wire.Text(n.Schema), wire.Text(n.Table)))
+	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
-	var columns []pgoutput.Column
+	d := row.Definition{Table: n.in(s.config.Connection.Database)}
+	keyByPlace := map[uint32]string{}
 	for _, r := range rows {
-		if !slices.Contains(leftOut, r[0]) {
-			columns = append(columns, pgoutput.Column{Name: r[0], Type: parseOID(r[1]), Modifier: int32(parseOID(r[2]))})
+		column := parseColumn(r)
+		placeInKey, notNull := r[3], r[4]
+		if !slices.Contains(leftOut, column.Name) {
+			d.Columns = append(d.Columns, column)
+		}
+		if placeInKey != "" {
+			keyByPlace[parseOID(placeInKey)] = column.Name
+		}
+		if notNull == "t" {
+			d.NotNull = append(d.NotNull, column.Name)
 		}
 	}
-	var key []string
-	slices.SortFunc(rows, func(a, b []string) int { return cmp.Compare(parseOID(a[3]), parseOID(b[3])) })
-	for _, r := range rows {
-		if r[3] != "" {
-			key = append(key, r[0])
-		}
+	for _, place := range slices.Sorted(maps.Keys(keyByPlace)) {
+		d.Key = append(d.Key, keyByPlace[place])
 	}
-	layout, err := row.NewLayout(s.columnless(n), columns, nil, key, s.lookups)
+	layout, err := s.types.newLayout(d, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -57,37 +73,92 @@ func (s *Source) describe(conn *wire.Conn, n name, leftOut []string) (*change.Ta
 
 // Tables implements source.Database.
 func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
-	r := &reader{Source: s}
-	if r.control, err = s.dial(ctx); err != nil {
+	server := newServer(s.dialer)
+	defer server.control.close()
+	if err := server.control.openUnchecked(ctx); err != nil {
 		return nil, err
 	}
-	defer r.control.Close()
-	version, err := r.control.Value("SHOW server_version_num")
+	server.at.Publication = givenOrOwn(s.config.Publication, &s.options)
+	all, err := server.publication.listBeforeStart()
 	if err != nil {
 		return nil, err
 	}
-	r.version, r.at.Publication = int(parseOID(version)), cmp.Or(r.config.Publication, r.objectName())
-	all, err := r.listForPublication()
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range slices.DeleteFunc(all, func(t *listed) bool { return !r.selects(t) }) {
-		if table, err := s.describe(r.control, t.name, r.unsentColumns(t)); err != nil {
+	for _, t := range server.selection.selected(all) {
+		table, err := s.describe(server.control.conn, t.name, server.selection.unsentColumns(t))
+		if err != nil {
 			return nil, err
-		} else if table != nil {
+		}
+		if table != nil {
 			tables = append(tables, table)
 		}
 	}
 	return tables, nil
 }
 
+// Captured implements source.Database.
+func (*Source) Captured(saved *source.Saved) (names []pattern.Name, err error) {
+	var known knownTables
+	err = json.Unmarshal(saved.Schemas, &known)
+	for _, t := range known.Captured {
+		names = append(names, t.forPatterns())
+	}
+	return names, err
+}
+
 // Recognizes implements source.Database.
 func (s *Source) Recognizes(ctx context.Context, saved *source.Saved) (bool, error) {
-	r := &reader{Source: s}
-	if err := r.restore(saved); err != nil {
+	at, _, err := restore(saved)
+	if err != nil {
 		return false, err
 	}
-	conn, server, err := r.dialReplication(ctx)
+	conn, system, err := s.dialer.dialReplication(ctx, service{})
+	if err != nil {
+		return false, err
+	}
 	conn.Close()
-	return server.ID == r.at.System, err
+	return system.ID == at.System, nil
+}
+
+// Mark implements source.Marker. Unlike control.logEnd, it writes nothing to the log.
+func (s *Source) Mark(ctx context.Context, schema, table string) (func(*source.Saved) (bool, error), error) {
+	end, err := s.flushedEnd(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(saved *source.Saved) (bool, error) {
+		at, stored, err := restore(saved)
+		if err != nil {
+			return false, err
+		}
+		for t := range stored.all() {
+			if t.name == (name{schema, table}) {
+				return at.LSN >= end && !stored.pending.Has(t.OID), nil
+			}
+		}
+		return false, nil
+	}, nil
+}
+
+// flushedEnd returns a position past all commits that queries see.
+func (s *Source) flushedEnd(ctx context.Context) (wire.LSN, error) {
+	conn, err := s.dialer.dial(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	rows, err := conn.Query("SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn()")
+	if err != nil {
+		return 0, err
+	}
+	flushed, inserted := rows[0][0], rows[0][1]
+	if flushed != inserted {
+		// An asynchronous commit is seen before it is flushed, by up to three times wal_writer_delay.
+		if err := retry.Sleep(ctx, 700*time.Millisecond); err != nil {
+			return 0, err
+		}
+		if flushed, err = conn.Value("SELECT pg_current_wal_flush_lsn()"); err != nil {
+			return 0, err
+		}
+	}
+	return wire.ParseLSN(flushed)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/source"
@@ -23,6 +22,93 @@ import (
 //
 // Both trust the slot, which others can move or copy. So it must also lie within the log, and within
 // the part that our timeline shares with the server's.
+
+// history keeps the position's witness up to date, and makes that proof.
+type history struct {
+	at      *position
+	control *control
+	slot    *slot
+	options *source.Options
+	// unwitnessed says that the output holds values which are newer than the witness.
+	unwitnessed bool
+}
+
+// witnessReads is control.logEnd after queries whose answers go into the output, and so are ahead of the stream.
+// It uses the control connection, since only that is known to lead to the server that was checked.
+func (h *history) witnessReads() (wire.LSN, error) {
+	w := witness{Token: rand.Text()}
+	rows, err := h.control.query("BEGIN; " + emitMessage(w.Token) + "; COMMIT; SELECT pg_current_wal_flush_lsn()")
+	if err != nil {
+		return 0, err
+	}
+	if w.From, err = wire.ParseLSN(rows[0][0]); err != nil {
+		return 0, err
+	}
+	if w.Until, err = wire.ParseLSN(rows[1][0]); err != nil {
+		return 0, err
+	}
+	h.at.raiseWitness(w)
+	h.unwitnessed = false
+	return w.From, nil
+}
+
+// witnessOwedReads comes before a checkpoint. It cannot fail, since the rows must go on all the same.
+func (h *history) witnessOwedReads() {
+	if !h.unwitnessed || !h.control.isOpen() {
+		return
+	}
+	if _, err := h.witnessReads(); err != nil {
+		h.control.conn.Close() // its next use starts a new session
+	}
+}
+
+// checkSlot makes the checks that need no stream. A slot that a live run reads may be ahead of the state.
+func (h *history) checkSlot(conn *wire.Conn, server wire.System, mayBeLive bool) (slotState, error) {
+	if server.ID != h.at.System {
+		return slotState{}, source.Unusable("the position %s and its slot are from another server", h.at.LSN)
+	}
+	found, err := h.slot.find()
+	switch {
+	case err != nil:
+		return found, err
+	case found.confirmed <= h.at.LSN:
+		return found, h.at.checkTimeline(conn, server, found.confirmed)
+	case mayBeLive && found.active:
+		return found, nil
+	}
+	return found, source.Unusable("the slot %s is at %s, ahead of the stored position %s: "+
+		"something else has read it, or it was made anew", h.at.Slot, found.confirmed, h.at.LSN)
+}
+
+// findWitness has the server send the witness again, within conn's timeout. It confirms nothing, and closes conn.
+func (h *history) findWitness(ctx context.Context, conn *wire.Conn, server wire.System) error {
+	wanted := h.at.Witness
+	notice := time.AfterFunc(5*time.Second, func() {
+		h.options.Log.Info("waiting for the server to show that its log has the last commit", "position", wanted.From)
+	})
+	defer notice.Stop()
+	replay, err := h.slot.read(ctx, conn, wanted.From)
+	if err != nil {
+		return err
+	}
+	unwatch := context.AfterFunc(ctx, replay.close)
+	found, err := wanted.findIn(replay, min(wanted.Until, server.End))
+	unwatch()
+	replay.close()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return explainStreamError(h.at, err)
+	}
+	if err := h.slot.awaitRelease(ctx); err != nil {
+		return err
+	}
+	if !found {
+		return lostHistory("its log lacks the commit that was read at %s", wanted.From)
+	}
+	return nil
+}
 
 // witness is a commit, or a message of our own, that no other history has in the same place.
 type witness struct {
@@ -45,25 +131,6 @@ func (p *position) raiseWitness(w witness) {
 	if w.From >= p.Witness.From {
 		p.Witness = w
 	}
-}
-
-// witnessReads is logEnd after queries whose answers go into the output, and so are ahead of the stream.
-// It uses the control connection, since only that is known to lead to the server that was checked.
-func (r *reader) witnessReads() (wire.LSN, error) {
-	w := witness{Token: rand.Text()}
-	rows, err := r.control.Query("BEGIN; " + emitMessage(w.Token) + "; COMMIT; SELECT pg_current_wal_flush_lsn()")
-	if err != nil {
-		return 0, err
-	}
-	if w.From, err = wire.ParseLSN(rows[0][0]); err != nil {
-		return 0, err
-	}
-	if w.Until, err = wire.ParseLSN(rows[1][0]); err != nil {
-		return 0, err
-	}
-	r.at.raiseWitness(w)
-	r.unwitnessed = false
-	return w.From, nil
 }
 
 // resumePoint is where the stream must go on, so that nothing is skipped on a server with a shorter history.
@@ -107,45 +174,10 @@ func (p *position) checkTimeline(conn *wire.Conn, server wire.System, confirmed 
 	return nil
 }
 
-// findWitness has the server send the witness again. It confirms nothing, and closes conn.
-func (r *reader) findWitness(ctx context.Context, conn *wire.Conn, server wire.System) error {
-	wanted := r.at.Witness
-	conn.Timeout = r.patience
-	if !r.connected {
-		conn.Timeout = mostPatience * r.options.Timeout // there will be no second try with more
-	}
-	notice := time.AfterFunc(5*time.Second, func() {
-		r.options.Log.Info("waiting for the server to show that its log has the last commit", "position", wanted.From)
-	})
-	defer notice.Stop()
-	if err := conn.StartReplication(r.at.Slot, r.at.Publication, wanted.From); err != nil {
-		conn.Close()
-		return r.explainStreamError(err)
-	}
-	replay := newStream(ctx, conn, new(atomic.Uint64), r.options.Timeout)
-	unwatch := context.AfterFunc(ctx, replay.close)
-	found, err := wanted.findIn(replay, min(wanted.Until, server.End))
-	unwatch()
-	replay.close()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err != nil {
-		return r.explainStreamError(err)
-	}
-	if err := r.awaitRelease(ctx); err != nil {
-		return err
-	}
-	if !found {
-		return lostHistory("its log lacks the commit that was read at %s", wanted.From)
-	}
-	return nil
-}
-
 // findIn reads a stream until it brings w, or has passed until.
 func (w witness) findIn(replay *stream, until wire.LSN) (bool, error) {
 	for {
-		frame, err := replay.NextFrame()
+		frame, err := replay.conn.NextFrame()
 		if err != nil {
 			return false, err
 		}
@@ -155,7 +187,8 @@ func (w witness) findIn(replay *stream, until wire.LSN) (bool, error) {
 			}
 			continue
 		}
-		switch kind, body := frame.Data[0], frame.Data[1:]; kind {
+		body := frame.Data[1:]
+		switch frame.Data[0] {
 		case pgoutput.BeginMessage:
 			begin, err := pgoutput.ParseBegin(body)
 			if err != nil || wire.LSN(begin.Commit) >= until {
@@ -171,19 +204,4 @@ func (w witness) findIn(replay *stream, until wire.LSN) (bool, error) {
 			}
 		}
 	}
-}
-
-// awaitRelease gives the server time to notice that a stream has ended.
-// If it does not, the next use of the slot says so.
-func (r *reader) awaitRelease(ctx context.Context) error {
-	for deadline := time.Now().Add(r.patience); time.Now().Before(deadline); {
-		slot, err := r.findSlot()
-		if err != nil || !slot.active {
-			return err
-		}
-		if err := source.Sleep(ctx, 5*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,32 +1,25 @@
 package postgres
 
 import (
-	"context"
-	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/source"
-	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
 
-// lookups answers questions that must not fail with a lost connection. Only the reader asks for types.
-type lookups struct {
-	source.Side[*wire.Conn]
-	types typeCatalog
-	money *row.Money
+// querier returns the rows of all its statements as text, with NULL as the empty string.
+type querier interface {
+	query(sql string) ([][]string, error)
 }
 
-func newLookups(ctx context.Context, s *Source) *lookups {
-	return &lookups{
-		Side:  source.Side[*wire.Conn]{Options: &s.options, Dial: s.dial, IsLost: wire.IsLost, Stopping: ctx},
-		types: typeCatalog{cached: map[uint32]row.Type{}},
-	}
-}
+// lookups answers questions that must not fail with a lost connection: those of the decoders,
+// and those that arise in the middle of a transaction. It is safe for concurrent use.
+type lookups struct{ side *source.Side[*wire.Conn] }
 
-func (l *lookups) query(sql string) (rows [][]string, err error) {
-	err = l.Use(func(conn *wire.Conn) (err error) {
+func (l lookups) query(sql string) (rows [][]string, err error) {
+	err = l.side.Use(func(conn *wire.Conn) (err error) {
 		rows, err = conn.Query(sql)
 		return err
 	})
@@ -39,22 +32,14 @@ func parseOID(text string) uint32 {
 	return uint32(n)
 }
 
-// Money implements row.Server.
-func (l *lookups) Money() (row.Money, error) {
-	if l.money == nil {
-		rows, err := l.query("SELECT scale(1::money::numeric), 1::money, (-1)::money")
-		if err != nil {
-			return row.Money{}, err
-		}
-		l.money = &row.Money{Scale: int(parseOID(rows[0][0]))}
-		for _, r := range rows[0][2] {
-			if strings.ContainsRune("-−(", r) && !strings.ContainsRune(rows[0][1], r) {
-				l.money.Negative += string(r)
-			}
-		}
+// parseModifier reads a type's modifier, which may be negative.
+func parseModifier(text string) int32 { return int32(parseOID(text)) }
+
+// oidArray is a literal of type oid[].
+func oidArray(oids []uint32) string {
+	var items []string
+	for _, oid := range oids {
+		items = append(items, fmt.Sprint(oid))
 	}
-	if l.money.Negative == "" {
-		return row.Money{}, errors.New("the database's lc_monetary has an unknown form of negative amounts")
-	}
-	return *l.money, nil
+	return "'{" + strings.Join(items, ",") + "}'::oid[]"
 }

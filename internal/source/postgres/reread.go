@@ -10,9 +10,11 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/cursor"
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
 const (
@@ -22,11 +24,18 @@ const (
 	lockMemory = time.Minute
 )
 
-// rereadState is what one block's re-read passes on to the next.
-type rereadState struct {
+// rereader fetches the unchanged TOAST values that updates lack.
+type rereader struct {
+	// side is apart from lookups, which decoders need while the reader waits for them.
+	side    *source.Side[*wire.Conn]
+	options *source.Options
+	tables  *tables
+	history *history
+
 	// batchSize is how many events' values are asked for at once.
 	batchSize int
 	locks     map[name]*metLock
+	scratch   change.Batch
 }
 
 // metLock is a lock that has kept a table from being read.
@@ -35,10 +44,11 @@ type metLock struct {
 	givenUp     bool
 }
 
-// rereading fetches the unchanged TOAST values that a block's updates lack. The values may be far larger than the
-// block, so they are fetched in batches. A batch's query has ended before any of it is handed on, which may block.
-type rereading struct {
-	*reader
+// rereadJob fills in one block. The values may be far larger than the block, so they are fetched
+// in batches. A batch's query has ended before any of it is handed on, which may block.
+type rereadJob struct {
+	rereader *rereader
+	emit     func(source.Unit) error
 	from, to *logBlock
 	// copied counts the events that have gone into to.
 	copied int
@@ -48,29 +58,15 @@ type rereading struct {
 	singlyUntil int
 }
 
-// reread returns the last piece of a block with its values filled in.
-func (r *reader) reread(b *logBlock) (*logBlock, error) {
-	job := rereading{reader: r, from: b}
-	for i, e := range b.events {
-		if !e.mayLack {
-			continue
-		}
-		r.scratch.Reset()
-		_, after, err := e.layout.SplitChange(&r.scratch, b.data[e.start:e.end])
-		if err != nil || !slices.ContainsFunc(after, isMissing) {
-			continue // the decoder reports damage
-		}
-		if job.queries == nil {
-			job.queries = make([]string, len(b.events))
-		}
-		job.queries[i] = rereadQuery(i, e, after)
-	}
-	if job.queries == nil {
+// fill returns the last piece of a block with its values filled in. The pieces before go to emit.
+func (r *rereader) fill(b *logBlock, emit func(source.Unit) error) (*logBlock, error) {
+	queries := r.queriesFor(b)
+	if queries == nil {
 		return b, nil
 	}
 	defer b.Release()
-	job.to = newLogBlock(r.Source)
-	if err := r.rereads.Use(job.awaitVisible); err != nil {
+	job := rereadJob{rereader: r, emit: emit, from: b, to: newLogBlock(b.decoding), queries: queries}
+	if err := r.side.Use(job.awaitVisible); err != nil {
 		return nil, err
 	}
 	for job.copied < len(b.events) {
@@ -81,12 +77,88 @@ func (r *reader) reread(b *logBlock) (*logBlock, error) {
 	return job.to, nil
 }
 
+// queriesFor returns nil if no event lacks a value.
+func (r *rereader) queriesFor(b *logBlock) (queries []string) {
+	for i, e := range b.events {
+		if !e.mayLack {
+			continue
+		}
+		_, after, err := r.split(b, e)
+		if err != nil || !slices.ContainsFunc(after, isMissing) {
+			continue // the decoder reports damage
+		}
+		if queries == nil {
+			queries = make([]string, len(b.events))
+		}
+		queries[i] = rereadQuery(i, e, after)
+	}
+	return queries
+}
+
+// split lends an event's cells until the next call.
+func (r *rereader) split(b *logBlock, e blockEvent) (before, after []change.Value, err error) {
+	r.scratch.Reset()
+	return e.layout.SplitChange(&r.scratch, b.data[e.start:e.end])
+}
+
+// waitForLock pauses before the next try at a locked table, or reports that it has waited long enough.
+func (r *rereader) waitForLock(table name) (tryAgain bool, err error) {
+	const pause = 50 * time.Millisecond
+	now := time.Now()
+	maps.DeleteFunc(r.locks, func(_ name, lock *metLock) bool { return now.Sub(lock.last) > lockMemory })
+	lock := r.locks[table]
+	if lock == nil {
+		lock = &metLock{first: now}
+		r.locks[table] = lock
+		r.options.Log.Warn("unchanged large values cannot be read while their table is locked",
+			"table", table.String(), "waits_at_most", lockWait)
+	}
+	lock.last = now
+	if now.Sub(lock.first) < lockWait {
+		return true, retry.Sleep(r.side.Stopping, pause)
+	}
+	if !lock.givenUp {
+		lock.givenUp = true
+		r.options.Log.Warn("the table is still locked, so its records list those values in missing_columns",
+			"table", table.String())
+	}
+	return false, nil
+}
+
+// fetch leaves no query open. After a failure or an overflow, it still gives the rows that came before.
+func (r *rereader) fetch(queries string) (fetched snapshot.Fetched, err error) {
+	target := snapshot.RangeBytes(r.options.Parallelism)
+	err = r.side.Use(func(conn *wire.Conn) error {
+		fetched = snapshot.Fetched{}
+		// To wait for one table's lock would be to hold those of the tables before it.
+		if err := conn.Start("SET LOCAL lock_timeout = '1ms';" + queries); err != nil {
+			return err
+		}
+		return fetched.Fetch(conn.NextRow, target)
+	})
+	if fetched.Overflowed {
+		r.side.Close()
+	}
+	if err == nil {
+		r.batchSize = min(snapshot.NextStep(r.batchSize, target, &fetched), snapshot.FirstStep)
+	}
+	return fetched, err
+}
+
 func isMissing(v change.Value) bool { return v.State == change.Missing }
 
 func nameOf(layout *row.Layout) name { return name{layout.Table.Schema, layout.Table.Name} }
 
 // rereadHead counts the cells before the values: the event's number, and whether the row is still its transaction's.
 const rereadHead = 2
+
+func readRereadHead(result []byte) (number int, ofItsTransaction bool) {
+	cells := cursor.New(result)
+	cells.Bytes(2) // their count
+	first := cells.Bytes(int(cells.Big(4)))
+	second := cells.Bytes(int(cells.Big(4)))
+	return int(parseOID(string(first))), string(second) == "t"
+}
 
 // rereadQuery gives no row if the key is gone, or if a column has another type by now.
 func rereadQuery(number int, e blockEvent, cells []change.Value) string {
@@ -97,7 +169,8 @@ func rereadQuery(number int, e blockEvent, cells []change.Value) string {
 	var conditions []string
 	for i, c := range e.layout.Columns {
 		column := wire.Identifier(c.Name)
-		switch isKey := slices.Contains(e.layout.Table.Key, i); {
+		isKey := slices.Contains(e.layout.Table.Key, i)
+		switch {
 		case isKey && cells[i].State != change.Present:
 			return ""
 		case isKey:
@@ -108,26 +181,29 @@ func rereadQuery(number int, e blockEvent, cells []change.Value) string {
 		}
 	}
 	table := nameOf(e.layout).quoted()
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s AND (tableoid = %[4]s OR pg_partition_root(tableoid) = %[4]s) LIMIT 1;",
-		strings.Join(values, ", "), table, strings.Join(conditions, " AND "), wire.Text(table)+"::regclass")
+	notInAnHeir := fmt.Sprintf("(tableoid = %s OR pg_partition_root(tableoid) = %[1]s)", wire.Text(table)+"::regclass")
+	conditions = append(conditions, notInAnHeir)
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT 1;",
+		strings.Join(values, ", "), table, strings.Join(conditions, " AND "))
 }
 
 // awaitVisible waits out the moment in which a commit is streamed but not yet seen by queries.
-func (job *rereading) awaitVisible(conn *wire.Conn) error {
-	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+func (job *rereadJob) awaitVisible(conn *wire.Conn) error {
+	backoff := retry.New(time.Millisecond, time.Second)
+	for {
 		text, err := conn.Value("SELECT pg_current_snapshot()")
 		if err != nil {
 			return err
 		}
-		seen := parseSnapshot(text)
-		unseen := slices.IndexFunc(job.from.events, func(e blockEvent) bool {
+		seen := parseVisibility(text)
+		hidden := slices.IndexFunc(job.from.events, func(e blockEvent) bool {
 			return e.mayLack && !seen.sees(e.origin.XID)
 		})
-		if unseen < 0 {
+		if hidden < 0 {
 			return nil
 		}
 		// This connection is opened again by itself, so it may meet a restored server before the stream does.
-		xid := job.from.events[unseen].origin.XID
+		xid := job.from.events[hidden].origin.XID
 		unknown, err := conn.Value(fmt.Sprintf("SELECT NOT pg_is_in_recovery() AND age('%d'::xid) <= 0", xid))
 		if err != nil {
 			return err
@@ -135,15 +211,16 @@ func (job *rereading) awaitVisible(conn *wire.Conn) error {
 		if unknown == "t" {
 			return lostHistory("it has not had transaction %d", xid)
 		}
-		if err := source.Sleep(job.Stopping, pause); err != nil {
+		if err := backoff.Wait(job.rereader.side.Stopping); err != nil {
 			return err
 		}
 	}
 }
 
 // nextBatch fetches the values of the next events, and then hands them on.
-func (job *rereading) nextBatch() error {
-	begin, end := job.copied, min(job.copied+job.batchSize, len(job.queries))
+func (job *rereadJob) nextBatch() error {
+	begin := job.copied
+	end := min(begin+job.rereader.batchSize, len(job.queries))
 	if begin < job.singlyUntil {
 		end = begin + 1
 	}
@@ -152,14 +229,13 @@ func (job *rereading) nextBatch() error {
 		job.copyUntil(end)
 		return nil
 	}
-	fetched, failure := job.fetch(queries)
+	fetched, failure := job.rereader.fetch(queries)
 	if err := job.take(fetched.Blocks); err != nil {
 		return err
 	}
 	locked := wire.HasCode(failure, wire.Locked)
 	switch {
 	case failure == nil:
-		job.batchSize = min(source.NextStep(job.batchSize, job.options.RangeBytes(), &fetched), source.FirstStep)
 		if !fetched.Overflowed {
 			job.copyUntil(end)
 		}
@@ -188,33 +264,15 @@ func cannotReread(err error) bool {
 	return wire.HasCode(err, wire.NoSuchColumn, wire.NoSuchTable, wire.NoSuchSchema, wire.NoSuchOperator, badData)
 }
 
-// fetch leaves no query open. After a failure or an overflow, it still gives the rows that came before.
-func (job *rereading) fetch(queries string) (fetched source.Fetched, err error) {
-	err = job.rereads.Use(func(conn *wire.Conn) error {
-		fetched = source.Fetched{}
-		// To wait for one table's lock would be to hold those of the tables before it.
-		if err := conn.Start("SET LOCAL lock_timeout = '1ms';" + queries); err != nil {
-			return err
-		}
-		return fetched.Fetch(conn.NextRow, job.options.RangeBytes())
-	})
-	if fetched.Overflowed {
-		job.rereads.Close()
-	}
-	return fetched, err
-}
-
 // take puts each row after its event, and hands on the pieces that are full.
-func (job *rereading) take(blocks []*source.RowBlock) error {
+func (job *rereadJob) take(blocks []*snapshot.RowBlock) error {
 	for _, block := range blocks {
 		for data := range block.All() {
-			cells := cursor.New(data)
-			cells.Bytes(2)
-			number := parseOID(string(cells.Bytes(int(cells.Big(4)))))
-			if string(cells.Bytes(int(cells.Big(4)))) != "t" {
-				job.unwitnessed = true
+			number, ofItsTransaction := readRereadHead(data)
+			if !ofItsTransaction {
+				job.rereader.history.unwitnessed = true
 			}
-			job.copyUntil(int(number) + 1)
+			job.copyUntil(number + 1)
 			job.to.data = append(job.to.data, data...)
 			job.to.events[len(job.to.events)-1].rereadEnd = len(job.to.data)
 			if len(job.to.data) < source.BlockSize {
@@ -223,82 +281,53 @@ func (job *rereading) take(blocks []*source.RowBlock) error {
 			if err := job.emit(source.Unit{Rows: job.to}); err != nil {
 				return err
 			}
-			job.to = newLogBlock(job.Source)
+			job.to = newLogBlock(job.from.decoding)
 		}
 		block.Release()
 	}
 	return nil
 }
 
-func (job *rereading) copyUntil(end int) {
+func (job *rereadJob) copyUntil(end int) {
 	for _, e := range job.from.events[job.copied:end] {
-		job.to.add(e, e.origin, job.from.data[e.start:e.end])
+		job.to.add(e, job.from.data[e.start:e.end])
 	}
 	job.copied = end
 }
 
 // forgetLocks follows the success of the queries from begin on.
-func (job *rereading) forgetLocks(begin int) {
-	for i := begin; i < job.copied && len(job.locks) > 0; i++ {
+func (job *rereadJob) forgetLocks(begin int) {
+	for i := begin; i < job.copied; i++ {
 		if job.queries[i] != "" {
-			delete(job.locks, nameOf(job.from.events[i].layout))
+			delete(job.rereader.locks, nameOf(job.from.events[i].layout))
 		}
 	}
 }
 
 // meetLock pauses before the next try, or gives up on the table's values in this block.
-func (job *rereading) meetLock(table name) error {
-	const pause = 50 * time.Millisecond
-	now := time.Now()
-	maps.DeleteFunc(job.locks, func(_ name, lock *metLock) bool { return now.Sub(lock.last) > lockMemory })
-	lock := job.locks[table]
-	if lock == nil {
-		lock = &metLock{first: now}
-		job.locks[table] = lock
-		job.options.Log.Warn("unchanged large values cannot be read while their table is locked",
-			"table", table.String(), "waits_at_most", lockWait)
+func (job *rereadJob) meetLock(table name) error {
+	tryAgain, err := job.rereader.waitForLock(table)
+	if !tryAgain {
+		job.giveUp(table)
 	}
-	lock.last = now
-	if now.Sub(lock.first) < lockWait {
-		return source.Sleep(job.Stopping, pause)
-	}
-	if !lock.givenUp {
-		lock.givenUp = true
-		job.options.Log.Warn("the table is still locked, so its records list those values in missing_columns",
-			"table", table.String())
-	}
-	job.giveUp(table)
-	return nil
+	return err
 }
 
 // giveUp drops a table's queries. A row keeps a missing value from its earlier
 // records, but one with a new key has none, so then the table must be read again.
-func (job *rereading) giveUp(table name) {
+func (job *rereadJob) giveUp(table name) {
 	for i := job.copied; i < len(job.queries); i++ {
 		e := job.from.events[i]
 		if job.queries[i] == "" || nameOf(e.layout) != table {
 			continue
 		}
 		job.queries[i] = ""
-		job.scratch.Reset()
-		before, after, _ := e.layout.SplitChange(&job.scratch, job.from.data[e.start:e.end]) // it was split before
+		before, after, _ := job.rereader.split(job.from, e) // it was split before
 		if before != nil && !keepsKey(e.layout.Table.Key, before, after) {
-			job.tables.markIncomplete(table)
+			job.rereader.tables.markIncomplete(table)
 		}
 	}
 	job.singlyUntil = 0
-}
-
-// restartIncomplete runs between transactions, since a re-read can come in the middle of any other work.
-func (r *reader) restartIncomplete() {
-	for _, t := range r.tables.known.Captured {
-		if slices.Contains(r.tables.incomplete, t.name) {
-			r.options.Log.Warn("a row with a new key lacks a value, so the table is read again", "table", t.String())
-			r.restartSnapshot(t.OID)
-		}
-	}
-	r.tables.incomplete = nil
-	r.moved = true
 }
 
 // fillIn puts the values of a query that rereadQuery made in place of the missing ones.

@@ -14,12 +14,13 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -28,11 +29,7 @@ func must(t *testing.T, err error) {
 
 // TestOnAServer has the cases that need a look inside the reader, or a crash at a chosen checkpoint.
 func TestOnAServer(t *testing.T) {
-	installation, err := testenv.Install(testenv.Postgres)
-	must(t, err)
-	server, err := installation.Start()
-	must(t, err)
-	defer func() { must(t, server.Close()) }()
+	server := testenv.StartServer(t, testenv.Postgres)
 	for name, test := range map[string]func(*pipeline){
 		"dropped":  testDroppedTablesAreForgotten,
 		"snapshot": testSnapshotAheadOfThePosition,
@@ -54,36 +51,43 @@ type pipeline struct {
 	saved    *source.Saved
 	// events are the changes as "op table", and "gone table" for each that is dropped.
 	events []string
+	// layouts holds the table of each change.
+	layouts []*change.Table
+	// resnapshot is for --resnapshot.
+	resnapshot pattern.List
 }
 
 var errCrash = errors.New("crash")
 
 func (p *pipeline) exec(statements string) { must(p.t, p.server.Exec(p.database, statements)) }
 
-// run ends once it has caught up, or else with errCrash at the first checkpoint for which crashes is true.
-func (p *pipeline) run(untilCaughtUp bool, crashes func(*reader) bool) error {
+func (p *pipeline) newSource(ctx context.Context, untilCaughtUp bool) *Source {
 	connection, err := pgconn.ParseConfig(p.server.URL(p.database))
 	must(p.t, err)
-	ctx, cancel := context.WithTimeout(p.t.Context(), 2*time.Minute)
-	defer cancel()
-	s := New(ctx, Config{Connection: connection}, source.Options{
+	return New(ctx, Config{Connection: connection}, source.Options{
 		Start: source.Start{Mode: source.StartInitial}, UntilCaughtUp: untilCaughtUp, Unlogged: source.UnloggedStop,
-		Parallelism: 2, Timeout: time.Minute, Name: p.database, Pipeline: "abcdefghijkl",
+		Parallelism: 2, Timeout: time.Minute, Name: p.database, Pipeline: "abcdefghijkl", Resnapshot: p.resnapshot,
 		Log: slog.New(slog.DiscardHandler), Board: new(status.Board),
 	})
+}
+
+// run ends once it has caught up, or else with errCrash at the first checkpoint for which crashes is true.
+func (p *pipeline) run(untilCaughtUp bool, crashes func(*reader) bool) error {
+	ctx, cancel := context.WithTimeout(p.t.Context(), 2*time.Minute)
+	defer cancel()
+	s := p.newSource(ctx, untilCaughtUp)
 	defer s.Close()
-	r, crashed := s.newReader(nil), false
-	r.emit = func(unit source.Unit) error {
+	crashed := false
+	return s.Run(ctx, p.saved, func(unit source.Unit) error {
 		if !crashed {
 			p.deliver(unit)
-			crashed = unit.Checkpoint != nil && crashes != nil && crashes(r)
+			crashed = unit.Checkpoint != nil && crashes != nil && crashes(s.reader)
 		}
 		if crashed {
 			return errCrash
 		}
 		return nil
-	}
-	return r.run(ctx, p.saved)
+	})
 }
 
 func (p *pipeline) deliver(unit source.Unit) {
@@ -92,6 +96,7 @@ func (p *pipeline) deliver(unit source.Unit) {
 		must(p.t, unit.Rows.Decode(&batch))
 		for _, c := range batch.Changes {
 			p.events = append(p.events, fmt.Sprintf("%c %s", c.Op, c.Table))
+			p.layouts = append(p.layouts, c.Table)
 		}
 	}
 	for _, table := range unit.Dropped {
@@ -143,9 +148,9 @@ func testDroppedTablesAreForgotten(p *pipeline) {
 		CREATE TABLE unfit (id int)`)
 	stage := 0
 	p.runUntil(func(r *reader) bool {
-		r.nextSurvey = time.Time{}
+		r.surveyor.next = time.Time{}
 		switch {
-		case stage == 0 && len(r.tables.known.Captured) == 3 && len(r.tables.pending) == 0:
+		case stage == 0 && len(r.tables.known.Captured) == 3 && r.tables.pending.Len() == 0:
 			p.exec("INSERT INTO a VALUES ('ok'); INSERT INTO b VALUES (1);" +
 				"DROP TABLE a, unfit; DROP TYPE mood; ALTER TABLE b RENAME TO c")
 			stage++
@@ -154,7 +159,8 @@ func testDroppedTablesAreForgotten(p *pipeline) {
 			stage++
 		case stage == 2:
 			p.exec("SELECT pg_logical_emit_message(true, 'test', '')") // so that there is a next checkpoint
-			held := len(r.relations) + len(r.scans) + len(r.heldBack) + len(r.types.cached)
+			held := len(r.follower.relations.byOID) + len(r.tables.scans) + len(r.surveyor.heldBack) +
+				len(r.starter.types.cached)
 			return p.has("gone public.c") && held == 0
 		}
 		return false

@@ -12,11 +12,10 @@ import (
 // mustRestoreWhole fails if a reader loses any of the stored position or schemas.
 func mustRestoreWhole(t *testing.T, stored state.State) {
 	t.Helper()
-	r := reader{Source: &Source{}}
-	if err := r.restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas}); err != nil {
-		t.Fatal(err)
-	}
-	again, _ := r.checkpoint().Save()
+	at, known, err := restore(&source.Saved{Position: stored.Position, Schemas: stored.Schemas})
+	must(t, err)
+	again, err := new(known.checkpoint(at)).Save()
+	must(t, err)
 	statetest.MustKeep(t, stored.Position, again.Position)
 	statetest.MustKeep(t, stored.Schemas, again.Schemas)
 }

@@ -57,14 +57,15 @@ type Begin struct {
 // ParseBegin takes, like all parsers here, a message without its first byte.
 func ParseBegin(body []byte) (Begin, error) {
 	c := cursor.New(body)
-	b := Begin{c.Big(8), int64(c.Big(8)), uint32(c.Big(4))}
+	b := Begin{Commit: c.Big(8), Clock: int64(c.Big(8)), XID: uint32(c.Big(4))}
 	return b, check(&c)
 }
 
 // ParseCommit returns the position after the transaction.
 func ParseCommit(body []byte) (uint64, error) {
+	const flagsAndStart = 9
 	c := cursor.New(body)
-	c.Bytes(9)
+	c.Bytes(flagsAndStart)
 	end := c.Big(8)
 	return end, check(&c)
 }
@@ -99,12 +100,14 @@ type Relation struct {
 func ParseRelation(body []byte) (Relation, error) {
 	c := cursor.New(body)
 	r := Relation{OID: uint32(c.Big(4))}
-	readString(&c)
-	readString(&c)
+	readString(&c) // the schema
+	readString(&c) // the name
 	r.Full = c.Byte() == 'f'
 	for n := c.Big(2); n > 0 && c.Err() == nil; n-- {
-		flags, column := c.Byte(), Column{readString(&c), uint32(c.Big(4)), int32(c.Big(4))}
-		if r.Columns = append(r.Columns, column); flags&1 != 0 {
+		inIdentity := c.Byte()&1 != 0
+		column := Column{Name: readString(&c), Type: uint32(c.Big(4)), Modifier: int32(c.Big(4))}
+		r.Columns = append(r.Columns, column)
+		if inIdentity {
 			r.Identity = append(r.Identity, column.Name)
 		}
 	}
@@ -132,7 +135,8 @@ func ParseType(body []byte) (Type, error) {
 func ParseTruncate(body []byte) (oids []uint32, err error) {
 	c := cursor.New(body)
 	n := c.Big(4)
-	for c.Byte(); n > 0 && c.Err() == nil; n-- {
+	c.Byte() // the options
+	for ; n > 0 && c.Err() == nil; n-- {
 		oids = append(oids, uint32(c.Big(4)))
 	}
 	return oids, check(&c)

@@ -30,9 +30,10 @@ func itemEnd(text []byte, delimiter byte) int {
 		switch c := text[i]; {
 		case c == '"':
 			n := rawjson.QuotedLength(text[i:])
-			if i += n - 1; n == 0 {
+			if n == 0 {
 				return 0
 			}
+			i += n - 1
 		case c == '{':
 			depth++
 		case c == '}':
@@ -72,19 +73,22 @@ func (r arrayReader) read(b *change.Batch, text []byte, dimension int) (list cha
 	count := 0
 	for rest := text; len(rest) > 0; count++ {
 		end := itemEnd(rest, r.delimiter)
-		if rest = rest[min(end+1, len(rest)):]; end == 0 {
+		if end == 0 {
 			return list, false
 		}
+		rest = rest[min(end+1, len(rest)):]
 	}
 	list, _ = b.NewList(count)
 	for i := range count {
 		end := itemEnd(text, r.delimiter)
-		// A nested list may move the items, so they are looked up anew.
 		item := &b.NewRow(1)[0]
-		if *item, text = (change.Value{Bytes: text[:end]}), text[min(end+1, len(text)):]; !r.readItem(b, item, dimension) {
+		*item = change.Value{Bytes: text[:end]}
+		if !r.readItem(b, item, dimension) {
 			return list, false
 		}
+		// A nested list may move the items, so they are looked up anew.
 		b.Items(&list)[i] = *item
+		text = text[min(end+1, len(text)):]
 	}
 	return list, true
 }
@@ -113,14 +117,16 @@ func decodeHstore(b *change.Batch, v *change.Value) bool {
 		end := rawjson.QuotedLength(text)
 		switch {
 		case !isKey && bytes.HasPrefix(text, []byte("NULL")):
-			out, end = append(out, "null"...), len("NULL")
+			out = append(out, "null"...)
+			end = len("NULL")
 		case text[0] == '"' && end > 0:
 			// Its only escapes, of quote and backslash, are also JSON's.
 			out = rawjson.AppendCompact(out, text[:end])
 		default:
 			return false
 		}
-		if text = text[min(end+2, len(text)):]; isKey {
+		text = text[min(end+2, len(text)):]
+		if isKey {
 			out = append(out, ':')
 		} else if len(text) > 0 {
 			out = append(out, ',')

@@ -20,6 +20,10 @@ type offline struct{}
 
 func (offline) Money() (Money, error) { return Money{Scale: 2, Negative: "-"}, nil }
 
+func (offline) TypeNames(columns []pgoutput.Column) ([]string, error) {
+	return make([]string, len(columns)), nil
+}
+
 func (offline) Type(oid uint32) (Type, error) {
 	if oid > arrayOf {
 		return Type{Element: oid % arrayOf, Delimiter: ','}, nil
@@ -34,7 +38,7 @@ var samples = map[uint32]string{
 }
 
 func oneColumn(t *testing.T, oid uint32) (*Layout, format.Encoder) {
-	layout, err := NewLayout(change.Table{}, []pgoutput.Column{{Name: "v", Type: oid, Modifier: -1}}, nil, nil, offline{})
+	layout, err := NewLayout(Definition{Columns: []pgoutput.Column{{Name: "v", Type: oid, Modifier: -1}}}, offline{})
 	decisions := &decisions.Store{}
 	if err != nil || decisions.Load(nil) != nil {
 		t.Fatal(err)
@@ -83,7 +87,8 @@ func FuzzMessages(f *testing.F) {
 		_, _ = pgoutput.ParseCustom(body)
 		_, _ = pgoutput.ParseTruncate(body)
 		if relation, err := pgoutput.ParseRelation(body); err == nil {
-			if layout, err := NewLayout(change.Table{}, relation.Columns, relation.Identity, relation.Identity, offline{}); err == nil && len(layout.Columns) != len(relation.Columns) {
+			definition := Definition{Columns: relation.Columns, Order: relation.Identity, Key: relation.Identity}
+			if layout, err := NewLayout(definition, offline{}); err == nil && len(layout.Columns) != len(relation.Columns) {
 				t.Error("a column is lost")
 			}
 		}

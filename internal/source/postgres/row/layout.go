@@ -11,6 +11,20 @@ import (
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 )
 
+// Definition is what a layout is made from.
+type Definition struct {
+	// Table has only its names.
+	Table change.Table
+	// Columns are in the order in which cells arrive.
+	Columns []pgoutput.Column
+	// IDs holds a change.Column.ID for each of Columns, or is nil.
+	IDs []int
+	// Order names the columns that come first in the table, since a partition may have an order of its own.
+	Order []string
+	// Key and NotNull name columns. A key is left out if one of its columns is.
+	Key, NotNull []string
+}
+
 // Layout reads the rows of one table.
 type Layout struct {
 	Table *change.Table
@@ -20,29 +34,65 @@ type Layout struct {
 	decoders []decoder
 }
 
-// NewLayout fills in table's columns and key. Columns that order names come
-// first and in that order, since a partition may have an order of its own.
-func NewLayout(table change.Table, columns []pgoutput.Column, order, key []string, server Server) (*Layout, error) {
-	rank := func(c pgoutput.Column) int { return int(uint16(slices.Index(order, c.Name))) }
-	l := &Layout{Table: &table, Columns: slices.Clone(columns)}
-	slices.SortStableFunc(l.Columns, func(a, b pgoutput.Column) int { return rank(a) - rank(b) })
+// NewLayout chooses a logical type and a decoder for each column.
+func NewLayout(d Definition, server Server) (*Layout, error) {
+	table := d.Table
+	l := &Layout{Table: &table, Columns: sortColumns(d.Columns, d.Order)}
+	for _, c := range d.Columns {
+		place := l.Column(c.Name)
+		if slices.Contains(l.places, place) {
+			return nil, pgoutput.ErrDamaged
+		}
+		l.places = append(l.places, place)
+	}
+	natives, err := server.TypeNames(l.Columns)
+	if err != nil {
+		return nil, fmt.Errorf("the types of %s: %w", &table, err)
+	}
 	for i, c := range l.Columns {
-		logical, decode, err := resolve(c.Type, c.Modifier, server, 0)
+		resolved, err := resolve(c.Type, c.Modifier, server, 0)
 		if err != nil {
 			return nil, fmt.Errorf("column %s of %s: %w", c.Name, &table, err)
 		}
-		table.Columns, l.decoders = append(table.Columns, change.Column{Name: c.Name, Type: logical}), append(l.decoders, decode)
-		if l.places = append(l.places, l.Column(columns[i].Name)); slices.Contains(l.places[:i], l.places[i]) {
-			return nil, pgoutput.ErrDamaged
-		}
+		table.Columns = append(table.Columns, change.Column{
+			Name: c.Name, Type: resolved.logical, Length: resolved.length, Native: natives[i],
+			NotNull: slices.Contains(d.NotNull, c.Name),
+		})
+		l.decoders = append(l.decoders, resolved.decode)
 	}
-	for _, name := range key {
+	for i, id := range d.IDs {
+		table.Columns[l.places[i]].ID = id
+	}
+	for _, name := range d.Key {
 		table.Key = append(table.Key, l.Column(name))
 	}
 	if slices.Contains(table.Key, -1) {
 		table.Key = nil
 	}
 	return l, nil
+}
+
+// sortColumns puts first those that order names.
+func sortColumns(columns []pgoutput.Column, order []string) []pgoutput.Column {
+	rank := func(c pgoutput.Column) int {
+		if i := slices.Index(order, c.Name); i >= 0 {
+			return i
+		}
+		return len(order)
+	}
+	sorted := slices.Clone(columns)
+	slices.SortStableFunc(sorted, func(a, b pgoutput.Column) int { return rank(a) - rank(b) })
+	return sorted
+}
+
+// Fits reports whether each ID that the layout has is among ids, which are in the order in which cells arrive.
+func (l *Layout) Fits(ids []int) bool {
+	for i, place := range l.places {
+		if own := l.Table.Columns[place].ID; own != 0 && own != ids[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // Column finds a column by name, or returns -1.
@@ -74,7 +124,8 @@ func SplitResult(b *change.Batch, data []byte, count int) ([]change.Value, error
 	cells := b.NewRow(count)
 	data = data[2:]
 	for i := range cells {
-		if data = cell(&cells[i], data); data == nil {
+		data = cell(&cells[i], data)
+		if data == nil {
 			return nil, pgoutput.ErrDamaged
 		}
 	}
@@ -85,7 +136,8 @@ func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value,
 	if len(data) < 3 || int(binary.BigEndian.Uint16(data[1:])) != len(l.places) {
 		return nil, nil
 	}
-	cells, data = b.NewRow(len(l.places)), data[3:]
+	cells = b.NewRow(len(l.places))
+	data = data[3:]
 	for _, place := range l.places {
 		if len(data) == 0 {
 			return nil, nil
@@ -94,9 +146,11 @@ func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value,
 		case pgoutput.TextCell:
 			data = cell(&cells[place], data[1:])
 		case pgoutput.NullCell:
-			cells[place], data = change.Value{State: change.Null}, data[1:]
+			cells[place] = change.Value{State: change.Null}
+			data = data[1:]
 		case pgoutput.UnchangedCell:
-			cells[place], data = change.Value{State: change.Missing}, data[1:]
+			cells[place] = change.Value{State: change.Missing}
+			data = data[1:]
 		default:
 			return nil, nil
 		}
@@ -111,10 +165,8 @@ func (l *Layout) SplitChange(b *change.Batch, tuples []byte) (before, after []ch
 	if len(tuples) > 0 && (tuples[0] == oldKey || tuples[0] == oldRow) {
 		onlyKey := tuples[0] == oldKey
 		before, tuples = l.splitTuple(b, tuples)
-		for i := 0; onlyKey && i < len(before); i++ {
-			if before[i].State == change.Null {
-				before[i].State = change.Missing // a key has no NULLs, so the server just left it out
-			}
+		if onlyKey {
+			markLeftOut(before)
 		}
 	}
 	if len(tuples) > 0 && tuples[0] == newRow {
@@ -123,12 +175,24 @@ func (l *Layout) SplitChange(b *change.Batch, tuples []byte) (before, after []ch
 	if tuples == nil || len(tuples) > 0 {
 		return nil, nil, fmt.Errorf("in a change to %s: %w", l.Table, pgoutput.ErrDamaged)
 	}
-	for i := 0; before != nil && i < len(after); i++ {
+	if before == nil {
+		return nil, after, nil
+	}
+	for i := range after {
 		if after[i].State == change.Missing {
 			after[i] = before[i]
 		}
 	}
 	return before, after, nil
+}
+
+// markLeftOut takes a row that holds only a key. A key has no NULLs, so the server just left those cells out.
+func markLeftOut(cells []change.Value) {
+	for i := range cells {
+		if cells[i].State == change.Null {
+			cells[i].State = change.Missing
+		}
+	}
 }
 
 // Decode replaces the text of split cells with their content.

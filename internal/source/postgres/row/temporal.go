@@ -30,11 +30,13 @@ func readTime(text []byte) (nanos int64, rest []byte, ok bool) {
 		return 0, nil, false
 	}
 	hours, minutes, seconds := number(text[:2]), number(text[3:5]), number(text[6:8])
-	nanos, rest = int64(hours*3600+minutes*60+seconds)*1e9, text[8:]
+	nanos = int64(hours*3600+minutes*60+seconds) * 1e9
+	rest = text[8:]
 	if len(rest) > 0 && rest[0] == '.' {
 		rest = rest[1:]
 		for unit := int64(1e8); len(rest) > 0 && isDigit(rest[0]); unit /= 10 {
-			nanos, rest = nanos+int64(rest[0]-'0')*unit, rest[1:]
+			nanos += int64(rest[0]-'0') * unit
+			rest = rest[1:]
 		}
 	}
 	return nanos, rest, hours|minutes|seconds >= 0
@@ -59,7 +61,8 @@ func timestampDecoder(zone string) decoder {
 			return setRaw(b, v)
 		}
 		nanos, rest, ok := readTime(rest[1:])
-		v.Int, v.Nanos = days*calendar.SecondsPerDay+nanos/1e9, int32(nanos%1e9)
+		v.Int = days*calendar.SecondsPerDay + nanos/1e9
+		v.Nanos = int32(nanos % 1e9)
 		return ok && string(rest) == zone || setRaw(b, v)
 	}
 }

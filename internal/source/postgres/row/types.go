@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 )
 
 // Type is what the catalog says of a type. The zero Type is read as text. It is stored in the state.
@@ -23,6 +24,8 @@ type Type struct {
 // Server answers what a column's type id leaves open.
 type Server interface {
 	Type(oid uint32) (Type, error)
+	// TypeNames spells the type of each column, or gives the empty string for one that is gone.
+	TypeNames(columns []pgoutput.Column) ([]string, error)
 	Money() (Money, error)
 }
 
@@ -42,6 +45,8 @@ const (
 	float4Type      = 700
 	float8Type      = 701
 	moneyType       = 790
+	charType        = 1042
+	varcharType     = 1043
 	dateType        = 1082
 	timeType        = 1083
 	timestampType   = 1114
@@ -60,35 +65,65 @@ var integerBits = map[uint32]int{int2Type: 16, int4Type: 32, int8Type: 64}
 // IsInteger reports whether oid is smallint, integer or bigint.
 func IsInteger(oid uint32) bool { return integerBits[oid] > 0 }
 
-func resolve(oid uint32, modifier int32, server Server, depth int) (change.Type, decoder, error) {
+// codec is how the values of a column are read.
+type codec struct {
+	logical change.Type
+	decode  decoder
+	// length is the declared limit of a text in characters, or 0.
+	length int
+}
+
+func resolve(oid uint32, modifier int32, server Server, depth int) (codec, error) {
 	const deepest = 100
+	length := declaredLength(oid, modifier)
 	if logical, decode := builtIn(oid, modifier); decode != nil {
-		return logical, decode, nil
+		return codec{logical, decode, length}, nil
 	}
 	if oid == moneyType {
 		money, err := server.Money()
-		return change.Type{Kind: change.Decimal, Form: change.Money, Precision: 19, Scale: money.Scale}, money.decode, err
+		logical := change.Type{Kind: change.Decimal, Form: change.Money, Precision: 19, Scale: money.Scale}
+		return codec{logical: logical, decode: money.decode}, err
 	}
 	t, err := server.Type(oid)
 	switch {
 	case err != nil:
-		return change.Type{}, nil, err
+		return codec{}, err
 	case depth > deepest:
-		return change.Type{}, nil, errors.New("its type is nested too deeply")
+		return codec{}, errors.New("its type is nested too deeply")
 	case t.Base != 0:
 		return resolve(t.Base, max(modifier, t.BaseModifier), server, depth+1)
 	case t.Element != 0:
-		element, decode, err := resolve(t.Element, modifier, server, depth+1)
-		if element.Kind == change.Array {
-			element = *element.Element // an array of arrays is only nested more deeply
-		}
-		return change.Type{Kind: change.Array, Element: &element}, arrayDecoder(decode, t.Delimiter), err
+		item, err := resolve(t.Element, modifier, server, depth+1)
+		return arrayCodec(item, t.Delimiter), err
 	case t.Labels != nil:
-		return change.Type{Kind: change.Text, Form: change.Enum, Labels: t.Labels}, decodeText, nil
+		logical := change.Type{Kind: change.Text, Form: change.Enum, Labels: t.Labels}
+		return codec{logical: logical, decode: decodeText}, nil
 	case t.Hstore:
-		return change.Type{Kind: change.JSON}, decodeHstore, nil
+		return codec{logical: change.Type{Kind: change.JSON}, decode: decodeHstore}, nil
 	}
-	return change.Type{Kind: change.Text}, decodeText, nil
+	return codec{change.Type{Kind: change.Text}, decodeText, length}, nil
+}
+
+func arrayCodec(item codec, delimiter byte) codec {
+	element := item.logical
+	if element.Kind == change.Array {
+		element = *element.Element // an array of arrays is only nested more deeply
+	}
+	logical := change.Type{Kind: change.Array, Element: &element}
+	return codec{logical: logical, decode: arrayDecoder(item.decode, delimiter)}
+}
+
+// modifierHeader is what the server adds to the modifier of a type whose values vary in length.
+const modifierHeader = 4
+
+func declaredLength(oid uint32, modifier int32) int {
+	switch oid {
+	case charType, varcharType:
+		return max(0, int(modifier)-modifierHeader)
+	case bitType, varbitType:
+		return max(0, int(modifier))
+	}
+	return 0
 }
 
 func builtIn(oid uint32, modifier int32) (change.Type, decoder) {
@@ -120,9 +155,14 @@ func builtIn(oid uint32, modifier int32) (change.Type, decoder) {
 	case timeTZType:
 		return change.Type{Kind: change.Text, Form: change.ZonedTime, Scale: digits}, zonedTimeDecoder(digits)
 	case bitType, varbitType:
-		return change.Type{Kind: change.Text, Form: change.Bits, Precision: int(uint32(modifier) & math.MaxInt32)}, decodeText
-	case xmlType, intervalType, uuidType:
-		return change.Type{Kind: change.Text, Form: map[uint32]change.Form{xmlType: change.XML, intervalType: change.Interval, uuidType: change.UUID}[oid]}, decodeText
+		bits := int(uint32(modifier) & math.MaxInt32)
+		return change.Type{Kind: change.Text, Form: change.Bits, Precision: bits}, decodeText
+	case xmlType:
+		return change.Type{Kind: change.Text, Form: change.XML}, decodeText
+	case intervalType:
+		return change.Type{Kind: change.Text, Form: change.Interval}, decodeText
+	case uuidType:
+		return change.Type{Kind: change.Text, Form: change.UUID}, decodeText
 	case timestampType:
 		return change.Type{Kind: change.DateTime, Scale: digits}, timestampDecoder("")
 	case timestampTZType:
@@ -132,11 +172,12 @@ func builtIn(oid uint32, modifier int32) (change.Type, decoder) {
 }
 
 func numeric(modifier int32) change.Type {
-	const header = 4
-	if modifier < header {
+	if modifier < modifierHeader {
 		return change.Type{Kind: change.Decimal}
 	}
+	packed := int(modifier - modifierHeader)
+	precision := packed >> 16
 	// The scale has 11 bits and may be negative, or larger than the precision.
-	precision, scale := int((modifier-header)>>16), int((modifier-header)&0x7ff^1024-1024)
+	scale := (packed&0x7ff ^ 1024) - 1024
 	return change.Type{Kind: change.Decimal, Precision: max(precision-min(scale, 0), scale), Scale: max(scale, 0)}
 }

@@ -13,7 +13,8 @@ import (
 // decodeText meets bad bytes only in a database whose encoding is SQL_ASCII.
 func decodeText(b *change.Batch, v *change.Value) bool {
 	if !utf8.Valid(v.Bytes) {
-		v.State, v.Bytes = change.Raw, b.Keep(hex.AppendEncode(b.Scratch, v.Bytes))
+		v.State = change.Raw
+		v.Bytes = b.Keep(hex.AppendEncode(b.Scratch, v.Bytes))
 	}
 	return true
 }
@@ -24,7 +25,8 @@ func setRaw(b *change.Batch, v *change.Value) bool {
 }
 
 func decodeBool(_ *change.Batch, v *change.Value) bool {
-	if v.Int = 0; string(v.Bytes) == "t" {
+	v.Int = 0
+	if string(v.Bytes) == "t" {
 		v.Int = 1
 	}
 	return len(v.Bytes) == 1
@@ -64,7 +66,8 @@ func decodeJSON(b *change.Batch, v *change.Value) bool {
 	if !utf8.Valid(v.Bytes) {
 		return setRaw(b, v)
 	}
-	if v.Bytes = b.Keep(rawjson.AppendCompact(b.Scratch, v.Bytes)); string(v.Bytes) == "null" {
+	v.Bytes = b.Keep(rawjson.AppendCompact(b.Scratch, v.Bytes))
+	if string(v.Bytes) == "null" {
 		v.State = change.Raw
 	}
 	return true
@@ -86,15 +89,18 @@ func (m Money) decode(b *change.Batch, v *change.Value) bool {
 			digits = append(digits, c)
 		}
 	}
-	whole, out := len(digits)-m.Scale, b.Scratch
+	whole := len(digits) - m.Scale
 	if whole < 1 {
 		return false
 	}
+	out := b.Scratch
 	if bytes.ContainsAny(v.Bytes, m.Negative) {
 		out = append(out, '-')
 	}
-	if out = append(out, digits[:whole]...); m.Scale > 0 {
-		out = append(append(out, '.'), digits[whole:]...)
+	out = append(out, digits[:whole]...)
+	if m.Scale > 0 {
+		out = append(out, '.')
+		out = append(out, digits[whole:]...)
 	}
 	v.Bytes = b.Keep(out)
 	return true

@@ -25,22 +25,25 @@ type Conn struct {
 	socket.Socket
 	// Parameters are what the server announced.
 	Parameters map[string]string
-	pace       *pace
+	pace       pace
 	unwatch    func() bool
 }
 
 // Dial logs in with further session settings. The connection closes when ctx ends.
-func Dial(ctx context.Context, config *pgconn.Config, settings map[string]string, timeout time.Duration) (*Conn, error) {
+func Dial(
+	ctx context.Context, config *pgconn.Config, settings map[string]string, timeout time.Duration,
+) (*Conn, error) {
 	config = config.Copy()
 	maps.Copy(config.RuntimeParams, settings)
 	config.ConnectTimeout = timeout
-	pace, dial := new(pace), config.DialFunc
+	c := new(Conn)
+	dial := config.DialFunc
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return pace.wrap(conn), nil
+		return c.pace.wrap(conn), nil
 	}
 	session, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
@@ -56,10 +59,10 @@ func Dial(ctx context.Context, config *pgconn.Config, settings map[string]string
 	if err != nil {
 		return nil, errors.Join(err, session.Close(ctx))
 	}
-	return &Conn{
-		Socket: socket.Socket{Conn: taken.Conn, Timeout: timeout}, Parameters: taken.ParameterStatuses, pace: pace,
-		unwatch: context.AfterFunc(ctx, func() { _ = taken.Conn.Close() }),
-	}, nil
+	c.Socket = socket.Socket{Conn: taken.Conn, Timeout: timeout}
+	c.Parameters = taken.ParameterStatuses
+	c.unwatch = context.AfterFunc(ctx, func() { _ = taken.Conn.Close() })
+	return c, nil
 }
 
 // NoPooler is the fix for a session whose settings are refused or dropped on the way.
@@ -71,11 +74,13 @@ func loginError(address string, err error) error {
 			return fmt.Errorf("%s refused the login: %s; %s", address, refusal.Message, NoPooler)
 		}
 		if strings.HasPrefix(refusal.Code, "28") {
-			return fmt.Errorf("%s refused the login: %w; check the user, the password and pg_hba.conf", address, refusal)
+			const fix = "check the user, the password and pg_hba.conf"
+			return fmt.Errorf("%s refused the login: %w; %s", address, refusal, fix)
 		}
 		return fmt.Errorf("%s refused the login: %w", address, refusal)
 	}
-	if cause := socket.Innermost(err); strings.Contains(cause.Error(), "TLS") || strings.Contains(cause.Error(), "x509") {
+	cause := socket.Innermost(err)
+	if strings.Contains(cause.Error(), "TLS") || strings.Contains(cause.Error(), "x509") {
 		return fmt.Errorf("no TLS connection to %s: %w; check sslmode and sslrootcert in the URL", address, cause)
 	}
 	return socket.Unreachable(address, err)
@@ -94,7 +99,8 @@ func (c *Conn) Close() {
 }
 
 func (c *Conn) send(kind byte, body []byte, timeout time.Duration) error {
-	return c.Send(append(binary.BigEndian.AppendUint32([]byte{kind}, uint32(4+len(body))), body...), timeout)
+	header := binary.BigEndian.AppendUint32([]byte{kind}, uint32(4+len(body)))
+	return c.Send(append(header, body...), timeout)
 }
 
 // Buffered reports whether a whole message has arrived and can be read without waiting.

@@ -29,7 +29,9 @@ func ParseLSN(text string) (LSN, error) {
 // Append appends the position as the server prints it.
 func (l LSN) Append(dst []byte) []byte {
 	start := len(dst)
-	dst = strconv.AppendUint(append(strconv.AppendUint(dst, uint64(l>>32), 16), '/'), uint64(uint32(l)), 16)
+	dst = strconv.AppendUint(dst, uint64(l>>32), 16)
+	dst = append(dst, '/')
+	dst = strconv.AppendUint(dst, uint64(uint32(l)), 16)
 	for i := start; i < len(dst); i++ {
 		if dst[i] >= 'a' {
 			dst[i] -= 'a' - 'A'
@@ -53,13 +55,21 @@ func (l *LSN) UnmarshalText(text []byte) (err error) {
 func (c *Conn) StartReplication(slot, publication string, from LSN) error {
 	// The replication grammar knows no E'' literals.
 	names := strings.ReplaceAll(Identifier(publication), "'", "''")
-	err := c.Start(fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s', messages 'true')", Identifier(slot), from, names))
-	for kind, body := byte(0), []byte(nil); err == nil && kind != 'W'; {
-		if kind, body, err = c.read(); kind == 'E' {
+	const command = "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s', messages 'true')"
+	if err := c.Start(fmt.Sprintf(command, Identifier(slot), from, names)); err != nil {
+		return err
+	}
+	for {
+		kind, body, err := c.read()
+		switch {
+		case err != nil:
+			return err
+		case kind == 'E':
 			return parseError(body)
+		case kind == 'W':
+			return nil
 		}
 	}
-	return err
 }
 
 // Frame is one message of the stream.
@@ -88,8 +98,9 @@ func (c *Conn) NextFrame() (f Frame, err error) {
 		}
 		frame := cursor.New(body)
 		if frame.Byte() == 'w' {
-			frame.Bytes(16)
-			f.Clock, f.Data = int64(frame.Big(8)), frame.Rest()
+			frame.Bytes(16) // two positions
+			f.Clock = int64(frame.Big(8))
+			f.Data = frame.Rest()
 		} else {
 			f.Sent = LSN(frame.Big(8))
 		}
@@ -99,21 +110,30 @@ func (c *Conn) NextFrame() (f Frame, err error) {
 
 // SendStatus tells the server what was received and what it may forget, and asks for an answer.
 func (c *Conn) SendStatus(received, confirmed LSN, timeout time.Duration) error {
-	const epoch = 946684800e6
+	const (
+		epoch       = 946684800e6
+		wantsAnswer = 1
+	)
 	status := []byte{'r'}
-	for _, n := range []uint64{uint64(received), uint64(confirmed), uint64(confirmed), uint64(time.Now().UnixMicro() - epoch)} {
-		status = binary.BigEndian.AppendUint64(status, n)
-	}
-	return c.send('d', append(status, 1), timeout)
+	status = binary.BigEndian.AppendUint64(status, uint64(received))
+	status = binary.BigEndian.AppendUint64(status, uint64(confirmed)) // as flushed
+	status = binary.BigEndian.AppendUint64(status, uint64(confirmed)) // as applied
+	status = binary.BigEndian.AppendUint64(status, uint64(time.Now().UnixMicro()-epoch))
+	return c.send('d', append(status, wantsAnswer), timeout)
 }
 
 // Finish ends the stream and waits a moment for the server to let go of the slot.
 func (c *Conn) Finish() {
-	const patience = 2 * time.Second
-	c.Timeout = patience
-	err := c.send('X', nil, patience)
-	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); {
-		_, _, err = c.read()
+	const timeout = 2 * time.Second
+	defer c.Close()
+	c.Timeout = timeout
+	if c.send('X', nil, timeout) != nil {
+		return
 	}
-	c.Close()
+	deadline := time.Now().Add(timeout)
+	for time.Now().Before(deadline) {
+		if _, _, err := c.read(); err != nil {
+			return
+		}
+	}
 }

@@ -1,0 +1,162 @@
+package postgres
+
+import (
+	"iter"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/row"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
+)
+
+// knownTables is the large part of a checkpoint, which only DDL changes.
+type knownTables struct {
+	Captured map[uint32]*table `json:"captured"`
+	// Left holds the names that are no longer captured, whose old rows the output may still have.
+	Left []name `json:"left,omitempty"`
+	// Types describes the users' types that the tables need. The map never changes.
+	Types map[uint32]row.Type `json:"types,omitempty"`
+	// Numberings is a reading of the catalog from before the position. The map never changes.
+	Numberings map[uint32]numbering `json:"numberings,omitempty"`
+}
+
+// tables is what the reader knows of all tables at its position. Only captured tables are pending,
+// and only pending ones have a scan.
+type tables struct {
+	// known changes only through the methods here, which tell schemas.
+	known   knownTables
+	schemas source.SchemasCache
+	pending snapshot.Tracker[uint32, *bound, *progress]
+	scans   map[uint32]*tableScan
+	// incomplete are the tables to read again as soon as may be, since a re-read left a row without a value.
+	incomplete []name
+	// routing changes whenever a relation may belong to another captured table than before.
+	routing int
+}
+
+func newTables() *tables {
+	return &tables{known: knownTables{Captured: map[uint32]*table{}}, scans: map[uint32]*tableScan{}}
+}
+
+// get returns nil for a table that is not captured.
+func (ts *tables) get(oid uint32) *table { return ts.known.Captured[oid] }
+
+// all yields the captured tables. The loop may release them.
+func (ts *tables) all() iter.Seq[*table] { return maps.Values(ts.known.Captured) }
+
+// checkpoint shares its parts with the checkpoints before it, until they change.
+func (ts *tables) checkpoint(at position) checkpoint {
+	schemas := ts.schemas.Freeze(func() any {
+		known := ts.known
+		known.Captured = maps.Clone(known.Captured)
+		known.Left = slices.Clone(known.Left)
+		return known
+	})
+	return checkpoint{position: at, Pending: ts.pending.Freeze(), Incomplete: ts.incomplete, schemas: schemas}
+}
+
+func (ts *tables) set(t *table) {
+	ts.known.Captured[t.OID] = t
+	ts.schemas.Changed()
+}
+
+// editParts replaces a table with a copy whose partitions are edited.
+func (ts *tables) editParts(t *table, edit func(map[uint32]part)) {
+	edited := *t
+	edited.Parts = map[uint32]part{}
+	maps.Copy(edited.Parts, t.Parts)
+	edit(edited.Parts)
+	ts.set(&edited)
+}
+
+func (ts *tables) setTypes(types map[uint32]row.Type) {
+	ts.known.Types = types
+	ts.schemas.Changed()
+}
+
+func (ts *tables) setNumberings(numberings map[uint32]numbering) {
+	if !reflect.DeepEqual(ts.known.Numberings, numberings) {
+		ts.known.Numberings = numberings
+		ts.schemas.Changed()
+	}
+}
+
+// capture starts to follow a table. If the output has older rows under its name, it is read in any case.
+func (ts *tables) capture(t *table, readRows bool) {
+	ts.set(t)
+	ts.routing++
+	switch {
+	case slices.Contains(ts.known.Left, t.name):
+		ts.forgetLeft(t.name)
+		ts.restartSnapshot(t.OID)
+	case readRows:
+		ts.pending.Set(t.OID, &progress{})
+	}
+}
+
+// release stops following a table.
+func (ts *tables) release(t *table) {
+	if ts.pending.HasOutput(t.OID) {
+		ts.known.Left = append(ts.known.Left, t.name)
+	}
+	delete(ts.known.Captured, t.OID)
+	ts.endSnapshot(t.OID)
+	ts.schemas.Changed()
+	ts.routing++
+}
+
+func (ts *tables) forgetLeft(n name) {
+	ts.known.Left = slices.DeleteFunc(ts.known.Left, func(other name) bool { return other == n })
+	ts.schemas.Changed()
+}
+
+func (ts *tables) endSnapshot(oid uint32) {
+	ts.pending.Set(oid, nil)
+	delete(ts.scans, oid)
+}
+
+// restartSnapshot has a table read from its first row, after a truncate record.
+func (ts *tables) restartSnapshot(oid uint32) {
+	ts.endSnapshot(oid)
+	ts.pending.Set(oid, &progress{OwesTruncate: true})
+}
+
+// await notes that the table's next read must see a transaction, since the stream has passed its changes.
+// Before the first read there is no need, since that begins by asking the server for all writers.
+func (ts *tables) await(oid, xid uint32) {
+	if scan := ts.scans[oid]; scan != nil {
+		scan.await(xid)
+	}
+}
+
+// meetUnlogged stops the run, or does as --unlogged-changes says, at a change that the stream does not carry.
+func (ts *tables) meetUnlogged(options *source.Options, t *table, cause string) error {
+	if !ts.pending.Delivers(t.OID) {
+		return nil
+	}
+	resnapshot, err := options.OnUnlogged(t.name, cause)
+	if resnapshot {
+		ts.restartSnapshot(t.OID)
+	}
+	return err
+}
+
+func (ts *tables) markIncomplete(n name) {
+	if !slices.Contains(ts.incomplete, n) {
+		ts.incomplete = append(slices.Clip(ts.incomplete), n) // checkpoints share the old slice
+	}
+}
+
+// restartIncomplete is for a point between transactions, since a re-read can come in the middle of any other work.
+func (ts *tables) restartIncomplete(log *slog.Logger) {
+	for t := range ts.all() {
+		if slices.Contains(ts.incomplete, t.name) {
+			log.Warn("a row with a new key lacks a value, so the table is read again", "table", t.String())
+			ts.restartSnapshot(t.OID)
+		}
+	}
+	ts.incomplete = nil
+}
