@@ -2,9 +2,12 @@ package postgres
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
@@ -24,6 +27,33 @@ func (l lookups) query(sql string) (rows [][]string, err error) {
 		return err
 	})
 	return rows, err
+}
+
+// awaitVisible waits out the moment in which commits are streamed but not yet seen by queries.
+func (l lookups) awaitVisible(xids ...uint32) error {
+	backoff := retry.New(time.Millisecond, time.Second)
+	for {
+		rows, err := l.query("SELECT pg_current_snapshot()")
+		if err != nil {
+			return err
+		}
+		seen := parseVisibility(rows[0][0])
+		hidden := slices.IndexFunc(xids, func(xid uint32) bool { return !seen.sees(xid) })
+		if hidden < 0 {
+			return nil
+		}
+		// This connection is opened again by itself, so it may meet a restored server before the stream does.
+		rows, err = l.query(fmt.Sprintf("SELECT NOT pg_is_in_recovery() AND age('%d'::xid) <= 0", xids[hidden]))
+		if err != nil {
+			return err
+		}
+		if rows[0][0] == "t" {
+			return lostHistory("it has not had transaction %d", xids[hidden])
+		}
+		if err := backoff.Wait(l.side.Stopping); err != nil {
+			return err
+		}
+	}
 }
 
 // parseOID reads a number that the server sent, where NULL counts as 0.

@@ -40,7 +40,7 @@ type relations struct {
 	options     *source.Options
 	database    string
 	publication *publication
-	lookups     querier
+	lookups     lookups
 	tables      *tables
 	types       *typeCatalog
 	columnIDs   *columnIDs
@@ -87,7 +87,7 @@ func (rs *relations) route(oid uint32) (*relation, *table, error) {
 		return nil, nil, fmt.Errorf("the stream has a change to the undescribed table %d", oid)
 	}
 	if rel.routing != rs.tables.routing {
-		root, err := rs.findRoot(rel.described)
+		root, err := rs.findRoot(rel)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -97,28 +97,46 @@ func (rs *relations) route(oid uint32) (*relation, *table, error) {
 	return rel, rs.tables.get(rel.root), nil
 }
 
-func (rs *relations) findRoot(rel pgoutput.Relation) (uint32, error) {
-	if rs.tables.get(rel.OID) != nil {
-		return rel.OID, nil
+func (rs *relations) findRoot(rel *relation) (uint32, error) {
+	oid := rel.described.OID
+	if rs.tables.get(oid) != nil {
+		return oid, nil
 	}
 	for t := range rs.tables.all() {
-		if _, has := t.Parts[rel.OID]; has {
+		if _, has := t.Parts[oid]; has {
 			return t.OID, nil
 		}
 	}
-	rows, err := rs.lookups.query(fmt.Sprint("SELECT pg_partition_root(oid)::oid FROM pg_class WHERE oid = ", rel.OID))
+	rootOID, exists, err := rs.askForRoot(rel)
 	if err != nil {
 		return 0, err
 	}
-	if len(rows) == 0 {
-		return 0, rs.meetVanished(rel)
+	if !exists {
+		return 0, rs.meetVanished(rel.described)
 	}
-	root := rs.tables.get(parseOID(rows[0][0]))
+	root := rs.tables.get(rootOID)
 	if root == nil {
 		return 0, nil
 	}
-	rs.tables.editParts(root, func(parts map[uint32]part) { parts[rel.OID] = part{Leaf: true, Unsurveyed: true} })
+	rs.tables.editParts(root, func(parts map[uint32]part) { parts[oid] = part{Leaf: true, Unsurveyed: true} })
 	return root.OID, nil
+}
+
+// askForRoot gives 0 for a table that is no partition.
+func (rs *relations) askForRoot(rel *relation) (root uint32, exists bool, err error) {
+	query := fmt.Sprint("SELECT pg_partition_root(oid)::oid FROM pg_class WHERE oid = ", rel.described.OID)
+	rows, err := rs.lookups.query(query)
+	if err == nil && len(rows) == 0 {
+		// It may be too new to be seen, and not gone.
+		if err := rs.lookups.awaitVisible(rel.describedIn); err != nil {
+			return 0, false, err
+		}
+		rows, err = rs.lookups.query(query)
+	}
+	if err != nil || len(rows) == 0 {
+		return 0, false, err
+	}
+	return parseOID(rows[0][0]), true, nil
 }
 
 // meetVanished is for a table that was made, written and dropped between two surveys.

@@ -65,10 +65,10 @@ func (r *rereader) fill(b *logBlock, emit func(source.Unit) error) (*logBlock, e
 		return b, nil
 	}
 	defer b.Release()
-	job := rereadJob{rereader: r, emit: emit, from: b, to: newLogBlock(b.decoding), queries: queries}
-	if err := r.side.Use(job.awaitVisible); err != nil {
+	if err := (lookups{r.side}).awaitVisible(writersOfLacking(b)...); err != nil {
 		return nil, err
 	}
+	job := rereadJob{rereader: r, emit: emit, from: b, to: newLogBlock(b.decoding), queries: queries}
 	for job.copied < len(b.events) {
 		if err := job.nextBatch(); err != nil {
 			return nil, err
@@ -187,34 +187,14 @@ func rereadQuery(number int, e blockEvent, cells []change.Value) string {
 		strings.Join(values, ", "), table, strings.Join(conditions, " AND "))
 }
 
-// awaitVisible waits out the moment in which a commit is streamed but not yet seen by queries.
-func (job *rereadJob) awaitVisible(conn *wire.Conn) error {
-	backoff := retry.New(time.Millisecond, time.Second)
-	for {
-		text, err := conn.Value("SELECT pg_current_snapshot()")
-		if err != nil {
-			return err
-		}
-		seen := parseVisibility(text)
-		hidden := slices.IndexFunc(job.from.events, func(e blockEvent) bool {
-			return e.mayLack && !seen.sees(e.origin.XID)
-		})
-		if hidden < 0 {
-			return nil
-		}
-		// This connection is opened again by itself, so it may meet a restored server before the stream does.
-		xid := job.from.events[hidden].origin.XID
-		unknown, err := conn.Value(fmt.Sprintf("SELECT NOT pg_is_in_recovery() AND age('%d'::xid) <= 0", xid))
-		if err != nil {
-			return err
-		}
-		if unknown == "t" {
-			return lostHistory("it has not had transaction %d", xid)
-		}
-		if err := backoff.Wait(job.rereader.side.Stopping); err != nil {
-			return err
+// writersOfLacking lists the transactions whose updates in a block may lack a value.
+func writersOfLacking(b *logBlock) (xids []uint32) {
+	for _, e := range b.events {
+		if e.mayLack {
+			xids = append(xids, e.origin.XID)
 		}
 	}
+	return xids
 }
 
 // nextBatch fetches the values of the next events, and then hands them on.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/testenv"
@@ -35,6 +37,7 @@ func TestOnAServer(t *testing.T) {
 		"snapshot": testSnapshotAheadOfThePosition,
 		"reread":   testRereadAheadOfThePosition,
 		"older":    testStateWithNoWitness,
+		"hidden":   testPartitionThatIsStreamedBeforeItIsVisible,
 	} {
 		t.Run(name, func(t *testing.T) {
 			must(t, server.CreateDatabase(name))
@@ -223,4 +226,44 @@ func testStateWithNoWitness(p *pipeline) {
 		p.t.Errorf("got %q", p.events)
 	}
 	restore().mustBeRefused()
+}
+
+// testPartitionThatIsStreamedBeforeItIsVisible holds a commit back by a standby that never comes.
+func testPartitionThatIsStreamedBeforeItIsVisible(p *pipeline) {
+	admin := func(statement string) { must(p.t, p.server.Exec("", statement)) }
+	await := func(condition string) {
+		for {
+			rows, err := testenv.Rows(p.server.Admin, "SELECT 1 FROM pg_stat_activity WHERE "+condition)
+			if err != nil || len(rows) > 0 || retry.Sleep(p.t.Context(), 5*time.Millisecond) != nil {
+				return
+			}
+		}
+	}
+	p.exec("CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id)")
+	must(p.t, p.run(true, nil))
+	admin("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
+	p.server.Shutdown()
+	must(p.t, p.server.Restart())
+	release := func() error {
+		return errors.Join(p.server.Exec("", "ALTER SYSTEM RESET synchronous_standby_names"),
+			p.server.Exec("", "SELECT pg_reload_conf()"))
+	}
+	defer func() { must(p.t, release()) }()
+
+	committed, released := make(chan error, 1), make(chan error, 1)
+	go func() {
+		await("query LIKE 'SELECT NOT pg_is_in_recovery()%' OR query = 'SELECT pg_current_snapshot()'")
+		released <- release()
+	}()
+	var once sync.Once
+	p.runUntil(func(r *reader) bool {
+		r.surveyor.postpone(time.Hour) // a survey would wait for the commit's locks
+		once.Do(func() {
+			go func() {
+				committed <- p.server.Exec(p.database, "CREATE TABLE a PARTITION OF t DEFAULT; INSERT INTO t VALUES (1)")
+			}()
+		})
+		return p.has("c public.t")
+	})
+	must(p.t, errors.Join(<-committed, <-released))
 }
