@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
@@ -200,7 +200,7 @@ func TestOracleKilledSnapshot(t *testing.T) {
 	records := parseRecords(t, printed.String())
 	d.exec(`DELETE FROM "texts" WHERE "n" = ` + records[before-1].field("n"))
 	rest := d.catchUp().records()
-	if len(rest) > rows-source.FirstStep {
+	if len(rest) > rows-snapshot.FirstStep {
 		t.Errorf("the restart wrote %d records", len(rest))
 	}
 	replayed, truncates := replay(t, append(records[1:], rest...), false)

@@ -76,16 +76,6 @@ func ExtendIfSilent(timeout, limit time.Duration, cause error) time.Duration {
 	return timeout
 }
 
-// Sleep ends early, with an error, if ctx does.
-func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }
-
-// BackOff waits before another attempt at a lost connection.
-func (o *Options) BackOff(ctx context.Context, attempt int, cause error) error {
-	delay := min(100*time.Millisecond<<min(attempt, 10), o.Timeout/2)
-	o.Log.Warn("connection lost", "cause", cause, "retry_in", delay)
-	return Sleep(ctx, delay)
-}
-
 // QueryTimeout is for queries that may read many rows before they answer.
 func (o *Options) QueryTimeout() time.Duration { return 4 * o.Timeout }
 
