@@ -95,7 +95,7 @@ func (a *alteration) clause() {
 func (a *alteration) options() {
 	before := a.table.Charset
 	a.table.Charset = ""
-	for a.tableOption(a.table, a.name.Database) {
+	for parseTableOption(a.parser, a.table, a.name.Database) {
 		a.setsCharset = a.setsCharset || a.table.Charset != ""
 	}
 	a.table.Charset = cmp.Or(a.table.Charset, before)
@@ -119,7 +119,7 @@ func (a *alteration) alterInPlace() {
 	a.columnName()
 	switch {
 	case a.accept("set", "default"):
-		a.defaultValue()
+		skipDefaultValue(a.parser)
 	case a.accept("drop", "default"):
 	default:
 		a.acceptAny("set", "not")
@@ -160,16 +160,16 @@ func (a *alteration) add() {
 		return
 	}
 	isColumn := a.accept("column")
-	if !isColumn && a.constraint(&a.added, a.name.Database) {
+	if !isColumn && parseConstraint(a.parser, &a.added, a.name.Database) {
 		return
 	}
 	optional := a.accept("if", "not", "exists")
 	inList := a.accept("(")
 	for more := true; more; more = inList && a.accept(",") {
-		if inList && a.constraint(&a.added, a.name.Database) {
+		if inList && parseConstraint(a.parser, &a.added, a.name.Database) {
 			continue
 		}
-		d := a.columnDefinition(a.name.Database)
+		d := parseColumnDefinition(a.parser, a.name.Database)
 		isEdited := slices.ContainsFunc(a.edits, func(e columnEdit) bool { return strings.EqualFold(e.Name, d.Name) })
 		a.reshapes = true
 		if !optional || a.old.Column(d.Name) < 0 && !isEdited {
@@ -262,7 +262,7 @@ func (a *alteration) change() {
 	if renames {
 		replaces = a.columnName()
 	}
-	d := a.columnDefinition(a.name.Database)
+	d := parseColumnDefinition(a.parser, a.name.Database)
 	replaces = cmp.Or(replaces, d.Name)
 	if !optional || a.old.Column(replaces) >= 0 {
 		a.edit(d, replaces, optional)
@@ -311,12 +311,12 @@ func (a *alteration) result(databaseCharset, place string) (*Table, error) {
 	for _, edit := range a.edits {
 		defined = append(defined, edit.Column)
 	}
-	t.adopt(a.added)
-	if err := a.settle(t, defined, databaseCharset); err != nil {
+	addConstraints(t, a.added)
+	if err := settleTable(a.parser, t, defined, databaseCharset); err != nil {
 		return nil, err
 	}
 	if a.convert != "" {
-		if err := t.convertColumns(); err != nil {
+		if err := convertColumns(t); err != nil {
 			return nil, err
 		}
 	}
@@ -392,7 +392,7 @@ func (a *alteration) followColumns() {
 	}
 }
 
-func (t *Table) convertColumns() error {
+func convertColumns(t *Table) error {
 	for i, c := range t.Columns {
 		if !c.Type.HasCharset() || c.Charset == Binary {
 			continue

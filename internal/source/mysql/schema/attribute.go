@@ -5,15 +5,17 @@ import (
 	"strings"
 )
 
-// columnAttribute reads one attribute whole, so that no part of it can be taken for the next.
-func (p *parser) columnAttribute(d *columnDefinition, database string) {
-	if !p.valueAttribute(d) && !p.keyAttribute(d, database) && !p.placement(d) && !p.passiveAttribute() {
+// parseColumnAttribute reads one attribute whole, so that no part of it can be taken for the next.
+func parseColumnAttribute(p *parser, d *columnDefinition, database string) {
+	switch {
+	case parseValueAttribute(p, d), parseKeyAttribute(p, d, database), parsePlacement(p, d), skipPassiveAttribute(p):
+	default:
 		p.unknownWord()
 	}
 }
 
-// valueAttribute reads what decides the column's values.
-func (p *parser) valueAttribute(d *columnDefinition) bool {
+// parseValueAttribute reads what decides the column's values.
+func parseValueAttribute(p *parser, d *columnDefinition) bool {
 	if charset, found := p.charsetClause(); found {
 		d.Charset = cmp.Or(charset, d.Charset)
 		return true
@@ -50,8 +52,8 @@ func (p *parser) valueAttribute(d *columnDefinition) bool {
 	return true
 }
 
-// keyAttribute reads the keys and checks that may be written on a column.
-func (p *parser) keyAttribute(d *columnDefinition, database string) bool {
+// parseKeyAttribute reads the keys and checks that may be written on a column.
+func parseKeyAttribute(p *parser, d *columnDefinition, database string) bool {
 	var constraint string
 	isNamed := p.accept("constraint")
 	if isNamed && !p.at("check", "references") {
@@ -66,10 +68,10 @@ func (p *parser) keyAttribute(d *columnDefinition, database string) bool {
 	case p.accept("unique", "key"), p.accept("unique"):
 		d.unique = true
 	case p.accept("check"):
-		d.HoldsJSON = p.MariaDB && p.atJSONCheck(d.Name)
+		d.HoldsJSON = p.MariaDB && atJSONCheck(p, d.Name)
 		p.group()
 	case p.at("references"):
-		key := p.references(database, ForeignKey{Name: constraint, Columns: []string{d.Name}})
+		key := parseReferences(p, database, ForeignKey{Name: constraint, Columns: []string{d.Name}})
 		// Before version 9, MySQL ignores a reference that is written on the column.
 		if p.MariaDB || p.Version >= 90000 {
 			d.foreignKeys = append(d.foreignKeys, key)
@@ -83,13 +85,13 @@ func (p *parser) keyAttribute(d *columnDefinition, database string) bool {
 }
 
 // atJSONCheck reports whether the check that makes MariaDB's JSON comes next.
-func (p *parser) atJSONCheck(column string) bool {
+func atJSONCheck(p *parser, column string) bool {
 	ahead := *p
 	return ahead.accept("(", "json_valid", "(") && strings.EqualFold(ahead.advance().text, column) &&
 		ahead.accept(")", ")")
 }
 
-func (p *parser) placement(d *columnDefinition) bool {
+func parsePlacement(p *parser, d *columnDefinition) bool {
 	switch {
 	case p.accept("first"):
 		d.first = true
@@ -101,11 +103,11 @@ func (p *parser) placement(d *columnDefinition) bool {
 	return true
 }
 
-// passiveAttribute passes what no row image depends on.
-func (p *parser) passiveAttribute() bool {
+// skipPassiveAttribute passes what no row image depends on.
+func skipPassiveAttribute(p *parser) bool {
 	switch {
 	case p.accept("default"), p.accept("on", "update"):
-		p.defaultValue()
+		skipDefaultValue(p)
 	case p.acceptAny("column_format", "storage", "srid", "ref_system_id", "engine_attribute",
 		"secondary_engine_attribute"):
 		p.optionValue()
@@ -121,37 +123,37 @@ func (p *parser) passiveAttribute() bool {
 	return true
 }
 
-// defaultValue passes a literal, a call, a name or an expression in parentheses.
-func (p *parser) defaultValue() {
+// skipDefaultValue passes a literal, a call, a name or an expression in parentheses.
+func skipDefaultValue(p *parser) {
 	p.skipAll("+", "-", "@", ".")
 	switch {
 	case p.at("("):
 		p.group()
 	case p.accept("case"):
-		p.skipCase()
+		skipCase(p)
 	case p.accept("next", "value", "for"), p.accept("previous", "value", "for"):
 		p.tableName()
 	case p.atString():
-		p.skipStrings()
+		skipStrings(p)
 	default:
 		p.columnName()
 		if p.at("(") {
 			p.group()
 		}
-		p.skipStrings() // after DATE, or the name of a character set
+		skipStrings(p) // after DATE, or the name of a character set
 	}
 }
 
-func (p *parser) skipStrings() {
+func skipStrings(p *parser) {
 	for p.atString() {
 		p.advance()
 	}
 }
 
-func (p *parser) skipCase() {
+func skipCase(p *parser) {
 	for !p.done() && !p.accept("end") {
 		if p.accept("case") {
-			p.skipCase()
+			skipCase(p)
 		} else {
 			p.skip()
 		}

@@ -205,7 +205,7 @@ func (c Catalog) created(s *Statement) (*Table, error) {
 	case s.Fills:
 		return nil, errors.New("its columns come from a query")
 	case s.Like == nil:
-		return s.rest.tableBody(database, c.Charsets[database])
+		return parseTableBody(s.rest, database, c.Charsets[database])
 	case c.Tables[*s.Like] == nil:
 		return nil, errors.New("the definition that it copies is unknown")
 	}

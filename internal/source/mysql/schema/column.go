@@ -53,7 +53,7 @@ var typeNames = func() map[string]Column {
 	return names
 }()
 
-// columnDefinition is a column with what its definition adds to the table.
+// parseColumnDefinition is a column with what its definition adds to the table.
 type columnDefinition struct {
 	*Column
 	constraints
@@ -64,14 +64,14 @@ type columnDefinition struct {
 	after               string
 }
 
-func (p *parser) columnDefinition(database string) columnDefinition {
+func parseColumnDefinition(p *parser, database string) columnDefinition {
 	name := p.columnName()
 	var d columnDefinition
-	d.Column, d.declared = p.columnType()
+	d.Column, d.declared = parseColumnType(p)
 	d.Name = name
 	d.unique = d.declared.spelling == "serial"
 	for !p.atItemEnd() && !p.atPartitioning() {
-		p.columnAttribute(&d, database)
+		parseColumnAttribute(p, &d, database)
 	}
 	if d.Type == Timestamp && p.ImplicitTimestamps && !d.saysNull && (!d.generated || !p.MariaDB) {
 		d.NotNull = true
@@ -90,7 +90,7 @@ func (d *columnDefinition) addIndex(name string) {
 	d.indexes = append(d.indexes, Index{Name: name, Columns: []string{d.Name}, Unique: true})
 }
 
-func (p *parser) columnType() (*Column, declaredType) {
+func parseColumnType(p *parser) (*Column, declaredType) {
 	national := p.accept("national")
 	spelling := p.keyword()
 	column, known := typeNames[spelling]
@@ -117,7 +117,7 @@ func (p *parser) columnType() (*Column, declaredType) {
 		c.Charset = "utf8mb3"
 	}
 	if c.Type == Enum || c.Type == Set {
-		p.labels(c)
+		parseLabels(p, c)
 		return c, declaredType{spelling: spelling}
 	}
 	numbers := p.numbers()
@@ -149,7 +149,7 @@ func (c *Column) setSize(numbers []int) {
 	}
 }
 
-func (p *parser) labels(c *Column) {
+func parseLabels(p *parser, c *Column) {
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
 		if !p.atString() {

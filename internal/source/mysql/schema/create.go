@@ -14,7 +14,7 @@ func ParseDefinition(sql string, d Dialect) (*Table, error) {
 		return nil, errors.New("it is not a table's definition")
 	}
 	s.rest.described = true
-	t, err := s.rest.tableBody(s.Tables[0].Database, "")
+	t, err := parseTableBody(s.rest, s.Tables[0].Database, "")
 	if err != nil {
 		return nil, err
 	}
@@ -26,15 +26,16 @@ func ParseDefinition(sql string, d Dialect) (*Table, error) {
 	return t, nil
 }
 
-// tableBody reads all that follows the name in CREATE TABLE.
-func (p parser) tableBody(database, databaseCharset string) (*Table, error) {
+// parseTableBody reads all that follows the name in CREATE TABLE.
+func parseTableBody(start parser, database, databaseCharset string) (*Table, error) {
+	p := &start // a copy, since a statement may be applied more than once
 	t := &Table{}
 	var added constraints
 	var defined []columnDefinition
 	p.expect("(")
 	for more := true; more; more = p.err == nil && p.accept(",") {
-		if !p.constraint(&added, database) {
-			d := p.columnDefinition(database)
+		if !parseConstraint(p, &added, database) {
+			d := parseColumnDefinition(p, database)
 			defined = append(defined, d)
 			t.Columns = append(t.Columns, d.Column)
 			added.extend(d.constraints)
@@ -45,19 +46,19 @@ func (p parser) tableBody(database, databaseCharset string) (*Table, error) {
 		p.fail("expected columns")
 	}
 	for !p.done() && !p.atPartitioning() {
-		if !p.acceptAny(",", ";") && !p.tableOption(t, database) {
+		if !p.acceptAny(",", ";") && !parseTableOption(p, t, database) {
 			p.unknownWord()
 		}
 	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	t.adopt(added)
-	if err := p.settle(t, t.Columns, databaseCharset); err != nil {
+	addConstraints(t, added)
+	if err := settleTable(p, t, t.Columns, databaseCharset); err != nil {
 		return nil, err
 	}
 	for _, d := range defined {
-		t.setDetail(d.Name, Detail{Native: p.nativeType(d.Column, d.declared)})
+		setDetail(t, d.Name, Detail{Native: nativeType(p, d.Column, d.declared)})
 	}
 	return t, nil
 }
@@ -68,7 +69,7 @@ func (p *parser) atPartitioning() bool {
 }
 
 // findQuery returns a parser at the query that fills a new table, if there is one.
-func (p parser) findQuery() (query parser, found bool) {
+func findQuery(p parser) (query parser, found bool) {
 	for depth := 0; !p.done(); p.advance() {
 		switch {
 		case p.at("select"), depth == 0 && p.at("as", "table", "values"):
@@ -82,8 +83,8 @@ func (p parser) findQuery() (query parser, found bool) {
 	return p, false
 }
 
-// settle completes a table and the columns that a statement defined in it, once all of the statement is read.
-func (p *parser) settle(t *Table, defined []*Column, databaseCharset string) error {
+// settleTable completes a table and the columns that a statement defined in it, once all of the statement is read.
+func settleTable(p *parser, t *Table, defined []*Column, databaseCharset string) error {
 	if t.Charset == "" || t.Charset == "default" {
 		t.Charset = databaseCharset
 	}
@@ -93,7 +94,7 @@ func (p *parser) settle(t *Table, defined []*Column, databaseCharset string) err
 			return errors.New("the default character set is unknown")
 		}
 	}
-	t.requirePrimaryKey()
+	requirePrimaryKey(t)
 	if t.Engine != Merge {
 		t.Union = nil
 	}
@@ -104,13 +105,13 @@ func (p *parser) settle(t *Table, defined []*Column, databaseCharset string) err
 		t.ForeignKeys = nil // these engines accept foreign keys, and forget them
 	}
 	if p.MariaDB {
-		t.markLongKeys()
+		markLongKeys(t)
 	}
-	t.sortIndexes()
+	sortIndexes(t)
 	return nil
 }
 
-func (t *Table) requirePrimaryKey() {
+func requirePrimaryKey(t *Table) {
 	i := t.index(primary)
 	if i < 0 {
 		return

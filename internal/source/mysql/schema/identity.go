@@ -48,13 +48,13 @@ func (t *Table) withIDs(idOf func(column int) int) *Table {
 	renewed := *t
 	renewed.Details = maps.Clone(t.Details)
 	for i, c := range t.Columns {
-		renewed.setDetail(c.Name, Detail{ID: idOf(i), Native: t.Details[c.Name].Native})
+		setDetail(&renewed, c.Name, Detail{ID: idOf(i), Native: t.Details[c.Name].Native})
 	}
 	return &renewed
 }
 
 // setDetail is for a table that is being built, whose map is its own.
-func (t *Table) setDetail(column string, detail Detail) {
+func setDetail(t *Table, column string, detail Detail) {
 	if t.Details == nil {
 		t.Details = make(map[string]Detail, len(t.Columns))
 	}
@@ -146,8 +146,8 @@ func (a *alteration) followDetails(place string) {
 		case c.Type == Text && edit.replaces != "" && a.convert != "" && a.isMySQL8():
 			detail.Native = "" // the server sizes it by the column that it replaces
 		default:
-			detail.Native = a.nativeType(c, edit.declared)
+			detail.Native = nativeType(a.parser, c, edit.declared)
 		}
-		t.setDetail(c.Name, detail)
+		setDetail(t, c.Name, detail)
 	}
 }

@@ -20,8 +20,8 @@ func (c *constraints) extend(more constraints) {
 	c.versioned = c.versioned || more.versioned
 }
 
-// constraint reads an index, a foreign key or a check, if one comes next.
-func (p *parser) constraint(into *constraints, database string) bool {
+// parseConstraint reads an index, a foreign key or a check, if one comes next.
+func parseConstraint(p *parser, into *constraints, database string) bool {
 	var name string
 	isNamed := p.accept("constraint", "if", "not", "exists") || p.accept("constraint")
 	if isNamed && !p.at("primary", "unique", "foreign", "check") {
@@ -29,17 +29,18 @@ func (p *parser) constraint(into *constraints, database string) bool {
 	}
 	switch {
 	case p.accept("primary", "key"):
-		index := p.indexDefinition(Index{Unique: true})
+		index := parseIndexDefinition(p, Index{Unique: true})
 		index.Name, index.Hashed = primary, false
 		into.indexes = append(into.indexes, index)
 	case p.accept("foreign", "key"):
-		columns := p.indexDefinition(Index{}).Columns
-		into.foreignKeys = append(into.foreignKeys, p.references(database, ForeignKey{Name: name, Columns: columns}))
-	case p.at("unique", "key", "index", "fulltext", "spatial") || p.atVectorIndex():
+		columns := parseIndexDefinition(p, Index{}).Columns
+		key := parseReferences(p, database, ForeignKey{Name: name, Columns: columns})
+		into.foreignKeys = append(into.foreignKeys, key)
+	case p.at("unique", "key", "index", "fulltext", "spatial") || atVectorIndex(p):
 		unique := p.at("unique")
 		p.acceptAny("unique", "fulltext", "spatial", "vector")
 		p.acceptAny("key", "index")
-		into.indexes = append(into.indexes, p.indexDefinition(Index{Name: name, Unique: unique}))
+		into.indexes = append(into.indexes, parseIndexDefinition(p, Index{Name: name, Unique: unique}))
 	case p.accept("check"):
 		p.group()
 		_ = p.accept("enforced") || p.accept("not", "enforced")
@@ -53,26 +54,26 @@ func (p *parser) constraint(into *constraints, database string) bool {
 	return true
 }
 
-func (p *parser) atVectorIndex() bool {
+func atVectorIndex(p *parser) bool {
 	ahead := *p
 	return p.MariaDB && ahead.accept("vector") && ahead.at("key", "index", "(")
 }
 
-func (p *parser) indexDefinition(index Index) Index {
+func parseIndexDefinition(p *parser, index Index) Index {
 	optional := p.accept("if", "not", "exists")
 	if !p.at("(", "using") {
 		index.Name = p.identifier()
 	}
-	p.indexOptions(&index)
-	p.indexColumns(&index)
-	p.indexOptions(&index)
+	parseIndexOptions(p, &index)
+	parseIndexColumns(p, &index)
+	parseIndexOptions(p, &index)
 	if optional && index.Name == "" && len(index.Columns) > 0 {
 		index.Name = index.Columns[0]
 	}
 	return index
 }
 
-func (p *parser) indexOptions(index *Index) {
+func parseIndexOptions(p *parser, index *Index) {
 	for {
 		switch {
 		case p.acceptAny("using", "type"):
@@ -87,7 +88,7 @@ func (p *parser) indexOptions(index *Index) {
 	}
 }
 
-func (p *parser) indexColumns(index *Index) {
+func parseIndexColumns(p *parser, index *Index) {
 	descending := 0
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
@@ -113,13 +114,13 @@ func (p *parser) indexColumns(index *Index) {
 	index.Unordered = index.Unordered || descending > 0 && descending < len(index.Columns)
 }
 
-func (p *parser) references(database string, key ForeignKey) ForeignKey {
+func parseReferences(p *parser, database string, key ForeignKey) ForeignKey {
 	p.expect("references")
 	key.Parent = p.tableNameIn(database)
 	switch {
 	case p.at("("):
 		var parent Index
-		p.indexColumns(&parent)
+		parseIndexColumns(p, &parent)
 		key.ParentColumns = parent.Columns
 	case p.MariaDB:
 		key.ParentColumns = key.Columns
@@ -131,17 +132,17 @@ func (p *parser) references(database string, key ForeignKey) ForeignKey {
 		case p.accept("match"):
 			p.value()
 		case p.accept("on", "delete"):
-			key.OnDelete = p.referenceAction()
+			key.OnDelete = parseReferenceAction(p)
 		case p.accept("on", "update"):
-			key.OnUpdate = p.referenceAction()
+			key.OnUpdate = parseReferenceAction(p)
 		default:
 			return key
 		}
 	}
 }
 
-// referenceAction reports whether the action changes the child.
-func (p *parser) referenceAction() bool {
+// parseReferenceAction reports whether the action changes the child.
+func parseReferenceAction(p *parser) bool {
 	if p.accept("cascade") || p.accept("set", "null") {
 		return true
 	}
@@ -151,9 +152,9 @@ func (p *parser) referenceAction() bool {
 	return false
 }
 
-func (t *Table) adopt(added constraints) {
+func addConstraints(t *Table, added constraints) {
 	for _, index := range added.indexes {
-		t.addIndex(index)
+		addIndex(t, index)
 	}
 	for _, key := range added.foreignKeys {
 		exists := slices.ContainsFunc(t.ForeignKeys, func(k ForeignKey) bool { return k.Name == key.Name })
@@ -164,7 +165,7 @@ func (t *Table) adopt(added constraints) {
 	t.Versioned = t.Versioned || added.versioned
 }
 
-func (t *Table) addIndex(index Index) {
+func addIndex(t *Table, index Index) {
 	if index.Name == "" && len(index.Columns) > 0 {
 		index.Name = index.Columns[0]
 		for n := 2; t.index(index.Name) >= 0 || strings.EqualFold(index.Name, primary); n++ {
@@ -177,7 +178,7 @@ func (t *Table) addIndex(index Index) {
 }
 
 // sortIndexes gives the server's order, which decides the unique key that stands in for a primary one.
-func (t *Table) sortIndexes() {
+func sortIndexes(t *Table) {
 	slices.SortStableFunc(t.Indexes, func(a, b Index) int { return cmp.Compare(t.rank(a), t.rank(b)) })
 }
 
@@ -208,7 +209,7 @@ func (t *Table) rank(index Index) int {
 }
 
 // markLongKeys finds the unique keys on whole texts, which MariaDB keeps as a hash.
-func (t *Table) markLongKeys() {
+func markLongKeys(t *Table) {
 	isText := func(name string) bool {
 		i := t.Column(name)
 		return i >= 0 && t.Columns[i].Type == Text

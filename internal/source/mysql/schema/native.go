@@ -45,10 +45,10 @@ type declaredType struct {
 }
 
 // nativeType needs a column whose character set is settled.
-func (p *parser) nativeType(c *Column, d declaredType) string {
+func nativeType(p *parser, c *Column, d declaredType) string {
 	switch c.Type {
 	case TinyInt, SmallInt, MediumInt, Int, BigInt:
-		return sized(string(c.Type), p.displayWidth(c, d)...) + signOf(c, d)
+		return sized(string(c.Type), displayWidth(p, c, d)...) + signOf(c, d)
 	case Decimal:
 		return sized("decimal", c.Length, c.Scale) + signOf(c, d)
 	case Float, Double:
@@ -59,7 +59,7 @@ func (p *parser) nativeType(c *Column, d declaredType) string {
 	case Bit:
 		return sized("bit", c.Length)
 	case Year:
-		if p.showsWidth(d) {
+		if showsWidth(p, d) {
 			return "year(4)"
 		}
 	case DateTime, Timestamp, Time:
@@ -67,12 +67,12 @@ func (p *parser) nativeType(c *Column, d declaredType) string {
 			return sized(string(c.Type), c.Scale)
 		}
 	case Char, Varchar, Text:
-		return p.nativeString(c, d)
+		return nativeString(p, c, d)
 	case Vector:
 		const defaultDimensions = 2048
 		return sized("vector", d.number(defaultDimensions))
 	case Geometry:
-		return p.nativeGeometry(d)
+		return nativeGeometry(p, d)
 	case Enum, Set:
 		return ""
 	default:
@@ -109,7 +109,7 @@ func signOf(c *Column, d declaredType) string {
 }
 
 // showsWidth reports whether the server prints display widths, which MySQL has mostly given up.
-func (p *parser) showsWidth(d declaredType) bool {
+func showsWidth(p *parser, d declaredType) bool {
 	if p.described {
 		return len(d.numbers) > 0
 	}
@@ -122,7 +122,7 @@ var defaultWidths = map[Type][2]int{
 }
 
 // displayWidth returns one number or none.
-func (p *parser) displayWidth(c *Column, d declaredType) []int {
+func displayWidth(p *parser, c *Column, d declaredType) []int {
 	width := d.number(0)
 	switch {
 	case d.spelling == "bool", d.spelling == "boolean":
@@ -133,7 +133,7 @@ func (p *parser) displayWidth(c *Column, d declaredType) []int {
 		width = defaultWidths[c.Type][0]
 	}
 	marksFlag := c.Type == TinyInt && width == 1 && !c.Unsigned
-	if p.showsWidth(d) || d.zerofill || marksFlag {
+	if showsWidth(p, d) || d.zerofill || marksFlag {
 		return []int{width}
 	}
 	return nil
@@ -142,7 +142,7 @@ func (p *parser) displayWidth(c *Column, d declaredType) []int {
 // isMySQL8 holds for later versions too.
 func (d Dialect) isMySQL8() bool { return !d.MariaDB && d.Version >= 80000 }
 
-func (p *parser) nativeGeometry(d declaredType) string {
+func nativeGeometry(p *parser, d declaredType) string {
 	isCollection := d.spelling == "geometrycollection" || d.spelling == "geomcollection"
 	if isCollection && !p.described && p.isMySQL8() {
 		return "geomcollection"
@@ -166,7 +166,7 @@ func textSizeFor(bytes int64) textSize {
 	return textSizes[i]
 }
 
-func (p *parser) nativeString(c *Column, d declaredType) string {
+func nativeString(p *parser, c *Column, d declaredType) string {
 	fixed, varying, large := "char", "varchar", "text"
 	if c.Charset == Binary {
 		fixed, varying, large = "binary", "varbinary", "blob"

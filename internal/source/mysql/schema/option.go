@@ -16,8 +16,8 @@ var passiveOptions = strings.Fields(`auto_increment autoextend_size avg_row_leng
 // engineNames gives one name to the engines that have several.
 var engineNames = map[string]string{"innodb": "", "innobase": "", "heap": Memory, "merge": Merge}
 
-// tableOption reads one option, if one comes next.
-func (p *parser) tableOption(t *Table, database string) bool {
+// parseTableOption reads one option, if one comes next.
+func parseTableOption(p *parser, t *Table, database string) bool {
 	ahead := *p
 	ahead.accept("default")
 	if charset, found := ahead.charsetClause(); found {
@@ -33,7 +33,7 @@ func (p *parser) tableOption(t *Table, database string) bool {
 		}
 		t.NoSnapshots = t.Engine != ""
 	case p.accept("union"):
-		t.Union = p.unionMembers(database)
+		t.Union = parseUnionMembers(p, database)
 	case p.accept("sequence"):
 		t.Sequence = p.optionValue() == "1"
 	case p.accept("with", "system", "versioning"):
@@ -50,7 +50,7 @@ func (p *parser) tableOption(t *Table, database string) bool {
 	return true
 }
 
-func (p *parser) unionMembers(database string) (members []Name) {
+func parseUnionMembers(p *parser, database string) (members []Name) {
 	p.accept("=")
 	p.expect("(")
 	for more := !p.at(")"); more; more = p.accept(",") {

@@ -8,7 +8,7 @@ import (
 )
 
 // parser reads tokens as it needs them, so a long INSERT costs only its first words.
-// It is small enough to copy for looking ahead.
+// It is small enough to copy for looking ahead. The grammar is in the functions that take it.
 type parser struct {
 	lexer
 	token token

@@ -104,9 +104,9 @@ func (s *Statement) parseTransaction(p *parser) bool {
 	case p.accept("savepoint"):
 		s.Kind, s.Name = Savepoint, p.advance().text
 	case p.accept("xa", "commit"):
-		s.Kind, s.Name = XACommit, p.xaID()
+		s.Kind, s.Name = XACommit, parseXAID(p)
 	case p.accept("xa", "rollback"):
-		s.Kind, s.Name = XARollback, p.xaID()
+		s.Kind, s.Name = XARollback, parseXAID(p)
 	default:
 		return false
 	}
@@ -165,7 +165,7 @@ func (s *Statement) parseCreateTable(p *parser) {
 	if p.accept("like") || p.accept("(", "like") {
 		s.Like = new(p.tableName())
 	} else if !s.sequence {
-		s.body, s.Fills = p.findQuery()
+		s.body, s.Fills = findQuery(*p)
 	}
 }
 
@@ -175,19 +175,19 @@ func (s *Statement) parseCreateIndex(p *parser) {
 	p.expect("index")
 	p.accept("if", "not", "exists")
 	s.index.Name = p.identifier()
-	p.indexOptions(s.index)
-	s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
-	p.indexColumns(s.index)
+	parseIndexOptions(p, s.index)
+	s.Kind, s.Tables = AlterTable, []Name{parseTableAfterOn(p, p.Database)}
+	parseIndexColumns(p, s.index)
 	p.skipWait()
-	p.indexOptions(s.index)
+	parseIndexOptions(p, s.index)
 	for p.acceptAny("algorithm", "lock") {
 		p.optionValue()
-		p.indexOptions(s.index)
+		parseIndexOptions(p, s.index)
 	}
 	p.endItem()
 }
 
-func (p *parser) tableAfterOn(database string) Name {
+func parseTableAfterOn(p *parser, database string) Name {
 	for !p.done() && !p.accept("on") {
 		p.advance()
 	}
@@ -213,7 +213,7 @@ func (s *Statement) parseViewOrTrigger(p *parser) {
 		s.Kind, s.Tables = CreateView, []Name{p.tableName()}
 	case p.accept("trigger"):
 		p.accept("if", "not", "exists")
-		s.Kind, s.Tables = CreateTrigger, []Name{p.tableAfterOn(p.tableName().Database)}
+		s.Kind, s.Tables = CreateTrigger, []Name{parseTableAfterOn(p, p.tableName().Database)}
 	}
 }
 
@@ -276,7 +276,7 @@ func (s *Statement) parseDrop(p *parser) {
 	case p.accept("index"):
 		p.accept("if", "exists")
 		s.index = &Index{Name: p.identifier()}
-		s.Kind, s.Tables = AlterTable, []Name{p.tableAfterOn(p.Database)}
+		s.Kind, s.Tables = AlterTable, []Name{parseTableAfterOn(p, p.Database)}
 	}
 }
 

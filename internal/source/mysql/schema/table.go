@@ -141,7 +141,7 @@ type ForeignKey struct {
 	OnUpdate bool `json:"on_update,omitempty"`
 }
 
-// Table is a definition. It never changes once it is in a Catalog.
+// Table is a definition. It never changes once it is in a Catalog, and none of its methods changes it.
 type Table struct {
 	Columns     []*Column    `json:"columns"`
 	Indexes     []Index      `json:"indexes,omitempty"`

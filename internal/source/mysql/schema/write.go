@@ -2,8 +2,8 @@ package schema
 
 import "fmt"
 
-// xaID reads the X'..',X'..',n in which the log spells an XA id.
-func (p *parser) xaID() string {
+// parseXAID reads the X'..',X'..',n in which the log spells an XA id.
+func parseXAID(p *parser) string {
 	global := p.advance().text
 	p.accept(",")
 	branch := p.advance().text
@@ -37,11 +37,11 @@ func (s *Statement) parseWrite(p *parser) bool {
 		s.body = *p
 	case p.accept("update"):
 		p.skipAll("low_priority", "ignore")
-		s.Tables = p.tableReferences(true)
+		s.Tables = parseTableReferences(p, true)
 	case p.accept("delete"):
-		s.DeletesAll = s.Kind != Write && p.atLoneTable()
+		s.DeletesAll = s.Kind != Write && atLoneTable(*p)
 		p.skipAll("low_priority", "quick", "ignore")
-		s.Tables = p.tableReferences(false)
+		s.Tables = parseTableReferences(p, false)
 	case p.at("select", "do", "call"):
 		// The server logs a stored function that writes as a SELECT of it.
 	default:
@@ -55,7 +55,7 @@ func (s *Statement) parseWrite(p *parser) bool {
 }
 
 // atLoneTable reports whether only FROM and a table's name are left.
-func (p parser) atLoneTable() bool {
+func atLoneTable(p parser) bool {
 	if !p.accept("from") {
 		return false
 	}
@@ -64,8 +64,8 @@ func (p parser) atLoneTable() bool {
 	return p.done() && p.err == nil
 }
 
-// tableReferences lists every table in a join, since any of them may be the one that is written.
-func (p *parser) tableReferences(expectsTable bool) (tables []Name) {
+// parseTableReferences lists every table in a join, since any of them may be the one that is written.
+func parseTableReferences(p *parser, expectsTable bool) (tables []Name) {
 	for !p.done() && !p.at("set", "where", "order", "limit") {
 		switch {
 		case p.accept("using", "("):
