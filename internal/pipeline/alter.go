@@ -15,10 +15,45 @@ import (
 // and they show nothing that a mask or a query has taken away.
 func alter(ctx context.Context, output sink.Alterer, after *change.Table) error {
 	before := output.Layout(after.String())
-	if before != nil && slices.Equal(before.Key, after.Key) && reflect.DeepEqual(before.Columns, after.Columns) {
+	if after.Varies || before != nil && before.Varies {
+		after = widen(before, after)
+	}
+	if before != nil && isSameLayout(before, after) {
 		return nil
 	}
 	return output.Alter(ctx, change.SchemaChange{Before: before, After: after})
+}
+
+func isSameLayout(a, b *change.Table) bool {
+	return a.Varies == b.Varies && slices.Equal(a.Key, b.Key) && reflect.DeepEqual(a.Columns, b.Columns)
+}
+
+// widen returns a layout for the rows of both. held is nil for a new table.
+func widen(held, next *change.Table) *change.Table {
+	union := *next
+	union.Varies = true
+	union.Columns, union.Key = nil, nil
+	if held != nil {
+		union.Columns = slices.Clone(held.Columns)
+	}
+	indexOf := func(name string) int {
+		return slices.IndexFunc(union.Columns, func(c change.Column) bool { return c.Name == name })
+	}
+	for _, column := range next.Columns {
+		if indexOf(column.Name) < 0 {
+			column.ID = 0 // it must not pass for a held column under a new name
+			union.Columns = append(union.Columns, column)
+		}
+	}
+	for _, i := range next.Key {
+		union.Key = append(union.Key, indexOf(next.Columns[i].Name))
+	}
+	for i := range union.Columns {
+		if !slices.Contains(union.Key, i) {
+			union.Columns[i].NotNull = false
+		}
+	}
+	return &union
 }
 
 // drop tells an output of those tables that are gone which it holds.

@@ -137,7 +137,8 @@ func (c *checkpointer) isDue() bool {
 	if c.reached != nil {
 		return true
 	}
-	return c.storage == current && slices.ContainsFunc(c.pipeline.Outputs, func(o Output) bool { return o.Writer.Due() })
+	isDue := func(o Output) bool { return o.Writer.Due() }
+	return c.storage == current && slices.ContainsFunc(c.pipeline.Outputs, isDue)
 }
 
 // commit stores the checkpoint that was reached, or else the stored one again, and publishes.

@@ -14,7 +14,9 @@ type job struct {
 	weight  int64
 	lastSeq int64
 	encoded *encoded
-	done    chan error
+	// drops are those of Dropped that the outputs are told of.
+	drops []string
+	done  chan error
 	// stop ends the run once the records are written.
 	stop error
 }

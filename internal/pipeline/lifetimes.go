@@ -15,6 +15,7 @@ import (
 type lifetime struct {
 	ended bool
 	// latestPlan is the number of the plan of the table's latest rows.
+	// It is 0 before the first, and after a t record.
 	latestPlan int64
 }
 
@@ -45,14 +46,17 @@ func (l *lifetimes) begin(table string) *lifetime {
 	return l.present[table]
 }
 
-func (l *lifetimes) end(table string, place int64) {
+// end reports whether the table has had rows since its last t record.
+func (l *lifetimes) end(table string, place int64) (hasRows bool) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if current := l.present[table]; current != nil {
 		current.ended = true
+		hasRows = current.latestPlan != 0
 		delete(l.present, table)
 	}
 	l.gone[table] = place
+	return hasRows
 }
 
 // settle takes the drops up to the job of a checkpoint. Later ones must wait: after a crash

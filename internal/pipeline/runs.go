@@ -10,7 +10,7 @@ import (
 type run struct {
 	changes []change.Change
 	plan    *plan
-	// beginsLayout says that the table's rows before these had another layout, or that this run has seen none.
+	// beginsLayout says that the table's rows before these had another layout, or that none are known.
 	beginsLayout bool
 }
 
@@ -38,10 +38,13 @@ func (p *Planner) planRuns(ctx context.Context, runs []run) (err error) {
 				return err
 			}
 		}
-		if table.Columns != nil && r.plan.lifetime.latestPlan != r.plan.number {
-			r.plan.lifetime.latestPlan = r.plan.number
-			r.beginsLayout = true
+		lifetime := r.plan.lifetime
+		if table.Columns == nil {
+			lifetime.latestPlan = 0
+			continue
 		}
+		r.beginsLayout = lifetime.latestPlan != r.plan.number
+		lifetime.latestPlan = r.plan.number
 	}
 	return nil
 }

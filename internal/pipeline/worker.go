@@ -110,7 +110,11 @@ func (w *worker) plan(ctx context.Context, j *job) error {
 		return err
 	}
 	for _, table := range j.Dropped {
-		w.planner.lifetimes.end(table, j.place)
+		// A source reports a drop at the end of a unit, by when the name may stand for a new table with rows.
+		hasRows := w.planner.lifetimes.end(table, j.place)
+		if !hasRows {
+			j.drops = append(j.drops, table)
+		}
 	}
 	return nil
 }

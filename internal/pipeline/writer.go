@@ -72,8 +72,8 @@ func (w *writer) deliver(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	if len(j.Dropped) > 0 {
-		if err := w.dropTables(ctx, j.Dropped); err != nil {
+	if len(j.drops) > 0 {
+		if err := w.dropTables(ctx, j.drops); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,15 @@ type Recorder interface {
 }
 
 // Alterer is a Writer whose output holds tables. It is told of their schema changes, as they are after masks
-// and queries, and in their place among the payloads.
+// and queries, and in their place among the payloads:
+//
+//   - A table is made, or altered, just before the first row of a layout that differs from the one it holds.
+//     So a Truncate may come for a table that it does not hold.
+//   - A drop follows the table's Truncate. A table that is made again at once may show as just that Truncate
+//     and a new layout. A query that keeps history leaves the Truncate out, so a table with rows must be kept.
+//   - A table that Varies only ever gains columns, from then on. After has all that it held and all that the new
+//     layout has, by name, and allows NULL in all but the key. A column keeps the type that it had first. Rows keep
+//     their own layouts, so Write must fail for a value that its column cannot hold.
 type Alterer interface {
 	// Layout returns the After of the last Alter of a table, as of the restored checkpoint and this run since.
 	// It returns nil for a table that the output does not hold. The name is that of change.Table.String.

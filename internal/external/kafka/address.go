@@ -53,13 +53,19 @@ func parseURL(text, password string, known ...string) (a Address, path string, q
 	a.Brokers = strings.Split(parts[2], ",")
 	account, accountErr := url.Parse("//" + parts[1] + "@host")
 	query, queryErr := url.ParseQuery(parts[4])
-	if accountErr != nil || queryErr != nil || account.Host != "host" || slices.ContainsFunc(a.Brokers, func(b string) bool { return !brokerForm.MatchString(b) }) {
+	if accountErr != nil || queryErr != nil || account.Host != "host" {
 		return a, "", nil, malformed
+	}
+	for _, broker := range a.Brokers {
+		if !brokerForm.MatchString(broker) {
+			return a, "", nil, malformed
+		}
 	}
 	known = append(known, "tls", "ssl-ca", "ssl-cert", "ssl-key", "sasl")
 	for name := range query {
 		if !slices.Contains(known, name) {
-			return a, "", nil, fmt.Errorf("the Kafka URL has an unknown parameter; the known ones are %s", strings.Join(known, ", "))
+			return a, "", nil, fmt.Errorf("the Kafka URL has an unknown parameter; the known ones are %s",
+				strings.Join(known, ", "))
 		}
 	}
 	given, _ := account.User.Password()
@@ -67,7 +73,11 @@ func parseURL(text, password string, known ...string) (a Address, path string, q
 }
 
 func boolean(query url.Values, name string, otherwise bool) (bool, error) {
-	value, err := strconv.ParseBool(cmp.Or(query.Get(name), strconv.FormatBool(otherwise)))
+	text := query.Get(name)
+	if text == "" {
+		return otherwise, nil
+	}
+	value, err := strconv.ParseBool(text)
 	if err != nil {
 		return false, fmt.Errorf("%s in the Kafka URL must be true or false", name)
 	}
@@ -86,26 +96,52 @@ func (a *Address) secure(user, password string, query url.Values) error {
 			return err
 		}
 	}
-	if a.logins = new([]sasl.Mechanism); user == "" && !query.Has("sasl") {
-		return nil
-	} else if user == "" || password == "" {
-		return errors.New("SASL needs a user in the Kafka URL, and a password there or in PLAINROW_KAFKA_PASSWORD")
+	logins, err := loginsOf(user, password, query, encrypted)
+	a.logins = &logins
+	return err
+}
+
+// loginsOf returns the ways to log in that are worth a try, the best first.
+func loginsOf(user, password string, query url.Values, encrypted bool) ([]sasl.Mechanism, error) {
+	if user == "" && !query.Has("sasl") {
+		return nil, nil
+	}
+	if user == "" || password == "" {
+		return nil, errors.New("SASL needs a user in the Kafka URL, and a password there or in PLAINROW_KAFKA_PASSWORD")
 	}
 	salted := scram.Auth{User: user, Pass: password}
-	*a.logins = []sasl.Mechanism{salted.AsSha512Mechanism(), salted.AsSha256Mechanism(), plain.Auth{User: user, Pass: password}.AsMechanism()}
-	if query.Has("sasl") {
-		if *a.logins = slices.DeleteFunc(*a.logins, func(m sasl.Mechanism) bool { return !strings.EqualFold(m.Name(), query.Get("sasl")) }); len(*a.logins) == 0 {
-			return errors.New("sasl in the Kafka URL must be scram-sha-512, scram-sha-256 or plain")
-		}
-	} else if !encrypted {
-		*a.logins = (*a.logins)[:2] // PLAIN would show the password
+	logins := []sasl.Mechanism{salted.AsSha512Mechanism(), salted.AsSha256Mechanism()}
+	// PLAIN shows the password, so without TLS it must be asked for.
+	if encrypted || query.Has("sasl") {
+		logins = append(logins, plain.Auth{User: user, Pass: password}.AsMechanism())
 	}
-	return nil
+	if !query.Has("sasl") {
+		return logins, nil
+	}
+	for _, login := range logins {
+		if strings.EqualFold(login.Name(), query.Get("sasl")) {
+			return []sasl.Mechanism{login}, nil
+		}
+	}
+	return nil, errors.New("sasl in the Kafka URL must be scram-sha-512, scram-sha-256 or plain")
+}
+
+// Security is what another kind of client must be told besides the login. mechanism is empty without SASL.
+func (a Address) Security() (encrypted bool, mechanism string) {
+	if logins := *a.logins; len(logins) > 0 {
+		mechanism = logins[0].Name()
+	}
+	return a.tls != nil, mechanism
 }
 
 // Options are those of any client of the cluster.
 func (a Address) Options() []kgo.Opt { return append(a.connection(), kgo.SASL(*a.logins...)) }
 
 func (a Address) connection() []kgo.Opt {
-	return []kgo.Opt{kgo.SeedBrokers(a.Brokers...), kgo.ClientID("plainrow"), kgo.DialTLSConfig(a.tls), kgo.DisableClientMetrics()}
+	return []kgo.Opt{
+		kgo.SeedBrokers(a.Brokers...),
+		kgo.ClientID("plainrow"),
+		kgo.DialTLSConfig(a.tls),
+		kgo.DisableClientMetrics(),
+	}
 }

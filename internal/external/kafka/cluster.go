@@ -17,6 +17,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/plainrow/plainrow/internal/base/grace"
+	"github.com/plainrow/plainrow/internal/base/retry"
 )
 
 // Cluster is a cluster that has answered. From then on, a lost connection is retried until the run is stopped.
@@ -34,9 +38,9 @@ type Cluster struct {
 	log    *slog.Logger
 	// timeout is how long a broker may be silent.
 	timeout time.Duration
-	// patience ends a timeout after the run's context does, so that a stop can still deliver.
-	patience context.Context
-	giveUp   func()
+	// graceCtx ends a timeout after the run's context does, so that a stop can still deliver.
+	graceCtx context.Context
+	cancel   context.CancelFunc
 	lostAt   struct {
 		sync.Mutex
 		time.Time
@@ -57,9 +61,7 @@ func Connect(ctx context.Context, address Address, timeout time.Duration, log *s
 		return nil, err
 	}
 	c.client, c.admin = client, kadm.NewClient(client)
-	patience, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(timeout, giveUp) })
-	c.patience, c.giveUp = patience, func() { unwatch(); giveUp() }
+	c.graceCtx, c.cancel = grace.Context(ctx, timeout)
 	if c.mayHang, err = c.describesTransactions(); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("cannot reach %s: %w", address, err)
@@ -72,18 +74,15 @@ func (a Address) probe(ctx context.Context, timeout time.Duration) (kadm.Metadat
 	var refusal error
 	for {
 		first := (*a.logins)[:min(1, len(*a.logins))]
-		client, err := kgo.NewClient(append(a.connection(), kgo.SASL(first...), kgo.RequestRetries(len(a.Brokers)-1), kgo.DialTimeout(timeout))...)
-		if err != nil {
-			return kadm.Metadata{}, err
-		}
-		metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
-		if client.Close(); err == nil {
+		metadata, err := a.metadata(ctx, timeout, first)
+		if err == nil {
 			*a.logins = first
 			return metadata, nil
 		}
 		if _, refused := errors.AsType[*kerr.Error](err); !refused {
 			return metadata, err
-		} else if refusal == nil || errors.Is(err, kerr.SaslAuthenticationFailed) {
+		}
+		if refusal == nil || errors.Is(err, kerr.SaslAuthenticationFailed) {
 			refusal = err
 		}
 		if len(*a.logins) <= 1 {
@@ -93,24 +92,47 @@ func (a Address) probe(ctx context.Context, timeout time.Duration) (kadm.Metadat
 	}
 }
 
+func (a Address) metadata(ctx context.Context, timeout time.Duration, login []sasl.Mechanism) (kadm.Metadata, error) {
+	options := append(a.connection(),
+		kgo.SASL(login...),
+		kgo.RequestRetries(len(a.Brokers)-1),
+		kgo.DialTimeout(timeout),
+	)
+	client, err := kgo.NewClient(options...)
+	if err != nil {
+		return kadm.Metadata{}, err
+	}
+	defer client.Close()
+	return kadm.NewClient(client).BrokerMetadata(ctx)
+}
+
 func (a Address) hint(err error) string {
 	if failed, isNetwork := errors.AsType[*net.OpError](err); isNetwork && failed.Op == "dial" {
 		return ""
-	} else if _, refused := errors.AsType[*kerr.Error](err); refused {
+	}
+	if _, refused := errors.AsType[*kerr.Error](err); refused {
 		return "; check the user, the password and ?sasl="
-	} else if a.tls != nil {
+	}
+	if a.tls != nil {
 		return "; give the brokers' authority with ?ssl-ca=FILE, or add ?tls=false if they have no TLS"
 	}
 	return "; if the brokers need TLS or a login, add ?tls=true or a user"
 }
 
 func (c *Cluster) options(more ...kgo.Opt) []kgo.Opt {
-	return append(append(c.Options(), kgo.DialTLSConfig(nil), kgo.Dialer(c.dial),
-		kgo.RequestRetries(math.MaxInt32), kgo.RetryTimeout(0), kgo.AlwaysRetryEOF(), kgo.MetadataMinAge(250*time.Millisecond),
-	), more...)
+	options := append(c.Options(),
+		kgo.DialTLSConfig(nil),
+		kgo.Dialer(c.dial),
+		kgo.RequestRetries(math.MaxInt32),
+		kgo.RetryTimeout(0),
+		kgo.AlwaysRetryEOF(),
+		kgo.MetadataMinAge(250*time.Millisecond),
+	)
+	return append(options, more...)
 }
 
-// dial passes every failure off as a timeout, since the client gives up on a refused connection, and retries in silence.
+// dial passes every failure off as a timeout, since the client gives up on a refused connection,
+// and retries in silence.
 func (c *Cluster) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: c.timeout}
 	dial := dialer.DialContext
@@ -132,20 +154,32 @@ func (c *Cluster) dial(ctx context.Context, network, address string) (net.Conn, 
 
 // Close ends all waiting.
 func (c *Cluster) Close() {
-	c.giveUp()
+	c.cancel()
 	c.admin.Close()
 }
 
 // retry repeats a call while a broker cannot be reached or says that it is not ready.
 func (c *Cluster) retry(call func() error) error {
-	for attempt := 0; ; attempt++ {
+	// A topic that was just made may be unknown for a while. These attempts take about 15 seconds.
+	const mostForUnknownTopic = 25
+	backoff := retry.New(10*time.Millisecond, time.Second)
+	for attempt := 1; ; attempt++ {
 		err := call()
-		_, lost := errors.AsType[*net.OpError](err)
-		if lost = lost || errors.Is(err, io.EOF); !lost && !kerr.IsRetriable(err) || c.patience.Err() != nil || errors.Is(err, kerr.UnknownTopicOrPartition) && attempt > 20 {
+		if !isTransient(err) || c.graceCtx.Err() != nil {
 			return err
 		}
-		time.Sleep(min(10*time.Millisecond<<min(attempt, 10), time.Second))
+		if errors.Is(err, kerr.UnknownTopicOrPartition) && attempt > mostForUnknownTopic {
+			return err
+		}
+		if err := backoff.Wait(c.graceCtx); err != nil {
+			return err
+		}
 	}
+}
+
+func isTransient(err error) bool {
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork || errors.Is(err, io.EOF) || kerr.IsRetriable(err)
 }
 
 // Offsets maps topics and partitions to the offset of their next record.
@@ -159,10 +193,12 @@ func (o Offsets) Set(topic string, partition int32, offset int64) {
 	o[topic][partition] = offset
 }
 
-func (c *Cluster) offsets(list func(context.Context, ...string) (kadm.ListedOffsets, error), topics ...string) (Offsets, error) {
+type offsetLister func(ctx context.Context, topics ...string) (kadm.ListedOffsets, error)
+
+func (c *Cluster) offsets(list offsetLister, topics ...string) (Offsets, error) {
 	found := Offsets{}
 	return found, c.retry(func() error {
-		listed, err := list(c.patience, topics...)
+		listed, err := list(c.graceCtx, topics...)
 		listed.Each(func(o kadm.ListedOffset) { found.Set(o.Topic, o.Partition, o.Offset) })
 		return errors.Join(err, listed.Error())
 	})

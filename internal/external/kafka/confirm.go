@@ -45,7 +45,8 @@ func (f *footprint) partitions() kadm.TopicsSet {
 // It does so every time, since a partition can be without a leader for a moment in which this client loses no
 // connection and gets no error.
 func (p *Producer) startConfirming() {
-	touched, own := p.touched, ended{p.earlier.id, math.MaxInt16}
+	touched := p.touched
+	own := ended{p.earlier.id, math.MaxInt16}
 	p.touched = footprint{written: map[string][]bool{}}
 	if err := p.identify(); err != nil {
 		p.unconfirmed = err

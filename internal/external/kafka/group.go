@@ -25,11 +25,13 @@ import (
 const (
 	// groupMark is the key that tells a group's state topic from a single process's. Its value is the format.
 	groupMark, groupFormat = "group", "1"
-	// Each table's decisions have a key of their own, decision/SECTION/TABLE, so that members do not overwrite one another's.
+	// Each table's decisions have a key of their own, decision/SECTION/TABLE,
+	// so that members do not overwrite one another's.
 	decisionPrefix = "decision/"
 )
 
-// Group is one member of a convert that scales out. The group's offsets are the position, and each commit of them is in the transaction of the records.
+// Group is one member of a convert that scales out. The group's offsets are the position,
+// and each commit of them is in the transaction of the records.
 type Group struct {
 	*Producer
 	ledger *ledger
@@ -81,16 +83,24 @@ func (c *Cluster) Group(name string, origin Origin) (_ *Group, decisions []byte,
 func (g *Group) Join() (err error) {
 	// A dead member's transaction holds up readers until it times out, since no successor has its id.
 	silence := max(g.timeout, shortestSession)
-	g.session, err = kgo.NewGroupTransactSession(slices.Concat(g.clientOptions(silence), consumerOptions(), []kgo.Opt{
-		kgo.ConsumerGroup(g.name), kgo.SessionTimeout(silence), kgo.HeartbeatInterval(silence / 10), kgo.MetadataMaxAge(discoverEvery),
-		kgo.ConsumeRegex(), kgo.ConsumeTopics(g.origin.topics.String()), kgo.ConsumeExcludeTopics("^" + regexp.QuoteMeta(statePrefix)),
+	membership := []kgo.Opt{
+		kgo.ConsumerGroup(g.name),
+		kgo.SessionTimeout(silence),
+		kgo.HeartbeatInterval(silence / 10),
+		kgo.MetadataMaxAge(discoverEvery),
+		kgo.ConsumeRegex(),
+		kgo.ConsumeTopics(g.origin.topics.String()),
+		kgo.ConsumeExcludeTopics("^" + regexp.QuoteMeta(statePrefix)),
 		kgo.OnOffsetsFetched(g.takeOver),
-	})...)
+	}
+	options := slices.Concat(g.clientOptions(silence), consumerOptions(), membership)
+	g.session, err = kgo.NewGroupTransactSession(options...)
 	if err != nil {
 		return err
 	}
 	g.client = g.session.Client()
-	if err = g.identify(); err == nil {
+	err = g.identify()
+	if err == nil {
 		_, err = g.ledger.create()
 	}
 	if err != nil {
@@ -146,12 +156,15 @@ func (g *Group) readDecisions(adopt func([]byte) error) (err error) {
 	}
 	sections := map[string]map[string]json.RawMessage{}
 	for key, value := range g.shared {
-		if section, table, isDecision := strings.Cut(strings.TrimPrefix(key, decisionPrefix), "/"); isDecision && strings.HasPrefix(key, decisionPrefix) {
-			if sections[section] == nil {
-				sections[section] = map[string]json.RawMessage{}
-			}
-			sections[section][table] = value
+		rest, isDecision := strings.CutPrefix(key, decisionPrefix)
+		section, table, hasTable := strings.Cut(rest, "/")
+		if !isDecision || !hasTable {
+			continue
 		}
+		if sections[section] == nil {
+			sections[section] = map[string]json.RawMessage{}
+		}
+		sections[section][table] = value
 	}
 	text, err := json.Marshal(sections)
 	if err != nil {
@@ -171,7 +184,8 @@ func (g *Group) share(decisions []byte) error {
 	var records []*kgo.Record
 	add := func(key string, value []byte) {
 		if !bytes.Equal(g.shared[key], value) {
-			g.shared[key], records = value, append(records, &kgo.Record{Topic: g.ledger.topic, Key: []byte(key), Value: value})
+			g.shared[key] = value
+			records = append(records, &kgo.Record{Topic: g.ledger.topic, Key: []byte(key), Value: value})
 		}
 	}
 	add(groupMark, []byte(groupFormat))
@@ -180,7 +194,7 @@ func (g *Group) share(decisions []byte) error {
 			add(decisionPrefix+section+"/"+table, value)
 		}
 	}
-	if err := g.Cluster.client.ProduceSync(g.patience, records...).FirstErr(); err != nil {
+	if err := g.Cluster.client.ProduceSync(g.graceCtx, records...).FirstErr(); err != nil {
 		return g.Failed(err)
 	}
 	return nil
@@ -217,29 +231,39 @@ func (g *Group) Save(seq int64, decisions []byte) error {
 	for topic, partitions := range offsets {
 		g.touched.consumed.Add(topic, slices.Collect(maps.Keys(partitions))...)
 	}
-	metadata := strconv.FormatInt(seq, 10)
-	return g.end(kgo.PreTxnCommitFnContext(g.patience, func(request *kmsg.TxnOffsetCommitRequest) error {
-		for t := range request.Topics {
-			topic := &request.Topics[t]
-			topic.Partitions = slices.DeleteFunc(topic.Partitions, func(p kmsg.TxnOffsetCommitRequestTopicPartition) bool {
-				_, delivered := offsets[topic.Topic][p.Partition]
-				return !delivered
-			})
-			for i := range topic.Partitions {
-				if p := &topic.Partitions[i]; p.Offset != offsets[topic.Topic][p.Partition] {
-					p.Offset, p.LeaderEpoch = offsets[topic.Topic][p.Partition], -1
-				}
-				topic.Partitions[i].Metadata = &metadata
-			}
-		}
+	committing := kgo.PreTxnCommitFnContext(g.graceCtx, func(request *kmsg.TxnOffsetCommitRequest) error {
+		limitToDelivered(request, offsets, seq)
 		return nil
-	}), kgo.TryCommit)
+	})
+	return g.end(committing, kgo.TryCommit)
+}
+
+// limitToDelivered replaces the offsets that the client has polled, and stores seq with each.
+func limitToDelivered(request *kmsg.TxnOffsetCommitRequest, delivered Offsets, seq int64) {
+	metadata := strconv.FormatInt(seq, 10)
+	for i := range request.Topics {
+		topic := &request.Topics[i]
+		var kept []kmsg.TxnOffsetCommitRequestTopicPartition
+		for _, partition := range topic.Partitions {
+			offset, isDelivered := delivered[topic.Topic][partition.Partition]
+			if !isDelivered {
+				continue
+			}
+			if partition.Offset != offset {
+				partition.Offset = offset
+				partition.LeaderEpoch = -1
+			}
+			partition.Metadata = &metadata
+			kept = append(kept, partition)
+		}
+		topic.Partitions = kept
+	}
 }
 
 func (g *Group) committed() (Offsets, error) {
 	found := Offsets{}
 	return found, g.retry(func() error {
-		offsets, err := g.admin.FetchOffsets(g.patience, g.name)
+		offsets, err := g.admin.FetchOffsets(g.graceCtx, g.name)
 		offsets.Each(func(o kadm.OffsetResponse) { found.Set(o.Topic, o.Partition, o.At) })
 		if errors.Is(err, kerr.GroupIDNotFound) {
 			return nil

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +57,7 @@ func (c *Cluster) describesTransactions() (bool, error) {
 	request := kmsg.NewPtrApiVersionsRequest()
 	request.ClientSoftwareName, request.ClientSoftwareVersion = "plainrow", "1"
 	err := c.retry(func() (err error) {
-		response, err = request.RequestWith(c.patience, c.client)
+		response, err = request.RequestWith(c.graceCtx, c.client)
 		return err
 	})
 	if err != nil {
@@ -97,8 +96,12 @@ func (w watch) hanging(partitions kadm.TopicsSet, pick picker) ([]stall, error) 
 func (c *Cluster) producersIn(partitions kadm.TopicsSet, pick picker) ([]stall, error) {
 	var described kadm.DescribedProducersTopics
 	err := c.retry(func() (err error) {
-		described, err = c.admin.DescribeProducers(c.patience, partitions)
-		described.EachPartition(func(d kadm.DescribedProducersPartition) { err = cmp.Or(err, d.Err) })
+		described, err = c.admin.DescribeProducers(c.graceCtx, partitions)
+		described.EachPartition(func(d kadm.DescribedProducersPartition) {
+			if err == nil {
+				err = d.Err
+			}
+		})
 		return err
 	})
 	if err != nil {
@@ -165,7 +168,7 @@ func (c *Cluster) CheckTransactions(name string) error {
 	if partitions, err := c.Partitions(id); partitions == 0 || !c.mayHang {
 		return err
 	}
-	brief, cancel := context.WithTimeout(c.patience, c.timeout)
+	brief, cancel := context.WithTimeout(c.graceCtx, c.timeout)
 	defer cancel()
 	described, _ := c.admin.DescribeTransactions(brief, id) // a missing right is reported with the others
 	last, found := described[id]
@@ -196,7 +199,7 @@ func (c *Cluster) CheckTopics(topics []string) error {
 
 // hangingAnywhere passes over partitions that do not answer, since most are not the pipeline's.
 func (c *Cluster) hangingAnywhere(e ended) []stall {
-	brief, cancel := context.WithTimeout(c.patience, c.timeout)
+	brief, cancel := context.WithTimeout(c.graceCtx, c.timeout)
 	defer cancel()
 	described, _ := c.admin.DescribeProducers(brief, nil)
 	stalls, _ := e.pick(openIn(described))

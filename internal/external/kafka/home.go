@@ -15,7 +15,8 @@ const (
 	pieceSize  = 256 << 10
 )
 
-// Home implements state.Files in a pipeline's state topic. Its changes are part of the transaction that holds the records.
+// Home implements state.Files in a pipeline's state topic.
+// Its changes are part of the transaction that holds the records.
 type Home struct {
 	ledger
 	// Producer is nil until Take.
@@ -26,8 +27,10 @@ type Home struct {
 // Home reads the state of a pipeline, and disturbs no process that runs it.
 func (c *Cluster) Home(name string) (h *Home, err error) {
 	h = &Home{ledger: ledger{cluster: c, topic: StateTopic(name)}}
-	if h.pieces, err = h.read(stable); err == nil && h.pieces[groupMark] != nil {
-		err = fmt.Errorf("%s belongs to a convert that runs as a consumer group, with outputs on that cluster only; use another --name", h)
+	h.pieces, err = h.read(stable)
+	if err == nil && h.pieces[groupMark] != nil {
+		err = fmt.Errorf("%s belongs to a convert that runs as a consumer group, "+
+			"with outputs on that cluster only; use another --name", h)
 	}
 	return h, err
 }
@@ -80,15 +83,20 @@ func (h *Home) Read(name string) (data []byte, _ error) {
 // Write implements state.Files.
 func (h *Home) Write(name string, data []byte) error {
 	for n := 0; len(data) > 0 || h.pieces[pieceKey(name, n)] != nil; n++ {
+		// A piece that is nil removes one that the old content had.
 		var piece []byte
-		if size := min(len(data), pieceSize); size > 0 {
-			piece, data = data[:size], data[size:]
+		if len(data) > 0 {
+			piece = data[:min(len(data), pieceSize)]
+			data = data[len(piece):]
 		}
-		if err := h.put(h.Producer, pieceKey(name, n), piece); err != nil {
+		key := pieceKey(name, n)
+		if err := h.put(h.Producer, key, piece); err != nil {
 			return err
 		}
-		if h.pieces[pieceKey(name, n)] = piece; piece == nil {
-			delete(h.pieces, pieceKey(name, n))
+		if piece == nil {
+			delete(h.pieces, key)
+		} else {
+			h.pieces[key] = piece
 		}
 	}
 	return nil

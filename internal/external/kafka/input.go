@@ -37,42 +37,55 @@ type Input struct {
 
 func consumerOptions() []kgo.Opt {
 	return []kgo.Opt{
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(2 << 20),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.FetchMaxWait(fetchWait),
+		kgo.FetchMaxBytes(2 << 20),
 	}
 }
 
+// fetchError returns the first error that another poll would not get past.
 func fetchError(fetches kgo.Fetches) (first error) {
 	fetches.EachError(func(topic string, partition int32, err error) {
-		_, lostData := errors.AsType[*kgo.ErrDataLoss](err)
-		_, rejoins := errors.AsType[*kgo.ErrGroupSession](err)
-		switch {
-		case first != nil, errors.Is(err, context.DeadlineExceeded), rejoins && !errors.Is(err, kerr.GroupAuthorizationFailed):
-		case lostData, errors.Is(err, kerr.OffsetOutOfRange):
-			first = fmt.Errorf("partition %d of %s no longer holds the next record to read, so changes are missing; have Debezium make a new snapshot, and start again under another --name and state", partition, topic)
-		case errors.Is(err, kerr.GroupAuthorizationFailed):
-			first = explain(err)
-		case errors.Is(err, kerr.TopicAuthorizationFailed):
-			first = fmt.Errorf("the user lacks Read on the topic %s", topic)
-		case topic == "":
-			first = err
-		default:
-			first = fmt.Errorf("partition %d of %s: %w", partition, topic, err)
+		if first == nil {
+			first = partitionError(topic, partition, err)
 		}
 	})
 	return first
 }
 
+func partitionError(topic string, partition int32, err error) error {
+	_, lostData := errors.AsType[*kgo.ErrDataLoss](err)
+	_, rejoins := errors.AsType[*kgo.ErrGroupSession](err)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded), rejoins && !errors.Is(err, kerr.GroupAuthorizationFailed):
+		return nil
+	case lostData, errors.Is(err, kerr.OffsetOutOfRange):
+		return fmt.Errorf("partition %d of %s no longer holds the next record to read, so changes are missing; "+
+			"have Debezium make a new snapshot, and start again under another --name and state", partition, topic)
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return explain(err)
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return fmt.Errorf("the user lacks Read on the topic %s", topic)
+	case topic == "":
+		return err
+	}
+	return fmt.Errorf("partition %d of %s: %w", partition, topic, err)
+}
+
 func (in *Input) topics() (names []string, partitions map[string]int, err error) {
 	var listed kadm.TopicDetails
 	err = in.retry(func() (err error) {
-		listed, err = in.admin.ListTopics(in.patience)
+		listed, err = in.admin.ListTopics(in.graceCtx)
 		return err
 	})
 	partitions = map[string]int{}
 	for name, topic := range listed {
 		if in.Origin.Reads(name) {
-			names, partitions[name] = append(names, name), len(topic.Partitions)
+			names = append(names, name)
+			partitions[name] = len(topic.Partitions)
 		}
 	}
 	return names, partitions, err
@@ -83,7 +96,8 @@ func (in *Input) Start() error {
 	topics, _, err := in.topics()
 	if err != nil {
 		return err
-	} else if len(topics) == 0 {
+	}
+	if len(topics) == 0 {
 		return fmt.Errorf("no topic of %s matches %s as a whole", in.Cluster, in.Origin.topics)
 	}
 	starts, err := in.offsets(in.admin.ListStartOffsets, topics...)
@@ -96,7 +110,8 @@ func (in *Input) Start() error {
 	for topic, ends := range in.goal {
 		maps.DeleteFunc(ends, func(partition int32, end int64) bool { return starts[topic][partition] >= end })
 	}
-	if in.assigned = (Offsets{}); in.Group != nil {
+	in.assigned = Offsets{}
+	if in.Group != nil {
 		in.consumer = in.Group.client
 		return nil
 	}
@@ -124,7 +139,8 @@ func (in *Input) discover(from Offsets) error {
 	return err
 }
 
-// Poll waits a moment for committed records, and for the marks between transactions. from counts for a process that reads alone.
+// Poll waits a moment for committed records, and for the marks between transactions.
+// from counts for a process that reads alone.
 func (in *Input) Poll(ctx context.Context, from Offsets) ([]*kgo.Record, error) {
 	if in.Group == nil && time.Since(in.discoveredAt) > discoverEvery {
 		if err := in.discover(from); err != nil {

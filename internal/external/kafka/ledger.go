@@ -103,7 +103,7 @@ func (l *ledger) consume(from, end int64, visit func(*kgo.Record) error) error {
 	}
 	defer client.Close()
 	for next := from; next < end; {
-		brief, cancel := context.WithTimeout(c.patience, c.timeout)
+		brief, cancel := context.WithTimeout(c.graceCtx, c.timeout)
 		fetches := client.PollFetches(brief)
 		cancel()
 		if errors.Is(fetches.Err0(), context.DeadlineExceeded) {

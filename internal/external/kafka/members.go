@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -39,8 +38,11 @@ func (g *Group) checkMembers(owners *Owners) error {
 		return err
 	}
 	lost, err := g.watchRecords(g.id, 0).hanging(allPartitions(counts), g.membersPicker())
-	if err != nil || lost != nil {
-		return cmp.Or(err, g.hangingError(lost, groupAdvice))
+	if err != nil {
+		return err
+	}
+	if lost != nil {
+		return g.hangingError(lost, groupAdvice)
 	}
 	_, inputs, err := (&Input{Cluster: g.Cluster, Origin: g.origin}).topics()
 	if err != nil {
@@ -78,7 +80,7 @@ func (g *Group) ofMembers(open []kadm.DescribedProducer) (map[stall]bool, error)
 	}
 	var listed kadm.ListedTransactions
 	err := g.retry(func() (err error) {
-		listed, err = g.admin.ListTransactions(g.patience, ids, nil)
+		listed, err = g.admin.ListTransactions(g.graceCtx, ids, nil)
 		return err
 	})
 	members := map[int64]bool{}
@@ -152,7 +154,7 @@ func (c *Cluster) fetchOffsets(group string, partitions kadm.TopicsSet, stable b
 	}
 	var response *kmsg.OffsetFetchResponse
 	err := c.retry(func() (err error) {
-		if response, err = request.RequestWith(c.patience, c.client); err != nil {
+		if response, err = request.RequestWith(c.graceCtx, c.client); err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)

@@ -15,15 +15,15 @@ const namePrefix = "name/"
 // Names lets the members of a group agree on what a table's name stands for. The first claim
 // in the state topic wins, which settles a race without a lock. It is not safe for concurrent use.
 type Names struct {
-	ledger ledger
-	// next is the offset up to which the topic has been read.
-	next    int64
+	tail
 	holders map[string][]byte
 }
 
 // Names reads and writes nothing yet.
 func (g *Group) Names() *Names {
-	return &Names{ledger: ledger{cluster: g.Cluster, topic: g.ledger.topic}, holders: map[string][]byte{}}
+	n := &Names{holders: map[string][]byte{}}
+	n.tail = tail{ledger: ledger{cluster: g.Cluster, topic: g.ledger.topic}, visit: n.take}
+	return n
 }
 
 // Claim returns the holder of a name, which is the claimant if nobody was earlier.
@@ -35,7 +35,7 @@ func (n *Names) Claim(name string, claimant []byte) (holder []byte, err error) {
 		}
 	}
 	if n.holders[name] == nil {
-		if err := n.append(name, claimant); err != nil {
+		if err := n.addClaim(name, claimant); err != nil {
 			return nil, err
 		}
 	}
@@ -45,28 +45,20 @@ func (n *Names) Claim(name string, claimant []byte) (holder []byte, err error) {
 	return n.holders[name], nil
 }
 
-// append writes a claim, and then knows all that came before it.
-func (n *Names) append(name string, claimant []byte) error {
-	cluster, topic := n.ledger.cluster, n.ledger.topic
-	var records []*kgo.Record
+func (n *Names) addClaim(name string, claimant []byte) error {
+	// A topic that has keys and no mark would be taken for a single process's.
 	if n.next == 0 {
-		// A topic that has keys and no mark would be taken for a single process's.
-		records = append(records, &kgo.Record{Topic: topic, Key: []byte(groupMark), Value: []byte(groupFormat)})
+		if err := n.append(groupMark, []byte(groupFormat)); err != nil {
+			return err
+		}
 	}
-	claim := &kgo.Record{Topic: topic, Key: []byte(namePrefix + rand.Text() + "/" + name), Value: claimant}
-	if err := cluster.client.ProduceSync(cluster.patience, append(records, claim)...).FirstErr(); err != nil {
-		return cluster.Failed(fmt.Errorf("the topic %s: %w", topic, err))
-	}
-	if claim.Offset != n.next {
-		return n.refresh()
-	}
-	n.next++
-	return n.take(claim)
+	return n.append(namePrefix+rand.Text()+"/"+name, claimant)
 }
 
-func (n *Names) refresh() (err error) {
-	n.next, err = n.ledger.scan(n.next, settled, n.take)
-	return err
+// Holders returns the holder of each name that is claimed by now. The caller must not change the map.
+func (n *Names) Holders() (map[string][]byte, error) {
+	err := n.refresh()
+	return n.holders, err
 }
 
 func (n *Names) take(record *kgo.Record) error {

@@ -51,9 +51,7 @@ type claim struct {
 
 // Owners keeps two pipelines from writing to one topic by accident. One goroutine uses it.
 type Owners struct {
-	ledger
-	// next is the offset up to which the topic has been read.
-	next int64
+	tail
 	// claims is by topic and pipeline.
 	claims  map[string]map[string]claim
 	outputs map[string]string
@@ -61,16 +59,9 @@ type Owners struct {
 
 // Owners reads and writes nothing yet.
 func (c *Cluster) Owners() *Owners {
-	return &Owners{
-		ledger:  ledger{cluster: c, topic: OwnersTopic},
-		claims:  map[string]map[string]claim{},
-		outputs: map[string]string{},
-	}
-}
-
-func (o *Owners) refresh() (err error) {
-	o.next, err = o.scan(o.next, settled, o.take)
-	return err
+	o := &Owners{claims: map[string]map[string]claim{}, outputs: map[string]string{}}
+	o.tail = tail{ledger: ledger{cluster: c, topic: OwnersTopic}, visit: o.take}
+	return o
 }
 
 func (o *Owners) take(record *kgo.Record) error {
@@ -94,19 +85,6 @@ func (o *Owners) take(record *kgo.Record) error {
 	}
 	o.claims[topic][pipeline] = c
 	return nil
-}
-
-// append writes outside any transaction, and then knows all that came before.
-func (o *Owners) append(key string, value []byte) error {
-	record := &kgo.Record{Topic: o.topic, Key: []byte(key), Value: value}
-	if err := o.cluster.client.ProduceSync(o.cluster.patience, record).FirstErr(); err != nil {
-		return o.cluster.Failed(fmt.Errorf("the topic %s: %w", o.topic, err))
-	}
-	if record.Offset != o.next {
-		return o.refresh()
-	}
-	o.next++
-	return o.take(record)
 }
 
 // Enroll comes before the state first knows the output, and before Claim.
@@ -153,7 +131,8 @@ func (o *Owners) judge(w Writer, topic, id string, hasRecords bool) error {
 	case owner == nil && (!hasRecords || hadTheName || o.isOlder(w)):
 		return nil
 	case owner == nil:
-		return fmt.Errorf("the topic %s holds records that this pipeline did not write; %s; %s", topic, elsewhere, share)
+		return fmt.Errorf("the topic %s holds records that this pipeline did not write; %s; %s",
+			topic, elsewhere, share)
 	case owner.pipeline == w.Pipeline, owner.Inherited && o.isOlder(w):
 		return nil
 	case owner.Name == w.Name:

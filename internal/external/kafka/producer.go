@@ -46,16 +46,24 @@ func (c *Cluster) newProducer(id string) *Producer {
 }
 
 func (p *Producer) clientOptions(longest time.Duration) []kgo.Opt {
-	return p.options(kgo.TransactionalID(p.id), kgo.TransactionTimeout(longest),
+	return p.options(
+		kgo.TransactionalID(p.id),
+		kgo.TransactionTimeout(longest),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.MaxBufferedRecords(math.MaxInt32), kgo.UnknownTopicRetries(100), kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
-		kgo.StopProducerOnDataLossDetected(), kgo.WithContext(p.life),
-		kgo.ProducerBatchMaxBytesFn(func(name string) int32 {
-			if topic, known := p.topics.Load(name); known {
-				return int32(max(topic.(*Topic).Largest, 512))
-			}
-			return brokersLargest
-		}))
+		kgo.MaxBufferedRecords(math.MaxInt32),
+		kgo.UnknownTopicRetries(100),
+		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
+		kgo.StopProducerOnDataLossDetected(),
+		kgo.WithContext(p.life),
+		kgo.ProducerBatchMaxBytesFn(p.largestBatch),
+	)
+}
+
+func (p *Producer) largestBatch(name string) int32 {
+	if topic, known := p.topics.Load(name); known {
+		return int32(max(topic.(*Topic).Largest, 512))
+	}
+	return brokersLargest
 }
 
 // Fence returns the producer of an id, and ends the transactions of any that had it before.
@@ -68,7 +76,8 @@ func (c *Cluster) Fence(id string) (p *Producer, err error) {
 		if err = p.identify(); err == nil {
 			return p, nil
 		}
-		if p.client.Close(); !errors.Is(err, kerr.InvalidTransactionTimeout) || longest < time.Second {
+		p.client.Close()
+		if !errors.Is(err, kerr.InvalidTransactionTimeout) || longest < time.Second {
 			return nil, err
 		}
 	}
@@ -77,7 +86,7 @@ func (c *Cluster) Fence(id string) (p *Producer, err error) {
 // identify notes the producer's id and epoch.
 func (p *Producer) identify() error {
 	err := p.retry(func() error {
-		id, epoch, err := p.client.ProducerID(p.patience)
+		id, epoch, err := p.client.ProducerID(p.graceCtx)
 		if err == nil {
 			p.earlier = ended{id, epoch}
 		}
@@ -132,9 +141,12 @@ func (p *Producer) Produce(record *kgo.Record, promise func(*kgo.Record, error))
 
 // Settle takes the outcome of a record.
 func (p *Producer) Settle(record *kgo.Record, err error) {
-	if err != nil {
-		p.failure.CompareAndSwap(nil, new(fmt.Errorf("a record of %d bytes for the topic %s: %w", len(record.Key)+len(record.Value), record.Topic, err)))
+	if err == nil {
+		return
 	}
+	size := len(record.Key) + len(record.Value)
+	failure := fmt.Errorf("a record of %d bytes for the topic %s: %w", size, record.Topic, err)
+	p.failure.CompareAndSwap(nil, &failure)
 }
 
 func (p *Producer) firstFailure() error {
@@ -144,17 +156,9 @@ func (p *Producer) firstFailure() error {
 	return nil
 }
 
-// Failed words an error of writing. It keeps a cancelled context out of the chain, where it would pass for a clean stop.
-func (c *Cluster) Failed(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%s did not answer before the stop; what was not committed will be read again", c)
-	}
-	return fmt.Errorf("cannot write to %s: %w", c, explain(err))
-}
-
 // Flush waits for the brokers to take all records.
 func (p *Producer) Flush() error {
-	if err := p.client.Flush(p.patience); err != nil {
+	if err := p.client.Flush(p.graceCtx); err != nil {
 		return p.Failed(err)
 	}
 	return p.firstFailure()
@@ -165,7 +169,7 @@ func (p *Producer) Commit() error {
 	if err := p.Flush(); err != nil {
 		return err
 	}
-	return p.end(p.patience, kgo.TryCommit)
+	return p.end(p.graceCtx, kgo.TryCommit)
 }
 
 // Abort takes them back.
@@ -173,7 +177,7 @@ func (p *Producer) Abort() error {
 	if !p.open {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(p.patience, p.timeout)
+	ctx, cancel := context.WithTimeout(p.graceCtx, p.timeout)
 	defer cancel()
 	if err := p.client.AbortBufferedRecords(ctx); err != nil {
 		return p.Failed(err)
@@ -197,7 +201,8 @@ func (p *Producer) end(ctx context.Context, commit kgo.TransactionEndTry) (err e
 		err = p.client.EndTransaction(ctx, commit)
 	}
 	if errors.Is(err, kerr.UnknownServerError) { // a commit that meets a takeover may get this answer
-		err = fmt.Errorf("the broker failed to end the transaction (%s), most likely since %w", kerr.UnknownServerError.Message, ErrFenced)
+		err = fmt.Errorf("the broker failed to end the transaction (%s), most likely since %w",
+			kerr.UnknownServerError.Message, ErrFenced)
 	}
 	if err != nil {
 		p.failure.CompareAndSwap(nil, &err)
@@ -212,7 +217,7 @@ func (p *Producer) end(ctx context.Context, commit kgo.TransactionEndTry) (err e
 func (p *Producer) Close() {
 	_ = p.Abort()
 	if p.session != nil {
-		ctx, cancel := context.WithTimeout(p.patience, p.timeout)
+		ctx, cancel := context.WithTimeout(p.graceCtx, p.timeout)
 		defer cancel()
 		_ = p.client.LeaveGroupContext(ctx) // the group drops a silent member by itself
 	}

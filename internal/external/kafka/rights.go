@@ -19,7 +19,7 @@ func (c *Cluster) CheckTransactionalID(id string) error {
 	request := kmsg.NewPtrEndTxnRequest()
 	request.TransactionalID, request.ProducerID = id, math.MaxInt64
 	err := c.retry(func() error {
-		response, err := request.RequestWith(c.patience, c.client)
+		response, err := request.RequestWith(c.graceCtx, c.client)
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,8 @@ func (c *Cluster) checkRights(topics []string, spec topicSpec, needs ...kmsg.ACL
 		return nil, err
 	}
 	for _, name := range topics {
-		lacking, trial := lackingRights(described[name], needs), trials[name]
+		lacking := lackingRights(described[name], needs)
+		trial := trials[name]
 		if errors.Is(trial.Err, kerr.TopicAuthorizationFailed) {
 			lacking = append(lacking, "Create")
 		}

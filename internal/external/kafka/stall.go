@@ -149,7 +149,7 @@ func (w watch) liveTransactions(known map[stall]suspects) (live []kadm.Described
 		}
 	}
 	err = w.retry(func() error {
-		listed, err := w.admin.ListTransactions(w.patience, nil, liveStates)
+		listed, err := w.admin.ListTransactions(w.graceCtx, nil, liveStates)
 		for id := range listed {
 			ids[id] = true
 		}
@@ -157,12 +157,12 @@ func (w watch) liveTransactions(known map[stall]suspects) (live []kadm.Described
 			return err
 		}
 		live = nil
-		described, err := w.admin.DescribeTransactions(w.patience, slices.Collect(maps.Keys(ids))...)
+		described, err := w.admin.DescribeTransactions(w.graceCtx, slices.Collect(maps.Keys(ids))...)
 		for _, transaction := range described {
 			if slices.Contains(liveStates, transaction.State) {
 				live = append(live, transaction)
-			} else if !errors.Is(transaction.Err, kerr.TransactionalIDNotFound) {
-				err = cmp.Or(err, transaction.Err)
+			} else if err == nil && !errors.Is(transaction.Err, kerr.TransactionalIDNotFound) {
+				err = transaction.Err
 			}
 		}
 		return err

@@ -12,7 +12,7 @@ func (p *Producer) TakenOver() bool {
 	if p.session != nil {
 		return false // each member of a group has an id of its own
 	}
-	ctx, cancel := context.WithTimeout(p.patience, p.timeout)
+	ctx, cancel := context.WithTimeout(p.graceCtx, p.timeout)
 	defer cancel()
 	described, err := p.admin.DescribeTransactions(ctx, p.id)
 	if err != nil {
@@ -29,8 +29,8 @@ func (p *Producer) TakenOver() bool {
 	return raised == 1 && !p.mayHaveEnded(now.State)
 }
 
-// mayHaveEnded reports whether the end of this producer's own transaction may have raised its epoch unseen:
-// an abort after its time ran out, or a commit whose answer was lost.
+// mayHaveEnded reports whether the end of this producer's own transaction may have raised its epoch without
+// its knowing: an abort after its time ran out, or a commit whose answer was lost.
 func (p *Producer) mayHaveEnded(state string) bool {
 	if !p.open {
 		return false

@@ -29,9 +29,7 @@ func must(t *testing.T, err error) {
 }
 
 func startCluster(t *testing.T, release testenv.KafkaRelease, timeout time.Duration, settings ...string) (*testenv.Kafka, *Cluster) {
-	broker, err := release.Start(settings...)
-	must(t, err)
-	t.Cleanup(func() { must(t, broker.Close()) })
+	broker := testenv.StartKafka(t, release, settings...)
 	destination, err := ParseDestination(broker.URL(), "")
 	must(t, err)
 	cluster, err := Connect(t.Context(), destination.Address, timeout, slog.New(slog.DiscardHandler))

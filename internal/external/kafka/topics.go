@@ -1,13 +1,11 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,7 +41,7 @@ func (c *Cluster) describeTopics(names []string, withRights bool) (map[string]km
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	err := c.retry(func() error {
-		response, err := request.RequestWith(c.patience, c.client)
+		response, err := request.RequestWith(c.graceCtx, c.client)
 		if err != nil {
 			return err
 		}
@@ -117,13 +115,13 @@ func (c *Cluster) createTopics(create creator, spec topicSpec, names ...string) 
 	tuned := map[string]*string{}
 	maps.Copy(tuned, spec.settings)
 	maps.Copy(tuned, spec.tuning)
-	made, err := create(c.patience, spec.partitions, spec.replicas, tuned, names...)
+	made, err := create(c.graceCtx, spec.partitions, spec.replicas, tuned, names...)
 	if err != nil || spec.tuning == nil {
 		return made, err
 	}
 	for name, topic := range made {
 		if errors.Is(topic.Err, kerr.PolicyViolation) || errors.Is(topic.Err, kerr.InvalidConfig) {
-			plain, err := create(c.patience, spec.partitions, spec.replicas, spec.settings, name)
+			plain, err := create(c.graceCtx, spec.partitions, spec.replicas, spec.settings, name)
 			if err != nil {
 				return nil, err
 			}
@@ -154,7 +152,10 @@ func (c *Cluster) ensureTopic(name string, spec topicSpec) (*Topic, error) {
 			return err
 		}
 		made, err := c.createTopics(c.admin.CreateTopics, spec, name)
-		if err := cmp.Or(err, creationError(made[name])); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := creationError(made[name]); err != nil {
 			return err
 		}
 		return kerr.UnknownTopicOrPartition // until the broker shows it
@@ -166,10 +167,11 @@ func (c *Cluster) ensureTopic(name string, spec topicSpec) (*Topic, error) {
 }
 
 func (c *Cluster) readSettings(t *Topic) error {
-	described, err := c.admin.DescribeTopicConfigs(c.patience, t.Name)
+	described, err := c.admin.DescribeTopicConfigs(c.graceCtx, t.Name)
 	if _, denied := errors.AsType[*kadm.AuthError](err); denied {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	for _, resource := range described {
@@ -177,35 +179,15 @@ func (c *Cluster) readSettings(t *Topic) error {
 			return resource.Err
 		}
 		for _, setting := range resource.Configs {
-			if size, err := strconv.Atoi(setting.MaybeValue()); setting.Key == "max.message.bytes" && err == nil {
-				t.Largest = min(size, clientsLargest)
-			} else if setting.Key == "cleanup.policy" {
+			switch setting.Key {
+			case "max.message.bytes":
+				if size, err := strconv.Atoi(setting.MaybeValue()); err == nil {
+					t.Largest = min(size, clientsLargest)
+				}
+			case "cleanup.policy":
 				t.Cleanup = setting.MaybeValue()
 			}
 		}
 	}
 	return nil
-}
-
-// ErrFenced says that the brokers no longer take this producer's transactions.
-var ErrFenced = errors.New("another process of the same --name has taken over, or a transaction outlasted its time; what was not committed will be read again")
-
-const neededRights = "a run needs Create, Write and DescribeConfigs on its topics, and on the names that begin with " +
-	statePrefix + " those and Read for topics, and Write for transactional ids"
-
-func explain(err error) error {
-	is := func(target *kerr.Error) bool { return errors.Is(err, target) }
-	switch {
-	case is(kerr.ProducerFenced), is(kerr.InvalidProducerEpoch), is(kerr.InvalidTxnState), is(kerr.InvalidProducerIDMapping):
-		return ErrFenced
-	case is(kerr.UnknownTopicID):
-		return fmt.Errorf("%w It was most likely deleted; run with --reconfigure to read its tables again", err)
-	case is(kerr.GroupAuthorizationFailed):
-		return fmt.Errorf("%w; convert needs Read on the group plainrow.<name>", err)
-	case is(kerr.TopicAuthorizationFailed), is(kerr.TransactionalIDAuthorizationFailed):
-		if !strings.Contains(err.Error(), neededRights) {
-			return fmt.Errorf("%w; %s", err, neededRights)
-		}
-	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -34,16 +35,15 @@ func ParseDestination(text, password string) (d Destination, err error) {
 	}
 	d = Destination{Address: address, Template: cmp.Or(query.Get("topic"), "{name}.{namespace}.{table}")}
 	if path != "" || notInTopic.MatchString(placeholder.ReplaceAllString(d.Template, "")) {
-		return d, errors.New("name an output's topics as in kafka://host:9092?topic=cdc.{table}, with letters, digits, . _ - and {name}, {db}, {namespace}, {table}")
+		return d, errors.New("name an output's topics as in kafka://host:9092?topic=cdc.{table}, " +
+			"with letters, digits, . _ - and {name}, {db}, {namespace}, {table}")
 	}
-	count := func(name string) int64 {
-		n, problem := strconv.ParseInt(cmp.Or(query.Get(name), "-1"), 10, 16)
-		if problem != nil || query.Has(name) && n < 1 {
-			err = fmt.Errorf("%s in the Kafka URL must be a number from 1 to 32767", name)
-		}
-		return n
+	partitions, err := count(query, "partitions")
+	if err != nil {
+		return d, err
 	}
-	if d.Partitions, d.Replicas = int32(count("partitions")), int16(count("replicas")); err != nil {
+	d.Partitions = int32(partitions)
+	if d.Replicas, err = count(query, "replicas"); err != nil {
 		return d, err
 	}
 	if d.Shared, err = boolean(query, "shared", false); err != nil {
@@ -53,12 +53,30 @@ func ParseDestination(text, password string) (d Destination, err error) {
 	return d, err
 }
 
+// count returns -1 for a parameter that is not given.
+func count(query url.Values, name string) (int16, error) {
+	if !query.Has(name) {
+		return -1, nil
+	}
+	n, err := strconv.ParseInt(query.Get(name), 10, 16)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%s in the Kafka URL must be a number from 1 to 32767", name)
+	}
+	return int16(n), nil
+}
+
 // Topic names the topic of a table, for the pipeline of that name. Schema changes go to the pipeline's own.
 func (d Destination) Topic(name string, table *change.Table) string {
 	if table.HoldsDefinitions() {
 		return DefinitionsTopic(name)
 	}
-	return legal(strings.NewReplacer("{name}", name, "{db}", table.Database, "{namespace}", table.Namespace(), "{table}", table.Name).Replace(d.Template))
+	placeholders := strings.NewReplacer(
+		"{name}", name,
+		"{db}", table.Database,
+		"{namespace}", table.Namespace(),
+		"{table}", table.Name,
+	)
+	return legal(placeholders.Replace(d.Template))
 }
 
 // DefinitionsTopic holds the schema changes of the pipeline of that name.
@@ -95,7 +113,8 @@ func ParseOrigin(text, password string) (o Origin, err error) {
 		return o, err
 	}
 	if _, err := regexp.Compile(path); err != nil || path == "" {
-		return o, errors.New(`name the topics to read with a regular expression, as in 'kafka://host:9092/debezium\.shop\..*'`)
+		return o, errors.New("name the topics to read with a regular expression, " +
+			`as in 'kafka://host:9092/debezium\.shop\..*'`)
 	}
 	topics, err := regexp.Compile("^(?:" + path + ")$")
 	return Origin{address, topics}, err

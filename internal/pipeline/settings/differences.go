@@ -96,7 +96,8 @@ func ofOutput(before, now Output, tables []pattern.Name) (found []Difference) {
 		}
 		stale := tables
 		if is.Concerns != nil {
-			stale = slices.DeleteFunc(slices.Clone(tables), func(table pattern.Name) bool { return !is.Concerns(table) })
+			isUntouched := func(table pattern.Name) bool { return !is.Concerns(table) }
+			stale = slices.DeleteFunc(slices.Clone(tables), isUntouched)
 			if !wasGiven && len(stale) == 0 {
 				continue // it only comes with new tables
 			}

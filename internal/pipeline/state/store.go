@@ -58,7 +58,8 @@ func hash(data []byte) string {
 }
 
 func (s *Store) damaged(cause any) error {
-	return fmt.Errorf("the state in %s is damaged (%v); restore it from a backup, or start again with a new state and empty outputs", s.Files, cause)
+	return fmt.Errorf("the state in %s is damaged (%v); "+
+		"restore it from a backup, or start again with a new state and empty outputs", s.Files, cause)
 }
 
 // Load returns the stored state, or else a new one for source.
@@ -74,7 +75,8 @@ func (s *Store) Load(source string) (_ State, found bool, err error) {
 		s.saved.Source = source
 	}
 	if s.saved.Source != source {
-		return State{}, false, fmt.Errorf("the state in %s belongs to a pipeline that reads %s, not %s; correct the source, or use another --state (on Kafka, another --name)", s.Files, s.saved.Source, source)
+		return State{}, false, fmt.Errorf("the state in %s belongs to a pipeline that reads %s, not %s; "+
+			"correct the source, or use another --state (on Kafka, another --name)", s.Files, s.saved.Source, source)
 	}
 	err = s.unseal()
 	return s.saved.State, true, err
@@ -150,11 +152,13 @@ func (s *Store) unseal() (err error) {
 	if err := json.Unmarshal(s.saved.Position, &position); err != nil {
 		return s.damaged(err)
 	}
-	if s.saved.Position, err = s.Cipher.Open(position); err == nil && s.saved.Schemas != nil {
+	s.saved.Position, err = s.Cipher.Open(position)
+	if err == nil && s.saved.Schemas != nil {
 		s.saved.Schemas, err = s.Cipher.Open(s.saved.Schemas)
 	}
 	if err != nil {
-		return fmt.Errorf("the state in %s was written under another --mask-key; give that file, and change keys with plainrow keygen --rotate", s.Files)
+		return fmt.Errorf("the state in %s was written under another --mask-key; "+
+			"give that file, and change keys with plainrow keygen --rotate", s.Files)
 	}
 	return nil
 }
@@ -220,8 +224,7 @@ func (s *Store) save(state State) (err error) {
 	if err := s.writeBody(next); err != nil {
 		return err
 	}
-	partsChanged := next.SchemasHash != s.saved.SchemasHash || next.DecisionsHash != s.saved.DecisionsHash ||
-		next.RecentHash != s.saved.RecentHash
+	partsChanged := !slices.Equal(next.parts(), s.saved.parts())
 	s.saved = next
 	if partsChanged {
 		if err := s.removeUnusedParts(); err != nil {
@@ -261,10 +264,16 @@ func (s *Store) Discard() error {
 
 func (s *Store) removeUnusedParts() error {
 	names, err := s.Files.Names()
+	if err != nil {
+		return err
+	}
 	for _, name := range names {
-		if err == nil && isPart.MatchString(name) && !slices.Contains(s.saved.parts(), name) {
-			err = s.Files.Remove(name)
+		if !isPart.MatchString(name) || slices.Contains(s.saved.parts(), name) {
+			continue
+		}
+		if err := s.Files.Remove(name); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -74,7 +74,9 @@ func (w *Writer) open(p *part) error {
 			return err
 		}
 		flags |= os.O_CREATE | os.O_EXCL
-		p.created, w.renamed[p.Folder], w.renamed["."] = true, true, true
+		p.created = true
+		w.renamed[p.Folder] = true
+		w.renamed["."] = true
 	}
 	file, err := os.OpenFile(w.hiddenPath(p), flags, 0o666)
 	if err != nil {

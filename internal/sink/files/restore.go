@@ -26,34 +26,54 @@ func (w *Writer) Restore(_ context.Context, unfinished json.RawMessage) error {
 			return err
 		}
 	}
-	kept := map[string]bool{}
 	for _, p := range committed {
-		path := w.hiddenPath(p)
-		info, err := os.Stat(path)
-		switch {
-		case p.Complete && errors.Is(err, fs.ErrNotExist):
-			w.renamed[p.Folder] = true
-			continue
-		case err != nil:
-			return fmt.Errorf("a file of committed records is lost: %w; restore it, or start again with a new state and an empty directory", err)
-		case info.Size() < p.Size:
-			return fmt.Errorf("%s has %d bytes, but %d were committed; restore it, or start again with a new state and an empty directory", path, info.Size(), p.Size)
+		if err := w.restorePart(p); err != nil {
+			return err
 		}
-		if info.Size() > p.Size {
-			if err := os.Truncate(path, p.Size); err != nil {
-				return err
-			}
+	}
+	return w.removeUncommitted()
+}
+
+// restorePart cuts a file back to its committed length, unless it is published already.
+func (w *Writer) restorePart(p *part) error {
+	const advice = "restore it, or start again with a new state and an empty directory"
+	path := w.hiddenPath(p)
+	info, err := os.Stat(path)
+	switch {
+	case p.Complete && errors.Is(err, fs.ErrNotExist):
+		w.renamed[p.Folder] = true
+		return nil
+	case err != nil:
+		return fmt.Errorf("a file of committed records is lost: %w; %s", err, advice)
+	case info.Size() < p.Size:
+		return fmt.Errorf("%s has %d bytes, but %d were committed; %s", path, info.Size(), p.Size, advice)
+	}
+	if info.Size() > p.Size {
+		if err := os.Truncate(path, p.Size); err != nil {
+			return err
 		}
-		// Prepare makes the cut durable, also one that a run made just before it was killed.
-		p.Complete, p.created, p.unsynced = true, true, true
-		kept[path] = true
-		w.parts = append(w.parts, p)
+	}
+	p.Complete = true
+	p.created = true
+	// Prepare makes the cut durable, also one that a run made just before it was killed.
+	p.unsynced = true
+	w.parts = append(w.parts, p)
+	return nil
+}
+
+// removeUncommitted removes the hidden files that are not among the parts.
+func (w *Writer) removeUncommitted() error {
+	kept := map[string]bool{}
+	for _, p := range w.parts {
+		kept[w.hiddenPath(p)] = true
 	}
 	for _, name := range w.find("." + partPrefix) {
-		if path := filepath.Join(w.options.Path, name); !kept[path] {
-			if err := os.Remove(path); err != nil {
-				return err
-			}
+		path := filepath.Join(w.options.Path, name)
+		if kept[path] {
+			continue
+		}
+		if err := os.Remove(path); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/plainrow/plainrow/internal/external/kafka"
@@ -58,6 +59,10 @@ func (c *connection) Open(_ context.Context, run *sink.Run) (sink.Writer, error)
 	if err != nil {
 		return nil, err
 	}
+	routes, err := simplelru.NewLRU[*record.Layout, *route](mostRoutes, nil)
+	if err != nil {
+		return nil, err
+	}
 	w := &Writer{
 		destination:    c.destination,
 		id:             c.id(),
@@ -70,7 +75,7 @@ func (c *connection) Open(_ context.Context, run *sink.Run) (sink.Writer, error)
 		owner:          c.owner(run),
 		inGroup:        c.shared.group != nil,
 		audit:          c.audit,
-		routes:         map[*record.Layout]*route{},
+		routes:         routes,
 		room:           semaphore.NewWeighted(unsentBytes),
 		usedPartitions: map[string]int{},
 		unchecked:      map[string]string{},

@@ -55,9 +55,7 @@ func rows(table string) *record.Set {
 }
 
 func TestSink(t *testing.T) {
-	broker, err := testenv.NewestKafka.Start()
-	must(t, err)
-	t.Cleanup(func() { must(t, broker.Close()) })
+	broker := testenv.StartKafka(t, testenv.NewestKafka)
 	t.Run("new partitions move no key", func(t *testing.T) { testNewPartitions(t, broker) })
 	t.Run("members use one count", func(t *testing.T) { testMembersPartitions(t, broker) })
 	t.Run("a topic has one owner", func(t *testing.T) { testRaceForTopics(t, broker) })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/base/socket"
 	"github.com/plainrow/plainrow/internal/format/protobuf"
 	"github.com/plainrow/plainrow/internal/format/record"
@@ -32,15 +33,17 @@ type Registry struct {
 // NewRegistry connects to nothing yet. Its errors never quote the URL, which may hold a password.
 func NewRegistry(text string, timeout time.Duration, log *slog.Logger) (*Registry, error) {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return nil, errors.New("--schema-registry takes a URL such as https://user:password@host:8081; percent-encode a password's punctuation")
+	if err != nil || !isRegistryURL(u) {
+		return nil, errors.New("--schema-registry takes a URL such as https://user:password@host:8081; " +
+			"percent-encode a password's punctuation")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
 	if err := socket.LoadCertificates(transport.TLSClientConfig, u.Query()); err != nil {
 		return nil, fmt.Errorf("--schema-registry: %w", err)
 	}
-	options := []sr.ClientOpt{sr.HTTPClient(&http.Client{Transport: transport, Timeout: timeout}), sr.UserAgent("plainrow")}
+	httpClient := &http.Client{Transport: transport, Timeout: timeout}
+	options := []sr.ClientOpt{sr.HTTPClient(httpClient), sr.UserAgent("plainrow")}
 	if password, given := u.User.Password(); given {
 		options = append(options, sr.BasicAuth(u.User.Username(), password))
 	}
@@ -48,6 +51,13 @@ func NewRegistry(text string, timeout time.Duration, log *slog.Logger) (*Registr
 	r := &Registry{Address: strings.TrimRight(u.String(), "/"), timeout: timeout, log: log}
 	r.client, err = sr.NewClient(append(options, sr.URLs(r.Address))...)
 	return r, err
+}
+
+func isRegistryURL(u *url.URL) bool {
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	// Punctuation in a password ends the host early, and leaves the @ in what follows.
+	passwordLeaks := strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
+	return isHTTP && u.Host != "" && !passwordLeaks
 }
 
 // Reach fails if the registry does not answer, or does not know the user.
@@ -96,22 +106,48 @@ func (r *Registry) prefix(ctx context.Context, subject string, schema *record.Sc
 	if err := request.Type.UnmarshalText([]byte(schema.Type)); err != nil {
 		return nil, err
 	}
-	for attempt := 0; ; attempt++ {
-		id, err := r.client.RegisterSchema(ctx, subject, request, -1, -1)
-		refusal, answered := errors.AsType[*sr.ResponseError](err)
-		switch {
-		case err == nil && request.Type == sr.TypeProtobuf: // the zero stands for the file's first message
-			return append(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), 0), nil
-		case err == nil:
-			return binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), nil
-		case answered && refusal.StatusCode == http.StatusConflict:
-			return nil, fmt.Errorf("the schema registry finds the new schema of %s %w; "+
-				"once its consumers are ready for it, set the compatibility of that subject to NONE: %.400s",
-				subject, errIncompatible, strings.Join(strings.Fields(err.Error()), " "))
-		case answered && refusal.StatusCode < http.StatusInternalServerError && refusal.StatusCode != http.StatusTooManyRequests, ctx.Err() != nil:
-			return nil, fmt.Errorf("the schema registry did not take the schema of %s: %s", subject, err.Error())
+	id, err := r.register(ctx, subject, request)
+	if statusOf(err) == http.StatusConflict {
+		return nil, fmt.Errorf("the schema registry finds the new schema of %s %w; "+
+			"once its consumers are ready for it, set the compatibility of that subject to NONE: %.400s",
+			subject, errIncompatible, strings.Join(strings.Fields(err.Error()), " "))
+	}
+	if err != nil {
+		// A cancelled context must not pass for a clean stop.
+		return nil, fmt.Errorf("the schema registry did not take the schema of %s: %s", subject, err.Error())
+	}
+	prefix := binary.BigEndian.AppendUint32([]byte{0}, uint32(id))
+	if request.Type == sr.TypeProtobuf {
+		prefix = append(prefix, 0) // it stands for the file's first message
+	}
+	return prefix, nil
+}
+
+// register tries until the registry takes the schema or refuses it.
+func (r *Registry) register(ctx context.Context, subject string, schema sr.Schema) (id int, err error) {
+	longest := r.timeout / 2
+	backoff := retry.New(min(100*time.Millisecond, longest), longest)
+	for {
+		id, err := r.client.RegisterSchema(ctx, subject, schema, -1, -1)
+		if err == nil || isRefusal(err) || ctx.Err() != nil {
+			return id, err
 		}
 		r.log.Warn("the schema registry does not answer", "cause", err)
-		time.Sleep(min(100*time.Millisecond<<min(attempt, 10), r.timeout/2))
+		if err := backoff.Wait(ctx); err != nil {
+			return 0, err
+		}
 	}
+}
+
+func isRefusal(err error) bool {
+	status := statusOf(err)
+	return status != 0 && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
+}
+
+// statusOf returns 0 unless the error is the registry's answer.
+func statusOf(err error) int {
+	if answer, answered := errors.AsType[*sr.ResponseError](err); answered {
+		return answer.StatusCode
+	}
+	return 0
 }

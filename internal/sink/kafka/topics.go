@@ -36,7 +36,8 @@ func (w *Writer) claimTopic(topic *kafka.Topic) (int, error) {
 
 func (w *Writer) noteWritten(r *route) {
 	w.usedPartitions[r.Name] = r.partitions
-	w.written = append(w.written, written{r.table.String(), r.Name, decisions.Topic{Partitions: r.partitions, ID: r.ID}})
+	topic := decisions.Topic{Partitions: r.partitions, ID: r.ID}
+	w.written = append(w.written, written{r.table.String(), r.Name, topic})
 }
 
 // checkEvery is how soon a run notices that a topic which it writes to was deleted.

@@ -28,6 +28,7 @@ type parcel struct {
 	records []kgo.Record
 	weight  int64
 	waiting atomic.Int64
+	// promise is settle, bound once so that a write allocates nothing.
 	promise func(*kgo.Record, error)
 }
 
@@ -37,13 +38,16 @@ func newParcel() *parcel {
 	p, reused := parcels.Get().(*parcel)
 	if !reused {
 		p = new(parcel)
-		p.promise = func(r *kgo.Record, err error) {
-			if p.writer.producer.Settle(r, err); p.waiting.Add(-1) == 0 {
-				p.release()
-			}
-		}
+		p.promise = p.settle
 	}
 	return p
+}
+
+func (p *parcel) settle(r *kgo.Record, err error) {
+	p.writer.producer.Settle(r, err)
+	if p.waiting.Add(-1) == 0 {
+		p.release()
+	}
 }
 
 func (p *parcel) release() {
@@ -68,7 +72,8 @@ func (w *Writer) Write(ctx context.Context, payload sink.Payload) error {
 		return nil
 	}
 	p := newParcel()
-	p.writer, p.weight = w, min(int64(len(set.Data)+200*len(set.Messages)), unsentBytes)
+	p.writer = w
+	p.weight = min(int64(len(set.Data)+200*len(set.Messages)), unsentBytes)
 	if err := w.room.Acquire(ctx, p.weight); err != nil {
 		return w.producer.Failed(err)
 	}
@@ -89,7 +94,9 @@ func (w *Writer) Write(ctx context.Context, payload sink.Payload) error {
 }
 
 func (w *Writer) pack(ctx context.Context, p *parcel, set *record.Set) error {
-	messages, start, now := set.Messages, 0, time.Now()
+	now := time.Now()
+	messages := set.Messages
+	start := 0
 	for _, run := range set.Runs {
 		r, err := w.routeOf(ctx, run.Layout)
 		if err != nil {
@@ -98,15 +105,17 @@ func (w *Writer) pack(ctx context.Context, p *parcel, set *record.Set) error {
 		for _, m := range messages[:run.Messages] {
 			key, value := set.Data[start:m.KeyEnd], set.Data[m.KeyEnd:m.End]
 			out := kgo.Record{Topic: r.Name, Timestamp: now}
-			if start = m.End; !m.NoKey {
-				out.Key, out.Partition = p.keep(r.keyPrefix, key), w.partition(key, r.partitions)
+			start = m.End
+			if !m.NoKey {
+				out.Key = p.keep(r.keyPrefix, key)
+				out.Partition = w.partition(key, r.partitions)
 			}
 			if !m.Tombstone {
 				out.Value = p.keep(r.valuePrefix, value)
 				out.Headers = r.headers
 			}
 			switch {
-			case len(out.Key)+len(out.Value)+r.headerBytes+batchOverhead > r.Largest:
+			case len(out.Key)+len(out.Value) > r.room():
 				if err := w.setAside(r, out); err != nil {
 					return err
 				}
@@ -135,11 +144,19 @@ func (w *Writer) partition(key []byte, partitions int) int32 {
 func (w *Writer) setAside(r *route, out kgo.Record) error {
 	size := len(out.Key) + len(out.Value)
 	if w.deadLetters == nil {
-		return fmt.Errorf("a record of %s has %d bytes, and the topic %s takes %d; raise its max.message.bytes, or give --dead-letter FILE to set such records aside",
-			r.table, size, r.Name, r.Largest-r.headerBytes-batchOverhead)
+		return fmt.Errorf("a record of %s has %d bytes, and the topic %s takes %d; "+
+			"raise its max.message.bytes, or give --dead-letter FILE to set such records aside",
+			r.table, size, r.Name, r.room())
 	}
-	w.log.Warn("a record is too large for its topic, and is set aside", "table", r.table.String(), "bytes", size, "topic", r.Name)
-	letter := map[string]any{"table": r.table.String(), "topic": r.Name, "partition": out.Partition, "key": out.Key, "value": out.Value}
+	w.log.Warn("a record is too large for its topic, and is set aside",
+		"table", r.table.String(), "bytes", size, "topic", r.Name)
+	letter := map[string]any{
+		"table":     r.table.String(),
+		"topic":     r.Name,
+		"partition": out.Partition,
+		"key":       out.Key,
+		"value":     out.Value,
+	}
 	if r.valuePrefix == nil && json.Valid(out.Value) {
 		letter["key"], letter["value"] = json.RawMessage(out.Key), json.RawMessage(out.Value)
 	}

@@ -17,7 +17,8 @@ func marshalsItself(t reflect.Type) bool {
 }
 
 func isStored(f reflect.StructField) bool {
-	return f.Tag.Get("json") != "-" && f.Type != reflect.TypeFor[sync.Mutex]() && f.Type != reflect.TypeFor[sync.RWMutex]()
+	isLock := f.Type == reflect.TypeFor[sync.Mutex]() || f.Type == reflect.TypeFor[sync.RWMutex]()
+	return f.Tag.Get("json") != "-" && !isLock
 }
 
 // isRow also recognises plainrow.Row, which is defined as a Row.
@@ -38,23 +39,31 @@ func survivesJSON(t reflect.Type, addressable bool, outer []reflect.Type) error 
 		return checkEmbeddedMarshaler(t)
 	case marshalsItself(reflect.PointerTo(t)):
 		return fmt.Errorf("JSON would lose a %s in a map; use a pointer to it", t)
-	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
-		return survivesJSON(t.Elem(), kind != reflect.Map && (kind != reflect.Array || addressable), outer)
+	case kind == reflect.Pointer, kind == reflect.Slice:
+		return survivesJSON(t.Elem(), true, outer)
+	case kind == reflect.Array:
+		return survivesJSON(t.Elem(), addressable, outer)
+	case kind == reflect.Map:
+		return survivesJSON(t.Elem(), false, outer)
 	case kind == reflect.Struct:
-		for f := range t.Fields() {
-			if !isStored(f) {
-				continue
-			}
-			if !f.IsExported() {
-				return fmt.Errorf("JSON would lose the field %s of %s; export it, or tag it `json:\"-\"`", f.Name, t)
-			}
-			if err := survivesJSON(f.Type, addressable, outer); err != nil {
-				return err
-			}
-		}
-		return checkNames(t, map[string]bool{}, nil)
+		return checkFields(t, addressable, outer)
 	}
 	return nil
+}
+
+func checkFields(t reflect.Type, addressable bool, outer []reflect.Type) error {
+	for f := range t.Fields() {
+		if !isStored(f) {
+			continue
+		}
+		if !f.IsExported() {
+			return fmt.Errorf("JSON would lose the field %s of %s; export it, or tag it `json:\"-\"`", f.Name, t)
+		}
+		if err := survivesJSON(f.Type, addressable, outer); err != nil {
+			return err
+		}
+	}
+	return checkNames(t, map[string]bool{}, nil)
 }
 
 // checkEmbeddedMarshaler refuses a struct that may have its encoding from one of several fields.
@@ -87,13 +96,16 @@ func checkNames(t reflect.Type, names map[string]bool, outer []reflect.Type) err
 			continue
 		}
 		tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		name, inner := cmp.Or(tag, f.Name), f.Type
+		name := cmp.Or(tag, f.Name)
+		inner := f.Type
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}
-		switch flattened := f.Anonymous && tag == "" && inner.Kind() == reflect.Struct; {
+		flattened := f.Anonymous && tag == "" && inner.Kind() == reflect.Struct
+		switch {
 		case names[name] && !flattened, flattened && slices.Contains(outer, inner):
-			return fmt.Errorf("JSON would lose the field %s of %s, whose name another has too; give it its own in a json tag", f.Name, t)
+			return fmt.Errorf("JSON would lose the field %s of %s, whose name another has too; "+
+				"give it its own in a json tag", f.Name, t)
 		case flattened:
 			if err := checkNames(inner, names, append(outer, inner)); err != nil {
 				return err

@@ -27,8 +27,10 @@ type cell struct {
 }
 
 var (
-	plainBool, plainInt, plainUint = change.Type{Kind: change.Bool}, change.Type{Kind: change.Int}, change.Type{Kind: change.Uint}
-	plainText                      = change.Type{Kind: change.Text}
+	plainBool = change.Type{Kind: change.Bool}
+	plainInt  = change.Type{Kind: change.Int}
+	plainUint = change.Type{Kind: change.Uint}
+	plainText = change.Type{Kind: change.Text}
 	// untypedNumber may have been a decimal or a float.
 	untypedNumber = change.Type{Kind: change.Decimal, Form: change.Untyped}
 )
@@ -86,18 +88,38 @@ var ErrMissing = errors.New("the log does not carry its value; make the field a 
 
 var (
 	errNull = errors.New("it is NULL; use a pointer, an sql.Null or a plainrow.Value")
-	errRaw  = errors.New("it holds a value that its own type cannot, such as a zero date or NaN; a plainrow.Value takes that as text")
+	errRaw  = errors.New("it holds a value that its own type cannot, such as a zero date or NaN; " +
+		"a plainrow.Value takes that as text")
 )
 
 // absence says why a cell has no content, or returns nil.
 func (c cell) absence() error {
-	return [...]error{change.Null: errNull, change.Raw: errRaw, change.Missing: ErrMissing, change.List: nil}[c.State]
+	switch c.State {
+	case change.Null:
+		return errNull
+	case change.Raw:
+		return errRaw
+	case change.Missing:
+		return ErrMissing
+	}
+	return nil
 }
 
 var kindNames = [...]string{
-	change.Bool: "a boolean", change.Int: "an integer", change.Uint: "an integer", change.Float32: "a float", change.Float64: "a float",
-	change.Decimal: "a decimal", change.Text: "text", change.Binary: "bytes", change.JSON: "JSON", change.Date: "a date",
-	change.DateTime: "a date and time", change.Instant: "an instant", change.Time: "a time of day", change.Array: "an array",
+	change.Bool:     "a boolean",
+	change.Int:      "an integer",
+	change.Uint:     "an integer",
+	change.Float32:  "a float",
+	change.Float64:  "a float",
+	change.Decimal:  "a decimal",
+	change.Text:     "text",
+	change.Binary:   "bytes",
+	change.JSON:     "JSON",
+	change.Date:     "a date",
+	change.DateTime: "a date and time",
+	change.Instant:  "an instant",
+	change.Time:     "a time of day",
+	change.Array:    "an array",
 }
 
 func (c cell) mismatch() error { return errors.New("it is " + kindNames[c.Kind]) }
@@ -225,15 +247,17 @@ func (c cell) float(bits int) (f float64, err error) {
 	case c.Kind == change.Decimal && c.Form == change.Untyped:
 		return floatOf(c.Bytes, bits)
 	case c.Kind == change.Decimal:
-		return 0, errors.New("a float would round a decimal; use json.Number, big.Rat, a string or a decimal type that is an sql.Scanner, " +
+		return 0, errors.New("a float would round a decimal; " +
+			"use json.Number, big.Rat, a string or a decimal type that is an sql.Scanner, " +
 			"or allow the rounding with Config.Decimals = plainrow.DecimalsDouble")
 	default:
 		size, negative, err := c.integer()
-		if f = float64(size); err == nil && (f >= 1<<64 || uint64(f) != size) {
-			err = errRounding
-		}
 		if err != nil {
 			return 0, err
+		}
+		f = float64(size)
+		if f >= 1<<64 || uint64(f) != size {
+			return 0, errRounding
 		}
 		if negative {
 			f = -f

@@ -21,7 +21,8 @@ func setDocument(into reflect.Value, c cell) error {
 	if c.Kind != change.JSON && c.Kind != change.Text {
 		return c.mismatch()
 	}
-	if into.SetZero(); string(c.Bytes) == "null" && into.Kind() != reflect.Map && into.Kind() != reflect.Slice {
+	into.SetZero()
+	if string(c.Bytes) == "null" && into.Kind() != reflect.Map && into.Kind() != reflect.Slice {
 		return errJSONNull
 	}
 	if !json.Valid(c.Bytes) {
@@ -30,8 +31,10 @@ func setDocument(into reflect.Value, c cell) error {
 	err := unmarshal(c.Bytes, into.Addr().Interface())
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		sort, _, _ := strings.Cut(wrong.Value, " ") // the number itself follows
-		return fmt.Errorf("a JSON %s in it does not fit %s", sort, strings.TrimSpace(wrong.Field+" "+wrong.Type.String()))
-	} else if err != nil {
+		place := strings.TrimSpace(wrong.Field + " " + wrong.Type.String())
+		return fmt.Errorf("a JSON %s in it does not fit %s", sort, place)
+	}
+	if err != nil {
 		return refused("UnmarshalJSON", err)
 	}
 	var document any
@@ -62,7 +65,8 @@ func unmarshal(text []byte, target any) error {
 
 var unmarshalerType = reflect.TypeFor[json.Unmarshaler]()
 
-// checkFit finds what encoding/json passes over in silence: a rounding, a null that became a zero, and an array cut short.
+// checkFit finds what encoding/json passes over in silence:
+// a rounding, a null that became a zero, and an array cut short.
 func checkFit(document any, filled reflect.Value) error {
 	for filled.Kind() == reflect.Pointer {
 		filled = filled.Elem()
@@ -127,9 +131,9 @@ func holdsNull(filled reflect.Value) bool {
 func member(object reflect.Value, name string) (found reflect.Value) {
 	t := object.Type()
 	if t.Kind() == reflect.Map {
-		one, key := reflect.New(t), rawjson.Quote(name)
+		one := reflect.New(t)
 		// The key may be of any type that encoding/json can make from a name.
-		if json.Unmarshal(fmt.Appendf(nil, "{%s:null}", key), one.Interface()) == nil {
+		if json.Unmarshal(fmt.Appendf(nil, "{%s:null}", rawjson.Quote(name)), one.Interface()) == nil {
 			found = object.MapIndex(one.Elem().MapKeys()[0])
 		}
 		return found
@@ -139,7 +143,12 @@ func member(object reflect.Value, name string) (found reflect.Value) {
 	}
 	for _, f := range reflect.VisibleFields(t) {
 		tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if own := cmp.Or(tag, f.Name); f.IsExported() && tag != "-" && (!f.Anonymous || tag != "") && (own == name || !found.IsValid() && strings.EqualFold(own, name)) {
+		isFlattened := f.Anonymous && tag == ""
+		if !f.IsExported() || tag == "-" || isFlattened {
+			continue
+		}
+		own := cmp.Or(tag, f.Name)
+		if own == name || !found.IsValid() && strings.EqualFold(own, name) {
 			found, _ = object.FieldByIndexErr(f.Index) // behind a nil pointer, nothing was put
 		}
 	}

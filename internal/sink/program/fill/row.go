@@ -59,7 +59,8 @@ type copier struct {
 
 func (c *copier) copy(t *change.Type, v change.Value) change.Value {
 	content := v.Bytes
-	if v.Bytes = nil; hasBytes(t, &v) {
+	v.Bytes = nil
+	if hasBytes(t, &v) {
 		c.bytes = append(c.bytes, content...)
 		v.Bytes = c.bytes[len(c.bytes)-len(content):]
 	}
@@ -92,13 +93,15 @@ func (l *Layout) Find(name string) (int, error) {
 	if i := slices.IndexFunc(columns, func(c change.Column) bool { return c.Name == name }); i >= 0 {
 		return i, nil
 	}
-	found, bare := -1, strings.ReplaceAll(name, "_", "")
+	found := -1
+	bare := strings.ReplaceAll(name, "_", "")
 	for i, c := range columns {
 		if !strings.EqualFold(strings.ReplaceAll(c.Name, "_", ""), bare) {
 			continue
 		}
 		if found >= 0 {
-			return -1, fmt.Errorf("%s may be %s or %s in %s; give the exact name", name, columns[found].Name, c.Name, l.Table)
+			return -1, fmt.Errorf("%s may be %s or %s in %s; give the exact name",
+				name, columns[found].Name, c.Name, l.Table)
 		}
 		found = i
 	}

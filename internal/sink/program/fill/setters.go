@@ -35,12 +35,18 @@ func setterOf(t reflect.Type) setter {
 
 // KeepsState recognises plainrow.Value, which this package cannot import.
 func KeepsState(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() == 3 && t.Field(0).Name == "V" && t.Field(1).Type == reflect.TypeFor[change.State]() && t.Field(2).Name == "Raw"
+	if t.Kind() != reflect.Struct || t.NumField() != 3 {
+		return false
+	}
+	return t.Field(0).Name == "V" && t.Field(1).Type == reflect.TypeFor[change.State]() && t.Field(2).Name == "Raw"
 }
 
 // isSQLNull picks sql.Null and its forerunners, whose own Scan would round.
 func isSQLNull(t reflect.Type) bool {
-	return t.PkgPath() == "database/sql" && t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid"
+	if t.PkgPath() != "database/sql" || t.Kind() != reflect.Struct {
+		return false
+	}
+	return t.NumField() == 2 && t.Field(1).Name == "Valid"
 }
 
 func newSetter(t reflect.Type) setter {
@@ -68,7 +74,7 @@ func withoutRounding(t reflect.Type, whole setter) setter {
 		return whole
 	}
 	for _, f := range reflect.VisibleFields(t) {
-		if !f.Anonymous || f.Type != reflect.TypeFor[big.Float]() && (!isSQLNull(f.Type) || !reflect.Zero(f.Type).Field(0).CanFloat()) {
+		if !f.Anonymous || !mayRound(f.Type) {
 			continue
 		}
 		return func(into reflect.Value, c cell) error {
@@ -84,11 +90,16 @@ func withoutRounding(t reflect.Type, whole setter) setter {
 	return whole
 }
 
+func mayRound(t reflect.Type) bool {
+	return t == reflect.TypeFor[big.Float]() || isSQLNull(t) && reflect.Zero(t).Field(0).CanFloat()
+}
+
 func set(into reflect.Value, c cell) error { return setterOf(into.Type())(into, c) }
 
 func orNull(present setter) setter {
 	return func(into reflect.Value, c cell) error {
-		if into.SetZero(); c.State == change.Null {
+		into.SetZero()
+		if c.State == change.Null {
 			return nil
 		}
 		return present(into, c)
@@ -115,7 +126,9 @@ func setWithState(into reflect.Value, c cell) error {
 		c.Value = change.Value{State: change.Raw, Bytes: c.text()}
 	}
 	if c.State == change.Raw {
-		if whole := c.unflagged(); whole.State == change.Present && into.Field(0).Kind() != reflect.Interface && set(into.Field(0), whole) == nil {
+		whole := c.unflagged()
+		isInteger := whole.State == change.Present
+		if isInteger && into.Field(0).Kind() != reflect.Interface && set(into.Field(0), whole) == nil {
 			return nil
 		}
 		into.Field(0).SetZero()
@@ -144,23 +157,27 @@ func refused(method string, err error) error {
 
 func scan(into reflect.Value, c cell) error {
 	var value any
-	if c = c.unflagged(); c.isJSONNull() {
+	c = c.unflagged()
+	switch {
+	case c.isJSONNull():
 		value = c.text()
-	} else if err := c.absence(); err == nil {
+	case c.absence() == nil:
 		value = c.driverValue()
-	} else if c.State != change.Null {
-		return err
+	case c.State != change.Null:
+		return c.absence()
 	}
 	into.SetZero()
 	return refused("Scan", into.Addr().Interface().(sql.Scanner).Scan(value))
 }
 
 func withContent(t reflect.Type) setter {
-	present, takesText := contentSetter(t), isText(t)
+	present := contentSetter(t)
+	takesText := isText(t)
 	return func(into reflect.Value, c cell) error {
 		// Text that is raw is in hex, and would pass for the text itself.
 		isOwnText := c.State == change.Raw && takesText && c.Kind != change.Text && c.Kind != change.Array
-		if c = c.unflagged(); c.absence() != nil && !isOwnText && !c.isJSONNull() {
+		c = c.unflagged()
+		if c.absence() != nil && !isOwnText && !c.isJSONNull() {
 			return c.absence()
 		}
 		return present(into, c)
@@ -168,7 +185,8 @@ func withContent(t reflect.Type) setter {
 }
 
 func isText(t reflect.Type) bool {
-	return t.Kind() == reflect.String && t != reflect.TypeFor[json.Number]() && !reflect.PointerTo(t).Implements(textType)
+	isString := t.Kind() == reflect.String && t != reflect.TypeFor[json.Number]()
+	return isString && !reflect.PointerTo(t).Implements(textType)
 }
 
 var errBigFloat = errors.New("a big.Float would round; use big.Rat")
@@ -241,7 +259,8 @@ var errNotFlag = errors.New("its value is neither 0 nor 1; use an integer")
 
 func setBool(into reflect.Value, c cell) error {
 	size, negative, err := c.integer()
-	if into.SetBool(size == 1); err == nil && (size > 1 || negative) {
+	into.SetBool(size == 1)
+	if err == nil && (size > 1 || negative) {
 		return errNotFlag
 	}
 	return err
@@ -327,11 +346,13 @@ func setList(into reflect.Value, c cell) error {
 	if c.Kind != change.Array {
 		return setDocument(into, c)
 	}
-	err := makeRoom(into, c.length())
-	for i := 0; i < c.length() && err == nil; i++ {
-		if err = set(into.Index(i), c.item(i)); err != nil {
-			err = fmt.Errorf("item %d: %w", i+1, err)
+	if err := makeRoom(into, c.length()); err != nil {
+		return err
+	}
+	for i := range c.length() {
+		if err := set(into.Index(i), c.item(i)); err != nil {
+			return fmt.Errorf("item %d: %w", i+1, err)
 		}
 	}
-	return err
+	return nil
 }
