@@ -21,19 +21,22 @@ type job struct {
 	stop error
 }
 
-// Jobs are used again, since a quiet source makes one for each row.
-var jobPool = sync.Pool{New: func() any { return &job{done: make(chan error, 1)} }}
+// jobPool reuses the jobs of one run, since a quiet source makes one for each row.
+type jobPool struct{ free sync.Pool }
 
-func newJob(unit source.Unit, place int64) *job {
-	j := jobPool.Get().(*job)
+func (p *jobPool) get(unit source.Unit, place int64) *job {
+	j, reused := p.free.Get().(*job)
+	if !reused {
+		j = &job{done: make(chan error, 1)}
+	}
 	j.Unit, j.place = unit, place
 	return j
 }
 
-// release is for a job whose result was taken from done.
-func (j *job) release() {
+// put is for a job whose result was taken from done.
+func (p *jobPool) put(j *job) {
 	*j = job{done: j.done}
-	jobPool.Put(j)
+	p.free.Put(j)
 }
 
 // turns lets the workers do one step of their jobs in the order of the jobs.

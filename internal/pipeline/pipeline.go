@@ -111,13 +111,14 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 	work := make(chan *job, workers)
 	ordered := make(chan *job, 2*workers)
 	turns := newTurns(firstSeq(p.State))
+	jobs := new(jobPool)
 	pool := &encodedPool{branches: p.Planner.Branches}
 
 	var running sync.WaitGroup
 	var sourceErr error
 	running.Go(func() {
 		defer close(queue)
-		sourceErr = p.read(reading, failed, room, queue)
+		sourceErr = p.read(reading, failed, jobs, room, queue)
 	})
 	running.Go(func() {
 		defer close(work)
@@ -136,7 +137,7 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 		})
 	}
 
-	w := &writer{pipeline: p, checkpoints: checkpoints, pool: pool, room: room}
+	w := &writer{pipeline: p, checkpoints: checkpoints, jobs: jobs, pool: pool, room: room}
 	err := w.run(ctx, delivering, ordered)
 	fail()
 	for range ordered { // draining lets the other goroutines end
@@ -153,10 +154,10 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 	return err
 }
 
-func (p *Pipeline) read(ctx, failed context.Context, room *semaphore.Weighted, queue chan<- *job) error {
+func (p *Pipeline) read(ctx, failed context.Context, jobs *jobPool, room *semaphore.Weighted, queue chan<- *job) error {
 	var count int64
 	return p.Source.Run(ctx, Saved(p.State), func(unit source.Unit) error {
-		j := newJob(unit, count)
+		j := jobs.get(unit, count)
 		if unit.Rows != nil {
 			j.weight = min(int64(unit.Rows.Weight()), queuedBytes)
 		}

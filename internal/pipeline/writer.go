@@ -18,6 +18,7 @@ const promptCommit = 10 * time.Millisecond
 type writer struct {
 	pipeline    *Pipeline
 	checkpoints *checkpointer
+	jobs        *jobPool
 	pool        *encodedPool
 	room        *semaphore.Weighted
 }
@@ -40,7 +41,7 @@ func (w *writer) run(stopping, ctx context.Context, ordered <-chan *job) error {
 			}
 			urgent = j.Barrier
 			w.room.Release(j.weight)
-			j.release()
+			w.jobs.put(j)
 		case <-ticker.C:
 		case <-soon.C:
 		}

@@ -55,6 +55,7 @@ func wantError(t *testing.T, err error, part string) {
 }
 
 func TestHangingTransactionStopsTheRun(t *testing.T) {
+	t.Parallel()
 	broker, cluster := startCluster(t, testenv.NewestKafka, 2*time.Minute, trustProducers)
 	start := func(name string) (*Producer, error) {
 		home, err := take(cluster, name)

@@ -153,6 +153,7 @@ func groupCase(t *testing.T, c *Cluster, name string) lostEndCase {
 
 // TestLostEnd makes the defect happen: a second broker, which alone holds the topics, is down as transactions end.
 func TestLostEnd(t *testing.T) {
+	t.Parallel()
 	first, admin := startCluster(t, testenv.NewestKafka, 2*time.Minute, trustProducers)
 	names := []string{"commit", "abort", "group", "commit-unread", "abort-unread", "group-unread"}
 

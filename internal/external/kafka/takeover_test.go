@@ -102,6 +102,7 @@ func handOver(cluster *Cluster, name string, rng *rand.Rand, enough *atomic.Bool
 }
 
 func TestSuccessorFindsEveryCommit(t *testing.T) {
+	t.Parallel()
 	const pipelines = 16
 	broker, cluster := startCluster(t, testenv.KafkaRelease(*release), time.Minute)
 	var running sync.WaitGroup

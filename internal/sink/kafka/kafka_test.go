@@ -56,6 +56,9 @@ func rows(table string) *record.Set {
 
 func TestSink(t *testing.T) {
 	broker := testenv.StartKafka(t, testenv.NewestKafka)
+	t.Run("the contract of a home", func(t *testing.T) { testHomeContract(t, broker) })
+	t.Run("that of a writer with the state", func(t *testing.T) { testWriterContract(t, broker, true) })
+	t.Run("that of one without", func(t *testing.T) { testWriterContract(t, broker, false) })
 	t.Run("new partitions move no key", func(t *testing.T) { testNewPartitions(t, broker) })
 	t.Run("members use one count", func(t *testing.T) { testMembersPartitions(t, broker) })
 	t.Run("a topic has one owner", func(t *testing.T) { testRaceForTopics(t, broker) })

@@ -119,8 +119,8 @@ func (l *Layout) match(structs []reflect.Type, index []int) (fields []field, err
 }
 
 func tagOf(f reflect.StructField) string {
-	tag := cmp.Or(f.Tag.Get("plainrow"), f.Tag.Get("db"))
-	name, _, _ := strings.Cut(tag, ",")
+	own, common := f.Tag.Get("plainrow"), f.Tag.Get("db")
+	name, _, _ := strings.Cut(cmp.Or(own, common), ",")
 	return name
 }
 
