@@ -22,13 +22,18 @@ type Config struct {
 	Until                 string
 	Resnapshot            []string
 	Reconfigure           bool
-	UnloggedChanges       string
 	Parallelism           int
 	ServerID              uint32
 	Timeout               time.Duration
 	SpillDir              string
 	Slot, Publication     string
 	NoReread              bool
+	SetReplicaIdentity    bool
+
+	// UnloggedChanges holds for all tables, and UnloggedChangesIn has TABLE=POLICY rules for some.
+	UnloggedChanges   string
+	UnloggedChangesIn []string
+	Rewrites          []string
 
 	// Catalog is a Hive Metastore's URL, or for Convert also a source's.
 	Catalog string
@@ -53,6 +58,7 @@ type Config struct {
 	Format              string
 	Decimals            string
 	Binary              string
+	ZeroDates           string
 	Boolean, NotBoolean []string
 	OmitNulls           bool
 	NoCSVGuard          bool

@@ -73,7 +73,7 @@ func valueSchema(flag *pflag.Flag) jsonSchema {
 func scalarSchema(flag *pflag.Flag) jsonSchema {
 	const number = `(\d+\.?\d*|\.\d+)`
 	if hasNote(flag, choicesNote) {
-		return choiceSchema(flag.Annotations[choicesNote])
+		return choiceSchema(flag)
 	}
 	switch kind := flag.Value.Type(); {
 	case kind == "bool":
@@ -89,13 +89,17 @@ func scalarSchema(flag *pflag.Flag) jsonSchema {
 }
 
 // choiceSchema lists the plain words for an editor to offer, and admits every choice in any letter case.
-func choiceSchema(choices []string) jsonSchema {
+func choiceSchema(flag *pflag.Flag) jsonSchema {
+	table := ""
+	if hasNote(flag, perTableNote) {
+		table = "(.+=)?"
+	}
 	var words, patterns []string
-	for _, choice := range choices {
+	for _, choice := range flag.Annotations[choicesNote] {
 		if !strings.HasSuffix(choice, ":") {
 			words = append(words, choice)
 		}
-		patterns = append(patterns, strings.Replace(anySpelling(choice), ":", ":.+", 1))
+		patterns = append(patterns, table+strings.Replace(anySpelling(choice), ":", ":.+", 1))
 	}
 	return orText(jsonSchema{"enum": words}, append(patterns, "")...)
 }

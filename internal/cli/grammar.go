@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,6 +16,8 @@ const (
 	choicesNote = "choices"
 	// pairsNote marks a repeatable flag of KEY=VALUE, which YAML may also give as a mapping.
 	pairsNote = "pairs"
+	// perTableNote marks a flag whose choices may also follow TABLE=.
+	perTableNote = "per-table"
 	// fileNote and directoryNote mark flags that take paths.
 	fileNote      = "file"
 	directoryNote = "directory"
@@ -57,14 +60,30 @@ func withoutDefault[T ~string](name, help string, set choice.Set[T]) choiceFlag 
 }
 
 func (c choiceFlag) add(flags *pflag.FlagSet, into *string) {
-	var shown, choices []string
-	for _, word := range c.words {
-		shown = append(shown, word)
-		choices = append(choices, strings.SplitAfter(word, ":")[0])
-	}
+	flags.StringVar(into, c.name, "", c.usage())
+	c.annotate(flags)
+}
+
+// addPerTable makes the flag repeatable, and lets each value begin with TABLE=.
+func (c choiceFlag) addPerTable(flags *pflag.FlagSet, into *[]string) {
+	flags.StringArrayVar(into, c.name, nil, c.usage())
+	c.annotate(flags)
+	annotate(flags, perTableNote, c.name)
+	annotate(flags, pairsNote, c.name)
+}
+
+func (c choiceFlag) usage() string {
+	shown := slices.Clone(c.words)
 	if c.hasDefault {
 		shown[0] += " (default)"
 	}
-	flags.StringVar(into, c.name, "", fmt.Sprintf(c.help, strings.Join(shown, ", ")))
+	return fmt.Sprintf(c.help, strings.Join(shown, ", "))
+}
+
+func (c choiceFlag) annotate(flags *pflag.FlagSet) {
+	var choices []string
+	for _, word := range c.words {
+		choices = append(choices, strings.SplitAfter(word, ":")[0])
+	}
 	setNote(flags.Lookup(c.name), choicesNote, choices)
 }

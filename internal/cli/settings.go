@@ -91,8 +91,10 @@ func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 		add(flags, &c.Until)
 	flags.StringArrayVar(&c.Resnapshot, "resnapshot", nil,
 		"read tables that match `REGEX` again, each after a t record")
-	withDefault("unlogged-changes", "`ACTION` on a change that the log lacks: %s", source.UnloggedPolicies).
-		add(flags, &c.UnloggedChanges)
+	withDefault("unlogged-changes", "`[TABLE=]ACTION` on a change that the log lacks: %s", source.UnloggedPolicies).
+		addPerTable(flags, &c.UnloggedChangesIn)
+	withDefault("rewrites", "`[TABLE=]ACTION` on a schema change that rewrites rows: %s", source.RewritePolicies).
+		addPerTable(flags, &c.Rewrites)
 	flags.IntVar(&c.Parallelism, "parallelism", 0, "`N` snapshot readers (default 4)")
 	flags.Uint32Var(&c.ServerID, "server-id", 0,
 		"read MySQL's log under server id `N` (default: a random one, kept in the state)")
@@ -103,6 +105,8 @@ func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringVar(&c.Publication, "publication", "", "read this existing publication `NAME` (default: make one)")
 	flags.BoolVar(&c.NoReread, "no-reread", false,
 		"list unchanged TOAST values in missing_columns instead of reading them back")
+	flags.BoolVar(&c.SetReplicaIdentity, "set-replica-identity", false,
+		"give PostgreSQL tables that lack a replica identity one, now and later")
 	annotate(flags, directoryNote, "spill-dir")
 }
 
@@ -130,6 +134,7 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringArrayVar(&c.NoMask, "no-mask", nil, "leave columns and members that match `REGEX` in the clear")
 	withDefault("decimals", "`FORM` of decimals: %s", decimal.Forms).add(flags, &c.Decimals)
 	withDefault("binary", "`FORM` of bytes: %s", spec.BinaryChoices).add(flags, &c.Binary)
+	withDefault("zero-dates", "`FORM` of a date such as 0000-00-00: %s", spec.ZeroDatesChoices).add(flags, &c.ZeroDates)
 	flags.StringArrayVar(&c.Boolean, "boolean", nil,
 		"make integer columns whose name or table.column matches `REGEX` booleans")
 	flags.StringArrayVar(&c.NotBoolean, "not-boolean", nil, "keep columns that match `REGEX` integers")

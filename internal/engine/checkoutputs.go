@@ -132,10 +132,10 @@ func (c *checker) checkResume(ctx context.Context) (stale []pattern.Name) {
 func (c *checker) wouldStopAgain(stop *state.Stop, tables, stale []pattern.Name) bool {
 	s := c.session.spec
 	readAgain := resnapshot(s, stale)
-	isStopped := func(table pattern.Name) bool {
-		return table.String() == stop.Table && !readAgain.Match(table.Owner, table.Name)
-	}
-	return slices.ContainsFunc(tables, isStopped) && !slices.Contains(stop.PassedBy, string(s.Reading.Unlogged))
+	return slices.ContainsFunc(tables, func(table pattern.Name) bool {
+		isPassed := slices.Contains(stop.PassedBy, string(s.Reading.Unlogged.For(table)))
+		return table.String() == stop.Table && !readAgain.Match(table.Owner, table.Name) && !isPassed
+	})
 }
 
 func stopError(stop *state.Stop) error {

@@ -60,6 +60,9 @@ type Unit struct {
 	// Dropped names the tables, as change.Table.String does, that are gone after these rows:
 	// dropped, or renamed to another name. What is remembered about them may then be let go.
 	Dropped []string
+	// Layouts, if Options.Layouts asks for them, are those that captured tables have after these rows:
+	// of each table once in a run, even if it is empty, and again after DDL on it. A layout may come twice.
+	Layouts []*change.Table
 	// Written, if set, is called in order, once the rows are written and before Checkpoint counts.
 	Written func() error
 }
@@ -98,7 +101,8 @@ type Options struct {
 	Start               Start
 	UntilCaughtUp       bool
 	Resnapshot          pattern.List
-	Unlogged            Unlogged
+	Unlogged            Policy[Unlogged]
+	Rewrites            Policy[Rewrites]
 	Parallelism         int
 	// Timeout is how long a connection may stay silent.
 	Timeout time.Duration
@@ -110,6 +114,8 @@ type Options struct {
 	Stateless bool
 	// These ask for change.Origin.Details, change.Change.Before and change.Define.
 	Details, Before, Definitions bool
+	// Layouts asks for Unit.Layouts.
+	Layouts bool
 	// SpillDir takes transactions that are too large for memory.
 	SpillDir string
 	Log      *slog.Logger

@@ -36,14 +36,15 @@ func (e *TableError) Error() string { return e.Err.Error() }
 func (e *TableError) Unwrap() error { return e.Err }
 
 // OnUnlogged reports whether a table is to be read again after such a change, or stops the run.
-func (o *Options) OnUnlogged(table fmt.Stringer, cause string) (resnapshot bool, err error) {
-	if o.Unlogged == UnloggedStop {
+func (o *Options) OnUnlogged(table pattern.Name, cause string) (resnapshot bool, err error) {
+	policy := o.Unlogged.For(table)
+	if policy == UnloggedStop {
 		err := fmt.Errorf("%s changed rows of %s that the log does not show; run with --unlogged-changes resnapshot "+
 			"to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, table)
 		return false, &TableError{table.String(), err, []Unlogged{UnloggedResnapshot, UnloggedIgnore}}
 	}
-	o.Log.Warn("rows changed that the log does not show", "table", table.String(), "cause", cause, "action", o.Unlogged)
-	return o.Unlogged == UnloggedResnapshot, nil
+	o.Log.Warn("rows changed that the log does not show", "table", table.String(), "cause", cause, "action", policy)
+	return policy == UnloggedResnapshot, nil
 }
 
 // UnusableError says that the log cannot be continued from the position.

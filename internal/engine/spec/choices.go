@@ -23,6 +23,9 @@ type NewOutputs string
 // Binary is how bytes are written as text.
 type Binary string
 
+// ZeroDates is what becomes of a date such as 0000-00-00.
+type ZeroDates string
+
 // The values of those types.
 const (
 	UntilStopped  Until = "stopped"
@@ -33,31 +36,44 @@ const (
 
 	Base64 Binary = "base64"
 	Hex    Binary = "hex"
+
+	RawZeroDates  ZeroDates = "raw"
+	NullZeroDates ZeroDates = "null"
 )
 
-// The choices of --until, --new-outputs and --binary.
+// The choices of --until, --new-outputs, --binary and --zero-dates.
 var (
 	UntilChoices      = choice.Set[Until]{UntilStopped, UntilCaughtUp}
 	NewOutputsChoices = choice.Set[NewOutputs]{RefuseNewOutputs, GiveOnlyChanges}
 	BinaryChoices     = choice.Set[Binary]{Base64, Hex}
+	ZeroDatesChoices  = choice.Set[ZeroDates]{RawZeroDates, NullZeroDates}
 )
 
 // choices is the fields of a Config that take one of a few words.
 type choices struct {
 	until      Until
-	unlogged   source.Unlogged
+	unlogged   source.Policy[source.Unlogged]
+	rewrites   source.Policy[source.Rewrites]
 	newOutputs NewOutputs
 	format     format.Name
 	decimals   decimal.Form
 	truncates  format.Truncates
 	binary     Binary
+	zeroDates  ZeroDates
 }
 
 func parseChoices(c Config) (chosen choices, err error) {
 	if chosen.until, err = UntilChoices.Parse("--until", c.Until); err != nil {
 		return chosen, err
 	}
-	if chosen.unlogged, err = source.UnloggedPolicies.Parse("--unlogged-changes", c.UnloggedChanges); err != nil {
+	unlogged := append([]string{c.UnloggedChanges}, c.UnloggedChangesIn...)
+	if chosen.unlogged, err = source.ParsePolicy("--unlogged-changes", unlogged, source.UnloggedPolicies); err != nil {
+		return chosen, err
+	}
+	if chosen.rewrites, err = source.ParsePolicy("--rewrites", c.Rewrites, source.RewritePolicies); err != nil {
+		return chosen, err
+	}
+	if chosen.zeroDates, err = ZeroDatesChoices.Parse("--zero-dates", c.ZeroDates); err != nil {
 		return chosen, err
 	}
 	if chosen.newOutputs, err = NewOutputsChoices.Parse("--new-outputs", c.NewOutputs); err != nil {

@@ -17,13 +17,17 @@ type Config struct {
 	Until                 string
 	Resnapshot            []string
 	Reconfigure           bool
-	UnloggedChanges       string
 	Parallelism           int
 	ServerID              uint32
 	Timeout               time.Duration
 	SpillDir              string
 	Slot, Publication     string
 	NoReread              bool
+	SetReplicaIdentity    bool
+
+	UnloggedChanges   string
+	UnloggedChangesIn []string
+	Rewrites          []string
 
 	Catalog        string
 	CatalogTables  []string
@@ -45,6 +49,7 @@ type Config struct {
 	Format              string
 	Decimals            string
 	Binary              string
+	ZeroDates           string
 	Boolean, NotBoolean []string
 	OmitNulls           bool
 	NoCSVGuard          bool

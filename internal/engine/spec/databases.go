@@ -76,11 +76,15 @@ func sourceURL(c Config) (*url.URL, error) {
 
 func databaseName(u *url.URL) string { return strings.Trim(u.Path, "/") }
 
-func hasPostgresFlags(c Config) bool { return c.Slot != "" || c.Publication != "" || c.NoReread }
+const postgresFlags = "--slot, --publication, --set-replica-identity and --no-reread are for PostgreSQL"
+
+func hasPostgresFlags(c Config) bool {
+	return c.Slot != "" || c.Publication != "" || c.NoReread || c.SetReplicaIdentity
+}
 
 func mysqlSource(c Config, u *url.URL, start source.Start) (Source, error) {
 	if hasPostgresFlags(c) {
-		return Source{}, errors.New("--slot, --publication and --no-reread are for PostgreSQL")
+		return Source{}, errors.New(postgresFlags)
 	}
 	address, err := mysqlwire.ParseURL(u)
 	if err != nil {
@@ -111,7 +115,13 @@ func postgresSource(c Config, u *url.URL, start source.Start) (Source, error) {
 		message := err.Error()
 		return Source{}, fmt.Errorf("the source URL%s", message[strings.LastIndex(message, "`")+1:])
 	}
-	config := postgres.Config{Connection: connection, Slot: c.Slot, Publication: c.Publication, NoReread: c.NoReread}
+	config := postgres.Config{
+		Connection:         connection,
+		Slot:               c.Slot,
+		Publication:        c.Publication,
+		NoReread:           c.NoReread,
+		SetReplicaIdentity: c.SetReplicaIdentity,
+	}
 	return Source{
 		Identity: "PostgreSQL's " + connection.Database,
 		Details:  postgres.Details,
@@ -142,8 +152,7 @@ func checkForPostgres(c Config, u *url.URL, start source.Start) error {
 
 func oracleSource(c Config, u *url.URL, start source.Start) (Source, error) {
 	if hasPostgresFlags(c) || c.ServerID != 0 {
-		return Source{}, errors.New("--slot, --publication and --no-reread are for PostgreSQL, " +
-			"and --server-id is for MySQL")
+		return Source{}, errors.New(postgresFlags + ", and --server-id is for MySQL")
 	}
 	address, err := oraclewire.ParseURL(u)
 	if err != nil {

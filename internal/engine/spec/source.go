@@ -39,6 +39,7 @@ func readingOptions(c Config, chosen choices) (o source.Options, err error) {
 	o = source.Options{
 		UntilCaughtUp: chosen.until == UntilCaughtUp,
 		Unlogged:      chosen.unlogged,
+		Rewrites:      chosen.rewrites,
 		Parallelism:   c.Parallelism,
 		Timeout:       c.Timeout,
 		SpillDir:      c.SpillDir,

@@ -39,6 +39,7 @@ type Spec struct {
 	// GivenStart is --start, or empty if the user has left it out.
 	GivenStart string
 
+	ZeroDates ZeroDates
 	// Masks and Metastore may be nil.
 	Masks     *Masks
 	Metastore *hive.Catalog
@@ -86,6 +87,7 @@ func compile(request Request) (s *Spec, err error) {
 	}
 	s = &Spec{
 		GivenStart:     request.Config.Start,
+		ZeroDates:      chosen.zeroDates,
 		Records:        newRecords(c, chosen),
 		Reconfigure:    c.Reconfigure,
 		NewOutputs:     chosen.newOutputs,

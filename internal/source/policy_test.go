@@ -1,0 +1,35 @@
+package source
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/plainrow/plainrow/internal/base/pattern"
+)
+
+func TestPolicyForEachTable(t *testing.T) {
+	texts := []string{"ignore", `shop\.log_.*=Resnapshot`, "log_a=stop", "a=b=stop"}
+	policy, err := ParsePolicy("--unlogged-changes", texts, UnloggedPolicies)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for table, want := range map[pattern.Name]Unlogged{
+		{Owner: "shop", Name: "log_a"}:  UnloggedResnapshot,
+		{Owner: "crm", Name: "LOG_A"}:   UnloggedStop,
+		{Owner: "crm", Name: "a=b"}:     UnloggedStop,
+		{Owner: "shop", Name: "orders"}: UnloggedIgnore,
+	} {
+		if got := policy.For(table); got != want {
+			t.Errorf("%s: got %s, want %s", table, got, want)
+		}
+	}
+}
+
+func TestMistypedPolicies(t *testing.T) {
+	for _, text := range []string{"=ignore", "t=", "t=skip", "t", "(=ignore"} {
+		_, err := ParsePolicy("--rewrites", []string{text}, RewritePolicies)
+		if err == nil || !strings.Contains(err.Error(), "--rewrites") {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
