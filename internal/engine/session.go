@@ -89,6 +89,7 @@ func (s *session) sourceOptions(o opening) source.Options {
 	options.Resnapshot = resnapshot(s.spec, o.stale)
 	options.Stateless = o.stateless
 	options.MayRepeat = o.mayRepeat
+	options.StateDir = s.spec.StateDir
 	options.SpillDir = cmp.Or(options.SpillDir, o.spillDir)
 	options.Details = needs.Details
 	options.Before = needs.OldRows

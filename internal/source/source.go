@@ -116,6 +116,8 @@ type Options struct {
 	Details, Before, Definitions bool
 	// Layouts asks for Unit.Layouts.
 	Layouts bool
+	// StateDir is the pipeline's own directory, for files that outlast a run. It is empty if there is none.
+	StateDir string
 	// SpillDir takes transactions that are too large for memory.
 	SpillDir string
 	Log      *slog.Logger

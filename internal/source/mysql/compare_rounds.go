@@ -151,7 +151,7 @@ func (c *roundComparer) vanished(name schema.Name) error {
 	if err := c.guard.unlogged(name, cause, c.log.at.filePosition); err != nil {
 		return err
 	}
-	if c.options.Unlogged != source.UnloggedIgnore {
+	if c.options.Unlogged.For(patternName(name)) != source.UnloggedIgnore {
 		return nil // the snapshot finds it gone, and writes its truncate
 	}
 	c.caches.forgetTable(name)

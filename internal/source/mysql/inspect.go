@@ -131,7 +131,7 @@ func (i *inspector) inspectCascade(name schema.Name, key schema.ForeignKey) []so
 		return nil // it is refused
 	default:
 		warning.Message = fmt.Sprintf("a change of key in %s cascades without being logged, "+
-			"and then --unlogged-changes %s applies", key.Parent, i.options.Unlogged)
+			"and then --unlogged-changes %s applies", key.Parent, i.options.Unlogged.For(patternName(name)))
 	}
 	return []source.Finding{warning}
 }

@@ -24,7 +24,7 @@ type cascade struct {
 // matter reports whether the run has to watch for cascades at all.
 func (c *cascades) matter() bool {
 	return !c.session.server.logsCascades() &&
-		c.options.Unlogged != source.UnloggedIgnore &&
+		c.options.Unlogged.Usual != source.UnloggedIgnore &&
 		c.options.Start.Mode != source.StartSnapshot
 }
 

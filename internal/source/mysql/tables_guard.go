@@ -31,7 +31,7 @@ func (g *guard) unlogged(name schema.Name, cause string, at filePosition) error 
 	if !g.tables.delivers(name) {
 		return nil
 	}
-	resnapshot, err := g.options.OnUnlogged(name, cause+" at "+at.String())
+	resnapshot, err := g.options.OnUnlogged(patternName(name), cause+" at "+at.String())
 	if resnapshot {
 		g.restartSnapshot(name)
 	}
@@ -50,7 +50,7 @@ func (g *guard) checkSharers(name schema.Name, at filePosition) error {
 
 // writtenByStatement stops the run under --unlogged-changes ignore too.
 func (g *guard) writtenByStatement(name schema.Name, at filePosition) error {
-	if g.options.Unlogged == source.UnloggedResnapshot || !g.tables.delivers(name) {
+	if g.options.Unlogged.For(patternName(name)) == source.UnloggedResnapshot || !g.tables.delivers(name) {
 		return g.unlogged(name, "a write that was logged as a statement", at)
 	}
 	err := fmt.Errorf("a write at %s that may touch %s was logged as a statement, without its "+
@@ -69,7 +69,7 @@ func (g *guard) doubtColumns(name schema.Name, conflict string, at filePosition)
 	if conflict == "" {
 		return nil
 	}
-	if g.options.Unlogged == source.UnloggedResnapshot {
+	if g.options.Unlogged.For(patternName(name)) == source.UnloggedResnapshot {
 		return g.unlogged(name, unloggedDDL(conflict), at)
 	}
 	err := fmt.Errorf("cannot tell the columns of %s at %s, because of %s; run with --unlogged-changes "+

@@ -146,7 +146,7 @@ func (c *writeChecker) checkHiddenWays(ctx context.Context, t *transaction, empt
 	if way == "" || err != nil {
 		return err
 	}
-	if c.options.Unlogged == source.UnloggedIgnore {
+	if c.options.Unlogged.Usual == source.UnloggedIgnore {
 		c.options.Log.Warn("a write was logged as a statement", "may_have_run", way, "position", t.origin.start)
 		return nil
 	}

@@ -113,7 +113,7 @@ func (d *delivery) take(row *miner.Row) (err error) {
 	default:
 		err = d.takeLOB(n, row)
 	}
-	if errors.Is(err, errMismatch) && d.options.Unlogged == source.UnloggedResnapshot {
+	if errors.Is(err, errMismatch) && d.options.Unlogged.For(n.pattern()) == source.UnloggedResnapshot {
 		d.options.Log.Warn("a dictionary mismatch, so the table is read again", "table", n.String(), "scn", row.SCN)
 		d.tables.restartSnapshot(n, d.end.SCN)
 		return nil

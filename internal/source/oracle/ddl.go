@@ -43,7 +43,7 @@ func (d *delivery) unlogged(n name, cause string) error {
 	if !d.tables.delivers(n) {
 		return nil
 	}
-	resnapshot, err := d.options.OnUnlogged(n, fmt.Sprintf("%s at SCN %d", cause, d.end.SCN))
+	resnapshot, err := d.options.OnUnlogged(n.pattern(), fmt.Sprintf("%s at SCN %d", cause, d.end.SCN))
 	if resnapshot {
 		d.tables.restartSnapshot(n, d.end.SCN)
 	}

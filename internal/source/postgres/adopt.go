@@ -182,7 +182,7 @@ func (a *adopter) mustRestart(earlier *table, now *listed) (bool, error) {
 	if err != nil || cause == "" {
 		return false, err
 	}
-	return a.options.OnUnlogged(now.name, cause)
+	return a.options.OnUnlogged(now.name.forPatterns(), cause)
 }
 
 // unloggedChange names what has changed a table's rows without a message, if anything has.

@@ -67,7 +67,7 @@ func newOffline(t testing.TB) *offline {
 		return [][]string{{"1000:1000:", "0/1", fmt.Sprintf(`{"%d": {"numbers": [1, 2]}}`, tableOID)}}
 	})
 	s := New(t.Context(), Config{Connection: &pgconn.Config{Database: "db"}}, source.Options{
-		Parallelism: 1, Timeout: time.Minute, Unlogged: source.UnloggedStop,
+		Parallelism: 1, Timeout: time.Minute, Unlogged: source.Policy[source.Unlogged]{Usual: source.UnloggedStop},
 		Log: slog.New(slog.DiscardHandler), Board: new(status.Board),
 	})
 	s.types = newTypeCatalog(server)

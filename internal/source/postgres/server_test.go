@@ -68,7 +68,7 @@ func (p *pipeline) newSource(ctx context.Context, untilCaughtUp bool) *Source {
 	connection, err := pgconn.ParseConfig(p.server.URL(p.database))
 	must(p.t, err)
 	return New(ctx, Config{Connection: connection}, source.Options{
-		Start: source.Start{Mode: source.StartInitial}, UntilCaughtUp: untilCaughtUp, Unlogged: source.UnloggedStop,
+		Start: source.Start{Mode: source.StartInitial}, UntilCaughtUp: untilCaughtUp, Unlogged: source.Policy[source.Unlogged]{Usual: source.UnloggedStop},
 		Parallelism: 2, Timeout: time.Minute, Name: p.database, Pipeline: "abcdefghijkl", Resnapshot: p.resnapshot,
 		Log: slog.New(slog.DiscardHandler), Board: new(status.Board),
 	})

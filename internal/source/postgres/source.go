@@ -16,6 +16,8 @@ type Config struct {
 	// Slot and Publication are empty unless an administrator made them.
 	Slot, Publication string
 	NoReread          bool
+	// SetReplicaIdentity lets the source give a replica identity to tables that lack one.
+	SetReplicaIdentity bool
 }
 
 // Source is one PostgreSQL database.

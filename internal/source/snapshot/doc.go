@@ -21,6 +21,9 @@
 //  6. All that can fail for want of the server comes before a round's first row, and nothing is handed on while a
 //     range's query is open. So a lost connection leaves no half round, and a slow output holds no lock.
 //  7. A stored progress never changes. Checkpoints and blocks of the log share it with other goroutines.
+//  8. A refresh is the exception to 1, 3 and 4. The output holds all rows from the start, so every change in the log
+//     is delivered, to every output, and no truncate is owed. A read cannot show that a row is gone, so no delete
+//     may be dropped as one that the read shows.
 //
 // Only the goroutine that owns the position may use a Tracker or a Machine.
 package snapshot

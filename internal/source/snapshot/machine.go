@@ -86,20 +86,21 @@ func (m *Machine[Name, Key, P]) Post(ctx context.Context) {
 
 // EmitWhole hands on a table that one query has read in slot 0. blocks must give all its rows to emit.
 // After a failure the table owes a truncate, which voids the rows that were handed on.
+// A refresh just begins again.
 func (m *Machine[Name, Key, P]) EmitWhole(table Table[Name, Key, P], blocks func(emit EmitFunc) error) error {
 	name := table.Name()
-	owed := m.Tracker.Get(name).Progress().OwesTruncate
-	m.Tracker.Set(name, table.Store(Progress[Key]{OwesTruncate: true}))
+	before := m.Tracker.Get(name).Progress()
+	m.Tracker.Set(name, table.Store(Progress[Key]{OwesTruncate: !before.Refreshes, Refreshes: before.Refreshes}))
 	if err := m.Checkpoint(m.Options.MayRepeat); err != nil {
 		return err
 	}
-	if err := table.Begin(owed); err != nil {
+	if err := table.Begin(before.OwesTruncate); err != nil {
 		return err
 	}
 	if err := blocks(func(rows *RowBlock) error { return table.Emit(0, rows) }); err != nil {
 		return err
 	}
-	if err := m.end(table, Progress[Key]{Done: m.Last}); err != nil {
+	if err := m.end(table, Progress[Key]{Refreshes: before.Refreshes, Done: m.Last}); err != nil {
 		return err
 	}
 	return m.Checkpoint(false)

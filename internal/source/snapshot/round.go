@@ -154,8 +154,9 @@ func (m *Machine[Name, Key, P]) settle(ctx context.Context, s *share[Name, Key, 
 	}
 
 	before := s.before.Progress()
-	s.during = Progress[Key]{OwesTruncate: before.OwesTruncate, Done: before.Done, Reach: read.High}
-	s.after = Progress[Key]{Done: read.High}
+	s.during = before
+	s.during.Reach = read.High
+	s.after = Progress[Key]{Refreshes: before.Refreshes, Done: read.High}
 	reachIsAhead, err := m.above(s.table, before.Reach, read.High)
 	if err != nil {
 		return false, err

@@ -3,12 +3,17 @@ package snapshot
 import (
 	"iter"
 	"maps"
+
+	"github.com/plainrow/plainrow/internal/source"
 )
 
 // Progress is how far a table's snapshot has come. The zero Key is below all keys.
 type Progress[Key comparable] struct {
 	// OwesTruncate says that the output may hold older rows, which a truncate must void before the first new one.
 	OwesTruncate bool
+	// Refreshes says that the output holds the table's rows already, with values that may be stale.
+	// They are sent again with no truncate, and all of the log's changes to the table are delivered meanwhile.
+	Refreshes bool
 	// Done is the highest key that is delivered.
 	Done Key
 	// Reach is the highest key that a crash may have left in an at-least-once output.
@@ -70,12 +75,23 @@ func (t *Tracker[Name, Key, P]) Delivers(name Name) bool {
 	}
 	var lowest Key
 	p := stored.Progress()
-	return p.Done != lowest || p.Reach != lowest
+	return p.Refreshes || p.Done != lowest || p.Reach != lowest
 }
 
 // HasOutput reports whether the output may hold rows of a captured table.
 func (t *Tracker[Name, Key, P]) HasOutput(name Name) bool {
 	return t.Delivers(name) || t.pending[name].Progress().OwesTruncate
+}
+
+// AfterRewrite returns the progress from which a captured table is read again after a rewrite.
+// rewrite is what source.Options.OnRewrite has answered, and not source.NoRewrite.
+func (t *Tracker[Name, Key, P]) AfterRewrite(name Name, rewrite source.Rewrite) Progress[Key] {
+	// In mid-snapshot the output lacks some rows, so it cannot take the log's changes to all keys.
+	holdsAllRows := !t.Has(name) || t.pending[name].Progress().Refreshes
+	if rewrite == source.ValuesRewritten && holdsAllRows {
+		return Progress[Key]{Refreshes: true}
+	}
+	return Progress[Key]{OwesTruncate: t.HasOutput(name)}
 }
 
 // Freeze returns all progress for a checkpoint. The map never changes, and is copied only after a Set.
