@@ -22,6 +22,8 @@ type alteration struct {
 	convert     string
 	setsCharset bool
 
+	// renames has the new names of columns, by their old ones in lower case.
+	renames  map[string]string
 	renameTo *Name
 	// unlogged names a clause that changes rows without row events, and other the second table in it.
 	unlogged string
@@ -39,7 +41,7 @@ type columnEdit struct {
 // alter reads the clauses against old. Without a real old, only what needs no definition is of use.
 // It goes on after a clause that it does not know, since a later one may rename the table.
 func alter(p parser, name Name, old *Table) *alteration {
-	a := &alteration{parser: &p, name: name, old: old, table: old.clone()}
+	a := &alteration{parser: &p, name: name, old: old, table: old.clone(), renames: map[string]string{}}
 	for !a.done() && !a.at(";") {
 		a.clause()
 		a.endItem()
@@ -200,8 +202,8 @@ func (a *alteration) drop() {
 		a.accept("if", "exists")
 		a.dropIndex(a.identifier())
 	case a.accept("foreign", "key"):
-		a.accept("if", "exists")
-		a.dropForeignKey(a.identifier())
+		optional := a.accept("if", "exists")
+		a.dropForeignKey(a.identifier(), !optional)
 	case a.accept("constraint"):
 		a.accept("if", "exists")
 		a.dropConstraint(a.identifier())
@@ -229,29 +231,12 @@ func (a *alteration) dropIndex(name string) {
 
 // dropConstraint drops a foreign key, a unique key or a check.
 func (a *alteration) dropConstraint(name string) {
-	if a.dropForeignKey(name) {
+	if a.dropForeignKey(name, false) {
 		return
 	}
 	if i := a.table.index(name); i >= 0 && a.table.Indexes[i].Unique {
 		a.dropIndex(name)
 	}
-}
-
-func (a *alteration) dropForeignKey(name string) (found bool) {
-	keys := a.table.ForeignKeys
-	i := slices.IndexFunc(keys, func(k ForeignKey) bool { return strings.EqualFold(k.Name, name) })
-	namedByServer := strings.Contains(name, "_ibfk_")
-	switch {
-	case i >= 0:
-		a.table.ForeignKeys = slices.Delete(keys, i, i+1)
-	case namedByServer && len(keys) == 1:
-		a.table.ForeignKeys = nil
-	case namedByServer && slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.OnDelete || k.OnUpdate }):
-		a.fail("the server named this foreign key")
-	default:
-		return false
-	}
-	return true
 }
 
 func (a *alteration) change() {
@@ -263,6 +248,9 @@ func (a *alteration) change() {
 		replaces = a.columnName()
 	}
 	d := parseColumnDefinition(a.parser, a.name.Database)
+	if renames {
+		a.renames[strings.ToLower(replaces)] = d.Name
+	}
 	replaces = cmp.Or(replaces, d.Name)
 	if !optional || a.old.Column(replaces) >= 0 {
 		a.edit(d, replaces, optional)
@@ -281,7 +269,10 @@ func (a *alteration) rename() {
 	from := a.identifier()
 	a.expect("to")
 	to := a.identifier()
-	a.reshapes = a.reshapes || isColumn
+	if isColumn {
+		a.reshapes = true
+		a.renames[strings.ToLower(from)] = to
+	}
 	if i := a.table.index(from); !isColumn && i >= 0 {
 		a.table.Indexes[i].Name = to
 	} else if i := a.old.Column(from); isColumn && i >= 0 {
@@ -311,6 +302,7 @@ func (a *alteration) result(databaseCharset, place string) (*Table, error) {
 	for _, edit := range a.edits {
 		defined = append(defined, edit.Column)
 	}
+	a.nameAddedKeys()
 	addConstraints(t, a.added)
 	if err := settleTable(a.parser, t, defined, databaseCharset); err != nil {
 		return nil, err
@@ -388,7 +380,11 @@ func (a *alteration) followColumns() {
 	}
 	t.Indexes = slices.DeleteFunc(t.Indexes, func(i Index) bool { return len(i.Columns) == 0 })
 	for i := range t.ForeignKeys {
-		t.ForeignKeys[i].Columns = a.newNames(t.ForeignKeys[i].Columns)
+		key := &t.ForeignKeys[i]
+		key.Columns = a.newNames(key.Columns)
+		if key.Parent == a.name {
+			key.ParentColumns = a.renamedColumns(key.ParentColumns)
+		}
 	}
 }
 

@@ -205,7 +205,7 @@ func (c Catalog) created(s *Statement) (*Table, error) {
 	case s.Fills:
 		return nil, errors.New("its columns come from a query")
 	case s.Like == nil:
-		return parseTableBody(s.rest, database, c.Charsets[database])
+		return parseTableBody(s.rest, s.Tables[0], c.Charsets[database])
 	case c.Tables[*s.Like] == nil:
 		return nil, errors.New("the definition that it copies is unknown")
 	}
@@ -230,7 +230,13 @@ func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effec
 		} else {
 			c.Define(name, after)
 		}
-		c.editReferences(name, func(key *ForeignKey) { key.ParentColumns = a.newNames(key.ParentColumns) })
+	}
+	if len(a.renames) > 0 {
+		c.editReferences(name, func(child Name, key *ForeignKey) {
+			if child != name { // the result has followed its references to itself
+				key.ParentColumns = a.renamedColumns(key.ParentColumns)
+			}
+		})
 	}
 	if s.ignore {
 		a.unlogged = cmp.Or(a.unlogged, "ALTER IGNORE TABLE")
@@ -288,7 +294,7 @@ func (c Catalog) rename(pairs []Name, follows func(string) bool) (effects []Effe
 			origin[to] = source
 		}
 		c.move(from, to, follows(to.Database))
-		c.editReferences(from, func(key *ForeignKey) { key.Parent = to })
+		c.editReferences(from, func(_ Name, key *ForeignKey) { key.Parent = to })
 	}
 	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(pairs), Name.Compare)) {
 		_, existed := before[name]
@@ -316,28 +322,11 @@ func (c Catalog) move(from, to Name, followed bool) {
 	if !followed {
 		return
 	}
-	c.Tables[to] = table
+	c.Tables[to] = table.withKeysRenamed(from, to)
 	if untriggered {
 		c.Untriggered[to] = true
 	}
 	if doubt != (Doubt{}) {
 		c.Unknown[to] = doubt
-	}
-}
-
-// editReferences keeps the foreign keys of children in step with their parent.
-func (c Catalog) editReferences(parent Name, edit func(*ForeignKey)) {
-	refersToParent := func(k ForeignKey) bool { return k.Parent == parent }
-	for name, child := range c.Tables {
-		if child == nil || !slices.ContainsFunc(child.ForeignKeys, refersToParent) {
-			continue
-		}
-		edited := child.clone()
-		for i := range edited.ForeignKeys {
-			if edited.ForeignKeys[i].Parent == parent {
-				edit(&edited.ForeignKeys[i])
-			}
-		}
-		c.Tables[name] = edited
 	}
 }

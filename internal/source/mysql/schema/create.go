@@ -14,7 +14,7 @@ func ParseDefinition(sql string, d Dialect) (*Table, error) {
 		return nil, errors.New("it is not a table's definition")
 	}
 	s.rest.described = true
-	t, err := parseTableBody(s.rest, s.Tables[0].Database, "")
+	t, err := parseTableBody(s.rest, s.Tables[0], "")
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,8 @@ func ParseDefinition(sql string, d Dialect) (*Table, error) {
 }
 
 // parseTableBody reads all that follows the name in CREATE TABLE.
-func parseTableBody(start parser, database, databaseCharset string) (*Table, error) {
+func parseTableBody(start parser, name Name, databaseCharset string) (*Table, error) {
+	database := name.Database
 	p := &start // a copy, since a statement may be applied more than once
 	t := &Table{}
 	var added constraints
@@ -53,6 +54,7 @@ func parseTableBody(start parser, database, databaseCharset string) (*Table, err
 	if p.err != nil {
 		return nil, p.err
 	}
+	nameForeignKeys(p.Dialect, name, nil, added.foreignKeys)
 	addConstraints(t, added)
 	if err := settleTable(p, t, t.Columns, databaseCharset); err != nil {
 		return nil, err

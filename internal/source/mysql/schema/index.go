@@ -33,9 +33,7 @@ func parseConstraint(p *parser, into *constraints, database string) bool {
 		index.Name, index.Hashed = primary, false
 		into.indexes = append(into.indexes, index)
 	case p.accept("foreign", "key"):
-		columns := parseIndexDefinition(p, Index{}).Columns
-		key := parseReferences(p, database, ForeignKey{Name: name, Columns: columns})
-		into.foreignKeys = append(into.foreignKeys, key)
+		into.foreignKeys = append(into.foreignKeys, parseForeignKey(p, database, name))
 	case p.at("unique", "key", "index", "fulltext", "spatial") || atVectorIndex(p):
 		unique := p.at("unique")
 		p.acceptAny("unique", "fulltext", "spatial", "vector")
@@ -114,51 +112,13 @@ func parseIndexColumns(p *parser, index *Index) {
 	index.Unordered = index.Unordered || descending > 0 && descending < len(index.Columns)
 }
 
-func parseReferences(p *parser, database string, key ForeignKey) ForeignKey {
-	p.expect("references")
-	key.Parent = p.tableNameIn(database)
-	switch {
-	case p.at("("):
-		var parent Index
-		parseIndexColumns(p, &parent)
-		key.ParentColumns = parent.Columns
-	case p.MariaDB:
-		key.ParentColumns = key.Columns
-	default:
-		key.ParentColumns = []string{""} // the parent's primary key, which may be any of its columns
-	}
-	for {
-		switch {
-		case p.accept("match"):
-			p.value()
-		case p.accept("on", "delete"):
-			key.OnDelete = parseReferenceAction(p)
-		case p.accept("on", "update"):
-			key.OnUpdate = parseReferenceAction(p)
-		default:
-			return key
-		}
-	}
-}
-
-// parseReferenceAction reports whether the action changes the child.
-func parseReferenceAction(p *parser) bool {
-	if p.accept("cascade") || p.accept("set", "null") {
-		return true
-	}
-	if !p.accept("restrict") && !p.accept("no", "action") && !p.accept("set", "default") {
-		p.fail("unknown action")
-	}
-	return false
-}
-
 func addConstraints(t *Table, added constraints) {
 	for _, index := range added.indexes {
 		addIndex(t, index)
 	}
 	for _, key := range added.foreignKeys {
-		exists := slices.ContainsFunc(t.ForeignKeys, func(k ForeignKey) bool { return k.Name == key.Name })
-		if key.Name == "" || !exists {
+		hasItsName := func(k ForeignKey) bool { return strings.EqualFold(k.Name, key.Name) }
+		if key.isUnnamed() || !slices.ContainsFunc(t.ForeignKeys, hasItsName) {
 			t.ForeignKeys = append(t.ForeignKeys, key)
 		}
 	}

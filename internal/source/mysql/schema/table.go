@@ -130,17 +130,6 @@ type Index struct {
 
 const primary = "PRIMARY"
 
-// ForeignKey is a reference to a parent table.
-type ForeignKey struct {
-	Name          string   `json:"name,omitempty"`
-	Columns       []string `json:"columns"`
-	Parent        Name     `json:"parent"`
-	ParentColumns []string `json:"parent_columns"`
-	// These say that a delete or an update of the parent changes the child.
-	OnDelete bool `json:"on_delete,omitempty"`
-	OnUpdate bool `json:"on_update,omitempty"`
-}
-
 // Table is a definition. It never changes once it is in a Catalog, and none of its methods changes it.
 type Table struct {
 	Columns     []*Column    `json:"columns"`
