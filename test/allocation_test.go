@@ -14,7 +14,7 @@ import (
 
 // byTheClock matches the functions that run more often on a slower machine: checkpoints
 // are made whenever the source would wait, and stored twice a second.
-var byTheClock = regexp.MustCompile(`\(\*writer\)\.commit$|` +
+var byTheClock = regexp.MustCompile(`\(\*checkpointer\)\.commitAs$|` +
 	`mysql\.newCheckpoint$|\(\*roundComparer\)\.compareBatch$|` +
 	`\(\*outbox\)\.newCheckpoint$|\(\*surveyor\)\.survey$|` +
 	`\(\*stream\)\.sendStatus$|semaphore\.\(\*Weighted\)\.Acquire$`)

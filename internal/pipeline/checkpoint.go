@@ -26,6 +26,7 @@ type storage int
 
 const (
 	// inherited: this run has stored no checkpoint, so the state may not know its outputs.
+	// Nothing is published until it has, not even what an earlier run left.
 	inherited storage = iota
 	// current: the state holds a checkpoint of this run.
 	current
@@ -41,6 +42,8 @@ const (
 //     with just the records before the stored position.
 //  4. A record that cannot be taken back rests on no decision that a crash would undo.
 //  5. Once storage is unknown, nothing more is stored, restored or published. The next run reads the truth.
+//
+// TestAFaultAtEveryCall holds them.
 type checkpointer struct {
 	pipeline  *Pipeline
 	decisions *decisions.Store
@@ -65,7 +68,14 @@ type checkpointer struct {
 }
 
 func newCheckpointer(p *Pipeline) *checkpointer {
-	c := &checkpointer{pipeline: p, decisions: p.Planner.Shaper.Decisions, stored: p.State, seq: firstSeq(p.State)}
+	c := &checkpointer{
+		pipeline:  p,
+		decisions: p.Planner.Shaper.Decisions,
+		progress:  atCheckpoint,
+		seq:       firstSeq(p.State),
+		storage:   inherited,
+		stored:    p.State,
+	}
 	c.mayRepeat = slices.ContainsFunc(p.Outputs, func(o Output) bool { return o.Writer.MayRepeat() })
 	return c
 }

@@ -73,7 +73,7 @@ type step struct {
 	failure error
 }
 
-// rowsOf returns entries for numbered to number.
+// rowsOf returns an entry for each table, with no number yet.
 func rowsOf(tables ...*change.Table) (entries []entry) {
 	for _, table := range tables {
 		entries = append(entries, entry{table: table})

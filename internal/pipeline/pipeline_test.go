@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -153,19 +154,21 @@ func TestCommitEvery(t *testing.T) {
 		out := new(twoPhase)
 		w := newWorld(t, singles(100, 7*time.Second), out)
 		w.adjust = func(p *Pipeline) { p.Needs.CommitEvery = time.Minute }
-		stop := w.start(t)
-		// The first checkpoint is stored at once, after 7 seconds, and the next a minute later.
-		for _, c := range []struct {
-			sleep time.Duration
-			rows  int
-		}{{8 * time.Second, 1}, {58 * time.Second, 1}, {2 * time.Second, 9}, {58 * time.Second, 9}, {2 * time.Second, 18}} {
-			time.Sleep(c.sleep)
-			synctest.Wait()
-			if len(out.visible()) != c.rows {
-				t.Errorf("%d rows show, not %d", len(out.visible()), c.rows)
+		began := time.Now()
+		shownAfter := map[int]time.Duration{}
+		w.afterCall = func() {
+			if rows := len(out.visible()); rows > 0 && shownAfter[rows] == 0 {
+				shownAfter[rows] = time.Since(began)
 			}
 		}
+		stop := w.start(t)
+		time.Sleep(130 * time.Second)
 		must(t, stop())
+		// The first checkpoint is stored at once.
+		want := map[int]time.Duration{1: 7 * time.Second, 9: 67 * time.Second, 18: 127 * time.Second}
+		if !maps.Equal(shownAfter, want) {
+			t.Errorf("so many rows showed after these times: %v", shownAfter)
+		}
 	})
 }
 

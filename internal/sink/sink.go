@@ -7,6 +7,7 @@
 //	Writer       it is this run's to write
 //
 // Its Encoding needs no server, so that check and schema can use it too.
+// The package testenv/contract has the tests that every destination must pass.
 package sink
 
 import (
@@ -55,6 +56,7 @@ type Destination interface {
 // Encoding turns changes into what one destination's Writer takes. It touches no server.
 type Encoding interface {
 	// Bind is called once for each layout of a table, in the order of their first changes.
+	// The table of a Truncate has no columns. One that HoldsDefinitions comes if any output needs Definitions.
 	// An error stops the run.
 	Bind(table *change.Table) (Encoder, error)
 	NewPayload() Payload

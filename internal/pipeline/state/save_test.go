@@ -170,7 +170,9 @@ func TestDamageIsNeverTakenForAState(t *testing.T) {
 func TestAFaultAtEveryFileOperation(t *testing.T) {
 	for _, cipher := range []state.Cipher{nil, xor(0x55)} {
 		for _, fault := range contract.AllFaults {
-			for at := 1; saveUntilFault(t, cipher, &contract.Faults{Fault: fault, At: at}); at++ {
+			at := 1
+			for saveUntilFault(t, cipher, &contract.Faults{Fault: fault, At: at}) {
+				at++
 			}
 		}
 	}

@@ -17,6 +17,9 @@ type clusters struct {
 	producers map[string]*kafka.Producer
 	// writers says which output writes to each topic.
 	writers map[topicName]*Destination
+	// anyNew says that an output is new to the state. Until one is, those that were opened wait in unchecked.
+	anyNew    bool
+	unchecked []*Writer
 
 	// input is the cluster of the topics that the run reads, if it reads any.
 	input  *kafka.Cluster
@@ -48,6 +51,22 @@ func (c *clusters) addProducer(p *kafka.Producer) {
 		c.producers = map[string]*kafka.Producer{}
 	}
 	c.producers[p.ID] = p
+}
+
+// addWriter keeps a run with a new output from writing some tables before it meets another pipeline's topic.
+func (c *clusters) addWriter(w *Writer, run *sink.Run) error {
+	c.anyNew = c.anyNew || !w.owner.HasRun
+	c.unchecked = append(c.unchecked, w)
+	if !c.anyNew {
+		return nil
+	}
+	for _, opened := range c.unchecked {
+		if err := opened.requireOwnTopics(run.Tables()); err != nil {
+			return err
+		}
+	}
+	c.unchecked = nil
+	return nil
 }
 
 // admit fails if the run reads the topic, or writes to it through another output.

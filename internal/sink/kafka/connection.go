@@ -80,7 +80,10 @@ func (c *connection) Open(_ context.Context, run *sink.Run) (sink.Writer, error)
 		usedPartitions: map[string]int{},
 		unchecked:      map[string]string{},
 	}
-	if err := w.enroll(run); err != nil {
+	if err := w.enroll(); err != nil {
+		return nil, err
+	}
+	if err := c.shared.addWriter(w, run); err != nil {
 		return nil, err
 	}
 	return w, nil

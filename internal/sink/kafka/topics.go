@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/external/kafka"
-	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
 
@@ -63,8 +63,8 @@ func (w *Writer) checkTopics() error {
 	return nil
 }
 
-// enroll readies the writer to claim topics, and fails for what can be known before any record.
-func (w *Writer) enroll(run *sink.Run) error {
+// enroll readies the writer to claim topics.
+func (w *Writer) enroll() error {
 	if err := w.owners.Enroll(w.owner); err != nil {
 		return err
 	}
@@ -73,14 +73,11 @@ func (w *Writer) enroll(run *sink.Run) error {
 	if err != nil {
 		return err
 	}
-	if err := w.producer.RefuseHanging(own); err != nil {
-		return err
-	}
-	if w.owner.HasRun {
-		return nil
-	}
-	// A new output must not write some tables before it meets another pipeline's topic.
-	tables := run.Tables()
+	return w.producer.RefuseHanging(own)
+}
+
+// requireOwnTopics fails if one of the tables would go to another pipeline's topic.
+func (w *Writer) requireOwnTopics(tables []*change.Table) error {
 	if tables == nil {
 		return nil
 	}
