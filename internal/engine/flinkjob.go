@@ -62,12 +62,12 @@ func parseForJob(text spec.Script, c spec.Config) (*script.Script, error) {
 	}
 	// What the pipeline file would not carry, such as a mask, must not be lost in silence.
 	taken := spec.Config{
-		To: c.To, Name: c.Name, Start: c.Start, Timeout: c.Timeout,
+		To: c.To, Name: c.Name, Start: c.Start, Timeout: c.Timeout, ZeroDates: c.ZeroDates,
 		Password: c.Password, KafkaPassword: c.KafkaPassword,
 		Log: c.Log, Stdout: c.Stdout, Terminal: c.Terminal,
 	}
 	if !reflect.DeepEqual(c, taken) || len(c.To) > 1 {
-		return nil, errors.New("--for flink takes only one --to, --name, --start and --timeout; " +
+		return nil, errors.New("--for flink takes only one --to, --name, --start, --timeout and --zero-dates; " +
 			"add other settings to the pipeline file that it writes")
 	}
 	if len(parsed.Sources) == 0 {
@@ -131,6 +131,7 @@ type pipelineFile struct {
 	Slot        string   `yaml:"slot,omitempty"`
 	Publication string   `yaml:"publication,omitempty"`
 	NotBoolean  []string `yaml:"not-boolean,omitempty"`
+	ZeroDates   string   `yaml:"zero-dates,omitempty"`
 	To          string   `yaml:"to"`
 }
 
@@ -143,6 +144,7 @@ func (j flinkJob) pipelineFile(c spec.Config, tables []consumerddl.Table) (strin
 		Start:       c.Start,
 		Slot:        c.Slot,
 		Publication: c.Publication,
+		ZeroDates:   c.ZeroDates,
 		To:          kafkaPassword.ReplaceAllString(j.to, "$1@"),
 	}
 	for _, table := range tables {

@@ -82,7 +82,9 @@ func (t *transforms) plannerFor(from source.Source, encodings []sink.Encoding) *
 	for i, output := range t.session.spec.Outputs {
 		branches = append(branches, pipeline.Branch{Query: t.query(output), Encoding: encodings[i]})
 	}
-	return pipeline.NewPlanner(t.masker, t.shaper(from), branches, t.session.board)
+	planner := pipeline.NewPlanner(t.masker, t.shaper(from), branches, t.session.board)
+	planner.NullsZeroDates = t.session.spec.ZeroDates == spec.NullZeroDates
+	return planner
 }
 
 func (t *transforms) shaper(from source.Source) *flags.Shaper {

@@ -12,6 +12,7 @@ import (
 	"github.com/plainrow/plainrow/internal/transform"
 	"github.com/plainrow/plainrow/internal/transform/flags"
 	"github.com/plainrow/plainrow/internal/transform/mask"
+	"github.com/plainrow/plainrow/internal/transform/zerodates"
 )
 
 // Branch is the way from the shaped rows to one output.
@@ -37,6 +38,8 @@ func (b Branch) stage() int {
 
 // Planner chooses masks, flags, queries and encoders once for each layout of a table. It touches no output.
 type Planner struct {
+	// NullsZeroDates makes zero dates NULL, before all else.
+	NullsZeroDates bool
 	// Masker is nil if nothing is masked.
 	Masker   *mask.Masker
 	Shaper   *flags.Shaper
@@ -64,6 +67,8 @@ func NewPlanner(masker *mask.Masker, shaper *flags.Shaper, branches []Branch, bo
 type plan struct {
 	// number tells the planner's plans apart.
 	number int64
+	// zeroDates is nil if none are made NULL.
+	zeroDates *zerodates.Plan
 	// mask is nil if nothing is masked.
 	mask *mask.Plan
 	// shapes has nil for a stage that no branch is in.
@@ -117,6 +122,12 @@ func (p *Planner) newPlan(ctx context.Context, table *change.Table) (made *plan,
 	made = &plan{number: p.planned, lifetime: p.lifetimes.begin(name)}
 	if !table.HoldsDefinitions() {
 		made.counts = p.board.Table(name)
+	}
+	if p.NullsZeroDates {
+		made.zeroDates = zerodates.NewPlan(table)
+	}
+	if made.zeroDates != nil {
+		table = made.zeroDates.Table
 	}
 	if p.Masker != nil {
 		if made.mask, err = p.Masker.Plan(table); err != nil {

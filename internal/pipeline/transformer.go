@@ -6,7 +6,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
-// transformer takes runs through masks, flags and queries. It is for one goroutine.
+// transformer takes runs through zero dates, masks, flags and queries. It is for one goroutine.
 type transformer struct {
 	branches []Branch
 	// mayRepeat says for each branch whether its output takes tentative changes.
@@ -17,6 +17,11 @@ type transformer struct {
 
 // apply lends each branch the changes as its encoder is to see them, if there are any.
 func (t *transformer) apply(batch *change.Batch, r run, deliver func(branch int, changes []change.Change) error) error {
+	if r.plan.zeroDates != nil {
+		for i := range r.changes {
+			r.plan.zeroDates.Apply(&r.changes[i])
+		}
+	}
 	if r.plan.mask != nil {
 		for i := range r.changes {
 			if err := r.plan.mask.Apply(batch, &r.changes[i]); err != nil {

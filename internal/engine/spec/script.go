@@ -96,6 +96,9 @@ func ForDatabase(c Config, d *script.Database) Config {
 	c.Start = cmp.Or(c.Start, d.Start)
 	c.Slot = cmp.Or(c.Slot, d.Slot)
 	c.Publication = cmp.Or(c.Publication, d.Publication)
+	if c.ZeroDates == "" && d.NullsZeroDates() {
+		c.ZeroDates = string(NullZeroDates)
+	}
 	return c
 }
 

@@ -35,6 +35,9 @@ func (s *Spec) Settings(ids []string) *settings.Settings {
 		output := s.Outputs[i]
 		values := s.formatSettings(output)
 		maps.Copy(values, s.querySettings(output))
+		if s.ZeroDates == NullZeroDates { // a state that lacks the setting has the default
+			values["--zero-dates"] = settings.Value{Text: string(s.ZeroDates)}
+		}
 		remembered.Outputs[id] = settings.Output{Name: output.Destination.String(), Values: values}
 	}
 	return remembered

@@ -28,6 +28,8 @@ type Source struct {
 	tables   pattern.List
 	// zone is nil unless the table gives one.
 	zone *time.Location
+
+	nullsZeroDates bool
 }
 
 // serverZone is the option that gives the zone of a table's queries, unless a SET does.
@@ -85,6 +87,11 @@ func (d *Database) Patterns() (all []string) {
 	return all
 }
 
+// NullsZeroDates reports whether a source asks for zero dates as NULL. That holds for the whole pipeline.
+func (d *Database) NullsZeroDates() bool {
+	return slices.ContainsFunc(d.Sources, func(s *Source) bool { return s.nullsZeroDates })
+}
+
 var (
 	plainName = regexp.MustCompile(`^[\pL\pN_-]+$`)
 	// separator is a comma that is not inside braces or brackets.
@@ -123,6 +130,7 @@ func (s *Script) newSource(t *syntax.Table) (*Source, error) {
 			source.database = ""
 		}
 		mysqlSecurity(o, parameters)
+		source.readZeroDates(o)
 	case "postgres":
 		source.host = address(o, "5432")
 		owner = o.require("schema-name")
@@ -179,6 +187,19 @@ func mysqlSecurity(o *options, parameters url.Values) {
 		setIfAny(parameters, name, o.get(name))
 	}
 }
+
+// readZeroDates takes both spellings of Connector/J. Its other choices are left to be reported as unused.
+func (s *Source) readZeroDates(o *options) {
+	for _, key := range zeroDateOptions {
+		value := o.table.Option(key).Value
+		if strings.EqualFold(value, "convertToNull") || strings.EqualFold(value, "CONVERT_TO_NULL") {
+			s.nullsZeroDates = true
+			o.asked = append(o.asked, key)
+		}
+	}
+}
+
+var zeroDateOptions = prefixed("zeroDateTimeBehavior", driverPrefixes...)
 
 var oracleURL = regexp.MustCompile(`(?i)^jdbc:oracle:thin:@(?://)?([\w.-]+):(\d+)([:/])([\w.$#-]+)$`)
 

@@ -14,6 +14,9 @@ type Unused struct {
 	Matter bool
 }
 
+// driverPrefixes begin the options that are passed on to the JDBC driver.
+var driverPrefixes = []string{"jdbc.properties.", "debezium.database.", "debezium.driver."}
+
 // These are the beginnings of the unused options that matter.
 var (
 	sourceOptionsThatMatter = slices.Concat(
@@ -21,7 +24,7 @@ var (
 			"hstore.handling enable.time.adjuster converters transforms post.processors skipped.operations "+
 			"skip.messages schema.include schema.exclude database.include database.exclude", "debezium."),
 		prefixed("serverTimezone connectionTimeZone zeroDateTimeBehavior tinyInt1isBit yearIsDateType",
-			"jdbc.properties.", "debezium.database."),
+			driverPrefixes...),
 		[]string{"use.legacy.json.format"})
 	targetOptionsThatMatter = slices.Concat(
 		prefixed("timestamp-format map-null-key encode.", formatPrefixes...),

@@ -56,6 +56,22 @@ func TestUnusedOptionsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestZeroDateBehavior(t *testing.T) {
+	for option, want := range map[string]bool{
+		"'jdbc.properties.zeroDateTimeBehavior' = 'convertToNull'":     true,
+		"'jdbc.properties.zeroDateTimeBehavior' = 'CONVERT_TO_NULL'":   true,
+		"'debezium.database.zeroDateTimeBehavior' = 'convert_to_null'": true,
+		"'debezium.driver.zeroDateTimeBehavior' = 'convertToNull'":     true,
+		"'jdbc.properties.zeroDateTimeBehavior' = 'ROUND'":             false,
+	} {
+		s := mustParse(t, "CREATE TABLE t (id INT) WITH ("+login+", 'connector' = 'mysql-cdc', "+option+")")
+		isUnused := len(s.Unused) > 0
+		if got := Databases(s.Sources)[0].NullsZeroDates(); got != want || isUnused == want {
+			t.Errorf("%s gives %v, and leaves %v unused", option, got, s.Unused)
+		}
+	}
+}
+
 func TestJobZone(t *testing.T) {
 	table := func(name, zone string) string {
 		if zone != "" {
