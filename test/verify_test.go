@@ -45,9 +45,6 @@ func (d *database) verdicts(output string, flags ...string) (lines []string, row
 		if table.Error+table.Doubt != "" {
 			lines = append(lines, name+" "+table.Error+table.Doubt)
 		}
-		if table.NotCompared != nil {
-			lines = append(lines, fmt.Sprint(name, " ", table.NotCompared))
-		}
 		rows += table.Rows
 	}
 	return lines, rows
@@ -178,32 +175,80 @@ func TestVerifyCatchesDamage(t *testing.T) {
 	})
 }
 
-func TestVerifyAllowsForSchemaChanges(t *testing.T) {
+// retypeClauses returns the clauses that give columns other types. Each change is a name and a type.
+func retypeClauses(kind testenv.Kind, changes ...string) string {
+	var clauses []string
+	for _, change := range changes {
+		name, declaration, _ := strings.Cut(change, " ")
+		if kind.IsPostgres() {
+			clauses = append(clauses, "ALTER "+name+" TYPE "+declaration)
+		} else {
+			clauses = append(clauses, "MODIFY "+change)
+		}
+	}
+	return strings.Join(clauses, ", ")
+}
+
+func TestVerifyAllowsForHarmlessChanges(t *testing.T) {
 	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
-		flags := toEveryFormat(folder)
-		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, op INT, gone INT, n INT, price DECIMAL(6,3), f FLOAT4, big TEXT); CREATE TABLE bag (v INT); CREATE TABLE emptied (id INT PRIMARY KEY);
-			INSERT INTO t VALUES (1, 1, 1, 1, 1.234, 1.5, NULL), (2, 2, 2, 2, 2.5, 1.1, NULL); INSERT INTO bag VALUES (1), (2); INSERT INTO emptied VALUES (1)`)
-		retype := "MODIFY id BIGINT, MODIFY n VARCHAR(9), MODIFY price DECIMAL(9,2), MODIFY f DOUBLE"
+		flags := append(toEveryFormat(folder), "--rewrites", "ignore")
+		moment, wideDecimal := "DATETIME", "DECIMAL(9,3)"
 		if server.Kind.IsPostgres() {
-			retype = "ALTER id TYPE BIGINT, ALTER n TYPE VARCHAR(9), ALTER price TYPE DECIMAL(9,2), ALTER f TYPE FLOAT8"
+			moment, wideDecimal = "TIMESTAMP", "DECIMAL"
+			flags = append(flags, "--no-reread")
+		}
+		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, op INT, gone INT, s VARCHAR(3), price DECIMAL(6,2), at ` + moment + `(3), clock TIME(3), big TEXT);
+			CREATE TABLE bag (v INT, gone INT); CREATE TABLE emptied (id INT PRIMARY KEY);
+			INSERT INTO t VALUES (1, 1, 1, 'abc', 1.23, '2024-01-02 03:04:05.678', '03:04:05.678', NULL), (2, 2, 2, '', 2.5, NULL, NULL, NULL);
+			INSERT INTO bag VALUES (1, 1), (2, 2), (2, 3); INSERT INTO emptied VALUES (1)`)
+		if server.Kind.IsPostgres() {
 			d.exec("ALTER TABLE bag REPLICA IDENTITY FULL; ALTER TABLE t ALTER big SET STORAGE EXTERNAL")
 		}
 		d.catchUp(flags...).expect()
-		d.exec("ALTER TABLE t DROP gone, ADD added INT DEFAULT 5, " + retype + `; INSERT INTO t VALUES (3, 3, 'x', 3, 3, REPEAT('x', 9000), 3); UPDATE t SET op = 4 WHERE id = 3;
-			ALTER TABLE bag ADD w INT DEFAULT 5; DELETE FROM bag WHERE v = 1; TRUNCATE emptied; INSERT INTO emptied VALUES (2)`)
-		if server.Kind.IsPostgres() {
-			flags = append(flags, "--no-reread")
-		}
+		d.exec("ALTER TABLE t DROP gone, ADD added INT, " + retypeClauses(server.Kind, "id BIGINT", "s VARCHAR(300)", "price "+wideDecimal, "at "+moment+"(6)", "clock TIME(6)"))
+		d.exec(`INSERT INTO t VALUES (3, 3, 'x', 3, NULL, NULL, REPEAT('x', 9000), 3); UPDATE t SET op = 4 WHERE id = 3; UPDATE t SET id = 4 WHERE id = 3;
+			ALTER TABLE bag ADD w INT, DROP gone; DELETE FROM bag WHERE v = 1; TRUNCATE emptied; INSERT INTO emptied VALUES (2)`)
 		d.catchUp(flags...).expect()
 		for _, format := range everyFormat {
-			want := "t map[added:2 f:1 price:1]"
-			if format == "avro" || format == "protobuf" {
-				want = "t map[added:2 price:1]" // they keep a float's bits
-			}
-			d.expectVerdicts(filepath.Join(folder, format), flags, 5, "bag map[w:1]", want)
+			d.expectVerdicts(filepath.Join(folder, format), flags, 6)
 		}
+	})
+}
+
+func TestVerifyCatchesRewrites(t *testing.T) {
+	t.Parallel()
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		d, folder := newDatabase(t, server), t.TempDir()
+		flags := append(toEveryFormat(folder), "--rewrites", "ignore")
+		d.exec(`CREATE TABLE t (id INT PRIMARY KEY, amount INT, again INT, price DECIMAL(6,3), clock TIME(3), n INT, f FLOAT4); CREATE TABLE bag (v INT);
+			INSERT INTO t VALUES (1, 1, 1, 1.234, '03:04:05.678', 1, 1.1), (2, NULL, NULL, 2.5, '03:04:05', NULL, 1.5); INSERT INTO bag VALUES (1), (2)`)
+		rename := "CHANGE amount paid INT"
+		if server.Kind.IsPostgres() {
+			rename = "RENAME amount TO paid"
+			d.exec("ALTER TABLE bag REPLICA IDENTITY FULL")
+		}
+		d.catchUp(flags...).expect()
+		d.exec("ALTER TABLE t " + rename + "; ALTER TABLE t DROP again; ALTER TABLE t ADD again INT, ADD added INT DEFAULT 5, " +
+			retypeClauses(server.Kind, "price DECIMAL(6,2)", "clock TIME(0)", "n VARCHAR(9)", "f FLOAT8"))
+		d.exec("ALTER TABLE bag ADD w INT DEFAULT 5; DELETE FROM bag WHERE v = 1")
+		p := start(t, append([]string{"run", d.url(), "--state", d.state}, flags...)...)
+		p.await(func() bool { return saysRunning(contents(t, filepath.Join(d.state, "state.json"))[0]) })
+		for format, stale := range map[string]string{
+			"flat":     "n,f",
+			"debezium": "n,f",
+			"avro":     "n", // it keeps a float's bits
+			"protobuf": "n",
+			"csv":      "f", // it spells a number and its text alike
+		} {
+			d.expectVerdicts(filepath.Join(folder, format), flags, 3, "bag missing v=2, w=5", "bag extra v=1", "bag extra v=2",
+				"t different id=1 paid,price,clock,"+stale+",again,added", "t different id=2 added")
+		}
+		p.signal(os.Interrupt).expect()
+
+		d.catchUp(append(flags, "--resnapshot", ".*")...).expect()
+		d.expectVerdicts(filepath.Join(folder, "flat"), flags, 3)
 	})
 }
 

@@ -142,13 +142,12 @@ func (v *verification) run(
 	ctx context.Context, open func(*change.Table) verify.Records, wait time.Duration,
 ) (results []verify.Table, err error) {
 	job := &verify.Job{
-		Options:   readOptions(v.spec),
-		OmitNulls: v.spec.Records.OmitNulls,
-		Open:      open,
-		Rows:      v.rows,
-		Mark:      v.mark,
-		Wait:      wait,
-		SpillDir:  v.spec.Reading.SpillDir,
+		Options:  readOptions(v.spec),
+		Open:     open,
+		Rows:     v.rows,
+		Mark:     v.mark,
+		Wait:     wait,
+		SpillDir: v.spec.Reading.SpillDir,
 	}
 	job.Tolerant = true
 	if v.spec.Masks != nil {

@@ -154,9 +154,7 @@ func document(value any) (string, Fit) {
 	if json.Compact(&compact, text) != nil {
 		return string(text), Foreign
 	}
-	// A document inside a string was most likely written while the column was text.
-	isInString := bytes.HasPrefix(text, []byte(`"{`)) || bytes.HasPrefix(text, []byte(`"[`))
-	return compact.String(), fitIf(!isInString, Foreign)
+	return compact.String(), Current
 }
 
 func (s style) array(t change.Type, value any) (string, Fit) {

@@ -16,16 +16,20 @@ func (r *Reader) Expected(column int, batch *change.Batch, v *change.Value) Cell
 	return style{Options: r.options, debezium: r.isDebezium}.expected(r.table.Columns[column].Type, batch, v)
 }
 
-// Earlier returns how a value would come back if it had been written under a narrower type that left no
-// trace in the record: a double as a float, or one of Debezium's times in milliseconds. It is empty if there is none.
+// Earlier returns how the same value would come back if it had been written under a narrower type, which a record
+// does not show: one of Debezium's times in milliseconds, or one of Avro's decimals without the zeros at its end.
+// It is empty if there is no such form.
 func (r *Reader) Earlier(column int, v *change.Value) string {
-	switch t := r.table.Columns[column].Type; {
+	t := r.table.Columns[column].Type
+	inMicros := r.isDebezium && t.Scale > 3
+	switch {
 	case v.State != change.Present:
-	case t.Kind == change.Float64 && float64(float32(v.Float())) == v.Float():
-		text, _ := style{}.text(t, strconv.FormatFloat(v.Float(), 'g', -1, 32))
-		return text
-	case t.Kind == change.DateTime && r.isDebezium && t.Scale > 3 && v.Nanos%1e6 == 0:
+	case t.Kind == change.Decimal && r.hadScale[column]:
+		return decimalText(change.Type{Precision: 1}, string(v.Bytes))
+	case t.Kind == change.DateTime && inMicros && v.Nanos%1e6 == 0:
 		return momentText(t, time.UnixMicro(time.Unix(v.Int, int64(v.Nanos)).UnixMilli()))
+	case t.Kind == change.Time && inMicros && v.Int%1e6 == 0:
+		return time.Duration(v.Int / 1e3).String()
 	}
 	return ""
 }

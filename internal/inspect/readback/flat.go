@@ -2,6 +2,7 @@ package readback
 
 import (
 	"encoding/json"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,13 +47,19 @@ func (r *Reader) readFlat(next func() (lookup, error), n names, s style, visit f
 		if err != nil {
 			return err
 		}
+		if record == nil {
+			continue
+		}
 		if err := visit(record); err != nil {
 			return err
 		}
 	}
 }
 
-// flat reads the flat record, in any of its encodings.
+// schemaOp is the op of a record that describes its table and holds no row.
+const schemaOp change.Op = 's'
+
+// flat reads the flat record, in any of its encodings. It returns nil for one that holds no change.
 func (r *Reader) flat(member lookup, n names, s style) (*Record, error) {
 	metadata := func(role string) any {
 		for _, name := range n.metadata[role] {
@@ -63,12 +70,9 @@ func (r *Reader) flat(member lookup, n names, s style) (*Record, error) {
 		return nil
 	}
 	r.isDebezium = false
-	r.record.Op = 0
-	for _, role := range []string{"op", "operation_type"} {
-		if op, _ := spelling(metadata(role)); op != "" {
-			r.record.Op = change.Op(strings.ToLower(op)[0])
-			break
-		}
+	r.record.Op = r.op(metadata, member)
+	if r.record.Op == schemaOp {
+		return nil, nil
 	}
 	seq, _ := spelling(metadata("source_seq"))
 	r.record.Seq, _ = strconv.ParseInt(seq, 10, 64) // none is 0
@@ -79,8 +83,26 @@ func (r *Reader) flat(member lookup, n names, s style) (*Record, error) {
 		if !found {
 			r.record.Cells[i].Fit = Foreign
 		}
+		if _, isDecimal := value.(*big.Rat); isDecimal {
+			r.hadScale[i] = true
+		}
 	}
 	return &r.record, r.applyNotes(s, metadata(fields.RawValues), metadata(fields.MissingColumns))
+}
+
+// op returns 0 if no field tells it.
+func (r *Reader) op(metadata func(role string) any, member lookup) change.Op {
+	for _, role := range []string{"op", "operation_type"} {
+		if op, _ := spelling(metadata(role)); op != "" {
+			return change.Op(strings.ToLower(op)[0])
+		}
+	}
+	// When a new column takes the field's name, the t that voids the older records still has that name.
+	value, _ := member(r.options.MetaPrefix + "op")
+	if op, _ := spelling(value); op == "t" {
+		return change.Truncate
+	}
+	return 0
 }
 
 func (r *Reader) isOther(database, schema, table any) bool {

@@ -26,14 +26,15 @@ func integer(text string) (string, Fit) {
 }
 
 func (s style) decimal(t change.Type, value any) (string, Fit) {
-	text, _ := spelling(value)
-	switch _, isExact := value.(*big.Rat); {
+	text, isString := spelling(value)
+	_, isExact := value.(*big.Rat)
+	switch {
 	case isExact && fractionDigits(text) <= t.Scale:
 		return text, Equivalent
 	case isExact:
 	case s.Decimals == decimal.AsDouble:
 		return asDouble(text)
-	case s.Decimals == decimal.AsPrecise && s.textual:
+	case s.Decimals == decimal.AsPrecise && s.textual && (isString || strings.HasPrefix(text, "{")):
 		return precise(t, text)
 	}
 	return number(t, text)

@@ -42,7 +42,7 @@ const (
 	Current Fit = iota
 	// Equivalent is a value of the type in another spelling, or in one that does not show its scale.
 	Equivalent
-	// Rounded had more digits than the type. The text is what the database makes of it.
+	// Rounded has more digits than the type. The text has lost them.
 	Rounded
 	// Foreign is absent, or of another kind. The text is a best guess.
 	Foreign
@@ -74,9 +74,11 @@ type Reader struct {
 	plain, escaped names
 	// isDebezium tells of the last record.
 	isDebezium bool
-	decoders   map[string]decoder
-	members    map[string]json.RawMessage
-	record     Record
+	// hadScale marks the columns for which some record had one of Avro's decimals.
+	hadScale []bool
+	decoders map[string]decoder
+	members  map[string]json.RawMessage
+	record   Record
 }
 
 // lookup finds a member of a record.
@@ -90,6 +92,7 @@ func New(table *change.Table, options Options) *Reader {
 	r := &Reader{table: table, options: options, decoders: map[string]decoder{}, members: map[string]json.RawMessage{}}
 	r.plain = r.names(func(name string) string { return name })
 	r.escaped = r.names(fields.Identifier)
+	r.hadScale = make([]bool, len(table.Columns))
 	r.record.Cells = make([]Cell, len(table.Columns))
 	return r
 }

@@ -3,19 +3,17 @@ package verify
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"hash/maphash"
 	"slices"
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
-	"github.com/plainrow/plainrow/internal/observe/status"
 )
 
 var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
-// comparison is one attempt at one table.
+// comparison is the verification of one table.
 type comparison struct {
 	*Job
 	layout  *change.Table
@@ -23,6 +21,8 @@ type comparison struct {
 	records Records
 	ledger  *ledger
 	streams map[int32]*stream
+	// moved holds, by the place of its d record, each row that takes values along to another key.
+	moved map[place]*version
 	// identifying are the columns that tell rows apart.
 	identifying []int
 	// secret marks the columns that the run may have masked, though verify was not told so.
@@ -34,17 +34,16 @@ type comparison struct {
 func (c *comparison) keyed() bool { return len(c.layout.Key) > 0 }
 
 func (c *comparison) readOutput(ctx context.Context, from side) error {
-	return c.records.Read(ctx, c.reader, func(at Place, r *readback.Record) error {
-		s := c.streams[at.Stream]
+	return c.records.Read(ctx, c.reader, func(number int32, r *readback.Record) error {
+		s := c.streams[number]
 		if s == nil {
-			s = &stream{columns: make([]columnHistory, len(r.Cells))}
-			c.streams[at.Stream] = s
+			s = &stream{}
+			c.streams[number] = s
 		}
-		if !slices.Contains(status.Ops[:], r.Op) {
-			return errors.New("its records do not say what happened; " +
-				"they need the field op, and verify needs the run's --meta-prefix")
+		if c.keyed() && s.lastOp == change.Delete && r.Op == change.Create && hasMissing(r) {
+			c.moved[place{number, s.count}] = &version{}
 		}
-		s.note(at, r, c.OmitNulls)
+		s.note(r, c.layout)
 		if r.Op == change.Truncate {
 			return nil
 		}
@@ -53,9 +52,13 @@ func (c *comparison) readOutput(ctx context.Context, from side) error {
 		}
 		e := c.reduce(from, r.Cells)
 		e.op, e.seq = r.Op, r.Seq
-		e.stream, e.index = at.Stream, s.count
+		e.place = place{number, s.count}
 		return c.add(e)
 	})
+}
+
+func hasMissing(r *readback.Record) bool {
+	return slices.ContainsFunc(r.Cells, func(cell readback.Cell) bool { return cell.Missing })
 }
 
 func looksMasked(text string) bool {
@@ -79,14 +82,16 @@ func (c *comparison) readDatabase(ctx context.Context, table *change.Table, from
 }
 
 func digestOf(cell readback.Cell) digest {
-	d := [...]digest{readback.Rounded: rounded, readback.Foreign: foreign}[cell.Fit]
 	switch {
 	case cell.Missing:
 		return unknown
 	case cell.Null:
-		return d
+		return null
+	case cell.Fit == readback.Rounded, cell.Fit == readback.Foreign:
+		// The other seed keeps it from being equal to any value of the database.
+		return digest(maphash.String(seeds[1], cell.Text))
 	}
-	return d | digest(maphash.String(seeds[0], cell.Text))&^flags
+	return digest(maphash.String(seeds[0], cell.Text))
 }
 
 // reduce labels a row as the output has it, and only then unmasks it, so that no clear value can be shown.
@@ -103,8 +108,8 @@ func (c *comparison) reduce(from side, cells []readback.Cell) *entry {
 		}
 	}
 	for _, i := range c.identifying {
-		key = binary.LittleEndian.AppendUint64(key, uint64(e.digests[i]&^flags))
-		if len(e.label) < longestLabel && !cells[i].Null {
+		key = binary.LittleEndian.AppendUint64(key, uint64(e.digests[i]))
+		if len(e.label) < longestLabel && !cells[i].Null && !cells[i].Missing {
 			text := cells[i].Text
 			if c.secret[i] {
 				text = "(hidden)"

@@ -6,7 +6,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
-// side says where an entry comes from. Entries are added in this order.
+// side says where an entry comes from. Entries are added in this order, and more of laterOutput may follow.
 type side byte
 
 const (
@@ -19,31 +19,34 @@ const (
 // identity is a hash of a key, or of a whole row where there is none.
 type identity [2]uint64
 
+// place is where a record stands. Each stream counts its records from 1.
+type place struct {
+	stream int32
+	index  int64
+}
+
 // entry is a record of the output or a row of the database, reduced to hashes.
 type entry struct {
 	id   identity
 	side side
 	op   change.Op
-	// stream and index are a record's place. Seq orders records of different streams.
-	stream     int32
-	index, seq int64
-	label      []byte
+	// place is zero for a row of the database.
+	place
+	// seq orders records of different streams.
+	seq   int64
+	label []byte
 	// digests holds one for each column, and earlier those of readback.Reader.Earlier.
 	digests, earlier []digest
 }
 
-// digest is the hash of a value, with flags in its lowest bits.
+// digest is the hash of a value.
 type digest uint64
 
 const (
-	// These mark a value of those fits of package readback.
-	foreign digest = 1 << iota
-	rounded
-	// early marks one of them that may have been written before its column got its present type.
-	early
-	// unknown marks a value that no record has carried.
+	// null also stands for a column that a record lacks.
+	null digest = iota
+	// unknown stands for a value that a record lists as missing.
 	unknown
-	flags = foreign | rounded | early | unknown
 )
 
 func (e *entry) append(dst []byte) []byte {

@@ -63,7 +63,7 @@ func (f *Folder) Read(ctx context.Context, reader *readback.Reader, visit Visit)
 			f.taken = count
 			stopped = ctx.Err()
 			if stopped == nil {
-				stopped = visit(Place{SameLayout: count > 1}, r)
+				stopped = visit(0, r)
 			}
 			return stopped
 		})

@@ -7,9 +7,21 @@ import (
 
 // judge goes through all keys. reads counts those of the database.
 func (c *comparison) judge(ctx context.Context, reads int) (result Table, err error) {
+	// A row's old key may come after its new one, so it takes a pass of its own to find the rows that moved.
+	if len(c.moved) > 0 {
+		if err := c.eachHistory(ctx, func(*history) {}); err != nil {
+			return Table{}, err
+		}
+	}
+	err = c.eachHistory(ctx, func(h *history) { c.judgeKey(&result, h, reads) })
+	return result, err
+}
+
+func (c *comparison) eachHistory(ctx context.Context, visit func(*history)) error {
 	keys := map[identity]*history{}
-	err = c.ledger.each(func(e *entry) {
-		if isRecord := e.index > 0; isRecord && !c.streams[e.stream].admit(e) {
+	return c.ledger.each(func(e *entry) {
+		isRecord := e.index > 0
+		if isRecord && e.index <= c.streams[e.stream].voided {
 			return
 		}
 		h := keys[e.id]
@@ -17,28 +29,23 @@ func (c *comparison) judge(ctx context.Context, reads int) (result Table, err er
 			h = &history{label: strings.TrimSuffix(string(e.label), ", ")}
 			keys[e.id] = h
 		}
-		h.add(e, c.keyed())
+		h.add(e, c.keyed(), c.moved)
 	}, func() error {
 		for _, h := range keys {
-			c.judgeKey(&result, h, reads)
+			visit(h)
 		}
 		clear(keys)
 		return ctx.Err()
 	})
-	return result, err
 }
 
 func (c *comparison) judgeKey(result *Table, h *history, reads int) {
 	result.Rows += h.first.count
-	same, different, skipped := h.out.agrees(h.first)
+	same, different := h.out.agrees(h.first)
 	excess := max(h.out.count, 0) - h.first.count
 	switch {
-	case same:
-		for _, i := range skipped {
-			result.skip(c.layout.Columns[i].Name, 1)
-		}
-	case h.met:
-	case h.movedOn, reads > 1 && h.changed():
+	case same, h.met:
+	case reads > 1 && h.changed():
 		result.InFlight++
 	case excess < 0:
 		result.Missing -= excess

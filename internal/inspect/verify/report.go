@@ -28,8 +28,6 @@ type Table struct {
 	Differences []Difference `json:"differences,omitempty"`
 	// Doubt says why the differences may not be real, if they may not be.
 	Doubt string `json:"doubt,omitempty"`
-	// NotCompared counts, by column, the values that are older than the column's type or that no record has carried.
-	NotCompared map[string]int64 `json:"not_compared,omitempty"`
 	// Error says why the table could not be compared.
 	Error string `json:"error,omitempty"`
 }
@@ -62,13 +60,6 @@ func (t *Table) note(d Difference) {
 	if surplus < len(t.Differences) && t.Differences[surplus].Kind == d.Kind {
 		t.Differences = slices.Delete(t.Differences, surplus, surplus+1)
 	}
-}
-
-func (t *Table) skip(column string, values int64) {
-	if t.NotCompared == nil {
-		t.NotCompared = map[string]int64{}
-	}
-	t.NotCompared[column] += values
 }
 
 func (t *Table) differences() int64 { return t.Missing + t.Extra + t.Different }

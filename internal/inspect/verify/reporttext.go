@@ -2,8 +2,6 @@ package verify
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -16,10 +14,8 @@ import (
 func (r *Report) String() string {
 	var failed, fine strings.Builder
 	var rows int64
-	isPartial := false
 	names := map[string]bool{}
 	for _, t := range r.Tables {
-		isPartial = isPartial || t.NotCompared != nil
 		if !names[t.Name] { // several outputs have the same tables
 			rows += t.Rows
 			names[t.Name] = true
@@ -32,10 +28,6 @@ func (r *Report) String() string {
 	}
 	if failed.Len() == 0 {
 		fmt.Fprintf(&fine, "\nNo difference in %s of %s.\n", rowCount(rows), english.Plural(len(names), "table", ""))
-	}
-	if isPartial {
-		fine.WriteString("Some values were not compared. " +
-			"If their columns have not changed, give verify the flags of the run.\n")
 	}
 	return failed.String() + fine.String()
 }
@@ -71,9 +63,5 @@ func (t *Table) write(out *strings.Builder) {
 			text += "  in " + printable.Text(strings.Join(d.Columns, ", "))
 		}
 		line(text)
-	}
-	for _, column := range slices.Sorted(maps.Keys(t.NotCompared)) {
-		line(fmt.Sprintf("%s is not compared in %s, whose records are older than its type or never carried it",
-			printable.Text(column), rowCount(t.NotCompared[column])))
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format/record"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
 )
@@ -27,14 +26,15 @@ type Topic struct {
 	// Timeout is how long the brokers may give nothing.
 	Timeout time.Duration
 
-	next, lastRead map[int32]int64
-	schemas        map[uint32]*record.Schema
+	next    map[int32]int64
+	schemas map[uint32]*record.Schema
 }
 
 // Read implements Records.
 func (t *Topic) Read(ctx context.Context, reader *readback.Reader, visit Visit) error {
 	if t.next == nil {
-		t.next, t.lastRead, t.schemas = map[int32]int64{}, map[int32]int64{}, map[uint32]*record.Schema{}
+		t.next = map[int32]int64{}
+		t.schemas = map[uint32]*record.Schema{}
 	}
 	options := append(slices.Clone(t.Options),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
@@ -150,14 +150,7 @@ func (t *Topic) take(ctx context.Context, message *kgo.Record, reader *readback.
 	if r == nil || err != nil || r.OfOtherTable {
 		return err
 	}
-	// Rows of a snapshot that share a number come from one query.
-	var read int64
-	if r.Op == change.Read {
-		read = r.Seq
-	}
-	at := Place{Stream: message.Partition, SameLayout: read != 0 && read == t.lastRead[message.Partition]}
-	t.lastRead[message.Partition] = read
-	return visit(at, r)
+	return visit(message.Partition, r)
 }
 
 // unframe takes off the head of a schema registry's wire format, if there is one.

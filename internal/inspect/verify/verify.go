@@ -2,14 +2,13 @@
 //
 // For each table it reads the output, and then the database. Where they differ, it waits until the pipeline
 // has passed that read, and reads on in the output: a row that was only on its way shows up there. What still
-// differs is read from the database again, and is a real difference only if neither side has moved.
+// differs is read from the database again. It is a real difference if that row has not changed, and the output
+// has never had it although the pipeline has passed both reads.
 package verify
 
 import (
 	"context"
-	"errors"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,16 +24,8 @@ type Records interface {
 	Read(ctx context.Context, reader *readback.Reader, visit Visit) error
 }
 
-// Visit is lent one record.
-type Visit = func(Place, *readback.Record) error
-
-// Place is where a record stands.
-type Place struct {
-	// Stream numbers the run of records whose order it is in.
-	Stream int32
-	// SameLayout says that it is known to have the layout of the one before it.
-	SameLayout bool
-}
+// Visit is lent one record. stream numbers the run of records whose order it is in.
+type Visit = func(stream int32, r *readback.Record) error
 
 // Progress is how far a pipeline has come.
 type Progress int
@@ -51,7 +42,6 @@ const (
 // Job is the parts of one verification.
 type Job struct {
 	readback.Options
-	OmitNulls bool
 	// Open finds the records of a table, by its layout.
 	Open func(layout *change.Table) Records
 	// Rows lends a table's rows from the database, after flags, masks and query.
@@ -84,13 +74,9 @@ func (j *Job) unmask(text string) string {
 
 // Table compares one table, whose records have the given layout. It fails only if ctx ends.
 func (j *Job) Table(ctx context.Context, table, layout *change.Table) (Table, error) {
-	identifying := layout.Key
-	if len(layout.Key) == 0 {
-		for i := range layout.Columns {
-			identifying = append(identifying, i)
-		}
-	}
-	result, err := j.compare(ctx, table, layout, identifying)
+	c := j.newComparison(layout)
+	defer c.ledger.close()
+	result, err := c.compare(ctx, table)
 	if err != nil {
 		result = Table{Error: err.Error()}
 	}
@@ -98,28 +84,18 @@ func (j *Job) Table(ctx context.Context, table, layout *change.Table) (Table, er
 	return result, ctx.Err()
 }
 
-func (j *Job) compare(ctx context.Context, table, layout *change.Table, identifying []int) (Table, error) {
-	c := j.newComparison(layout, identifying)
-	defer c.ledger.close()
+func (c *comparison) compare(ctx context.Context, table *change.Table) (Table, error) {
 	if err := c.readOutput(ctx, firstOutput); err != nil {
 		return Table{}, err
 	}
+	// If the key has just changed, a t record that voids the older ones is on its way.
+	if c.checkReplay() != nil {
+		if _, err := c.catchUp(ctx, table, firstOutput); err != nil {
+			return Table{}, err
+		}
+	}
 	if err := c.checkReplay(); err != nil {
 		return Table{}, err
-	}
-	// Rows without a key are known by their values, so columns that some of them lack must be left out of all.
-	older := c.olderColumns()
-	if len(older) == len(identifying) {
-		return Table{}, errors.New("some of its records have none of its columns; give verify the flags of the run")
-	}
-	if len(older) > 0 {
-		c.ledger.close()
-		others := slices.DeleteFunc(identifying, func(i int) bool { return slices.Contains(older, i) })
-		result, err := j.compare(ctx, table, layout, others)
-		for _, i := range older {
-			result.skip(layout.Columns[i].Name, result.Rows)
-		}
-		return result, err
 	}
 	if err := c.readDatabase(ctx, table, firstRead); err != nil {
 		return Table{}, err
@@ -130,30 +106,30 @@ func (j *Job) compare(ctx context.Context, table, layout *change.Table, identify
 	return c.settle(ctx, table)
 }
 
-func (j *Job) newComparison(layout *change.Table, identifying []int) *comparison {
+func (j *Job) newComparison(layout *change.Table) *comparison {
 	c := &comparison{
-		Job:         j,
-		layout:      layout,
-		reader:      readback.New(layout, j.Options),
-		records:     j.Open(layout),
-		ledger:      newLedger(j.SpillDir, 0),
-		streams:     map[int32]*stream{},
-		identifying: identifying,
-		cells:       make([]readback.Cell, len(layout.Columns)),
+		Job:     j,
+		layout:  layout,
+		reader:  readback.New(layout, j.Options),
+		records: j.Open(layout),
+		ledger:  newLedger(j.SpillDir, 0),
+		streams: map[int32]*stream{},
+		moved:   map[place]*version{},
+		cells:   make([]readback.Cell, len(layout.Columns)),
 	}
-	for _, column := range layout.Columns {
+	for i, column := range layout.Columns {
+		if !c.keyed() {
+			c.identifying = append(c.identifying, i)
+		}
 		c.secret = append(c.secret, j.Keys == nil && mask.IsPersonal(column))
 	}
+	c.identifying = append(c.identifying, layout.Key...)
 	return c
 }
 
 // settle tells rows in flight from real differences.
 func (c *comparison) settle(ctx context.Context, table *change.Table) (Table, error) {
-	progress, err := c.await(ctx, table)
-	if err != nil {
-		return Table{}, err
-	}
-	if err := c.readOutput(ctx, laterOutput); err != nil {
+	if _, err := c.catchUp(ctx, table, laterOutput); err != nil {
 		return Table{}, err
 	}
 	if result, err := c.judge(ctx, 1); err != nil || result.differences() == 0 {
@@ -161,6 +137,14 @@ func (c *comparison) settle(ctx context.Context, table *change.Table) (Table, er
 	}
 	// MySQL sends a change before a query can see it, so the output may have been ahead of the first read.
 	if err := c.readDatabase(ctx, table, secondRead); err != nil {
+		return Table{}, err
+	}
+	if result, err := c.judge(ctx, 2); err != nil || result.differences() == 0 {
+		return result, err
+	}
+	// A row may have changed and changed back between the reads. Then the output has yet to show it.
+	progress, err := c.catchUp(ctx, table, laterOutput)
+	if err != nil {
 		return Table{}, err
 	}
 	result, err := c.judge(ctx, 2)
@@ -176,6 +160,15 @@ var doubts = map[Progress]string{
 		"so these may be changes that it has yet to read; verify while it runs",
 	Unknown: "nothing says how far the pipeline has come, so these may still be on their way; " +
 		"give verify the --to and --state of the run",
+}
+
+// catchUp waits for the pipeline, and then reads on in the output.
+func (c *comparison) catchUp(ctx context.Context, table *change.Table, from side) (Progress, error) {
+	progress, err := c.await(ctx, table)
+	if err != nil {
+		return Unknown, err
+	}
+	return progress, c.readOutput(ctx, from)
 }
 
 // await waits until the pipeline has passed the present end of the log, or cannot be waited for.
