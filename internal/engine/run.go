@@ -123,6 +123,7 @@ func (r *run) openOutputs(ctx context.Context) (outputs []pipeline.Output, err e
 	s := r.session.spec
 	about := &sink.Run{
 		State:     r.held.state,
+		Stateless: r.held.store == nil,
 		TakesOver: s.StateHolder() != nil,
 		Tables:    sync.OnceValue(func() []*change.Table { return r.listTables(ctx) }),
 	}

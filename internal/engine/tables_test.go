@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -113,6 +114,10 @@ func (inserts) Bind(*change.Table) (sink.Encoder, error) { return inserts{}, nil
 func (inserts) Encode(into sink.Payload, _ *change.Batch, changes []change.Change) error {
 	all := into.(*statements)
 	for _, c := range changes {
+		if c.Op == change.Truncate {
+			*all = append(*all, "truncate")
+			continue
+		}
 		*all = append(*all, fmt.Sprintf("insert %s of %d values", c.Row[0].Bytes, len(c.Row)))
 	}
 	return nil
@@ -146,7 +151,7 @@ func (w tableWriter) Write(_ context.Context, payload sink.Payload) error {
 
 func (w tableWriter) Alter(_ context.Context, c change.SchemaChange) error {
 	open := &w.warehouse.open
-	open.layouts[c.After.String()] = c.After
+	open.layouts[cmp.Or(c.After, c.Before).String()] = c.After
 	open.statements = append(open.statements, fmt.Sprint("alter ", columnNames(c.Before), " to ", columnNames(c.After)))
 	return nil
 }
@@ -162,7 +167,7 @@ func columnNames(table *change.Table) (names []string) {
 }
 
 // convertInto runs a file of events, which gains the given rows first.
-func convertInto(t *testing.T, w *warehouse, path string, c spec.Config, rows ...string) error {
+func convertInto(t *testing.T, to sink.Destination, path string, c spec.Config, rows ...string) error {
 	t.Helper()
 	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -181,7 +186,7 @@ func convertInto(t *testing.T, w *warehouse, path string, c spec.Config, rows ..
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Outputs[0].Destination = w
+	s.Outputs[0].Destination = to
 	return Run(t.Context(), s)
 }
 
@@ -212,5 +217,47 @@ func TestADestinationOfTablesNeedsOnlyTheContracts(t *testing.T) {
 	}
 	if w.takeovers != 2 {
 		t.Errorf("the state was taken %d times, though the last start was refused", w.takeovers)
+	}
+}
+
+// stager is a destination that, unlike a warehouse, keeps only what its Prepare has counted.
+type stager struct {
+	sink.Destination
+	sink.Writer
+	staged []string
+}
+
+func (s *stager) Connect(context.Context, *sink.Session) (sink.Connection, error) {
+	return stagerConnection{s}, nil
+}
+
+type stagerConnection struct{ stager *stager }
+
+func (stagerConnection) ID(string) (string, error) { return "stager", nil }
+
+func (c stagerConnection) Open(context.Context, *sink.Run) (sink.Writer, error) { return c.stager, nil }
+
+func (s *stager) Write(_ context.Context, payload sink.Payload) error {
+	s.staged = append(s.staged, *payload.(*statements)...)
+	return nil
+}
+
+func (s *stager) Prepare(context.Context) (json.RawMessage, error) { return json.Marshal(s.staged) }
+
+func (s *stager) Restore(_ context.Context, unfinished json.RawMessage) error {
+	s.staged = nil
+	if unfinished == nil {
+		return nil
+	}
+	return json.Unmarshal(unfinished, &s.staged)
+}
+
+func TestARunWithNoStateStillPrepares(t *testing.T) {
+	s := &stager{Destination: newWarehouse(), Writer: tableWriter{}}
+	if err := convertInto(t, s, filepath.Join(t.TempDir(), "events.jsonl"), spec.Config{}, `{"id":1}`); err != nil {
+		t.Fatal(err)
+	}
+	if want := []string{"insert 1 of 1 values"}; !slices.Equal(s.staged, want) {
+		t.Errorf("got %q, want %q", s.staged, want)
 	}
 }

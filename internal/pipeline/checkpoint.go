@@ -159,15 +159,20 @@ func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
 	c.reached = nil
 	c.uncommitted = false
 	c.begunAt = time.Now()
+
+	shares, err := c.prepare(ctx)
+	if err != nil {
+		return err
+	}
 	if reached != nil {
 		c.pipeline.Planner.lifetimes.settle(c.reachedPlace)
 	}
-
 	if c.pipeline.Store != nil {
-		if err := c.store(ctx, reached, running); err != nil {
+		if err := c.store(reached, shares, running); err != nil {
 			return err
 		}
 	}
+	c.shares = shares
 	c.storage = current
 	c.storedAt = time.Now()
 
@@ -183,9 +188,21 @@ func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
 	return nil
 }
 
-func (c *checkpointer) store(ctx context.Context, reached source.Checkpoint, running bool) (err error) {
+// prepare is also for a run that keeps nothing, whose end restores the outputs to these shares.
+func (c *checkpointer) prepare(ctx context.Context) (shares []state.Output, err error) {
+	shares = slices.Clone(c.shares)
+	for i, output := range c.pipeline.Outputs {
+		if shares[i].Unfinished, err = output.Writer.Prepare(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return shares, nil
+}
+
+func (c *checkpointer) store(reached source.Checkpoint, shares []state.Output, running bool) error {
 	next := c.stored
 	next.Running = running
+	next.Outputs = shares
 	if reached != nil {
 		saved, err := reached.Save()
 		if err != nil {
@@ -199,17 +216,7 @@ func (c *checkpointer) store(ctx context.Context, reached source.Checkpoint, run
 			return err
 		}
 	}
-	next.Outputs = slices.Clone(c.shares)
-	for i, output := range c.pipeline.Outputs {
-		if next.Outputs[i].Unfinished, err = output.Writer.Prepare(ctx); err != nil {
-			return err
-		}
-	}
-	if err := c.save(next); err != nil {
-		return err
-	}
-	c.shares = next.Outputs
-	return nil
+	return c.save(next)
 }
 
 func (c *checkpointer) save(next state.State) (err error) {
@@ -245,6 +252,7 @@ func (c *checkpointer) end(ctx context.Context, cause error) error {
 	return nil
 }
 
+// commitLast keeps all up to the newest checkpoint, takes back the rest, and leaves no output with work undone.
 func (c *checkpointer) commitLast(ctx context.Context) error {
 	if c.reached != nil && c.canCommit() {
 		if err := c.commit(ctx); err != nil {

@@ -220,7 +220,7 @@ func TestRowsThatWaitForACommitGetOnePromptly(t *testing.T) {
 	})
 }
 
-func TestARunThatKeepsNothingStillPublishes(t *testing.T) {
+func TestARunThatKeepsNothingMakesBothPhases(t *testing.T) {
 	w := newWorld(t, singles(1, 0), new(repeating))
 	w.adjust = func(p *Pipeline) {
 		p.Store = nil
@@ -228,7 +228,7 @@ func TestARunThatKeepsNothingStillPublishes(t *testing.T) {
 	}
 	must(t, w.run())
 	requireNumbers(t, w.outputs[0], 1)
-	if slices.Contains(w.faults.Calls, "Prepare") || !slices.Contains(w.faults.Calls, "Publish") {
+	if !strings.Contains(strings.Join(w.faults.Calls, " "), "Write Prepare Publish") {
 		t.Errorf("the calls were %q", w.faults.Calls)
 	}
 }

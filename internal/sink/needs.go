@@ -9,9 +9,10 @@ import (
 type Needs struct {
 	// These ask for change.Change.Before, change.Origin.Details and change.Define.
 	OldRows, Details, Definitions bool
-	// TableNames says that records are filed by their table, so that each must name one.
+	// TableNames says that records are filed by their table, so an event that names none stops the run.
 	TableNames bool
-	// FixedColumns says that all records of a file have the same columns.
+	// FixedColumns says that all records of a file have the same columns, so events whose members vary
+	// are widened to one layout.
 	FixedColumns bool
 	// CommitEvery is how long written changes may wait for a checkpoint. 0 is UsualCommitEvery.
 	CommitEvery time.Duration

@@ -50,12 +50,15 @@ type Recorder interface {
 //     So a Truncate may come for a table that it does not hold.
 //   - A drop follows the table's Truncate. A table that is made again at once may show as just that Truncate
 //     and a new layout. A query that keeps history leaves the Truncate out, so a table with rows must be kept.
+//   - Events without a schema seem to lose a column whenever a row lacks it, until their table is marked as one that
+//     Varies. So where Run.Tables gives none, the values of a column that After lacks must be kept.
 //   - A table that Varies only ever gains columns, from then on. After has all that it held and all that the new
 //     layout has, by name, and allows NULL in all but the key. A column keeps the type that it had first. Rows keep
 //     their own layouts, so Write must fail for a value that its column cannot hold.
 type Alterer interface {
 	// Layout returns the After of the last Alter of a table, as of the restored checkpoint and this run since.
 	// It returns nil for a table that the output does not hold. The name is that of change.Table.String.
+	// The layout must come back exactly, so store it with the rows, or in the share that Prepare returns.
 	Layout(table string) *change.Table
 	// Alter may be called again with the same change after a crash.
 	Alter(ctx context.Context, alteration change.SchemaChange) error

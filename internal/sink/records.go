@@ -16,9 +16,16 @@ type Format struct {
 	Title string
 	// Extension ends the names of its files.
 	Extension string
-	Needs     Needs
-	New       func(made *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error)
+	// HasHeader says that its records cannot be read without the start of their file,
+	// and HasSchema that they cannot without a schema.
+	HasHeader, HasSchema bool
+
+	Needs Needs
+	New   NewFormat
 }
+
+// NewFormat makes a format for one run, which keeps the choices that must outlast the run in made.
+type NewFormat func(made *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error)
 
 // Records is the half of a Destination that a format supplies. Its payloads are *record.Set.
 type Records struct {

@@ -55,10 +55,11 @@ type Destination interface {
 
 // Encoding turns changes into what one destination's Writer takes. It touches no server.
 type Encoding interface {
-	// Bind is called once for each layout of a table, in the order of their first changes.
+	// Bind is called for each layout of a table, in the order of their first changes, and maybe again later.
 	// The table of a Truncate has no columns. One that HoldsDefinitions comes if any output needs Definitions.
 	// An error stops the run.
 	Bind(table *change.Table) (Encoder, error)
+	// NewPayload is called from many goroutines at once.
 	NewPayload() Payload
 	// InfersFlags says whether columns become booleans without the user's naming them.
 	InfersFlags() bool
@@ -91,6 +92,8 @@ type Connection interface {
 type Run struct {
 	// State is the stored one, or that of a pipeline that has not run.
 	State state.State
+	// Stateless says that no later run goes on from this one, so that nothing needs to outlast a crash.
+	Stateless bool
 	// TakesOver says that the run fences an earlier process, which may be slow to let go of an output.
 	TakesOver bool
 	// Tables lists the selected tables. It gives none if the source cannot tell.
@@ -101,6 +104,7 @@ type Run struct {
 //
 // A checkpoint has two phases: every writer prepares, the pipeline stores what they return
 // with the position, and every writer publishes. A crash may fall between any two calls.
+// A run with no state makes the same calls, and keeps the shares in memory.
 //
 // The contexts end some time after the run is asked to stop, so that a stop can still deliver.
 type Writer interface {
@@ -108,6 +112,7 @@ type Writer interface {
 	ID() string
 	// Restore returns to the checkpoint whose Prepare gave unfinished, and marks all that is left as ready
 	// to publish. It is called at the start, and at the end to drop what followed the last checkpoint.
+	// unfinished is also nil for an output that no checkpoint knows yet.
 	Restore(ctx context.Context, unfinished json.RawMessage) error
 	// Write must not keep the payload, which may be empty.
 	Write(ctx context.Context, payload Payload) error

@@ -74,30 +74,29 @@ func newRecords(c Config, chosen choices) Records {
 }
 
 func flatFormat(s *Spec) sink.Format {
-	return fieldsFormat(s, flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls}, sink.Needs{})
+	return sink.Format{New: s.encodedAs(flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls})}
 }
 
 func avroFormat(s *Spec) sink.Format {
-	return fieldsFormat(s, avro.Encoding{Style: s.Records.Style}, sink.Needs{FixedColumns: true})
+	encoding := avro.Encoding{Style: s.Records.Style}
+	return sink.Format{HasSchema: true, Needs: sink.Needs{FixedColumns: true}, New: s.encodedAs(encoding)}
 }
 
 func protobufFormat(s *Spec) sink.Format {
-	return fieldsFormat(s, protobuf.Encoding{Style: s.Records.Style}, sink.Needs{FixedColumns: true})
+	encoding := protobuf.Encoding{Style: s.Records.Style}
+	return sink.Format{HasSchema: true, Needs: sink.Needs{FixedColumns: true}, New: s.encodedAs(encoding)}
 }
 
 func csvFormat(s *Spec) sink.Format {
 	encoding := csv.Encoding{Style: s.Records.Style, NoGuard: s.Records.NoCSVGuard}
-	return fieldsFormat(s, encoding, sink.Needs{FixedColumns: true})
+	return sink.Format{HasHeader: true, Needs: sink.Needs{FixedColumns: true}, New: s.encodedAs(encoding)}
 }
 
-// fieldsFormat is the flat record in one of its encodings.
-func fieldsFormat(s *Spec, encoding fields.Encoding, needs sink.Needs) sink.Format {
-	return sink.Format{
-		Needs: needs,
-		New: func(made *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error) {
-			record, err := s.flatRecord(made, log)
-			return fields.Format{Record: record, Framing: framing, Encoding: encoding}, err
-		},
+// encodedAs returns what makes the flat record in one of its encodings.
+func (s *Spec) encodedAs(encoding fields.Encoding) sink.NewFormat {
+	return func(made *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error) {
+		record, err := s.flatRecord(made, log)
+		return fields.Format{Record: record, Framing: framing, Encoding: encoding}, err
 	}
 }
 

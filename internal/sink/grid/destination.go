@@ -40,6 +40,6 @@ type connection struct {
 
 func (connection) ID(string) (string, error) { return stdout.ID, nil }
 
-func (c connection) Open(ctx context.Context, _ *sink.Run) (sink.Writer, error) {
-	return &writer{Writer: stdout.NewWriter(ctx, c.terminal, c.log)}, nil
+func (c connection) Open(ctx context.Context, run *sink.Run) (sink.Writer, error) {
+	return &writer{Writer: stdout.NewWriter(ctx, c.terminal, c.log, run)}, nil
 }

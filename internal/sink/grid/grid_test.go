@@ -36,7 +36,7 @@ func show(t *testing.T, units ...[]change.Change) string {
 	must(t, err)
 	connection, err := destination.Connect(t.Context(), &sink.Session{Log: slog.New(slog.DiscardHandler)})
 	must(t, err)
-	writer, err := connection.Open(t.Context(), nil)
+	writer, err := connection.Open(t.Context(), new(sink.Run))
 	must(t, err)
 	payload := encoding.NewPayload()
 	for _, unit := range units {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/plainrow/plainrow/change"
@@ -61,16 +62,17 @@ func checkName(name string) error {
 }
 
 func registryFor(o sink.Options) (*Registry, error) {
-	switch o.Format.Name {
-	case format.CSV:
-		return nil, errors.New("CSV needs its header, which a Kafka message has no place for; write it to a directory")
-	case format.Avro, format.Protobuf:
-		if o.SchemaRegistry == "" {
-			return nil, fmt.Errorf("%s on Kafka needs --schema-registry URL", o.Format.Name)
-		}
-		return NewRegistry(o.SchemaRegistry, o.Timeout, o.Log)
+	f := o.Format
+	switch {
+	case f.HasHeader:
+		return nil, fmt.Errorf("%s needs its header, which a Kafka message has no place for; write it to a directory",
+			strings.ToUpper(string(f.Name)))
+	case !f.HasSchema:
+		return nil, nil
+	case o.SchemaRegistry == "":
+		return nil, fmt.Errorf("%s on Kafka needs --schema-registry URL", f.Name)
 	}
-	return nil, nil
+	return NewRegistry(o.SchemaRegistry, o.Timeout, o.Log)
 }
 
 func (d *Destination) String() string { return d.url.String() + "?topic=" + d.url.Template }

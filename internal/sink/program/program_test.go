@@ -162,7 +162,8 @@ func TestNothingOfTheProgramRunsAfterItsError(t *testing.T) {
 		if w.Write(ctx, encode(user(change.Create, 1, nil), user(change.Create, 2, nil))) == nil {
 			return nil
 		}
-		return w.Publish(ctx)
+		_, err := w.Prepare(ctx)
+		return err
 	})
 	if !errors.Is(err, errBroken) || calls != 1 {
 		t.Errorf("after %d calls: %v", calls, err)

@@ -37,24 +37,21 @@ func (w *writer) Write(_ context.Context, p sink.Payload) error {
 	})
 }
 
-func (w *writer) Prepare(ctx context.Context) (json.RawMessage, error) {
-	err := w.Publish(ctx)
-	return w.program.variable.stored, err
-}
-
-// Publish does Prepare's work, since a run that keeps nothing calls only this.
-func (w *writer) Publish(context.Context) error {
+func (w *writer) Prepare(context.Context) (json.RawMessage, error) {
 	if !w.ahead {
-		return nil
+		return w.program.variable.stored, nil
 	}
 	w.ahead = false
-	return w.program.call(func() error {
+	err := w.program.call(func() error {
 		if err := w.program.flushIfNeeded(); err != nil {
 			return err
 		}
 		return w.program.variable.capture()
 	})
+	return w.program.variable.stored, err
 }
+
+func (*writer) Publish(context.Context) error { return nil }
 
 func (*writer) Due() bool { return false }
 

@@ -39,6 +39,6 @@ type connection struct {
 
 func (connection) ID(string) (string, error) { return ID, nil }
 
-func (c connection) Open(ctx context.Context, _ *sink.Run) (sink.Writer, error) {
-	return NewWriter(ctx, c.stream, c.log), nil
+func (c connection) Open(ctx context.Context, run *sink.Run) (sink.Writer, error) {
+	return NewWriter(ctx, c.stream, c.log, run), nil
 }

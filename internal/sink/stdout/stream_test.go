@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/format/record"
+	"github.com/plainrow/plainrow/internal/sink"
 )
 
 // logLines passes on each line of a log.
@@ -37,7 +38,7 @@ func block(t *testing.T) *blockedWrite {
 	t.Cleanup(func() { _ = reader.Close() }) // it cannot fail
 	ctx, stop := context.WithCancel(t.Context())
 	b := &blockedWrite{reader: reader, stop: stop, said: make(logLines, 9), result: make(chan error, 1)}
-	b.sink = NewWriter(ctx, writer, slog.New(slog.NewTextHandler(b.said, nil)))
+	b.sink = NewWriter(ctx, writer, slog.New(slog.NewTextHandler(b.said, nil)), new(sink.Run))
 	go func() { b.result <- b.sink.Write(t.Context(), oneRecord) }()
 	return b
 }
@@ -89,9 +90,9 @@ func TestAStopWaitsForASlowReader(t *testing.T) {
 }
 
 func TestAWriteAllocatesNothing(t *testing.T) {
-	sink := NewWriter(t.Context(), io.Discard, slog.New(slog.DiscardHandler))
+	w := NewWriter(t.Context(), io.Discard, slog.New(slog.DiscardHandler), new(sink.Run))
 	allocations := testing.AllocsPerRun(1000, func() {
-		if err := sink.Write(t.Context(), oneRecord); err != nil {
+		if err := w.Write(t.Context(), oneRecord); err != nil {
 			t.Error(err)
 		}
 	})

@@ -16,14 +16,16 @@ import (
 // Writer implements sink.Writer on a stream, which cannot take anything back.
 type Writer struct {
 	stream io.Writer
+	// syncs says that a position is stored, which must not be ahead of the disk.
+	syncs bool
 	// first is the layout of all records, if they do not describe themselves.
 	first *record.Layout
 }
 
 // NewWriter returns a writer whose wait for a blocked stream is bounded once ctx has ended.
 // Write then fails, so the position stays behind what was not delivered.
-func NewWriter(ctx context.Context, stream io.Writer, log *slog.Logger) *Writer {
-	w := &Writer{stream: stream}
+func NewWriter(ctx context.Context, stream io.Writer, log *slog.Logger, run *sink.Run) *Writer {
+	w := &Writer{stream: stream, syncs: !run.Stateless}
 	if w.regularFile() == nil {
 		w.stream = NewStream(ctx, stream, log)
 	}
@@ -80,7 +82,7 @@ func (w *Writer) write(data []byte) error {
 
 // Prepare syncs a stream that was redirected to a file.
 func (w *Writer) Prepare(context.Context) (json.RawMessage, error) {
-	if file := w.regularFile(); file != nil {
+	if file := w.regularFile(); file != nil && w.syncs {
 		return nil, file.Sync()
 	}
 	return nil, nil
