@@ -82,6 +82,9 @@ func (c *rowsComparer) reconcile(ctx context.Context, table *loggedTable, today 
 	stored, name := table.madeFor, table.name
 	if today != nil {
 		today = stored.UpdatedTo(today)
+		if (schema.Transition{Before: stored, After: today, Unlogged: true}).Judge().Cause != "" {
+			c.plan.overdue[name] = true // earlier rows may be stale, even if these can be read
+		}
 		if slices.Equal(stored.Columns, today.Columns) && slices.Equal(stored.KeyColumns(), today.KeyColumns()) {
 			if !maps.Equal(stored.Details, today.Details) {
 				c.plan.overdue[name] = true // no value depends on these, so the rows need not wait

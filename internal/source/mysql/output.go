@@ -36,6 +36,9 @@ type output struct {
 	// stale says that the last checkpoint is not the present one.
 	stale bool
 
+	// reported holds the definitions whose layouts have been handed on.
+	reported map[schema.Name]*schema.Table
+
 	// These wait for the next checkpoint.
 	block   *logBlock
 	dropped []string
@@ -87,7 +90,7 @@ func (o *output) endTransaction(millis int64) error {
 	o.state = atPosition
 	o.through = millis
 	blockIsDue := o.block != nil && (o.block.continues || o.block.size >= source.BlockSize)
-	if blockIsDue || o.dropped != nil {
+	if blockIsDue || o.dropped != nil || o.owesLayouts() {
 		return o.flush()
 	}
 	return nil
@@ -121,7 +124,7 @@ func (o *output) endRead() { o.state = atPosition }
 
 // flush hands on what there is, if there is anything.
 func (o *output) flush() error {
-	if !o.stale && o.block == nil {
+	if !o.stale && o.block == nil && !o.owesLayouts() {
 		return nil
 	}
 	return o.checkpoint(false)
@@ -134,6 +137,7 @@ func (o *output) checkpoint(barrier bool) error {
 		Barrier:    barrier,
 		Through:    o.through,
 		Dropped:    o.dropped,
+		Layouts:    o.newLayouts(),
 	}
 	if o.block != nil {
 		unit.Rows = o.block

@@ -145,7 +145,8 @@ func (s *snapshotter) tryWhole(ctx context.Context, read *tableRead) (delivered 
 	read.results[wholeSlot] = query.result
 	err = s.machine.EmitWhole(read, query.rows.blocks)
 	if s.output.state == inRead && (wire.IsLost(err) || ddlMayExplain(err)) {
-		// The table owes a truncate, which voids the rows so far. So the run can go on from the position.
+		// The table owes a truncate, which voids the rows so far, or it is being refreshed.
+		// So the run can go on from the position.
 		s.output.endRead()
 	}
 	return err == nil, err

@@ -107,7 +107,10 @@ func (r *tableRead) Above(a, b string) (bool, error) {
 }
 
 func (r *tableRead) Store(p snapshot.Progress[string]) *progress {
-	return &progress{OwesTruncate: p.OwesTruncate, Order: r.scan.order, Done: p.Done, Reach: p.Reach}
+	return &progress{
+		OwesTruncate: p.OwesTruncate, Refreshes: p.Refreshes,
+		Order: r.scan.order, Done: p.Done, Reach: p.Reach,
+	}
 }
 
 func (r *tableRead) Begin(truncate bool) (err error) {

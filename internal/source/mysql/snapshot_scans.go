@@ -106,7 +106,7 @@ func (s *scans) adopt(name schema.Name, today *schema.Table, order keyOrder) err
 		return err
 	}
 	if s.tables.delivers(name) && !slices.Equal(s.tables.pending.Get(name).Order, order) {
-		s.guard.restartSnapshot(name)
+		s.guard.refresh(name) // the stored keys are of no use in another order
 	}
 	layout, err := s.layouts.layout(name, s.tables.definition(name))
 	if err != nil {

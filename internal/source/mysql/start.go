@@ -138,6 +138,9 @@ func (s *starter) resumeSelection(ctx context.Context) error {
 	}
 	s.selection.noteUncaptured(present)
 	s.plan.beginRound(s.tables.known.Captured)
+	for name := range s.tables.known.Edits {
+		s.plan.overdue[name] = true // its last DDL is yet to be judged
+	}
 	return s.guard.refuseUnfit(s.tables.delivering()...)
 }
 

@@ -15,11 +15,14 @@ type knownTables struct {
 	Captured map[schema.Name]bool `json:"captured"`
 	// Left holds the tables that left the selection, whose old rows the output may still have.
 	Left map[schema.Name]bool `json:"left"`
+	// Former holds the columns that captured tables have lost, under whose names the output may still have values.
+	Former map[schema.Name][]string `json:"former_columns,omitempty"`
 }
 
 // progress is how far a table's snapshot has come, as the state stores it. See snapshot.Progress.
 type progress struct {
 	OwesTruncate bool `json:"owes_truncate,omitempty"`
+	Refreshes    bool `json:"refreshes,omitempty"`
 	// Order is that of the keys Done and Reach.
 	Order keyOrder `json:"order,omitempty"`
 	Done  string   `json:"done,omitempty"`
@@ -28,13 +31,14 @@ type progress struct {
 
 // Progress implements snapshot.Stored.
 func (p *progress) Progress() snapshot.Progress[string] {
-	return snapshot.Progress[string]{OwesTruncate: p.OwesTruncate, Done: p.Done, Reach: p.Reach}
+	return snapshot.Progress[string]{OwesTruncate: p.OwesTruncate, Refreshes: p.Refreshes, Done: p.Done, Reach: p.Reach}
 }
 
 // tables is what is known of all tables at the position. It asks no server.
 //
 // A table that is captured is in one of three states. At first it is pending, and none of its changes is wanted.
 // Once its snapshot has delivered some keys, so are the changes to those. In the end it is not pending, and all are.
+// A refresh makes it pending again, but all its changes stay wanted.
 type tables struct {
 	// Whoever changes known must call changed.
 	known knownTables
@@ -52,10 +56,17 @@ type derivedTables struct {
 	cascades  map[schema.Name][]cascade
 	sharers   map[schema.Name][]schema.Name
 	databases map[string]bool
+	// reported says that the output has handed on the layouts.
+	reported bool
 }
 
 func newTables() *tables {
-	return &tables{known: knownTables{schema.NewCatalog(), map[schema.Name]bool{}, map[schema.Name]bool{}}}
+	return &tables{known: knownTables{
+		Catalog:  schema.NewCatalog(),
+		Captured: map[schema.Name]bool{},
+		Left:     map[schema.Name]bool{},
+		Former:   map[schema.Name][]string{},
+	}}
 }
 
 func (t *tables) reset() { *t = *newTables() }
@@ -67,7 +78,8 @@ func (t *tables) changed() {
 
 func (t *tables) freeze() source.Schemas {
 	return t.frozen.Freeze(func() any {
-		return knownTables{t.known.Clone(), maps.Clone(t.known.Captured), maps.Clone(t.known.Left)}
+		k := t.known
+		return knownTables{k.Clone(), maps.Clone(k.Captured), maps.Clone(k.Left), maps.Clone(k.Former)}
 	})
 }
 
@@ -116,6 +128,7 @@ func (t *tables) captureWithRows(name schema.Name) {
 
 func (t *tables) release(name schema.Name) {
 	delete(t.known.Captured, name)
+	delete(t.known.Former, name)
 	t.pending.Set(name, nil)
 	t.changed()
 }

@@ -158,12 +158,15 @@ func (c *catalog) reconcile(name schema.Name, today *schema.Table) error {
 
 // redefine takes a definition from the server in place of one that was unknown or wrong.
 func (c *catalog) redefine(name schema.Name, today *schema.Table) {
+	wasKnown := c.tables.definition(name) != nil
 	before, changed := c.tables.known.Redefine(name, today, c.log.at.place())
 	if !changed {
 		return
 	}
 	c.tables.changed()
-	if before != nil {
-		c.guard.checkKeyKept(name, before)
+	transition := schema.Transition{Before: before, After: c.tables.definition(name), Unlogged: wasKnown}
+	if !wasKnown {
+		transition.Edits = c.tables.takeEdits(name)
 	}
+	c.guard.checkTransition(name, transition)
 }

@@ -21,6 +21,7 @@ type guard struct {
 // restartSnapshot has a table read from its first row, after a truncate.
 func (g *guard) restartSnapshot(name schema.Name) {
 	g.tables.capture(name)
+	g.tables.setFormer(name, nil)
 	g.tables.pending.Set(name, &progress{OwesTruncate: true})
 	g.window.spoil(name)
 }
@@ -84,20 +85,25 @@ func (g *guard) checkKeyKept(name schema.Name, before *schema.Table) {
 		return
 	}
 	after := g.tables.definition(name)
-	inSnapshot := g.tables.pending.Has(name)
-	var kept bool
-	switch {
-	case before == nil || after == nil:
-		kept = !inSnapshot
-	case slices.Equal(before.KeyColumns(), after.KeyColumns()):
-		kept = true // no DDL has touched these columns
-	default:
-		kept = !inSnapshot && slices.EqualFunc(before.KeyColumns(), after.KeyColumns(), (*schema.Column).KeepsValues)
+	if before != nil && after != nil {
+		if slices.Equal(before.KeyColumns(), after.KeyColumns()) {
+			return // no DDL has touched these columns
+		}
+		if !slices.EqualFunc(before.KeyColumns(), after.KeyColumns(), (*schema.Column).KeepsValues) {
+			g.restartForKey(name)
+			return
+		}
 	}
-	if !kept {
-		g.options.Log.Warn("the key has changed, so the table is read again", "table", name)
-		g.restartSnapshot(name)
+	if g.tables.isRefreshing(name) {
+		g.refresh(name)
+	} else if g.tables.pending.Has(name) {
+		g.restartForKey(name)
 	}
+}
+
+func (g *guard) restartForKey(name schema.Name) {
+	g.options.Log.Warn("the key has changed, so the table is read again", "table", name)
+	g.restartSnapshot(name)
 }
 
 // refuseUnfit names the tables whose log would never give their rows.

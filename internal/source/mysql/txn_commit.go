@@ -72,6 +72,9 @@ func (c *committer) emitRows(t *transaction) error {
 		if table.progress != nil && !c.tables.pending.Delivers(table.name) {
 			table.emits = false
 		}
+		if c.tables.isRefreshing(table.name) {
+			table.progress = nil // the output holds all keys, so it takes every change
+		}
 	}
 	c.output.state = inTransaction
 	number := c.log.transactions + 1
@@ -82,6 +85,11 @@ func (c *committer) emitRows(t *transaction) error {
 		}
 		if !table.emits {
 			return nil
+		}
+		if c.tables.isRefreshing(table.name) {
+			if err := c.guard.checkMovedRows(table, kind, body); err != nil {
+				return err
+			}
 		}
 		return c.output.addRows(table, kind, body, &t.origin)
 	})

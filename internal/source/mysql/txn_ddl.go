@@ -69,6 +69,11 @@ func (d *ddlApplier) applyEffect(s loggedStatement, e schema.Effect, at *origin)
 	if d.options.Definitions && selected && !isSequence && e.Outcome != schema.Unlogged && s.Kind != schema.Truncate {
 		d.announce(s.Statement, e, at)
 	}
+	// The edits wait for the server's definition, or for the end of an online schema change.
+	isJudgedLater := after == nil && d.tables.delivers(name) || shadowName.MatchString(name.Table)
+	if e.Outcome == schema.Altered && isJudgedLater && d.tables.exists(name) {
+		d.tables.keepEdits(name, e.Edits)
+	}
 	switch {
 	case e.Outcome == schema.Dropped:
 		d.drop(s, name, at)
@@ -85,7 +90,7 @@ func (d *ddlApplier) applyEffect(s loggedStatement, e schema.Effect, at *origin)
 	case e.Outcome == schema.Arrived:
 		d.arrive(e)
 	default:
-		d.guard.checkKeyKept(name, e.Before)
+		d.alter(e)
 	}
 	if after == nil && d.tables.isCaptured(name) {
 		d.plan.overdue[name] = true
@@ -126,6 +131,11 @@ func (d *ddlApplier) drop(s loggedStatement, name schema.Name, at *origin) {
 	d.caches.forgetTable(name)
 }
 
+func (d *ddlApplier) alter(e schema.Effect) {
+	after := d.tables.definition(e.Table)
+	d.guard.checkTransition(e.Table, schema.Transition{Before: e.Before, After: after, Edits: e.Edits})
+}
+
 // arrive trusts only the shadow of an online schema change to hold the rows that were delivered.
 func (d *ddlApplier) arrive(e schema.Effect) {
 	role := shadowRole(e.From, e.Table)
@@ -134,7 +144,11 @@ func (d *ddlApplier) arrive(e schema.Effect) {
 		d.tables.captureWithRows(e.Table)
 	case role == "gho" || role == "new":
 		d.tables.known.KeepEarlier(e.Table, e.Before)
-		d.guard.checkKeyKept(e.Table, e.Before)
+		d.tables.keepEdits(e.Table, schema.Edits{SkipsRows: true}) // the tools copy with INSERT IGNORE
+		if d.tables.definition(e.Table) != nil {
+			e.Edits = d.tables.takeEdits(e.Table)
+		}
+		d.alter(e)
 	default:
 		d.guard.restartSnapshot(e.Table)
 	}

@@ -146,18 +146,22 @@ func (c *writeChecker) checkHiddenWays(ctx context.Context, t *transaction, empt
 	if way == "" || err != nil {
 		return err
 	}
-	if c.options.Unlogged.Usual == source.UnloggedIgnore {
-		c.options.Log.Warn("a write was logged as a statement", "may_have_run", way, "position", t.origin.start)
-		return nil
-	}
+	ignored := false
 	cause := way + " in a statement with another binlog_format than ROW"
 	for _, name := range c.tables.captured() {
 		if emptied != nil && name == *emptied {
 			continue // a trigger cannot write to the table of its own statement
 		}
+		if c.options.Unlogged.For(patternName(name)) == source.UnloggedIgnore {
+			ignored = true
+			continue
+		}
 		if err := c.guard.unlogged(name, cause, t.origin.start); err != nil {
 			return fmt.Errorf("it cannot be ruled out that %w", err)
 		}
+	}
+	if ignored {
+		c.options.Log.Warn("a write was logged as a statement", "may_have_run", way, "position", t.origin.start)
 	}
 	return nil
 }

@@ -16,11 +16,16 @@ type alteration struct {
 	old   *Table
 	table *Table
 	// added collects the new indexes and foreign keys.
-	added       constraints
-	edits       []columnEdit
-	dropped     []string
-	convert     string
-	setsCharset bool
+	added            constraints
+	edits            []columnEdit
+	dropped          []string
+	convert          string
+	convertCollation string
+	setsCharset      bool
+	// defaults says which columns are given a default or lose it, by their names in lower case.
+	defaults map[string]bool
+	// retypes says that a clause defines existing columns anew, and limitsPartitions is limitsRows.
+	retypes, limitsPartitions bool
 
 	// renames has the new names of columns, by their old ones in lower case.
 	renames  map[string]string
@@ -41,7 +46,9 @@ type columnEdit struct {
 // alter reads the clauses against old. Without a real old, only what needs no definition is of use.
 // It goes on after a clause that it does not know, since a later one may rename the table.
 func alter(p parser, name Name, old *Table) *alteration {
-	a := &alteration{parser: &p, name: name, old: old, table: old.clone(), renames: map[string]string{}}
+	a := &alteration{parser: &p, name: name, old: old, table: old.clone()}
+	a.renames = map[string]string{}
+	a.defaults = map[string]bool{}
 	for !a.done() && !a.at(";") {
 		a.clause()
 		a.endItem()
@@ -109,20 +116,22 @@ func (a *alteration) convertTo() {
 		a.fail("expected CHARACTER SET")
 	}
 	if a.accept("collate") {
-		a.value()
+		a.convertCollation = strings.Replace(strings.ToLower(a.value()), "utf8_", "utf8mb3_", 1)
 	}
-	a.convert, a.reshapes = charset, true
+	a.convert = charset
+	a.reshapes, a.retypes = true, true
 }
 
 // alterInPlace passes a change of default or visibility, which no row image depends on.
 func (a *alteration) alterInPlace() {
 	a.acceptAny("column", "index", "key", "check", "constraint")
 	a.accept("if", "exists")
-	a.columnName()
+	name := strings.ToLower(a.columnName())
 	switch {
 	case a.accept("set", "default"):
-		skipDefaultValue(a.parser)
+		a.defaults[name] = parseDefault(a.parser)
 	case a.accept("drop", "default"):
+		a.defaults[name] = false
 	default:
 		a.acceptAny("set", "not")
 		a.acceptAny("visible", "invisible", "ignored", "enforced")
@@ -140,6 +149,7 @@ func (a *alteration) partitionClause() bool {
 	ahead.advance()
 	switch {
 	case a.atPartitioning():
+		a.limitsPartitions = limitsRows(*a.parser)
 	case verb == "convert" && ahead.at("partition", "table"), verb == "exchange" && ahead.at("partition"):
 		for !a.done() && !a.accept("table") {
 			a.advance()
@@ -255,7 +265,7 @@ func (a *alteration) change() {
 	if !optional || a.old.Column(replaces) >= 0 {
 		a.edit(d, replaces, optional)
 	}
-	a.reshapes = true
+	a.reshapes, a.retypes = true, true
 }
 
 func (a *alteration) rename() {
@@ -293,7 +303,9 @@ func (a *alteration) result(databaseCharset, place string) (*Table, error) {
 	if a.convert != "" && a.setsCharset {
 		return nil, errors.New("only the server can tell which of two character sets it has taken")
 	}
-	t.Charset = cmp.Or(a.convert, t.Charset)
+	if a.convert != "" {
+		t.Charset, t.Collation = a.convert, a.convertCollation
+	}
 	if err := a.editColumns(); err != nil {
 		return nil, err
 	}
@@ -313,7 +325,16 @@ func (a *alteration) result(databaseCharset, place string) (*Table, error) {
 		}
 	}
 	a.followDetails(place)
+	a.followTraits()
 	return t, nil
+}
+
+// editOf returns the edit that made a column of the result, or an empty one if no clause names it.
+func (a *alteration) editOf(c *Column) columnEdit {
+	if i := slices.IndexFunc(a.edits, func(e columnEdit) bool { return e.Name == c.Name }); i >= 0 {
+		return a.edits[i]
+	}
+	return columnEdit{replaces: c.Name}
 }
 
 func (a *alteration) editColumns() error {

@@ -16,7 +16,8 @@ func parseColumnAttribute(p *parser, d *columnDefinition, database string) {
 
 // parseValueAttribute reads what decides the column's values.
 func parseValueAttribute(p *parser, d *columnDefinition) bool {
-	if charset, found := p.charsetClause(); found {
+	if charset, collation, found := p.charsetOrCollation(); found {
+		d.traits.Collation = cmp.Or(collation, d.traits.Collation)
 		d.Charset = cmp.Or(charset, d.Charset)
 		return true
 	}
@@ -27,7 +28,12 @@ func parseValueAttribute(p *parser, d *columnDefinition) bool {
 		d.Unsigned, d.declared.zerofill = true, true
 	case p.accept("not", "null", "enable"), p.accept("not", "null"):
 		d.NotNull = true
+	case p.accept("default"):
+		d.traits.HasDefault = parseDefault(p)
+	case p.accept("binary"):
+		d.saysBinary = true
 	case p.accept("auto_increment"):
+		d.traits.AutoIncrement = true
 		d.NotNull = d.NotNull || !p.described // the server spells NOT NULL out
 	case p.accept("null"):
 		d.NotNull, d.saysNull = false, true
@@ -42,7 +48,8 @@ func parseValueAttribute(p *parser, d *columnDefinition) bool {
 	case p.accept("generated", "always", "as"), p.accept("as"):
 		d.generated = true
 		if !p.accept("row", "start") && !p.accept("row", "end") {
-			p.group()
+			d.traits.Expression = readExpression(p)
+			d.traits.ByServer = p.described
 		}
 	case p.accept("with", "system", "versioning"):
 		d.versioned = true
@@ -62,12 +69,14 @@ func parseKeyAttribute(p *parser, d *columnDefinition, database string) bool {
 	switch {
 	case p.accept("serial", "default", "value"):
 		d.NotNull = true
+		d.traits.AutoIncrement = true
 		d.unique = true
 	case p.accept("primary", "key"), p.accept("key"):
 		d.primary = true
 	case p.accept("unique", "key"), p.accept("unique"):
 		d.unique = true
 	case p.accept("check"):
+		d.checks = true
 		d.HoldsJSON = p.MariaDB && atJSONCheck(p, d.Name)
 		p.group()
 	case p.at("references"):
@@ -106,7 +115,7 @@ func parsePlacement(p *parser, d *columnDefinition) bool {
 // skipPassiveAttribute passes what no row image depends on.
 func skipPassiveAttribute(p *parser) bool {
 	switch {
-	case p.accept("default"), p.accept("on", "update"):
+	case p.accept("on", "update"):
 		skipDefaultValue(p)
 	case p.acceptAny("column_format", "storage", "srid", "ref_system_id", "engine_attribute",
 		"secondary_engine_attribute"):
@@ -115,7 +124,7 @@ func skipPassiveAttribute(p *parser) bool {
 		if p.at("=") {
 			p.optionValue()
 		}
-	case p.acceptAny("signed", "binary", "visible", "invisible", "virtual", "stored", "persistent", "enforced"):
+	case p.acceptAny("signed", "visible", "invisible", "virtual", "stored", "persistent", "enforced"):
 	case p.accept("not", "enforced"), p.accept("not", "secondary"), p.accept("without", "system", "versioning"):
 	default:
 		return false

@@ -23,6 +23,8 @@ type Catalog struct {
 	Unknown map[Name]Doubt `json:"unknown,omitempty"`
 	// Views marks the views that the log has shown in databases which are not followed.
 	Views map[Name]bool `json:"views,omitempty"`
+	// Edits is for the caller to set, for tables whose changes cannot be judged yet. It follows their renaming.
+	Edits map[Name]Edits `json:"edits,omitempty"`
 }
 
 // Doubt is why a definition is unknown.
@@ -38,7 +40,7 @@ type Doubt struct {
 func NewCatalog() Catalog {
 	return Catalog{
 		map[Name]*Table{}, map[string]string{}, map[Name]bool{},
-		map[Name]bool{}, map[Name]Doubt{}, map[Name]bool{},
+		map[Name]bool{}, map[Name]Doubt{}, map[Name]bool{}, map[Name]Edits{},
 	}
 }
 
@@ -46,7 +48,7 @@ func NewCatalog() Catalog {
 func (c Catalog) Clone() Catalog {
 	return Catalog{
 		maps.Clone(c.Tables), maps.Clone(c.Charsets), maps.Clone(c.Triggers),
-		maps.Clone(c.Untriggered), maps.Clone(c.Unknown), maps.Clone(c.Views),
+		maps.Clone(c.Untriggered), maps.Clone(c.Unknown), maps.Clone(c.Views), maps.Clone(c.Edits),
 	}
 }
 
@@ -71,6 +73,7 @@ func (c Catalog) Forget(name Name) {
 	delete(c.Triggers, name)
 	delete(c.Untriggered, name)
 	delete(c.Unknown, name)
+	delete(c.Edits, name)
 }
 
 // doubt makes a definition unknown, so that the reader asks the server for it.
@@ -104,6 +107,8 @@ type Effect struct {
 	Before *Table
 	From   Name
 	Cause  string
+	// Edits is set for Altered.
+	Edits Edits
 }
 
 // Apply advances the catalog over a statement. It follows the tables that it
@@ -238,11 +243,8 @@ func (c Catalog) alter(s *Statement, follows func(string) bool) (effects []Effec
 			}
 		})
 	}
-	if s.ignore {
-		a.unlogged = cmp.Or(a.unlogged, "ALTER IGNORE TABLE")
-	}
 	if exists {
-		effects = append(effects, Effect{Table: name, Outcome: Altered, Before: before})
+		effects = append(effects, Effect{Table: name, Outcome: Altered, Before: before, Edits: a.summary(s.ignore)})
 	}
 	if exists && a.unlogged != "" {
 		effects = append(effects, Effect{Table: name, Outcome: Unlogged, Cause: a.unlogged})
@@ -310,6 +312,7 @@ func (c Catalog) rename(pairs []Name, follows func(string) bool) (effects []Effe
 // move carries what is known of a table to its new name. Of one that is not followed, only a trigger or a view counts.
 func (c Catalog) move(from, to Name, followed bool) {
 	table, triggered, untriggered, doubt := c.Tables[from], c.Triggers[from], c.Untriggered[from], c.Unknown[from]
+	edits, edited := c.Edits[from]
 	c.Forget(from)
 	c.Forget(to)
 	if c.Views[from] {
@@ -323,6 +326,9 @@ func (c Catalog) move(from, to Name, followed bool) {
 		return
 	}
 	c.Tables[to] = table.withKeysRenamed(from, to)
+	if edited {
+		c.Edits[to] = edits
+	}
 	if untriggered {
 		c.Untriggered[to] = true
 	}

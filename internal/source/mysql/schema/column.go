@@ -60,8 +60,11 @@ type columnDefinition struct {
 	declared            declaredType
 	primary, unique     bool
 	saysNull, generated bool
-	first               bool
-	after               string
+	traits              Traits
+	// saysBinary is the attribute that chooses the binary collation.
+	saysBinary, namesCharset bool
+	first                    bool
+	after                    string
 }
 
 func parseColumnDefinition(p *parser, database string) columnDefinition {
@@ -70,9 +73,11 @@ func parseColumnDefinition(p *parser, database string) columnDefinition {
 	d.Column, d.declared = parseColumnType(p)
 	d.Name = name
 	d.unique = d.declared.spelling == "serial"
+	d.traits.AutoIncrement = d.unique
 	for !p.atItemEnd() && !p.atPartitioning() {
 		parseColumnAttribute(p, &d, database)
 	}
+	d.namesCharset = d.Charset != ""
 	if d.Type == Timestamp && p.ImplicitTimestamps && !d.saysNull && (!d.generated || !p.MariaDB) {
 		d.NotNull = true
 	}

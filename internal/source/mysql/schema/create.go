@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ func ParseDefinition(sql string, d Dialect) (*Table, error) {
 func parseTableBody(start parser, name Name, databaseCharset string) (*Table, error) {
 	database := name.Database
 	p := &start // a copy, since a statement may be applied more than once
-	t := &Table{}
+	t := &Table{HasTraits: true}
 	var added constraints
 	var defined []columnDefinition
 	p.expect("(")
@@ -61,6 +62,7 @@ func parseTableBody(start parser, name Name, databaseCharset string) (*Table, er
 	}
 	for _, d := range defined {
 		setDetail(t, d.Name, Detail{Native: nativeType(p, d.Column, d.declared)})
+		setTraits(t, d.Name, d.traitsIn(t))
 	}
 	return t, nil
 }
@@ -89,6 +91,7 @@ func findQuery(p parser) (query parser, found bool) {
 func settleTable(p *parser, t *Table, defined []*Column, databaseCharset string) error {
 	if t.Charset == "" || t.Charset == "default" {
 		t.Charset = databaseCharset
+		t.Collation = cmp.Or(t.Collation, databaseCollation)
 	}
 	for _, c := range defined {
 		c.settle(t.Charset)

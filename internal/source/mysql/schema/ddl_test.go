@@ -160,7 +160,7 @@ func TestEffects(t *testing.T) {
 		"RENAME TABLE t TO x, u TO t, x TO u":              "t arrived u, u arrived t",
 		"RENAME TABLE t TO other.t":                        "t dropped",
 		"ALTER TABLE t RENAME v":                           "t altered, t dropped, v arrived t",
-		"ALTER IGNORE TABLE t ADD UNIQUE (a)":              "t altered, t unlogged",
+		"ALTER IGNORE TABLE t ADD UNIQUE (a)":              "t altered",
 		"ALTER TABLE t TRUNCATE PARTITION p":               "t altered, t unlogged",
 		"ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u":  "t altered, t unlogged, u unlogged",
 		"ALTER TABLE t REORGANIZE PARTITION p INTO (q, r)": "t altered",

@@ -129,10 +129,7 @@ func (a *alteration) followDetails(place string) {
 	t := a.table
 	t.Details = nil
 	for _, c := range t.Columns {
-		edit := columnEdit{replaces: c.Name} // of a column that no clause names
-		if i := slices.IndexFunc(a.edits, func(e columnEdit) bool { return e.Name == c.Name }); i >= 0 {
-			edit = a.edits[i]
-		}
+		edit := a.editOf(c)
 		var detail Detail
 		if i := a.old.Column(edit.replaces); i >= 0 {
 			old := a.old.Columns[i]

@@ -93,7 +93,7 @@ func TestAReplayThatAsksLaterGivesNoIDToAnotherColumn(t *testing.T) {
 }
 
 func TestDetailsDoNotUpsetComparisons(t *testing.T) {
-	stored := newHistory(testDialect, "CREATE TABLE t (a INT PRIMARY KEY, b VARCHAR(5))").Tables[tableT]
+	stored := newHistory(testDialect, "CREATE TABLE t (a INT PRIMARY KEY, b VARCHAR(5)) CHARSET utf8mb4").Tables[tableT]
 	if stored.UpdatedTo(described(t, "a int NOT NULL, b varchar(5), PRIMARY KEY (a)")) != stored {
 		t.Error("the same definition counts as another")
 	}

@@ -12,11 +12,13 @@ type constraints struct {
 	indexes     []Index
 	foreignKeys []ForeignKey
 	versioned   bool
+	checks      bool
 }
 
 func (c *constraints) extend(more constraints) {
 	c.indexes = append(c.indexes, more.indexes...)
 	c.foreignKeys = append(c.foreignKeys, more.foreignKeys...)
+	c.checks = c.checks || more.checks
 	c.versioned = c.versioned || more.versioned
 }
 
@@ -40,6 +42,7 @@ func parseConstraint(p *parser, into *constraints, database string) bool {
 		p.acceptAny("key", "index")
 		into.indexes = append(into.indexes, parseIndexDefinition(p, Index{Name: name, Unique: unique}))
 	case p.accept("check"):
+		into.checks = true
 		p.group()
 		_ = p.accept("enforced") || p.accept("not", "enforced")
 	case p.accept("period", "for"), p.accept("period", "if", "not", "exists", "for"):
@@ -96,7 +99,7 @@ func parseIndexColumns(p *parser, index *Index) {
 		}
 		index.Columns = append(index.Columns, name)
 		if p.at("(") {
-			p.group()
+			index.Parts += expressionWord(name) + "(" + readExpression(p) + ")"
 			index.Unordered = true
 			index.Prefixed = index.Prefixed || name != ""
 		}

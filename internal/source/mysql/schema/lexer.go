@@ -21,7 +21,7 @@ type Dialect struct {
 	ImplicitTimestamps bool
 }
 
-// The bits of sql_mode that change how DDL reads.
+// The bits of sql_mode that change how DDL reads, or what it does to values.
 const (
 	modeRealAsFloat        = 1 << 0
 	modeANSIQuotes         = 1 << 2
@@ -29,6 +29,8 @@ const (
 	modeMSSQL              = 1 << 10
 	modeMaxDB              = 1 << 12
 	modeNoBackslashEscapes = 1 << 20
+	modeStrict             = 1<<21 | 1<<22
+	modePadChar            = 1 << 31
 )
 
 // Name returns a table's name as the catalog keeps it.

@@ -20,8 +20,11 @@ var engineNames = map[string]string{"innodb": "", "innobase": "", "heap": Memory
 func parseTableOption(p *parser, t *Table, database string) bool {
 	ahead := *p
 	ahead.accept("default")
-	if charset, found := ahead.charsetClause(); found {
+	if charset, collation, found := ahead.charsetOrCollation(); found {
 		*p = ahead
+		if collation != "" || t.Charset == "" {
+			t.Collation = collation
+		}
 		t.Charset = cmp.Or(charset, t.Charset)
 		return true
 	}

@@ -193,17 +193,25 @@ func (p *parser) numbers() (found []int) {
 
 // charsetClause reads CHARACTER SET or COLLATE if one comes next. DEFAULT gives "default".
 func (p *parser) charsetClause() (charset string, found bool) {
-	isCollation := p.accept("collate")
-	if !isCollation && !p.accept("charset") && !p.accept("character", "set") && !p.accept("char", "set") {
-		return "", false
+	charset, _, found = p.charsetOrCollation()
+	return charset, found
+}
+
+// charsetOrCollation is charsetClause, and gives the collation too if the clause names one.
+func (p *parser) charsetOrCollation() (charset, collation string, found bool) {
+	if p.accept("charset") || p.accept("character", "set") || p.accept("char", "set") {
+		return CharsetName(strings.ToLower(p.optionValue())), "", true
 	}
-	charset = strings.ToLower(p.optionValue())
-	if isCollation {
-		if charset, _, _ = strings.Cut(charset, "_"); charset == "uca1400" || charset == "default" {
-			return "", true // these collations serve whatever character set applies
-		}
+	if !p.accept("collate") {
+		return "", "", false
 	}
-	return CharsetName(charset), true
+	collation = strings.ToLower(p.optionValue())
+	charset, rules, _ := strings.Cut(collation, "_")
+	if charset == "uca1400" || charset == "default" {
+		return "", collation, true // these collations serve whatever character set applies
+	}
+	charset = CharsetName(charset)
+	return charset, charset + "_" + rules, true
 }
 
 // CharsetName gives one spelling to a character set that has two.

@@ -124,6 +124,8 @@ type Index struct {
 	Unordered bool `json:"unordered,omitempty"`
 	// Prefixed says that it holds only the start of some column.
 	Prefixed bool `json:"prefixed,omitempty"`
+	// Parts holds the lengths of its prefixes and its expressions, to be compared.
+	Parts string `json:"parts,omitempty"`
 	// Hashed marks MariaDB's long unique keys, which add a hidden column to the log.
 	Hashed bool `json:"hashed,omitempty"`
 }
@@ -148,6 +150,11 @@ type Table struct {
 	Union []Name `json:"union,omitempty"`
 	// Details is by column name. Early states have none.
 	Details map[string]Detail `json:"details,omitempty"`
+	// Traits is by column name, and leaves out the zero value. HasTraits is false in early states.
+	Traits    map[string]Traits `json:"traits,omitempty"`
+	HasTraits bool              `json:"has_traits,omitempty"`
+	// Collation is empty for the default of the character set.
+	Collation string `json:"collation,omitempty"`
 }
 
 // The engines whose changes the log shows in a way of their own.
