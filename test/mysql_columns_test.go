@@ -91,6 +91,7 @@ func readLayouts(d *database, from *source.Saved) (*source.Saved, map[int64][]ch
 	must(d.t, err)
 	s := mysql.New(d.t.Context(), mysql.Config{Address: address, Database: d.name}, source.Options{
 		Start: source.Start{Mode: source.StartInitial}, UntilCaughtUp: true, Unlogged: source.Policy[source.Unlogged]{Usual: source.UnloggedStop},
+		Rewrites:    source.Policy[source.Rewrites]{Usual: source.IgnoreRewrites}, // a refresh would hide the earlier layouts
 		Parallelism: 1, Timeout: time.Minute, Log: slog.New(slog.DiscardHandler), Board: &status.Board{},
 	})
 	defer s.Close()

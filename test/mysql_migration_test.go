@@ -23,7 +23,7 @@ func TestLoggedMigrationsNeverStopARun(t *testing.T) {
 				move := "MODIFY " + pick(rng, "a", "b", "c") + " INT " + pick(rng, "FIRST", "AFTER id")
 				d.exec(fmt.Sprintf("INSERT INTO t (id, a, b, c) VALUES (%d, 1, 2, 3);", len(want)) + pick(rng,
 					"ALTER TABLE t "+move,
-					"ALTER TABLE t ADD z INT FIRST, "+move+"; ALTER TABLE t DROP z",
+					fmt.Sprintf("ALTER TABLE t ADD z%d INT FIRST, %s; ALTER TABLE t DROP z%[1]d", len(want), move),
 					"CREATE TABLE _t_gho LIKE t; ALTER TABLE _t_gho "+move+";"+
 						"RENAME TABLE t TO _t_del, _t_gho TO t; DROP TABLE _t_del"))
 				want = append(want, fmt.Sprintf(`{"op":"c","id":%d,"a":1,"b":2,"c":3}`, len(want)))

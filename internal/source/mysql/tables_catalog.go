@@ -143,16 +143,19 @@ func (c *catalog) learnModels(ctx context.Context, statements []loggedStatement)
 
 // reconcile takes the server's definition, which is known to hold at the position or at some point after it.
 func (c *catalog) reconcile(name schema.Name, today *schema.Table) error {
-	if stored := c.tables.definition(name); stored != nil {
-		// The log does not show since when rows have been read wrongly.
-		if conflict := stored.Conflict(today); conflict != "" {
-			if err := c.guard.unlogged(name, unloggedDDL(conflict), c.log.at.filePosition); err != nil {
-				return err
-			}
-		}
-	}
 	c.window.spoil(name)
-	c.redefine(name, today)
+	stored := c.tables.definition(name)
+	if stored == nil || stored.Conflict(today) == "" {
+		c.redefine(name, today)
+		return c.guard.refuseUnfit(name)
+	}
+	// The log does not show since when rows have been read wrongly. So --unlogged-changes decides, not --rewrites.
+	if err := c.guard.unlogged(name, unloggedDDL(stored.Conflict(today)), c.log.at.filePosition); err != nil {
+		return err
+	}
+	c.tables.known.Redefine(name, today, c.log.at.place())
+	c.tables.changed()
+	c.guard.checkKeyKept(name, stored)
 	return c.guard.refuseUnfit(name)
 }
 

@@ -22,7 +22,7 @@ type Edits struct {
 	SkipsRows bool `json:"skips_rows,omitempty"`
 	// Pads says that the session read CHAR columns with their padding.
 	Pads bool `json:"pads,omitempty"`
-	// Lenient says that the session replaced characters that it could not convert, and did not fail.
+	// Lenient says that the session replaced values that it could not convert, and did not fail.
 	Lenient bool `json:"lenient,omitempty"`
 }
 

@@ -12,7 +12,7 @@ func (t Transition) keepsValues(before, after declaration) bool {
 	keepsSign := before.Unsigned || !after.Unsigned
 	switch {
 	case before.Type.IsInteger() && after.Type.IsInteger():
-		return keepsSign && valueBits(after.Column) >= valueBits(before.Column)
+		return (keepsSign || t.wasStrict()) && valueBits(after.Column) >= valueBits(before.Column)
 	case before.isString() && after.isString():
 		return t.keepsStrings(before, after)
 	case before.Type != after.Type, before.Scale != after.Scale:
@@ -131,8 +131,13 @@ func (t Transition) keepsCharacters(from, to string) bool {
 		return holdsAll
 	}
 	// The others have codes that stand for no character. Only a strict session refuses to convert those.
-	wasStrict := !t.Unlogged && !t.Edits.Lenient && !t.Edits.SkipsRows
-	return holdsAll && wasStrict
+	return holdsAll && t.wasStrict()
+}
+
+// wasStrict reports whether one logged statement made the change, and would have failed on a value that does not fit.
+func (t Transition) wasStrict() bool {
+	e := t.Edits
+	return e.Retypes == 1 && !e.Lenient && !e.SkipsRows && !t.After.NoSnapshots
 }
 
 // keepsLabels allows for new labels at the end.
