@@ -31,4 +31,6 @@
 //  4. The server describes tables as they are today. Its answer stands for the position only if the log holds no
 //     DDL on the table between there and its end. A lookahead shows that, or a window in which the log is read on.
 //  5. Definitions, layouts and progress never change once they are made, since other goroutines share them.
+//  6. Each new definition of a table that delivers is judged by [guard.checkTransition]. So a checkpoint has both
+//     the definition and the refresh that it calls for, or neither.
 package mysql

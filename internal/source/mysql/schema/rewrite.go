@@ -123,7 +123,10 @@ func (t Transition) changeOfNew(c *Column) string {
 		return "was added with a value"
 	case hasName(t.Former, c.Name):
 		return "was dropped and added again"
-	case !hasName(t.Edits.Added, c.Name) && slices.ContainsFunc(t.goneColumns(), wasNotDropped):
+	case hasName(t.Edits.Added, c.Name):
+	case t.Edits.SkipsRows:
+		return "is new in a copy whose making the log does not show"
+	case slices.ContainsFunc(t.goneColumns(), wasNotDropped):
 		return "may be another one with a new name"
 	}
 	return ""

@@ -89,11 +89,13 @@ func (d declaration) capacity() int64 {
 }
 
 func (t Transition) keepsStrings(before, after declaration) bool {
+	// Early states have no native types, so only a column that no clause has touched is known to be the same.
+	isKnown := before.native != "" || before.Column == after.Column
+	isSame := isKnown && before.native == after.native && before.Charset == after.Charset
 	switch {
 	case before.HoldsJSON != after.HoldsJSON, !t.keepsCharacters(before.Charset, after.Charset):
 		return false
-	case before.Column == after.Column, before.Type == after.Type && before.Charset == after.Charset &&
-		before.native == after.native && before.native != "":
+	case isSame:
 		return true
 	case after.Type == Char && (before.Type != Char || after.Charset == Binary):
 		// CHAR loses trailing spaces, and BINARY gains zeros.
