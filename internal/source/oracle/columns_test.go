@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,7 +66,7 @@ func TestColumnsTellHowTheyAreDeclared(t *testing.T) {
 	}
 }
 
-func TestDeclarationsMakeNoNewLayout(t *testing.T) {
+func TestDeclarationsFollowDDL(t *testing.T) {
 	for _, fromOlderState := range []bool{false, true} {
 		s := simulate(t)
 		s.exec("CREATE TABLE t (id NUMBER(9) PRIMARY KEY, v VARCHAR2(5)" + logsAll)
@@ -73,15 +74,39 @@ func TestDeclarationsMakeNoNewLayout(t *testing.T) {
 		if fromOlderState {
 			s.saved.Schemas = regexp.MustCompile(`,"(not_null|length|native)":[^,}]+`).ReplaceAll(s.saved.Schemas, nil)
 		}
-		s.exec("INSERT INTO t VALUES (1, 'a')", "ALTER TABLE t MODIFY (v VARCHAR2(9))", "INSERT INTO t VALUES (2, 'b')")
+		s.exec("INSERT INTO t VALUES (1, 'a')", "ALTER TABLE t MODIFY (v VARCHAR2(9))",
+			"ALTER TABLE t MODIFY (v NOT NULL)", "INSERT INTO t VALUES (2, 'b')")
 		s.expect(s.catchUp(), "c T", "c T")
-		if s.layouts[0] != s.layouts[1] {
-			t.Errorf("from an older state: %t; a longer string has made a new layout", fromOlderState)
+		s.exec("INSERT INTO t VALUES (3, 'c')", "ALTER TABLE t MOVE", "INSERT INTO t VALUES (4, 'd')")
+		s.expect(s.catchUp(), "c T", "c T")
+		for _, layout := range s.layouts[1:] {
+			if v := layout.Columns[1]; v.Length != 9 || v.Native != "VARCHAR2(9)" || !v.NotNull {
+				t.Errorf("from an older state: %t; the column is %+v", fromOlderState, v)
+			}
 		}
-		s.exec("INSERT INTO t VALUES (3, 'c')")
-		s.expect(s.catchUp(), "c T")
-		if v := s.layouts[2].Columns[1]; v.Length != 9 || v.Native != "VARCHAR2(9)" {
-			t.Errorf("from an older state: %t; the next run has %+v", fromOlderState, v)
+		if s.layouts[2] != s.layouts[3] {
+			t.Errorf("from an older state: %t; MOVE has made a new layout", fromOlderState)
 		}
 	}
+}
+
+func TestLayoutsAreAnnounced(t *testing.T) {
+	s := simulate(t)
+	s.options.Layouts = true
+	var announced []string
+	s.take = func(unit source.Unit, _ []change.Change) error {
+		for _, layout := range unit.Layouts {
+			announced = append(announced, fmt.Sprint(layout.Name, len(layout.Columns)))
+		}
+		return nil
+	}
+	s.exec("CREATE TABLE a (id NUMBER(9) PRIMARY KEY" + logsAll)
+	s.expect(s.catchUp())
+	s.expect(announced, "A1")
+
+	announced = nil
+	s.exec("ALTER TABLE a ADD (v DATE)", "CREATE TABLE b (id NUMBER(9) PRIMARY KEY"+logsAll)
+	s.expect(s.catchUp())
+	slices.Sort(announced)
+	s.expect(slices.Compact(announced), "A1", "A2", "B1")
 }

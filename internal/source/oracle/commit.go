@@ -155,7 +155,7 @@ func (d *delivery) meetColumn(n name, column []byte) (wanted bool, err error) {
 	if _, known := d.layout(n).Column(column); known {
 		return true, nil
 	}
-	if err := d.surveyor.learnColumn(d.ctx, n, string(column), d.end.SCN); err != nil {
+	if err := d.surveyor.learnColumn(d.ctx, n, string(column)); err != nil {
 		return false, err
 	}
 	return d.tables.delivers(n), nil

@@ -35,7 +35,7 @@ func (d *delivery) applyDDL(from *miner.Row) error {
 			return err
 		}
 	}
-	return d.surveyor.redefine(d.ctx, n, d.end.SCN)
+	return d.surveyor.redefine(d.ctx, n, redo.ParseAlter(from.SQL))
 }
 
 // unlogged acts on a change to a table's rows that the log does not show.

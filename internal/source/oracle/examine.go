@@ -83,8 +83,7 @@ func (s server) checkTable(n name, t *listed, d *described) []source.Finding {
 		findings = append(findings, failure(n.String(), message, "ALTER TABLE "+n.quoted()+" LOGGING;"))
 	}
 	if d.virtual != nil {
-		message := "virtual columns are not in the log, and are left out: " + strings.Join(d.virtual, ", ")
-		findings = append(findings, warning(n.String(), message, ""))
+		findings = append(findings, d.virtualWarning(n))
 	}
 	if d.identity != nil {
 		message := "Oracle's manual lists identity columns as unsupported by LogMiner; " +
@@ -92,6 +91,11 @@ func (s server) checkTable(n name, t *listed, d *described) []source.Finding {
 		findings = append(findings, warning(n.String(), message, ""))
 	}
 	return findings
+}
+
+func (d *described) virtualWarning(n name) source.Finding {
+	message := "virtual columns are not in the log, and are left out: " + strings.Join(d.virtual, ", ")
+	return warning(n.String(), message, "")
 }
 
 // checkFlashback finds out whether the user may read a table as of an SCN.

@@ -88,9 +88,16 @@ func (o *output) emitBlock(unit source.Unit) error {
 	return o.emit(unit)
 }
 
-// send is emitBlock with a checkpoint.
+// send is emitBlock with a checkpoint, and with the layouts that are new.
 func (o *output) send(unit source.Unit) error {
 	unit.Checkpoint = o.state.checkpoint()
+	unannounced := o.state.tables.unannounced
+	if o.options.Layouts {
+		for _, n := range sortedNames(unannounced) {
+			unit.Layouts = append(unit.Layouts, o.state.layout(n).Table)
+		}
+	}
+	clear(unannounced)
 	return o.emitBlock(unit)
 }
 

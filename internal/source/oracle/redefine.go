@@ -6,15 +6,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/oracle/redo"
 	"github.com/plainrow/plainrow/internal/source/oracle/wire"
 )
 
-// redefine takes a captured table's definition of today, which may be later than the commit that calls for it.
-func (s *surveyor) redefine(ctx context.Context, n name, commit int64) error {
+// redefine takes a captured table's definition of today, which may be later than the statement that calls for it.
+func (s *surveyor) redefine(ctx context.Context, n name, statement redo.Alter) error {
 	server := s.catalog.server
 	var found map[name]*described
+	var now int64
 	err := s.side.Use(func(conn *wire.Conn) (err error) {
-		found, err = (&catalog{conn, server}).describe(ctx, []name{n})
+		c := &catalog{conn, server}
+		if found, err = c.describe(ctx, []name{n}); err != nil {
+			return err
+		}
+		now, err = c.currentSCN(ctx) // rows from before it may not fit the definition
 		return err
 	})
 	if err != nil {
@@ -31,11 +38,14 @@ func (s *surveyor) redefine(ctx context.Context, n name, commit int64) error {
 	}
 	tables := &s.state.tables
 	old := tables.known.Captured[n]
+	if slices.ContainsFunc(today.virtual, func(column string) bool { return !slices.Contains(old.Ignored, column) }) {
+		logWarnings(s.options.Log, []source.Finding{today.virtualWarning(n)})
+	}
 	today.inherit(old)
 	tables.define(n, &today.table)
+	s.followRewrite(n, findRewrite(old, today, statement), now)
 	if old.keyForm() != today.keyForm() {
-		s.options.Log.Warn("the key has changed, so the table is read again", "table", n.String())
-		tables.restartSnapshot(n, commit)
+		tables.forgetKeys(n, now)
 	}
 	return nil
 }
@@ -55,7 +65,7 @@ func (t *table) inherit(old *table) {
 func (t *table) hasColumn(name string) bool { return columnNamed(t.Columns, name) >= 0 }
 
 // learnColumn meets a column that is in the log but not in the definition.
-func (s *surveyor) learnColumn(ctx context.Context, n name, column string, commit int64) error {
+func (s *surveyor) learnColumn(ctx context.Context, n name, column string) error {
 	tables := &s.state.tables
 	t := tables.known.Captured[n]
 	if slices.Contains(t.Ignored, column) {
@@ -68,12 +78,16 @@ func (s *surveyor) learnColumn(ctx context.Context, n name, column string, commi
 		tables.define(n, &wider)
 		return nil
 	}
-	if err := s.redefine(ctx, n, commit); err != nil {
+	if err := s.redefine(ctx, n, redo.Alter{}); err != nil {
 		return err
 	}
 	t = tables.known.Captured[n]
 	switch {
-	case t.hasColumn(column), slices.Contains(t.Ignored, column):
+	case t.hasColumn(column):
+		// No statement has told how it came, so older rows may have a value in it.
+		s.followRewrite(n, rewrite{source.ValuesRewritten, "the column " + column + " is new"}, s.state.at.SCN)
+		return nil
+	case slices.Contains(t.Ignored, column):
 		return nil
 	case strings.HasPrefix(column, "COL "):
 		return errMismatch

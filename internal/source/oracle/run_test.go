@@ -2,10 +2,12 @@ package oracle
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +29,11 @@ type simulated struct {
 	saved   *source.Saved
 	// layouts holds the table of each change so far.
 	layouts []*change.Table
+	log     strings.Builder
+	// options may be set by a test. catchUp fills in the others.
+	options source.Options
+	// take, if set, sees each unit and its changes before its checkpoint is stored. An error is a crash.
+	take func(source.Unit, []change.Change) error
 }
 
 func (s *simulated) must(err error) {
@@ -65,10 +72,12 @@ func (s *simulated) catchUp(resnapshot ...string) (events []string) {
 	s.must(err)
 	database := New(s.t.Context(), s.address, source.Options{
 		Timeout: time.Minute, Parallelism: 2, UntilCaughtUp: true, Resnapshot: patterns, SpillDir: s.t.TempDir(),
-		Start: source.Start{Mode: source.StartInitial}, Log: slog.New(slog.DiscardHandler), Board: new(status.Board),
+		Start: source.Start{Mode: source.StartInitial}, Log: slog.New(slog.NewTextHandler(&s.log, nil)),
+		Board: new(status.Board), MayRepeat: s.options.MayRepeat, Layouts: s.options.Layouts,
+		Rewrites: s.options.Rewrites, Unlogged: s.options.Unlogged,
 	})
 	defer database.Close()
-	s.must(database.Run(s.t.Context(), s.saved, func(unit source.Unit) error {
+	err = database.Run(s.t.Context(), s.saved, func(unit source.Unit) error {
 		if open := simulator.OpenCursors(); open != 0 {
 			return fmt.Errorf("%d queries wait on the output", open)
 		}
@@ -83,15 +92,25 @@ func (s *simulated) catchUp(resnapshot ...string) (events []string) {
 		for _, table := range unit.Dropped {
 			events = append(events, "gone "+table)
 		}
+		if s.take != nil {
+			if err := s.take(unit, batch.Changes); err != nil {
+				return err
+			}
+		}
 		if unit.Checkpoint == nil {
 			return nil
 		}
 		saved, err := unit.Checkpoint.Save()
 		s.saved = &saved
 		return err
-	}))
+	})
+	if !errors.Is(err, errCrash) {
+		s.must(err)
+	}
 	return events
 }
+
+var errCrash = errors.New("crash")
 
 func (s *simulated) expect(got []string, want ...string) {
 	s.t.Helper()

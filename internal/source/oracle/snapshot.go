@@ -102,10 +102,13 @@ func (s *snapshotter) read(ctx context.Context, span time.Duration) (progressed 
 	return progressed, nil
 }
 
-// canRead reports whether a pending table has rows to be read as of the position.
+// canRead reports whether a table has rows to be read as of the position.
 func (s *snapshotter) canRead(n name) bool {
 	p := s.state.tables.pending.Get(n)
-	return !p.Done.isLast() && p.NotBefore <= s.state.at.SCN && !s.surveyor.isDeparting(n) && !s.failed[n]
+	if p == nil || p.Done.isLast() {
+		return false
+	}
+	return p.NotBefore <= s.state.at.SCN && !s.surveyor.isDeparting(n) && !s.failed[n]
 }
 
 // round reads the next ranges of the first tables, or the first table whole.

@@ -8,6 +8,7 @@
 //   - starter: where a run begins
 //   - follower: windows of the log, whose commits a delivery turns into changes
 //   - surveyor: the captured tables, kept in line with the catalog
+//   - alteration: whether DDL has rewritten rows, which are then read again
 //   - snapshotter: existing rows
 //   - output: units for the pipeline
 package oracle

@@ -13,7 +13,7 @@ type state struct {
 
 func newState() *state { return &state{tables: newTables()} }
 
-// layout is that of a captured table. It stays the same for as long as the table's rows read the same.
+// layout is that of a captured table. It stays the same for as long as the table's columns and key do.
 func (s *state) layout(n name) *row.Layout { return s.tables.layout(s.at.Database, n) }
 
 // checkpoint implements source.Checkpoint.
@@ -40,5 +40,8 @@ func (s *state) restore(saved *source.Saved) error {
 	}
 	s.at = c.position
 	s.tables.pending.Restore(c.Pending)
+	for n := range s.tables.known.Captured {
+		s.tables.unannounced[n] = true
+	}
 	return nil
 }

@@ -132,8 +132,14 @@ func (t *tableRead) Emit(_ int, rows *snapshot.RowBlock) error {
 	return t.snapshotter.out.emit(source.Unit{Rows: &snapshotBlock{rows, t.layout, t.origin}})
 }
 
-// End never ends the table's snapshot. That comes when the log has passed its last fence.
+// End only ends a refresh, which has no fences. A snapshot ends when the log has passed its last.
 func (t *tableRead) End(p snapshot.Progress[*bound]) (*progress, error) {
+	if p.Refreshes && p.Done.isLast() {
+		return nil, nil
+	}
+	if p.Refreshes {
+		return &progress{Refreshes: true, Done: p.Done}, nil
+	}
 	return &progress{Done: p.Done, Reach: p.Reach, Fences: t.before.fencesUpTo(p.Done, t.scn)}, nil
 }
 

@@ -33,9 +33,9 @@ func (t *table) keyForm() string {
 	return form
 }
 
-// readsAs reports whether one layout serves both definitions.
-func (t *table) readsAs(other *table) bool {
-	return slices.EqualFunc(t.Columns, other.Columns, row.Column.ReadsAs) && slices.Equal(t.Key, other.Key)
+// hasLayoutOf reports whether one layout serves both definitions.
+func (t *table) hasLayoutOf(other *table) bool {
+	return slices.EqualFunc(t.Columns, other.Columns, row.Column.Equal) && slices.Equal(t.Key, other.Key)
 }
 
 // knownTables is the large part of a checkpoint, which only DDL changes.
@@ -49,6 +49,8 @@ type knownTables struct {
 type tables struct {
 	known   knownTables
 	pending snapshot.Tracker[name, *bound, *progress]
+	// unannounced holds the captured tables whose present layout the pipeline may not know. It is not stored.
+	unannounced map[name]bool
 
 	// These are derived from known when they are needed.
 	schemas  source.SchemasCache
@@ -58,8 +60,9 @@ type tables struct {
 
 func newTables() tables {
 	return tables{
-		known:   knownTables{Captured: map[name]*table{}, Left: map[name]bool{}},
-		layouts: map[name]*row.Layout{},
+		known:       knownTables{Captured: map[name]*table{}, Left: map[name]bool{}},
+		unannounced: map[name]bool{},
+		layouts:     map[name]*row.Layout{},
 	}
 }
 
@@ -77,10 +80,11 @@ func (t *tables) has(n name) bool { return t.known.Captured[n] != nil }
 
 // define captures a table, or replaces its definition.
 func (t *tables) define(n name, definition *table) {
-	if old := t.known.Captured[n]; old == nil || !definition.readsAs(old) {
+	if old := t.known.Captured[n]; old == nil || !definition.hasLayoutOf(old) {
 		delete(t.layouts, n)
 	}
 	t.known.Captured[n] = definition
+	t.unannounced[n] = true
 	delete(t.known.Left, n)
 	t.changed()
 }
@@ -110,6 +114,7 @@ func (t *tables) forget(n name) {
 	delete(t.known.Captured, n)
 	delete(t.known.Left, n)
 	delete(t.layouts, n)
+	delete(t.unannounced, n)
 	t.pending.Set(n, nil)
 	t.changed()
 }
@@ -126,6 +131,36 @@ func (t *tables) restartSnapshot(n name, notBefore int64) {
 		notBefore = max(notBefore, before.NotBefore)
 	}
 	t.pending.Set(n, &progress{OwesTruncate: t.hasOutput(n), NotBefore: notBefore})
+}
+
+// restartAfter has a table read again after a rewrite, once the log is read up to an SCN.
+func (t *tables) restartAfter(rewrite source.Rewrite, n name, notBefore int64) {
+	t.endIfRead(n)
+	p := t.pending.AfterRewrite(n, rewrite)
+	t.pending.Set(n, &progress{OwesTruncate: p.OwesTruncate, Refreshes: p.Refreshes, NotBefore: notBefore})
+}
+
+// endIfRead ends the snapshot of a table that only waits for the log to pass its fences. It is for after DDL,
+// which waits for the table's transactions, so that none of the commits behind those fences is still to come.
+func (t *tables) endIfRead(n name) {
+	if p := t.pending.Get(n); p != nil && p.Done.isLast() {
+		t.pending.Set(n, nil)
+	}
+}
+
+// forgetKeys is for a table with a new key. A read that is under way cannot go on from a value of the old one.
+func (t *tables) forgetKeys(n name, notBefore int64) {
+	t.endIfRead(n)
+	if t.pending.Has(n) && t.pending.Delivers(n) {
+		t.restartSnapshot(n, notBefore)
+	}
+}
+
+// delay keeps a pending table from being read before an SCN.
+func (t *tables) delay(n name, notBefore int64) {
+	later := *t.pending.Get(n)
+	later.NotBefore = max(later.NotBefore, notBefore)
+	t.pending.Set(n, &later)
 }
 
 // owning finds the captured table that has an object id.

@@ -188,11 +188,6 @@ func (p *parser) create() *table {
 			p.bracketed(func() { t.key = append(t.key, p.name()) })
 		case p.take("SUPPLEMENTAL LOG DATA ( ALL ) COLUMNS"):
 			t.logsAll = true
-		case p.tokens[p.at+1] == "AS":
-			t.virtual = append(t.virtual, p.name())
-			p.columns = t.names()
-			p.next()
-			p.expression()
 		default:
 			p.addColumn(t)
 		}
@@ -217,8 +212,19 @@ func (p *parser) create() *table {
 }
 
 func (p *parser) addColumn(t *table) {
+	if p.tokens[p.at+1] == "AS" {
+		t.virtual = append(t.virtual, p.name())
+		p.columns = t.names()
+		p.next()
+		p.expression()
+		return
+	}
 	c := &column{name: p.name(), slot: t.slots}
 	p.columnType(c)
+	if p.take("DEFAULT") { // only existing rows get it
+		filler := p.store(c, p.primary()(nil))
+		t.rewrite(c, func(value) value { return filler })
+	}
 	c.notNull = p.take("NOT NULL")
 	if p.take("PRIMARY KEY") {
 		t.key = []string{c.name}
@@ -230,7 +236,7 @@ func (p *parser) addColumn(t *table) {
 func (p *parser) columnType(c *column) {
 	var words, declared []string
 	var sizes []value
-	for !slices.Contains([]string{",", ")", "NOT", "PRIMARY"}, p.peek()) {
+	for !slices.Contains([]string{",", ")", "NOT", "PRIMARY", "DEFAULT"}, p.peek()) {
 		word := p.next()
 		words = append(words, word)
 		if p.peek() == "(" {
@@ -259,35 +265,4 @@ func (p *parser) columnType(c *column) {
 	default:
 		c.length = int(toInt(sizes[0]))
 	}
-}
-
-// alter returns what is to be done once the statement is logged.
-func (p *parser) alter(t *table) func() {
-	switch {
-	case p.take("ADD SUPPLEMENTAL LOG DATA ( ALL ) COLUMNS"):
-		t.logsAll = true
-	case p.take("ADD"):
-		p.bracketed(func() { p.addColumn(t) })
-		t.version++
-	case p.take("MODIFY"):
-		p.bracketed(func() { p.columnType(t.column(p.name())) })
-	case p.take("DROP COLUMN"):
-		gone := t.column(p.name())
-		t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return c == gone })
-		t.version++
-	case p.take("DROP PRIMARY KEY"):
-		t.key = nil
-	case p.take("TRUNCATE PARTITION"):
-		p.name()
-		p.expect("UPDATE INDEXES")
-		t.rows, t.keys = nil, map[string]int{}
-	default:
-		p.expect("RENAME TO")
-		name := p.name()
-		return func() {
-			delete(p.tables, t.name)
-			t.name, p.tables[name] = name, t
-		}
-	}
-	return func() {}
 }

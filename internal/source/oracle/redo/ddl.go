@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Effect is what DDL does to its table's rows.
@@ -73,11 +74,14 @@ func qualified(words []string) (names []string) {
 	return names
 }
 
-// tokens gives words in upper case, quoted names after their opening quote, and signs. It drops strings and comments.
+// tokens gives words in upper case, quoted names after their opening quote, signs, and a quote for each string.
 func tokens(text []byte) (words []string) {
 	for s := (&scanner{text: text}); !s.ended(); {
 		if word := s.word(); len(word) > 0 {
 			words = append(words, strings.ToUpper(string(word)))
+			if bytes.EqualFold(word, []byte("q")) || bytes.EqualFold(word, []byte("nq")) {
+				s.skipDelimitedString()
+			}
 			continue
 		}
 		sign := s.rest()[:1]
@@ -90,7 +94,23 @@ func tokens(text []byte) (words []string) {
 		s.at = len(text) - len(after)
 		if sign[0] == '"' {
 			words = append(words, `"`+string(inside))
+		} else {
+			words = append(words, "'")
 		}
 	}
 	return words
+}
+
+// skipDelimitedString passes over what follows the q of a string such as q'[it's]', if it is one.
+func (s *scanner) skipDelimitedString() {
+	quoted, isString := bytes.CutPrefix(s.rest(), []byte("'"))
+	if !isString {
+		return
+	}
+	delimiter, size := utf8.DecodeRune(quoted)
+	if i := strings.IndexRune("[{(<", delimiter); i >= 0 {
+		delimiter = rune("]})>"[i])
+	}
+	_, after, _ := bytes.Cut(quoted[size:], []byte(string(delimiter)+"'"))
+	s.at = len(s.text) - len(after)
 }

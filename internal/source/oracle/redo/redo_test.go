@@ -115,7 +115,7 @@ func TestDDL(t *testing.T) {
 
 // FuzzParse also has any text come back from between quotes.
 func FuzzParse(f *testing.F) {
-	for _, seeds := range []iter.Seq[string]{maps.Keys(statements), maps.Keys(lobs), maps.Keys(definitions)} {
+	for _, seeds := range []iter.Seq[string]{maps.Keys(statements), maps.Keys(lobs), maps.Keys(definitions), maps.Keys(alterations)} {
 		for text := range seeds {
 			f.Add(text)
 		}
@@ -124,6 +124,7 @@ func FuzzParse(f *testing.F) {
 		borrowed := []byte(text)
 		_, _ = Parse(borrowed, isLong)
 		_, _ = ParseLOB(borrowed, isLong)
+		ParseAlter(borrowed)
 		if ParseDDL(borrowed); string(borrowed) != text {
 			t.Fatal("the text was changed")
 		}

@@ -29,12 +29,10 @@ type Column struct {
 	Native  string `json:"native,omitempty"`
 }
 
-// ReadsAs reports whether a layout of one column serves the other. So DDL that changes only
-// NotNull, Length or Native makes no new layout, and those stay as they were until there is one.
-func (c Column) ReadsAs(other Column) bool {
-	c.NotNull, c.Length, c.Native = other.NotNull, other.Length, other.Native
-	return reflect.DeepEqual(c, other)
-}
+// Equal reports whether a layout of one column serves the other.
+func (c Column) Equal(other Column) bool { return reflect.DeepEqual(c, other) }
+
+func (c Column) mayBeFlag() bool { return c.Type == "NUMBER" && c.Precision == 1 && c.scale() == 0 }
 
 // model has no ID, since Oracle numbers a table's columns afresh when one is dropped.
 func (c Column) model(logical change.Type) change.Column {
@@ -45,7 +43,7 @@ func (c Column) model(logical change.Type) change.Column {
 		NotNull:   c.NotNull,
 		Length:    c.Length,
 		Native:    c.Native,
-		MaybeFlag: c.Type == "NUMBER" && c.Precision == 1 && c.scale() == 0,
+		MaybeFlag: c.mayBeFlag(),
 	}
 }
 
