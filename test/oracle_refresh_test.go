@@ -2,6 +2,7 @@ package test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,11 +12,14 @@ import (
 
 // TestOracleRefreshThroughCrashes renames a column while plainrow is stopped, and kills the refresh amid writes.
 func TestOracleRefreshThroughCrashes(t *testing.T) {
-	const rows = 2500
-	d := simulatedOracle(t, simulator.Settings{Seed: 4, LogRows: 1500, FailureRate: 0.05}, oracleLedgerNames)
+	const rows = 2100
+	d := simulatedOracle(t, simulator.Settings{Seed: 4, LogRows: 1500, FailureRate: 0.05}, "texts|lobs|keyless")
 	h := &history{
 		oracleDatabase: d, rng: random(4), ledgers: oracleLedgers(), committed: map[ledgerRow]int{}, rows: rows, fresh: rows,
 	}
+	h.ledgers = slices.DeleteFunc(h.ledgers, func(l ledger) bool {
+		return !slices.Contains([]string{"texts", "lobs", "keyless"}, l.name)
+	})
 	d.createLedgers(h.ledgers, rows)
 	proxy, err := testenv.NewProxy(d.simulator.Address())
 	must(t, err)

@@ -1,6 +1,8 @@
 package test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -36,7 +38,17 @@ func TestZeroDatesAsNull(t *testing.T) {
 		d.state = t.TempDir()
 		table := d.declare("t", "id INT, `day` DATE, `at` TIMESTAMP(3), seen TIMESTAMP(0), note STRING",
 			"'jdbc.properties.zeroDateTimeBehavior' = 'convertToNull'")
-		d.sql(table + "SELECT * FROM t WHERE `at` IS NULL").expect(allZeros)
+		script := table + "SELECT * FROM t WHERE `at` IS NULL"
+		d.sql(script).expect(allZeros)
+		job := t.TempDir()
+		if r := run(t, "sql", "-f", writeFile(t, script), "--for", "flink", "--out", job); r.status != 0 {
+			t.Fatal(r.stderr)
+		}
+		pipeline, err := os.ReadFile(filepath.Join(job, "file.pipeline.yaml"))
+		must(t, err)
+		if !strings.Contains(string(pipeline), `zero-dates: "null"`) {
+			t.Errorf("the job's pipeline is %s", pipeline)
+		}
 
 		d.state = t.TempDir()
 		events := writeFile(t, d.catchUp("--format", "debezium").stdout)

@@ -116,7 +116,8 @@ func (s *surveyor) followRewrite(n name, found rewrite, notBefore int64) {
 	hasKey := tables.known.Captured[n].Key != nil
 	needsTruncate := found.degree == source.RowsRewritten || !hasKey
 	// A read that is yet to begin serves all the statements of a backlog.
-	if before := tables.pending.Get(n); before.isUnbegun() && !(before.Refreshes && needsTruncate) {
+	before := tables.pending.Get(n)
+	if before.isUnbegun() && (!before.Refreshes || !needsTruncate) {
 		tables.delay(n, notBefore)
 		return
 	}

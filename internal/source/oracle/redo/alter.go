@@ -67,7 +67,8 @@ func (a *Alter) readClause(clause phrase) {
 		a.To = rest.name(2)
 		return
 	}
-	switch rest := clause[1:]; clause[0] {
+	rest := clause[1:]
+	switch clause[0] {
 	case "RENAME":
 		return
 	case "ADD":
