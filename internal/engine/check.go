@@ -110,7 +110,7 @@ func (c *checker) checkSource(ctx context.Context, stale []pattern.Name) (*descr
 		}
 		c.report.Add(findings...)
 	}
-	if d.tables, err = d.database.Tables(ctx); err != nil {
+	if err := d.listTables(ctx); err != nil {
 		return nil, err
 	}
 	if len(d.tables) == 0 {

@@ -22,7 +22,9 @@ type description struct {
 	transforms *transforms
 	// resumed is false for a pipeline that has not run.
 	resumed bool
-	tables  []*change.Table
+	// readAgain matches the tables that a run would read again.
+	readAgain pattern.List
+	tables    []*change.Table
 }
 
 // openDescription leaves the tables to the caller.
@@ -40,7 +42,25 @@ func openDescription(ctx context.Context, s *session, stored state.State, stale 
 	}
 	database := s.openDatabase(ctx, opening{pipeline: stored.Pipeline, stale: stale})
 	s.outputs.OnClose(database.Close)
-	return &description{database: database, transforms: t, resumed: stored.Position != nil}, nil
+	return &description{
+		database:   database,
+		transforms: t,
+		resumed:    stored.Position != nil,
+		readAgain:  resnapshot(s.spec, stale),
+	}, nil
+}
+
+// listTables takes those that would be read again as they are after their t record.
+func (d *description) listTables(ctx context.Context) (err error) {
+	if d.tables, err = d.database.Tables(ctx); err != nil {
+		return err
+	}
+	for _, table := range d.tables {
+		if d.readAgain.Match(table.Namespace(), table.Name) {
+			d.transforms.made.SetNamesOpen(table.String(), true)
+		}
+	}
+	return nil
 }
 
 func describe(ctx context.Context, s *session) (*description, error) {
@@ -52,7 +72,7 @@ func describe(ctx context.Context, s *session) (*description, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.tables, err = d.database.Tables(ctx); err != nil {
+	if err := d.listTables(ctx); err != nil {
 		return nil, err
 	}
 	return d, d.surveyMasks()

@@ -83,9 +83,11 @@ func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
 	opening.mayRepeat = !opening.stateless && slices.ContainsFunc(outputs, mayRepeat)
 
 	from := r.openSource(ctx, opening)
+	planner := r.transforms.planner(from)
+	planner.ExpectResnapshot(resnapshot(s.spec, r.held.opening().stale))
 	return &pipeline.Pipeline{
 		Source:      from,
-		Planner:     r.transforms.planner(from),
+		Planner:     planner,
 		Outputs:     outputs,
 		Needs:       s.spec.Needs,
 		Admission:   admission(s.spec),

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
@@ -124,6 +126,7 @@ func (t *transforms) copyQuery(parsed *query.Query) *query.Query {
 	q.Truncates = s.Records.Truncates
 	q.KeepBefore = s.Needs.OldRows
 	q.Memory = t.made
+	q.CanResnapshot = s.Source.IsDatabase()
 	q.Masker = t.masker
 	return &q
 }
@@ -135,7 +138,9 @@ func tryLayouts(ctx context.Context, planner *pipeline.Planner, tables []*change
 		if !isChosen.Match(table.Namespace(), table.Name) {
 			continue
 		}
-		if _, err := planner.Layouts(ctx, table); err != nil {
+		_, err := planner.Layouts(ctx, table)
+		// Names can change only after the t record.
+		if err != nil && !errors.Is(err, fields.ErrTakesOver) {
 			return err
 		}
 	}

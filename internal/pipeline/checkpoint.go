@@ -40,7 +40,8 @@ const (
 //  2. Outputs publish, and the source may let go of its log, only after the store has the position.
 //  3. So after a crash at any step, Restore with the stored share leaves an output that cannot repeat
 //     with just the records before the stored position.
-//  4. A record that cannot be taken back rests on no decision that a crash would undo.
+//  4. A record that cannot be taken back rests on no decision that a crash would undo. The exception is a decision
+//     that holds from a place in the log on. It is stored with the first position after that place, and never before.
 //  5. Once storage is unknown, nothing more is stored, restored or published. The next run reads the truth.
 //
 // TestAFaultAtEveryCall holds them.
@@ -171,6 +172,8 @@ func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
 		if err := c.store(reached, shares, running); err != nil {
 			return err
 		}
+	} else if reached != nil {
+		c.decisions.Settle(c.reachedPlace)
 	}
 	c.shares = shares
 	c.storage = current
@@ -215,6 +218,10 @@ func (c *checkpointer) store(reached source.Checkpoint, shares []state.Output, r
 		if err := c.pipeline.Remember(); err != nil {
 			return err
 		}
+	}
+	// Nothing may fail between this and the save, or the end of the run would store these with the old position.
+	if reached != nil {
+		c.decisions.Settle(c.reachedPlace)
 	}
 	return c.save(next)
 }

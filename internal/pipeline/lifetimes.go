@@ -14,7 +14,9 @@ import (
 // Only the worker that has the turn touches it.
 type lifetime struct {
 	ended bool
-	// latestPlan is the number of the plan of the table's latest rows.
+	// hasRows says that rows have come in this run, and no t record after them.
+	hasRows bool
+	// latestPlan is the number of the plan of the table's latest layout.
 	// It is 0 before the first, and after a t record.
 	latestPlan int64
 }
@@ -52,7 +54,7 @@ func (l *lifetimes) end(table string, place int64) (hasRows bool) {
 	defer l.mutex.Unlock()
 	if current := l.present[table]; current != nil {
 		current.ended = true
-		hasRows = current.latestPlan != 0
+		hasRows = current.hasRows
 		delete(l.present, table)
 	}
 	l.gone[table] = place

@@ -47,19 +47,21 @@ type Planner struct {
 
 	board *status.Board
 	// byTable keeps a plan for as long as the source keeps its table.
-	byTable   sync.Map
-	planned   int64
-	lifetimes *lifetimes
+	byTable     sync.Map
+	planned     int64
+	lifetimes   *lifetimes
+	resnapshots *resnapshots
 }
 
 // NewPlanner returns a planner that counts each table's records on board.
 func NewPlanner(masker *mask.Masker, shaper *flags.Shaper, branches []Branch, board *status.Board) *Planner {
 	return &Planner{
-		Masker:    masker,
-		Shaper:    shaper,
-		Branches:  branches,
-		board:     board,
-		lifetimes: newLifetimes(shaper.Decisions, board),
+		Masker:      masker,
+		Shaper:      shaper,
+		Branches:    branches,
+		board:       board,
+		lifetimes:   newLifetimes(shaper.Decisions, board),
+		resnapshots: &resnapshots{decisions: shaper.Decisions, begun: map[string]bool{}},
 	}
 }
 

@@ -29,22 +29,38 @@ func (p *Planner) appendRuns(runs []run, changes []change.Change) []run {
 }
 
 // planRuns gives each run a plan. It must be called in the order of the changes.
-func (p *Planner) planRuns(ctx context.Context, runs []run) (err error) {
+func (p *Planner) planRuns(ctx context.Context, runs []run) error {
 	for i := range runs {
-		r := &runs[i]
-		table := r.changes[0].Table
-		if !r.plan.isCurrent() {
-			if r.plan, err = p.planOf(ctx, table); err != nil {
-				return err
-			}
+		if err := p.planRun(ctx, &runs[i]); err != nil {
+			return err
 		}
-		lifetime := r.plan.lifetime
-		if table.Columns == nil {
-			lifetime.latestPlan = 0
-			continue
-		}
-		r.beginsLayout = lifetime.latestPlan != r.plan.number
-		lifetime.latestPlan = r.plan.number
 	}
+	return nil
+}
+
+func (p *Planner) planRun(ctx context.Context, r *run) (err error) {
+	first := &r.changes[0]
+	table := first.Table
+	if first.Op == change.Truncate {
+		p.resnapshots.beforeTruncate(table)
+	}
+	if !r.plan.isCurrent() {
+		if r.plan, err = p.planOf(ctx, table); err != nil {
+			return err
+		}
+	}
+
+	lifetime := r.plan.lifetime
+	if table.Columns == nil {
+		lifetime.hasRows = false
+		lifetime.latestPlan = 0
+		return nil
+	}
+	if !lifetime.hasRows {
+		lifetime.hasRows = true
+		p.resnapshots.afterFirstRows(table)
+	}
+	r.beginsLayout = lifetime.latestPlan != r.plan.number
+	lifetime.latestPlan = r.plan.number
 	return nil
 }

@@ -106,6 +106,7 @@ func (w *worker) number(last int64) int64 {
 
 // plan needs the turn.
 func (w *worker) plan(ctx context.Context, j *job) error {
+	w.planner.Shaper.Decisions.MoveTo(j.place)
 	if err := w.planner.planRuns(ctx, w.runs); err != nil {
 		return err
 	}

@@ -102,11 +102,12 @@ func (s *Spec) encodedAs(encoding fields.Encoding) sink.NewFormat {
 
 func (s *Spec) flatRecord(made *decisions.Store, log *slog.Logger) (*fields.Record, error) {
 	return fields.New(fields.Options{
-		SourceName: s.Name,
-		Meta:       s.Records.Meta,
-		MetaPrefix: s.Records.MetaPrefix,
-		Details:    s.Source.Details,
-		Log:        log,
+		SourceName:    s.Name,
+		Meta:          s.Records.Meta,
+		MetaPrefix:    s.Records.MetaPrefix,
+		Details:       s.Source.Details,
+		CanResnapshot: s.Source.IsDatabase(),
+		Log:           log,
 	}, made)
 }
 

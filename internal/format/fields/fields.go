@@ -20,13 +20,17 @@ type Options struct {
 	MetaPrefix string
 	// Details are the source's own metadata fields.
 	Details []change.Column
-	Log     *slog.Logger
+	// CanResnapshot says that the source can read a table again.
+	CanResnapshot bool
+	Log           *slog.Logger
 }
 
 // Memory keeps, across runs, what consumers have seen of a table.
 type Memory interface {
 	MetadataNames(table string) []string
 	AddMetadataName(table, name string)
+	// ReviseMetadataName adds a name that replaces one in use, if the table is just being read again.
+	ReviseMetadataName(table, name string) (allowed bool)
 	// Latest notes the layout of a table that has columns. For one that has none it returns the last that was noted.
 	Latest(table *change.Table) *change.Table
 }
@@ -92,34 +96,4 @@ func (r *Record) Layout(table *change.Table) (*Layout, error) {
 		l.Metadata = append(l.Metadata, field)
 	}
 	return l, nil
-}
-
-// names gives each metadata field of a table a name that no column has.
-// Letter case is ignored, as many readers ignore it.
-func (r *Record) names(table *change.Table, roles []string) (map[string]string, error) {
-	taken := map[string]bool{}
-	for _, column := range table.Columns {
-		taken[strings.ToLower(column.Name)] = true
-	}
-	names := map[string]string{}
-	used := r.memory.MetadataNames(table.String())
-	for _, role := range roles {
-		name := r.options.MetaPrefix + role
-		if slices.Contains(used, "__"+name) {
-			name = "__" + name
-		} else if !slices.Contains(used, name) && len(table.Columns) > 0 {
-			if taken[strings.ToLower(name)] {
-				name = "__" + name
-				r.options.Log.Warn("a column has the name of a metadata field, which is renamed",
-					"table", table.String(), "field", name)
-			}
-			r.memory.AddMetadataName(table.String(), name)
-		}
-		if taken[strings.ToLower(name)] {
-			return nil, fmt.Errorf("column %s of %s would take over the metadata field of that name; "+
-				"rename the metadata with --meta-prefix, or leave the field out with --meta", name, table)
-		}
-		names[role] = name
-	}
-	return names, nil
 }

@@ -32,7 +32,7 @@ func (f Format) Encoder(table *change.Table) (format.Encoder, error) {
 		return format.Skip{}, nil
 	}
 	if !f.Encoding.SelfDescribing() {
-		table = f.Record.memory.Latest(table) // so that a t record needs no schema of its own
+		table = f.Record.latest(table)
 	}
 	l, err := f.Record.Layout(table)
 	if err != nil {

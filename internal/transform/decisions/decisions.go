@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -17,21 +16,10 @@ type Store struct {
 	unsaved atomic.Bool
 	made    sections
 	journal journal
-}
 
-// MetadataNames implements fields.Memory.
-func (d *Store) MetadataNames(table string) []string {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	return strings.Split(d.made.Metadata[table], "\n")
-}
-
-// AddMetadataName implements fields.Memory.
-func (d *Store) AddMetadataName(table, name string) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.made.Metadata[table] += name + "\n"
-	d.note(table)
+	// place is that of the next step of a timeline.
+	place     atomic.Int64
+	revisions timeline[revision]
 }
 
 // Masks implements mask.Memory.

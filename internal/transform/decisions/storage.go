@@ -16,6 +16,8 @@ type sections struct {
 	Flags map[string]map[string]bool `json:"flags"`
 	// Metadata holds the names of a table's metadata fields, one to a line.
 	Metadata map[string]string `json:"metadata"`
+	// Revisions holds the later changes to those names.
+	Revisions map[string]revision `json:"revisions,omitempty"`
 	// Layouts holds the latest layout of each table that went to a format with a schema.
 	Layouts map[string]layout `json:"layouts,omitempty"`
 	// Masks holds what was masked.
@@ -33,13 +35,14 @@ const settingsEntry = "pipeline"
 
 func newSections() sections {
 	return sections{
-		Flags:    map[string]map[string]bool{},
-		Metadata: map[string]string{},
-		Layouts:  map[string]layout{},
-		Masks:    map[string]json.RawMessage{},
-		Topics:   map[string]map[string]Topic{},
-		Dropped:  map[string]int64{},
-		Settings: map[string]json.RawMessage{},
+		Flags:     map[string]map[string]bool{},
+		Metadata:  map[string]string{},
+		Revisions: map[string]revision{},
+		Layouts:   map[string]layout{},
+		Masks:     map[string]json.RawMessage{},
+		Topics:    map[string]map[string]Topic{},
+		Dropped:   map[string]int64{},
+		Settings:  map[string]json.RawMessage{},
 	}
 }
 
@@ -47,6 +50,7 @@ func newSections() sections {
 func (s *sections) copyTable(from *sections, table string) {
 	copyEntry(s.Flags, from.Flags, table)
 	copyEntry(s.Metadata, from.Metadata, table)
+	copyEntry(s.Revisions, from.Revisions, table)
 	copyEntry(s.Layouts, from.Layouts, table)
 	copyEntry(s.Masks, from.Masks, table)
 	copyEntry(s.Topics, from.Topics, table)

@@ -103,20 +103,21 @@ func (b *binder) column(n *syntax.Node) (field, error) {
 
 // real finds a column of the database, or else a metadata field.
 func (b *binder) real(name string, line int, fix string) (field, error) {
+	i := FindColumn(b.table, name)
 	e := b.metadata(name)
-	memoryKey := "columns of " + b.table.String()
-	wasColumn := e != nil && b.Memory != nil &&
-		slices.Contains(b.Memory.MetadataNames(memoryKey), strings.ToLower(name))
-	if i := FindColumn(b.table, name); i >= 0 {
-		if e != nil && b.Memory != nil && !wasColumn {
-			b.Memory.AddMetadataName(memoryKey, strings.ToLower(name))
+	folded := strings.ToLower(name)
+	if i >= 0 && e != nil {
+		if err := b.useAsColumn(folded); err != nil {
+			return field{}, err
 		}
+	}
+	if i >= 0 {
 		return b.at(i), nil
 	}
-	if e == nil || wasColumn {
+	if e == nil || !b.useAsMetadata(folded) {
 		return field{}, NoColumn(b.table, name, line, fix)
 	}
-	return field{Expr: e, name: strings.ToLower(name), index: -1}, nil
+	return field{Expr: e, name: folded, index: -1}, nil
 }
 
 // NoColumn is the error for a name that a real table does not have.

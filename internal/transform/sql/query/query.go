@@ -33,6 +33,8 @@ type Query struct {
 	SourceName string
 	Zone       *time.Location
 	Memory     Memory
+	// CanResnapshot says that the source can read a table again.
+	CanResnapshot bool
 	// Masker has masked the rows already. It may be nil.
 	Masker *mask.Masker
 }
@@ -41,6 +43,8 @@ type Query struct {
 type Memory interface {
 	MetadataNames(table string) []string
 	AddMetadataName(table, name string)
+	ReviseMetadataName(table, name string) (allowed bool)
+	NamesAreOpen(table string) bool
 }
 
 // Bind implements transform.Query.

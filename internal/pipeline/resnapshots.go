@@ -1,0 +1,41 @@
+package pipeline
+
+import (
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/transform/decisions"
+)
+
+// resnapshots tells the t record that the user has asked for from those that the log or the source brings.
+// Only between that one and the table's next row may a column take the name of a metadata field.
+// Only the worker that has the turn uses it.
+type resnapshots struct {
+	decisions *decisions.Store
+	asked     pattern.List
+	// begun holds those of the asked tables that have had a change in this run.
+	begun map[string]bool
+}
+
+// awaits reports whether the t record that was asked for may still come.
+func (r *resnapshots) awaits(table *change.Table) bool {
+	return r.asked.Match(table.Namespace(), table.Name) && !r.begun[table.String()]
+}
+
+// beforeTruncate comes before a t record is planned.
+func (r *resnapshots) beforeTruncate(table *change.Table) {
+	if r.awaits(table) {
+		r.begun[table.String()] = true
+		r.decisions.SetNamesOpen(table.String(), true)
+	}
+}
+
+// afterFirstRows comes once a table's first rows in this run, or since a t record, are planned.
+func (r *resnapshots) afterFirstRows(table *change.Table) {
+	if r.awaits(table) {
+		r.begun[table.String()] = true
+	}
+	r.decisions.SetNamesOpen(table.String(), false)
+}
+
+// ExpectResnapshot names the tables that the user has asked to read again. It comes before all changes.
+func (p *Planner) ExpectResnapshot(tables pattern.List) { p.resnapshots.asked = tables }
