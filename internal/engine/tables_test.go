@@ -166,7 +166,7 @@ func columnNames(table *change.Table) (names []string) {
 	return names
 }
 
-// convertInto runs a file of events, which gains the given rows first.
+// convertInto runs a file of events, which gains the given rows first. If to is nil, the Config names the output.
 func convertInto(t *testing.T, to sink.Destination, path string, c spec.Config, rows ...string) error {
 	t.Helper()
 	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
@@ -186,7 +186,9 @@ func convertInto(t *testing.T, to sink.Destination, path string, c spec.Config, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Outputs[0].Destination = to
+	if to != nil {
+		s.Outputs[0].Destination = to
+	}
 	return Run(t.Context(), s)
 }
 
@@ -259,5 +261,28 @@ func TestARunWithNoStateStillPrepares(t *testing.T) {
 	}
 	if want := []string{"insert 1 of 1 values"}; !slices.Equal(s.staged, want) {
 		t.Errorf("got %q, want %q", s.staged, want)
+	}
+}
+
+func TestConvertAnnouncesEachLayoutOnce(t *testing.T) {
+	events := filepath.Join(t.TempDir(), "events.jsonl")
+	var out strings.Builder
+	config := spec.Config{
+		IncludeSchemaChanges: true, Meta: []string{"op"}, State: t.TempDir(), Stdout: &out,
+		MaskKey: "../transform/mask/testdata/format1.json", Mask: []string{"secret=drop"},
+	}
+	for _, row := range []string{`{"id":1,"secret":"s"}`, `{"id":2,"secret":"s"}`, `{"id":3,"secret":"s","more":0}`} {
+		if err := convertInto(t, nil, events, config, row); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const want = `{"op":"s","schema_change":{"action":"create","columns":[{"name":"id","type":"any"}],"key":[]}}
+{"id":1,"op":"c"}
+{"id":2,"op":"c"}
+{"op":"s","schema_change":{"action":"alter","columns":[{"name":"id","type":"any"},{"name":"more","type":"any"}],"key":[],"added":["more"]}}
+{"id":3,"more":0,"op":"c"}
+`
+	if out.String() != want {
+		t.Errorf("got\n%s", &out)
 	}
 }

@@ -76,7 +76,7 @@ type groupStore struct {
 
 func (s *groupStore) Save(next state.State) (err error) {
 	if !bytes.Equal(next.Decisions, s.last.Decisions) || !bytes.Equal(next.RecentDecisions, s.last.RecentDecisions) {
-		if s.all, err = s.made.Save(); err != nil {
+		if s.all, err = s.made.SaveShared(); err != nil {
 			return err
 		}
 	}

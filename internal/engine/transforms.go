@@ -82,7 +82,11 @@ func (t *transforms) planner(from source.Source) *pipeline.Planner {
 func (t *transforms) plannerFor(from source.Source, encodings []sink.Encoding) *pipeline.Planner {
 	var branches []pipeline.Branch
 	for i, output := range t.session.spec.Outputs {
-		branches = append(branches, pipeline.Branch{Query: t.query(output), Encoding: encodings[i]})
+		branch := pipeline.Branch{Query: t.query(output), Encoding: encodings[i]}
+		if output.Announces() {
+			branch.Announcer, _ = encodings[i].(sink.Announcer)
+		}
+		branches = append(branches, branch)
 	}
 	planner := pipeline.NewPlanner(t.masker, t.shaper(from), branches, t.session.board)
 	planner.NullsZeroDates = t.session.spec.ZeroDates == spec.NullZeroDates

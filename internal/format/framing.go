@@ -45,6 +45,8 @@ type Messages struct {
 	Key, Value Append
 	// Tombstones follows each delete with its key and a null.
 	Tombstones bool
+	// Everywhere says that all the messages concern all keys, as that of a t record does.
+	Everywhere bool
 }
 
 // Encode implements Encoder.
@@ -62,7 +64,7 @@ func (m Messages) Encode(into *record.Set, batch *change.Batch, changes []change
 		keyEnd := len(data)
 		data = m.Value(data, batch, c)
 		into.Messages = append(into.Messages, record.Message{
-			KeyEnd: keyEnd, End: len(data), Everywhere: c.Op == change.Truncate, NoKey: !hasKey,
+			KeyEnd: keyEnd, End: len(data), Everywhere: m.Everywhere || c.Op == change.Truncate, NoKey: !hasKey,
 		})
 		if m.Tombstones && keyed && c.Op == change.Delete {
 			data = append(data, data[start:keyEnd]...)

@@ -69,6 +69,7 @@ type step struct {
 	open    bool
 	barrier bool
 	dropped []string
+	layouts []*change.Table
 	// failure is what Decode returns after the entries.
 	failure error
 }
@@ -148,6 +149,9 @@ type row struct {
 	alteration *change.SchemaChange
 }
 
+// noNumber is that of an s record.
+const noNumber = -1
+
 func parseRows(data []byte) (rows []row) {
 	for line := range strings.Lines(string(data)) {
 		words := strings.Fields(line)
@@ -160,7 +164,7 @@ func parseRows(data []byte) (rows []row) {
 
 func numbersOf(rows []row) (numbers []int) {
 	for _, r := range rows {
-		if r.alteration == nil {
+		if r.alteration == nil && r.number != noNumber {
 			numbers = append(numbers, r.number)
 		}
 	}
@@ -302,7 +306,7 @@ func (s logSource) Run(ctx context.Context, saved *source.Saved, emit func(sourc
 		if err := retry.Sleep(ctx, next.pause); err != nil {
 			return err
 		}
-		unit := source.Unit{Barrier: next.barrier, Dropped: next.dropped}
+		unit := source.Unit{Barrier: next.barrier, Dropped: next.dropped, Layouts: next.layouts}
 		if next.entries != nil || next.failure != nil {
 			unit.Rows = next
 		}

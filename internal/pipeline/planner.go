@@ -20,6 +20,8 @@ type Branch struct {
 	// Query is nil to write all changes as they are.
 	Query    transform.Query
 	Encoding sink.Encoding
+	// Announcer is nil unless the output gets s records.
+	Announcer sink.Announcer
 }
 
 // The stages of the flag rule. A shape rewrites rows in place, so branches that want fewer flags go first.
@@ -61,7 +63,7 @@ func NewPlanner(masker *mask.Masker, shaper *flags.Shaper, branches []Branch, bo
 		Branches:    branches,
 		board:       board,
 		lifetimes:   newLifetimes(shaper.Decisions, board),
-		resnapshots: &resnapshots{decisions: shaper.Decisions, begun: map[string]bool{}},
+		resnapshots: newResnapshots(shaper.Decisions),
 	}
 }
 

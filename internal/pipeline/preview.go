@@ -23,12 +23,11 @@ func (p *Planner) Layouts(ctx context.Context, table *change.Table) (layouts []*
 // Preview returns the changes that one branch would encode. It rewrites the batch's rows, and the changes
 // borrow from the batch.
 func (p *Planner) Preview(ctx context.Context, batch *change.Batch, branch int) (all []change.Change, err error) {
-	runs := p.appendRuns(nil, batch.Changes)
-	if err := p.planRuns(ctx, runs); err != nil {
-		return nil, err
-	}
 	t := transformer{branches: p.Branches, mayRepeat: make([]bool, len(p.Branches))}
-	for _, r := range runs {
+	for _, r := range p.appendRuns(nil, batch.Changes) {
+		if err := p.planRun(ctx, &r); err != nil {
+			return nil, err
+		}
 		err := t.apply(batch, r, func(to int, changes []change.Change) error {
 			if to != branch {
 				return nil

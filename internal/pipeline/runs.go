@@ -6,12 +6,15 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
-// run is consecutive changes of one layout.
+// run is consecutive changes of one layout. One that only carries a schema change has none, and for a drop no plan.
 type run struct {
 	changes []change.Change
 	plan    *plan
 	// beginsLayout says that the table's rows before these had another layout, or that none are known.
 	beginsLayout bool
+	// announcements go before the changes.
+	announcements   []announcement
+	announcementSeq int64
 }
 
 // appendRuns cuts changes into runs, with the plans that are known already. It may be called in any order.
@@ -28,16 +31,7 @@ func (p *Planner) appendRuns(runs []run, changes []change.Change) []run {
 	return runs
 }
 
-// planRuns gives each run a plan. It must be called in the order of the changes.
-func (p *Planner) planRuns(ctx context.Context, runs []run) error {
-	for i := range runs {
-		if err := p.planRun(ctx, &runs[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
+// planRun gives a run its plan. It must be called in the order of the changes.
 func (p *Planner) planRun(ctx context.Context, r *run) (err error) {
 	first := &r.changes[0]
 	table := first.Table

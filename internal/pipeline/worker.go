@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/plainrow/plainrow/change"
@@ -17,7 +18,9 @@ type worker struct {
 	pool        *encodedPool
 	transformer transformer
 	// alterers are the outputs that are told of schema changes.
-	alterers []int
+	alterers   []int
+	announcers []announcer
+	log        *slog.Logger
 
 	// These are reused from job to job.
 	batch change.Batch
@@ -25,7 +28,7 @@ type worker struct {
 }
 
 func newWorker(p *Pipeline, turns *turns, pool *encodedPool) *worker {
-	w := &worker{planner: p.Planner, turns: turns, pool: pool}
+	w := &worker{planner: p.Planner, turns: turns, pool: pool, announcers: newAnnouncers(p), log: p.Log}
 	w.transformer.branches = p.Planner.Branches
 	for i, output := range p.Outputs {
 		w.transformer.mayRepeat = append(w.transformer.mayRepeat, output.Writer.MayRepeat())
@@ -46,10 +49,10 @@ func (w *worker) process(ctx context.Context, j *job) error {
 
 	// Even a job that has failed takes its turn, since the later ones wait for it.
 	lastSeq := w.turns.await(j)
-	j.lastSeq = w.number(max(lastSeq, j.AfterSeq))
 	if err == nil {
 		err = w.plan(ctx, j)
 	}
+	j.lastSeq = w.number(max(lastSeq, j.AfterSeq))
 	w.turns.pass(j)
 
 	if err != nil || len(w.runs) == 0 {
@@ -79,27 +82,36 @@ func (w *worker) decode(ctx context.Context, j *job) error {
 	j.stop = stop.Err
 	j.Checkpoint = stop.Checkpoint
 	j.Dropped = nil
+	j.Layouts = nil
 	return nil
 }
 
 // number counts in microseconds of the clock, so that numbers also rise across
 // runs that share no state. Snapshot rows have distinct keys and share a number.
 func (w *worker) number(last int64) int64 {
-	if len(w.batch.Changes) == 0 {
+	if len(w.runs) == 0 {
 		return last
 	}
 	now := time.Now()
 	w.batch.Millis = now.UnixMilli()
 	last = max(last, now.UnixMicro()-1)
 	afterRead := false
-	for i := range w.batch.Changes {
-		c := &w.batch.Changes[i]
-		isRead := c.Op == change.Read
-		if !isRead || !afterRead {
+	for n := range w.runs {
+		r := &w.runs[n]
+		if r.announcements != nil {
 			last++
+			r.announcementSeq = last
+			afterRead = false
 		}
-		c.Seq = last
-		afterRead = isRead
+		for i := range r.changes {
+			c := &r.changes[i]
+			isRead := c.Op == change.Read
+			if !isRead || !afterRead {
+				last++
+			}
+			c.Seq = last
+			afterRead = isRead
+		}
 	}
 	return last
 }
@@ -107,22 +119,33 @@ func (w *worker) number(last int64) int64 {
 // plan needs the turn.
 func (w *worker) plan(ctx context.Context, j *job) error {
 	w.planner.Shaper.Decisions.MoveTo(j.place)
-	if err := w.planner.planRuns(ctx, w.runs); err != nil {
-		return err
-	}
-	for _, table := range j.Dropped {
-		// A source reports a drop at the end of a unit, by when the name may stand for a new table with rows.
-		hasRows := w.planner.lifetimes.end(table, j.place)
-		if !hasRows {
-			j.drops = append(j.drops, table)
+	for i := range w.runs {
+		if err := w.planner.planRun(ctx, &w.runs[i]); err != nil {
+			return err
+		}
+		if err := w.announceLayout(&w.runs[i]); err != nil {
+			return err
 		}
 	}
-	return nil
+	for _, table := range j.Dropped {
+		if err := w.planDrop(j, table); err != nil {
+			return err
+		}
+	}
+	return w.planLayouts(ctx, j)
 }
 
 func (w *worker) encode(into *encoded, r run) error {
 	if r.beginsLayout {
 		w.beginParts(into, r.plan)
+	}
+	if r.announcements != nil {
+		if err := encodeAnnouncements(into, &w.batch, r); err != nil {
+			return err
+		}
+	}
+	if len(r.changes) == 0 {
+		return nil
 	}
 	err := w.transformer.apply(&w.batch, r, func(output int, changes []change.Change) error {
 		return r.plan.branches[output].encoder.Encode(into.payload(output), &w.batch, changes)

@@ -9,6 +9,8 @@ import (
 type Needs struct {
 	// These ask for change.Change.Before, change.Origin.Details and change.Define.
 	OldRows, Details, Definitions bool
+	// Layouts asks for the schema changes that no row follows, such as that of an empty table.
+	Layouts bool
 	// TableNames says that records are filed by their table, so an event that names none stops the run.
 	TableNames bool
 	// FixedColumns says that all records of a file have the same columns, so events whose members vary
@@ -30,6 +32,7 @@ func Union(all ...Needs) Needs {
 		union.OldRows = union.OldRows || n.OldRows
 		union.Details = union.Details || n.Details
 		union.Definitions = union.Definitions || n.Definitions
+		union.Layouts = union.Layouts || n.Layouts
 		union.TableNames = union.TableNames || n.TableNames
 		union.FixedColumns = union.FixedColumns || n.FixedColumns
 		union.EarlyStop = union.EarlyStop || n.EarlyStop

@@ -5,6 +5,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
@@ -47,7 +48,8 @@ type Recorder interface {
 // and queries, and in their place among the payloads:
 //
 //   - A table is made, or altered, just before the first row of a layout that differs from the one it holds.
-//     So a Truncate may come for a table that it does not hold.
+//     So a Truncate may come for a table that it does not hold. If its Destination needs Layouts, it is also told
+//     of a layout that no row follows. A layout that differs only in Column.ID is no change.
 //   - A drop follows the table's Truncate. A table that is made again at once may show as just that Truncate
 //     and a new layout. A query that keeps history leaves the Truncate out, so a table with rows must be kept.
 //   - Events without a schema seem to lose a column whenever a row lacks it, until their table is marked as one that
@@ -62,4 +64,16 @@ type Alterer interface {
 	Layout(table string) *change.Table
 	// Alter may be called again with the same change after a crash.
 	Alter(ctx context.Context, alteration change.SchemaChange) error
+}
+
+// Announcement and Rename describe a schema change.
+type (
+	Announcement = format.Announcement
+	Rename       = format.Rename
+)
+
+// Announcer is an Encoding that may be able to write schema changes as records.
+type Announcer interface {
+	// Announce is called in the order of the changes, after Bind. Its result is given one Define, with no row.
+	Announce(Announcement) (Encoder, error)
 }

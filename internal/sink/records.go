@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"errors"
 	"log/slog"
 
 	"github.com/plainrow/plainrow/change"
@@ -61,6 +62,19 @@ type RecordEncoding struct{ Format format.Format }
 // Bind implements Encoding.
 func (e RecordEncoding) Bind(table *change.Table) (Encoder, error) {
 	encoder, err := e.Format.Encoder(table)
+	if err != nil {
+		return nil, err
+	}
+	return recordEncoder{encoder}, nil
+}
+
+// Announce implements Announcer.
+func (e RecordEncoding) Announce(a Announcement) (Encoder, error) {
+	announcer, canAnnounce := e.Format.(format.Announcer)
+	if !canAnnounce {
+		return nil, errors.New("this format has no record for a schema change")
+	}
+	encoder, err := announcer.Announce(a)
 	if err != nil {
 		return nil, err
 	}

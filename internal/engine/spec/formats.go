@@ -74,7 +74,15 @@ func newRecords(c Config, chosen choices) Records {
 }
 
 func flatFormat(s *Spec) sink.Format {
-	return sink.Format{New: s.encodedAs(flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls})}
+	return sink.Format{
+		Needs: sink.Needs{Layouts: s.Records.IncludeSchemaChanges && s.writesOp()},
+		New:   s.encodedAs(flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls}),
+	}
+}
+
+func (s *Spec) writesOp() bool {
+	record, err := s.flatRecord(new(decisions.Store), s.Log)
+	return err == nil && record.HasOp() // checkRecords reports the error
 }
 
 func avroFormat(s *Spec) sink.Format {

@@ -24,9 +24,6 @@ func compileMasks(c Config) (m *Masks, err error) {
 			"make one with plainrow keygen FILE")
 	case c.MaskKey == "":
 		return nil, nil
-	case c.IncludeSchemaChanges:
-		return nil, errors.New("--include-schema-changes writes SQL text, whose values cannot be masked; " +
-			"leave it out, or --mask-key")
 	}
 	m = new(Masks)
 	if m.Keys, err = loadKeys(c.MaskKey); err != nil {

@@ -34,6 +34,13 @@ func (o Output) Queries() []*query.Query {
 	return o.Script
 }
 
+// Announces reports whether the output gets s records. A reader of upserts would take one for a row.
+func (o Output) Announces() bool {
+	_, takesRecords := o.Destination.(sink.RecordDestination)
+	upserts := slices.ContainsFunc(o.Script, func(q *query.Query) bool { return q.Upserts })
+	return takesRecords && o.Format.Needs.Layouts && !upserts
+}
+
 func (s *Spec) compileOutputs(request Request, usual format.Name) (outputs []Output, err error) {
 	for _, to := range s.given.To {
 		output, err := s.compileOutput(request, to, usual)
@@ -41,9 +48,6 @@ func (s *Spec) compileOutputs(request Request, usual format.Name) (outputs []Out
 			return nil, err
 		}
 		outputs = append(outputs, output)
-	}
-	if err := s.checkRecords(outputs); err != nil {
-		return nil, err
 	}
 	filter, err := parseFilter(s.given.Where, s.given.Columns)
 	if err != nil {
@@ -55,7 +59,7 @@ func (s *Spec) compileOutputs(request Request, usual format.Name) (outputs []Out
 			outputs[i].Script = request.script.queries[i]
 		}
 	}
-	return outputs, nil
+	return outputs, s.checkRecords(outputs)
 }
 
 func (s *Spec) compileOutput(request Request, to string, usual format.Name) (Output, error) {
@@ -110,9 +114,16 @@ func (s *Spec) checkRecords(outputs []Output) error {
 		}
 	}
 	r := s.Records
-	if (r.IncludeSchema || r.IncludeKeys || r.IncludeSchemaChanges) && !slices.ContainsFunc(outputs, isDebezium) {
-		return errors.New("--include-schema, --include-keys and --include-schema-changes " +
-			"need an output in the debezium format")
+	hasDebezium := slices.ContainsFunc(outputs, isDebezium)
+	switch {
+	case (r.IncludeSchema || r.IncludeKeys) && !hasDebezium:
+		return errors.New("--include-schema and --include-keys need an output in the debezium format")
+	case r.IncludeSchemaChanges && !hasDebezium && !slices.ContainsFunc(outputs, Output.Announces):
+		return errors.New("--include-schema-changes needs an output in the flat format, with the field op, " +
+			"or in the debezium format; a Go program and upsert-kafka do not get schema changes")
+	case r.IncludeSchemaChanges && hasDebezium && s.Masks != nil:
+		return errors.New("in the debezium format, --include-schema-changes writes SQL text, " +
+			"whose values cannot be masked; use the flat format, or leave out that flag or --mask-key")
 	}
 	return nil
 }

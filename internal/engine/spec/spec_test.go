@@ -39,11 +39,11 @@ func TestTheSourceIsAskedForWhatAnyOutputNeeds(t *testing.T) {
 		"avro":    {Request{Config: Config{To: []string{"avro=d"}}}, sink.Needs{TableNames: true, FixedColumns: true}},
 		"debezium last": {
 			Request{Config: Config{To: []string{"kafka://b:9092", "debezium=-"}, IncludeSchemaChanges: true}},
-			sink.Needs{OldRows: true, Details: true, Definitions: true, TableNames: true},
+			sink.Needs{OldRows: true, Details: true, Definitions: true, Layouts: true, TableNames: true},
 		},
 		"debezium first": {
 			Request{Config: Config{To: []string{"debezium=-", "kafka://b:9092"}, IncludeSchemaChanges: true}},
-			sink.Needs{OldRows: true, Details: true, Definitions: true, TableNames: true},
+			sink.Needs{OldRows: true, Details: true, Definitions: true, Layouts: true, TableNames: true},
 		},
 	} {
 		c.want.CommitEvery = sink.UsualCommitEvery
@@ -105,11 +105,16 @@ func TestMistakesAreConfigErrors(t *testing.T) {
 		"avro on Kafka needs --schema-registry":       {To: []string{"avro=kafka://b:9092"}},
 		"need an output in the debezium format":       {IncludeKeys: true},
 		"--meta nothing: use all, none or some of op": {Meta: []string{"nothing"}},
-		"need --mask-key":                             {Mask: []string{"phone"}},
-		"--where: ":                                   {Where: "id >"},
-		"--tables":                                    {Tables: []string{"("}},
-		"are for PostgreSQL":                          {Slot: "s"},
-		"a database describes itself":                 {Catalog: mysqlURL},
+		"needs an output in the flat format":          {IncludeSchemaChanges: true, To: []string{"avro=d"}},
+		"with the field op":                           {IncludeSchemaChanges: true, Meta: []string{"none"}},
+		"writes SQL text": {
+			IncludeSchemaChanges: true, To: []string{"d", "debezium=-"}, MaskKey: "../../transform/mask/testdata/format1.json",
+		},
+		"need --mask-key":             {Mask: []string{"phone"}},
+		"--where: ":                   {Where: "id >"},
+		"--tables":                    {Tables: []string{"("}},
+		"are for PostgreSQL":          {Slot: "s"},
+		"a database describes itself": {Catalog: mysqlURL},
 	} {
 		c.Source = mysqlURL
 		_, err := Compile(Request{Config: c})

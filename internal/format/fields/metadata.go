@@ -15,12 +15,20 @@ var standard = []string{
 	"source_name", "source_db", "source_schema", "source_table", "source_ts_ms", "source_position", sequence,
 }
 
+// operationTypes has the ops that every encoding writes.
 var operationTypes = map[change.Op]string{
 	change.Create:   "CREATE",
 	change.Update:   "UPDATE",
 	change.Delete:   "DELETE",
 	change.Read:     "READ",
 	change.Truncate: "TRUNCATE",
+}
+
+func operationType(op change.Op) string {
+	if op == change.Define {
+		return "SCHEMA"
+	}
+	return operationTypes[op]
 }
 
 // setter is given an empty value. It makes it Missing for a detail that the change's source does not have.
@@ -59,7 +67,7 @@ func opField(op change.Op) Field {
 
 var forAllTables = map[string]Field{
 	"op":              textField(func(op change.Op) string { return string(op) }),
-	"operation_type":  textField(func(op change.Op) string { return operationTypes[op] }),
+	"operation_type":  textField(operationType),
 	"is_insert":       opField(change.Create),
 	"is_update":       opField(change.Update),
 	"is_delete":       opField(change.Delete),

@@ -40,7 +40,7 @@ type Run struct {
 // Message is a key and then a value in Set.Data. It begins where the one before it ends.
 type Message struct {
 	KeyEnd, End int
-	// Everywhere marks a t record, which concerns all keys.
+	// Everywhere marks a t or an s record, which concerns all keys.
 	Everywhere bool
 	// These say that a part is null.
 	NoKey, Tombstone bool

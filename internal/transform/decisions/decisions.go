@@ -20,6 +20,7 @@ type Store struct {
 	// place is that of the next step of a timeline.
 	place     atomic.Int64
 	revisions timeline[revision]
+	announced timeline[announcements]
 }
 
 // Masks implements mask.Memory.

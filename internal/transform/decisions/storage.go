@@ -20,6 +20,8 @@ type sections struct {
 	Revisions map[string]revision `json:"revisions,omitempty"`
 	// Layouts holds the latest layout of each table that went to a format with a schema.
 	Layouts map[string]layout `json:"layouts,omitempty"`
+	// Announced holds what the s records have said of each table.
+	Announced map[string]announcements `json:"announced,omitempty"`
 	// Masks holds what was masked.
 	Masks map[string]json.RawMessage `json:"masks,omitempty"`
 	// Topics holds the topics that a table was written to.
@@ -39,6 +41,7 @@ func newSections() sections {
 		Metadata:  map[string]string{},
 		Revisions: map[string]revision{},
 		Layouts:   map[string]layout{},
+		Announced: map[string]announcements{},
 		Masks:     map[string]json.RawMessage{},
 		Topics:    map[string]map[string]Topic{},
 		Dropped:   map[string]int64{},
@@ -52,6 +55,7 @@ func (s *sections) copyTable(from *sections, table string) {
 	copyEntry(s.Metadata, from.Metadata, table)
 	copyEntry(s.Revisions, from.Revisions, table)
 	copyEntry(s.Layouts, from.Layouts, table)
+	copyEntry(s.Announced, from.Announced, table)
 	copyEntry(s.Masks, from.Masks, table)
 	copyEntry(s.Topics, from.Topics, table)
 	copyEntry(s.Dropped, from.Dropped, table)
@@ -138,6 +142,16 @@ func (d *Store) Save() ([]byte, error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	return json.Marshal(d.made)
+}
+
+// SaveShared serialises the decisions for other processes, which take them as made even if this one's records
+// are aborted. So it leaves out what was announced, and each process announces for itself.
+func (d *Store) SaveShared() ([]byte, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	shared := d.made
+	shared.Announced = nil
+	return json.Marshal(shared)
 }
 
 // SaveParts serialises all decisions as a whole that seldom changes and the recent changes to it,

@@ -64,4 +64,5 @@ func (d *Store) Settle(place int64) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.revisions.settle(place, d.made.Revisions, d.note)
+	d.announced.settle(place, d.made.Announced, d.note)
 }
