@@ -53,17 +53,41 @@ func TestSchemaRecords(t *testing.T) {
 			}
 		}
 		expect("CREATE TABLE t (id INT PRIMARY KEY, n INT, hidden TEXT); INSERT INTO t VALUES (1, 2, 'x');"+
-			"CREATE TABLE e (id BIGINT PRIMARY KEY, a DATE)", map[string][]string{
+			"CREATE TABLE e (id BIGINT PRIMARY KEY, a DATE); INSERT INTO e (id) VALUES (1)", map[string][]string{
 			"t": {"create[{id int32} {n text}] [id] [] []", "rows"},
-			"e": {"create[{id int64} {a date}] [id] [] []"},
+			"e": {"create[{id int64} {a date}] [id] [] []", "rows"},
 		})
 		expect("INSERT INTO t VALUES (2, 2, 'x')", map[string][]string{"t": {"rows"}})
-		expect("ALTER TABLE t ADD more DATE; INSERT INTO t (id) VALUES (3); ALTER TABLE e RENAME COLUMN a TO b",
-			map[string][]string{
-				"t": {"alter[{id int32} {n text} {more date}] [id] [more] []", "rows"},
-				"e": {"alter[{id int64} {b date}] [id] [] [{a b}]"},
-			})
+		expect("ALTER TABLE t ADD more DATE; INSERT INTO t (id) VALUES (3);"+
+			"ALTER TABLE e RENAME COLUMN a TO b; INSERT INTO e (id) VALUES (2)", map[string][]string{
+			"t": {"alter[{id int32} {n text} {more date}] [id] [more] []", "rows"},
+			"e": {"alter[{id int64} {b date}] [id] [] [{a b}]", "rows"},
+		})
 		expect("DROP TABLE e", map[string][]string{"e": {"rows", "drop[] [] [] []"}})
+	})
+}
+
+func TestSchemaRecordsOnKafka(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
+		d := newDatabase(t, server)
+		for _, statements := range []string{
+			"CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)",
+			"DELETE FROM t",
+		} {
+			d.exec(statements)
+			d.toKafka("?partitions=2", "--include-schema-changes").expect()
+		}
+		var got []string
+		for _, m := range committed(t, sharedKafka(t), d.name+".") {
+			if r := parseRecords(t, string(m.Value))[0]; r.text("op") == "s" {
+				got = append(got, fmt.Sprintf("%d %d %s", m.Partition, m.Offset, m.Key))
+			}
+		}
+		key := `{"schema_change":"` + d.name + `.t"}`
+		if want := []string{"0 0 " + key, "1 0 " + key}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	})
 }
 
