@@ -40,7 +40,8 @@ func (f Format) Announce(a format.Announcement) (format.Encoder, error) {
 	key, value := encoding.Announcement(l, f.Record.announcementField(a), a)
 	value = f.Record.withoutDetails(value)
 	if f.Keyed {
-		return format.Messages{Layout: &record.Layout{Table: &columnless}, Key: key, Value: value, Everywhere: true}, nil
+		layout := &record.Layout{Table: &columnless}
+		return format.Messages{Layout: layout, Key: key, Value: value, Everywhere: true}, nil
 	}
 	// With the new columns, the record begins the file of the rows that it describes.
 	stream := format.Stream{Layout: &record.Layout{Table: cmp.Or(a.After, &columnless)}, Record: value}
