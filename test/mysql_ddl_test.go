@@ -92,6 +92,19 @@ func (d *ddlTrial) judge() bool {
 		return false
 	}
 
+	if found := (schema.Transition{Before: got, After: got.UpdatedTo(want), Unlogged: true}).Judge(); found.Cause != "" {
+		d.t.Errorf("a comparison finds that %s\n%s", found.Cause, story)
+	}
+	for _, c := range want.Columns {
+		ours, theirs := got.Traits[c.Name], want.Traits[c.Name]
+		missesDefault := theirs.HasDefault && !ours.HasDefault && !c.NotNull
+		hasOtherCollation := strings.HasPrefix(ours.Collation, c.Charset+"_") && theirs.Collation != "" &&
+			ours.Collation != theirs.Collation
+		if missesDefault || hasOtherCollation {
+			d.t.Errorf("%s has %+v, want %+v\n%s", c.Name, ours, theirs, story)
+		}
+	}
+
 	listed, err := testenv.Rows(d.db, "SELECT column_name, is_nullable, column_type FROM information_schema.columns "+
 		"WHERE table_schema = DATABASE() AND table_name = 't' ORDER BY ordinal_position")
 	must(d.t, err)
