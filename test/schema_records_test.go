@@ -67,6 +67,27 @@ func TestSchemaRecords(t *testing.T) {
 	})
 }
 
+func TestSchemaRecordsWithNoRows(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+		d := newDatabase(t, server)
+		expect := func(statements, want string, flags ...string) {
+			t.Helper()
+			d.exec(statements)
+			got := d.catchUp(append(flags, "--include-schema-changes")...)
+			if events := fmt.Sprint(schemaEvents(t, got.records())); events != want {
+				t.Fatalf("after %s:\ngot  %s\nwant %s\n%s", statements, events, want, got.stdout)
+			}
+		}
+		expect("CREATE TABLE e (id INT PRIMARY KEY)", "map[e:[create[{id int32}] [id] [] []]]")
+		expect("CREATE INDEX i ON e (id)", "map[]")
+		expect("ALTER TABLE e ADD a DATE; CREATE TABLE f (id INT PRIMARY KEY)",
+			"map[e:[alter[{id int32} {a date}] [id] [a] []] f:[create[{id int32}] [id] [] []]]")
+		expect("DROP TABLE e", "map[e:[rows drop[] [] [] []]]")
+		expect("SELECT 1", "map[f:[rows alter[{id int32}] [id] [] []]]", "--resnapshot", "f")
+	})
+}
+
 func TestSchemaRecordsOnKafka(t *testing.T) {
 	t.Parallel()
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
@@ -96,7 +117,8 @@ func TestResnapshotGetsPastAColumnWithAMetadataName(t *testing.T) {
 	eachServer(t, isMySQLOrPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		out := t.TempDir()
-		flags := []string{"--to", "-", "--to", "avro=" + filepath.Join(out, "avro"), "--to", "csv=" + filepath.Join(out, "csv")}
+		flags := []string{"--to", "-", "--to", filepath.Join(out, "flat"),
+			"--to", "avro=" + filepath.Join(out, "avro"), "--to", "csv=" + filepath.Join(out, "csv")}
 		check := func(more ...string) result {
 			return run(t, slices.Concat([]string{"check", d.url(), "--state", d.state}, flags, more)...)
 		}
@@ -116,5 +138,8 @@ func TestResnapshotGetsPastAColumnWithAMetadataName(t *testing.T) {
 			expect(`{"op":"t"}`, `{"id":1,"op":7,"__op":"r"}`, `{"id":2,"op":8,"__op":"r"}`)
 		d.exec("INSERT INTO t VALUES (3, 9); INSERT INTO u VALUES (1)")
 		d.catchUp(flags...).expect(`{"id":3,"op":9,"__op":"c"}`, `{"id":1,"op":"c"}`)
+		if got := run(t, slices.Concat([]string{"verify", d.url(), "--state", d.state}, flags)...); got.status != 0 {
+			t.Errorf("verify gives %d: %s%s", got.status, got.stdout, got.stderr)
+		}
 	})
 }

@@ -66,11 +66,11 @@ type Alterer interface {
 	Alter(ctx context.Context, alteration change.SchemaChange) error
 }
 
-// Announcement and Rename describe a schema change.
-type (
-	Announcement = format.Announcement
-	Rename       = format.Rename
-)
+// Announcement is a schema change with a list of what it changes.
+type Announcement = format.Announcement
+
+// Rename is part of an Announcement.
+type Rename = format.Rename
 
 // Announcer is an Encoding that may be able to write schema changes as records.
 type Announcer interface {
