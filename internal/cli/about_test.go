@@ -122,7 +122,11 @@ func TestTheSchemaAcceptsWhatTheLoaderDoes(t *testing.T) {
 			flag := newCommand().Flags().Lookup(strings.ToLower(strings.ReplaceAll(key, "_", "-")))
 			values := []string{"0", "7", "1.5", "true", "'true'", "'7'", "word", "1m30s", "64 MiB", "[]", "[a, 1]", "[[a]]", "{a: b}", "{a: [b]}", "null", "${ZERO}"}
 			if flag != nil && flag.Annotations[choicesNote] != nil {
-				values = []string{flag.Annotations[choicesNote][0], strings.ToUpper(flag.Annotations[choicesNote][1]), "[a]", "${ZERO}"}
+				choices := flag.Annotations[choicesNote]
+				values = []string{choices[0], strings.ToUpper(choices[1]), "[" + choices[0] + "]", "{t: " + choices[0] + "}", "${ZERO}"}
+				if hasNote(flag, perTableNote) {
+					values = append(values, "t="+choices[1], "[t="+choices[1]+", "+choices[0]+"]")
+				}
 			}
 			for _, value := range values {
 				text := key + ": " + value + "\n"

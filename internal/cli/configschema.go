@@ -94,10 +94,14 @@ func choiceSchema(flag *pflag.Flag) jsonSchema {
 	if hasNote(flag, perTableNote) {
 		table = "(.+=)?"
 	}
-	var words, patterns []string
+	var words []any
+	var patterns []string
 	for _, choice := range flag.Annotations[choicesNote] {
 		if !strings.HasSuffix(choice, ":") {
 			words = append(words, choice)
+		}
+		if choice == "null" { // as YAML reads it without quotes
+			words = append(words, nil)
 		}
 		patterns = append(patterns, table+strings.Replace(anySpelling(choice), ":", ":.+", 1))
 	}

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow/internal/base/textfile"
@@ -76,7 +78,7 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 		return errors.New("the list is empty; leave the key out for its default")
 	}
 	for _, item := range items {
-		value, err := scalar(item)
+		value, err := valueOf(flag, item)
 		if err != nil {
 			return err
 		}
@@ -89,6 +91,17 @@ func apply(name string, node ast.Node, flags *pflag.FlagSet, others map[string]*
 		}
 	}
 	return nil
+}
+
+// valueOf is scalar, but also takes a bare null where that is one of a flag's choices.
+func valueOf(flag *pflag.Flag, node ast.Node) (string, error) {
+	const word = "null"
+	// A key with no value at all is a null too.
+	isWord := node.Type() == ast.NullType && node.GetToken().Type == token.NullType
+	if isWord && flag != nil && slices.Contains(flag.Annotations[choicesNote], word) {
+		return word, nil
+	}
+	return scalar(node)
 }
 
 func isKey(flag *pflag.Flag) bool { return flag != nil && flag.Name != "config" && flag.Name != "help" }

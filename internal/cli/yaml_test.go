@@ -119,3 +119,20 @@ func FuzzNesting(f *testing.F) {
 		}
 	})
 }
+
+func TestNullIsAWordOnlyWhereItIsAChoice(t *testing.T) {
+	for text, want := range map[string]string{
+		"zero-dates: null\n": "null",
+		"zero_dates: NULL\n": "null",
+		"zero-dates:\n":      "",
+		"decimals: null\n":   "",
+	} {
+		path := filepath.Join(t.TempDir(), "pipeline.yaml")
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		flags := runCommand().Flags()
+		err := loadYAML(path, flags, nil)
+		if got := flags.Lookup("zero-dates").Value.String(); got != want || (err == nil) != (want != "") {
+			t.Errorf("%q gives %q and %v", text, got, err)
+		}
+	}
+}

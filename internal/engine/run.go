@@ -81,6 +81,7 @@ func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
 	}
 	mayRepeat := func(o pipeline.Output) bool { return o.Writer.MayRepeat() }
 	opening.mayRepeat = !opening.stateless && slices.ContainsFunc(outputs, mayRepeat)
+	opening.takesRefresh = r.newRefreshJudge(ctx).takesRefresh
 
 	from := r.openSource(ctx, opening)
 	planner := r.transforms.planner(from)

@@ -77,7 +77,8 @@ type opening struct {
 	stateless bool
 	mayRepeat bool
 	// spillDir is used unless the user has named one.
-	spillDir string
+	spillDir     string
+	takesRefresh func(pattern.Name) bool
 }
 
 // sourceOptions is the one place where they are put together.
@@ -87,6 +88,7 @@ func (s *session) sourceOptions(o opening) source.Options {
 	options.Name = s.spec.Name
 	options.Pipeline = o.pipeline
 	options.Resnapshot = resnapshot(s.spec, o.stale)
+	options.TakesRefresh = o.takesRefresh
 	options.Stateless = o.stateless
 	options.MayRepeat = o.mayRepeat
 	options.StateDir = s.spec.StateDir

@@ -42,7 +42,7 @@ func (o *Options) OnRewrite(table pattern.Name, found Rewrite, hasKey bool, caus
 		return NoRewrite
 	}
 	// With no key, a new row cannot replace the old one.
-	if found == RowsRewritten || !hasKey {
+	if found == RowsRewritten || !hasKey || o.TakesRefresh != nil && !o.TakesRefresh(table) {
 		o.Log.Info("a schema change has rewritten rows, so the table is read again after a t record", fields...)
 		return RowsRewritten
 	}

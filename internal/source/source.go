@@ -103,7 +103,9 @@ type Options struct {
 	Resnapshot          pattern.List
 	Unlogged            Policy[Unlogged]
 	Rewrites            Policy[Rewrites]
-	Parallelism         int
+	// TakesRefresh, if set, reports whether the outputs can take a refresh of a table. Only Run may call it.
+	TakesRefresh func(pattern.Name) bool
+	Parallelism  int
 	// Timeout is how long a connection may stay silent.
 	Timeout time.Duration
 	// MayRepeat says that an output keeps records from beyond the last checkpoint after a crash.
