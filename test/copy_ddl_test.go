@@ -40,6 +40,33 @@ func TestCopyThroughRewrites(t *testing.T) {
 	})
 }
 
+// TestCopyThroughRetyping gives many tables one new type each, so that no refresh hides the lack of another.
+func TestCopyThroughRetyping(t *testing.T) {
+	t.Parallel()
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+		c := newCopyTrial(t, server, 0)
+		retype := retypeOnMySQL
+		if c.isPostgres() {
+			c.do(postgresUserTypes)
+			retype = retypeOnPostgres
+		}
+		for range *rounds {
+			c.do(fmt.Sprintf("CREATE TABLE %s (n INT PRIMARY KEY, v %s NULL)", c.newName("t"), c.anyType()))
+		}
+		c.tables = c.describe()
+		for _, table := range c.tables {
+			c.do(c.insertion(table, 20))
+		}
+		c.compare()
+		for _, table := range c.tables {
+			retype(c, table)
+		}
+		c.tables = c.describe()
+		c.compare()
+		c.verify()
+	})
+}
+
 // TestCopyThroughHarmlessDDL also requires that no row is read again.
 func TestCopyThroughHarmlessDDL(t *testing.T) {
 	t.Parallel()
@@ -64,13 +91,14 @@ func TestCopyThroughHarmlessDDL(t *testing.T) {
 }
 
 const (
-	largeTable       = "large"
-	partitionedTable = "parts"
+	largeTable        = "large"
+	partitionedTable  = "parts"
+	postgresUserTypes = "CREATE TYPE mood AS ENUM ('a', 'b', 'c'); CREATE DOMAIN humour AS mood; CREATE TYPE pair AS (n int, m mood)"
 )
 
 func (c *copyTrial) createTables() {
 	if c.isPostgres() {
-		c.do("CREATE TYPE mood AS ENUM ('a', 'b', 'c'); CREATE DOMAIN humour AS mood; CREATE TYPE pair AS (n int, m mood)")
+		c.do(postgresUserTypes)
 	}
 	c.createTable("plain1", "id INT PRIMARY KEY", "")
 	c.createTable("plain2", "id INT PRIMARY KEY", "")

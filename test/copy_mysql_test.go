@@ -77,14 +77,8 @@ var rewritesOnMySQL = []changeKind{
 }
 
 func retypeOnMySQL(c *copyTrial, t servedTable) {
-	column, declaration := c.anyColumn(t), c.anyType()
-	// A near relative of the old type is the likeliest to be taken for harmless.
-	for range c.rng.IntN(2) * 20 {
-		if !strings.HasPrefix(declaration, strings.ToUpper(column.base[:3])) {
-			declaration = c.anyType()
-		}
-	}
-	c.alterLoosely(t, "MODIFY %s %s NULL%s", column.name, declaration, c.anyPlace())
+	column := c.anyColumn(t)
+	c.alterLoosely(t, "MODIFY %s %s NULL%s", column.name, c.nearType(column), c.anyPlace())
 }
 
 // alterLoosely mostly lets the server cut the values that do not fit.

@@ -32,13 +32,7 @@ var harmlessOnPostgres = []changeKind{
 }
 
 var rewritesOnPostgres = []changeKind{
-	{"retype", func(c *copyTrial, t servedTable) {
-		for range 10 {
-			if c.alter(t, "ALTER %s TYPE %s", c.anyColumn(t).name, c.anyType()) {
-				return
-			}
-		}
-	}},
+	{"retype", retypeOnPostgres},
 	{"retype using", func(c *copyTrial, t servedTable) {
 		name, declaration := c.anyColumn(t).name, c.anyType()
 		using := pick(c.rng, name+"::text::"+declaration, c.literal(declaration), "NULL")
@@ -78,6 +72,15 @@ var rewritesOnPostgres = []changeKind{
 		const trade = "ALTER TABLE %[1]s1 RENAME TO spare; ALTER TABLE %[1]s2 RENAME TO %[1]s1; ALTER TABLE spare RENAME TO %[1]s2"
 		c.do(fmt.Sprintf(trade, pick(c.rng, "plain", "keyless")))
 	}},
+}
+
+func retypeOnPostgres(c *copyTrial, t servedTable) {
+	const attempts = 10
+	for range attempts {
+		if column := c.anyColumn(t); c.alter(t, "ALTER %s TYPE %s", column.name, c.nearType(column)) {
+			return
+		}
+	}
 }
 
 // emptyPartitionOnPostgres adds a partition for keys that no row has, or takes one of those away.

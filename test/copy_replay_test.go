@@ -93,7 +93,7 @@ func (c *copyTrial) selection(column servedColumn) string {
 		return "to_jsonb(" + column.name + "::text)::text"
 	case c.isPostgres():
 		return "to_jsonb(" + column.name + ")::text"
-	case column.base == "float":
+	case column.base == "float", column.base == "double":
 		return column.name + " + 0e0"
 	case column.base == "bit", column.base == "year":
 		return column.name + " + 0"
@@ -120,7 +120,7 @@ func (c *copyTrial) spell(column servedColumn, answer *string) string {
 		if json.Valid([]byte(*answer)) {
 			return *answer
 		}
-	case "binary", "varbinary", "blob":
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob":
 		value = base64.StdEncoding.EncodeToString([]byte(*answer))
 	case "set":
 		value = append([]string{}, strings.FieldsFunc(*answer, func(r rune) bool { return r == ',' })...)

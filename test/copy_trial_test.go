@@ -16,7 +16,10 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var chosenChanges = flag.String("changes", "", "a pattern for the kinds of change that the tests of the copy make")
+var (
+	chosenChanges = flag.String("changes", "", "a pattern for the kinds of change that the tests of the copy make")
+	showsStory    = flag.Bool("story", false, "let the tests of the copy log their statements even if they pass")
+)
 
 // copyTrial is a database that changes at random, and a pipeline that must keep a copy of it.
 // Its statements are made from what the server says of the tables. The server may refuse them.
@@ -69,7 +72,7 @@ func newCopyTrial(t *testing.T, server *testenv.Server, stream uint64) *copyTria
 	must(t, err)
 	t.Cleanup(func() {
 		must(t, errors.Join(c.session.Close(), db.Close()))
-		if t.Failed() {
+		if t.Failed() || *showsStory {
 			t.Logf("seed %d:\n%s", *seed, strings.Join(c.story, "\n"))
 		}
 	})
@@ -178,11 +181,11 @@ func (c *copyTrial) stopRun() {
 	}
 }
 
-// tellLog keeps what plainrow said of single tables, but for their snapshots.
+// tellLog keeps what plainrow said of single tables, but for their snapshots, and its summary.
 func (c *copyTrial) tellLog(log string) {
 	for line := range strings.Lines(log) {
 		_, message, _ := strings.Cut(strings.TrimSpace(line), "msg=")
-		if strings.Contains(message, " table=") && !strings.HasPrefix(message, `"snapshot`) {
+		if strings.Contains(message, " table=") && !strings.HasPrefix(message, `"snapshot`) || strings.HasPrefix(message, "summary") {
 			c.tell("  it said: " + message)
 		}
 	}

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -15,11 +16,21 @@ var (
 		"VARCHAR(12) CHARACTER SET latin1", "VARCHAR(12) CHARACTER SET ascii", "VARCHAR(12) COLLATE utf8mb4_bin",
 		"BINARY(3)", "BINARY(5)", "VARBINARY(8)", "BLOB", "DATE", "DATETIME", "DATETIME(3)", "TIMESTAMP(2)", "TIME", "TIME(3)",
 		"ENUM('a','b','c')", "ENUM('c','a','b')", "ENUM('A','b')", "SET('a','b','c')", "SET('c','b','a')", "JSON",
+		"TINYINT UNSIGNED", "MEDIUMINT", "BIGINT UNSIGNED", "INT(4) ZEROFILL", "DECIMAL(12,0)", "DECIMAL(6,2) UNSIGNED", "DECIMAL(6,4)",
+		"FLOAT(5,1)", "DOUBLE(6,1)", "DOUBLE UNSIGNED", "BIT(4)", "CHAR(12)", "TINYTEXT", "TINYBLOB", "VARBINARY(2)",
+		"VARCHAR(12) CHARACTER SET utf8", "VARCHAR(12) CHARACTER SET gbk", "TEXT CHARACTER SET latin1", "TINYTEXT CHARACTER SET utf16",
+		"DATETIME(6)", "TIMESTAMP", "TIMESTAMP(6)", "TIME(1)", "ENUM('2','1','0')", "ENUM('a','b','c','é')", "SET('a','b')",
 	}
 	copiedPostgresTypes = []string{
 		"smallint", "integer", "integer", "bigint", "numeric", "numeric(6,2)", "numeric(8,1)", "real", "double precision", "boolean",
 		"char(4)", "varchar(4)", "varchar(12)", "text", "text", "bytea", "date", "timestamp", "timestamp(0)", "timestamptz", "time",
 		"time(0)", "uuid", "json", "jsonb", "integer[]", "mood", "mood", "mood[]", "humour", "pair",
+		"numeric(12,2)", "numeric(12,4)", "char(12)", "timestamp(2)", "timestamptz(0)", "bigint[]", "text[]",
+	}
+	typeFamilies = []*regexp.Regexp{
+		regexp.MustCompile(`int|dec|num|bit|year`), regexp.MustCompile(`float|real|double`),
+		regexp.MustCompile(`char|text`), regexp.MustCompile(`binary|blob`),
+		regexp.MustCompile(`date|time`), regexp.MustCompile(`enum|set|mood|humour`),
 	}
 	quotedLabel = regexp.MustCompile(`'[^']*'`)
 )
@@ -29,6 +40,22 @@ func (c *copyTrial) anyType() string {
 		return pick(c.rng, copiedPostgresTypes...)
 	}
 	return pick(c.rng, copiedMySQLTypes...)
+}
+
+// nearType mostly returns a type of the same family, which is the likeliest to be taken for harmless.
+func (c *copyTrial) nearType(column servedColumn) string {
+	const attempts = 30
+	kindOf := func(declaration string) int {
+		base := strings.ToLower(firstWord.FindString(declaration))
+		return slices.IndexFunc(typeFamilies, func(family *regexp.Regexp) bool { return family.MatchString(base) })
+	}
+	declaration := c.anyType()
+	for range attempts * min(1, c.rng.IntN(4)) {
+		if kindOf(declaration) != kindOf(column.declaration) {
+			declaration = c.anyType()
+		}
+	}
+	return declaration
 }
 
 // anyMood is a label of PostgreSQL's enum.
@@ -59,6 +86,15 @@ func (c *copyTrial) literal(declaration string) string {
 }
 
 func (c *copyTrial) plainLiteral(base string) string {
+	// MySQL's INSERT IGNORE cuts a value to the most that its column holds.
+	if !c.isPostgres() && c.oneIn(3) {
+		switch {
+		case strings.HasSuffix(base, "int"), base == "decimal", base == "double", base == "bit":
+			return pick(c.rng, "-1", "300", "-99999999999", "18446744073709551615")
+		case strings.HasSuffix(base, "char"), strings.HasSuffix(base, "text"):
+			return pick(c.rng, "'中😀'", "'  '", "'"+strings.Repeat("é", 140)+"'")
+		}
+	}
 	switch base {
 	case "decimal", "numeric", "float", "real", "double":
 		return pick(c.rng, "0", "1.1", "1.25", "-2.5", "3.14159", "99.99")
@@ -68,9 +104,9 @@ func (c *copyTrial) plainLiteral(base string) string {
 		return pick(c.rng, "true", "false")
 	case "year":
 		return pick(c.rng, "1999", "2024")
-	case "char", "character", "varchar", "text", "mediumtext", "longtext":
+	case "char", "character", "varchar", "tinytext", "text", "mediumtext", "longtext":
 		return pick(c.rng, "''", "'a'", "'B'", "'a '", "'7'", "'02'", "'é'", "'abcd'")
-	case "binary", "varbinary", "blob", "bytea":
+	case "binary", "varbinary", "tinyblob", "blob", "bytea":
 		return pick(c.rng, "''", "'a'", "'12'", "'abc'")
 	case "date":
 		return pick(c.rng, "'2024-02-29'", "'1999-12-31'")
@@ -154,7 +190,7 @@ func (c *copyTrial) writeRows(table servedTable) {
 
 func (c *copyTrial) anyWrite(table servedTable) string {
 	column := pick(c.rng, table.writable()...)
-	update := fmt.Sprintf("UPDATE %s SET %s = ", table.name, column.name)
+	update := fmt.Sprintf("%s %s SET %s = ", c.dialect("UPDATE IGNORE", "UPDATE"), table.name, column.name)
 	switch kind := c.rng.IntN(5); {
 	case kind == 0:
 		return fmt.Sprintf("DELETE FROM %s WHERE %s", table.name, c.someRows(table, 7))
