@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // This file judges a directory of flat records with the server's SELECT, and with none of plainrow's own readers.
@@ -110,6 +112,10 @@ func (c *copyTrial) spell(column servedColumn, answer *string) string {
 		return *answer
 	}
 	var value any = *answer
+	// A column that is made shorter may keep half of a character. A record then has the bytes in raw_values.
+	if !utf8.ValidString(*answer) {
+		value = hex.EncodeToString([]byte(*answer))
+	}
 	switch column.base {
 	case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "double", "bit", "year":
 		return *answer
