@@ -93,7 +93,7 @@ func TestCheckReport(t *testing.T) {
 			INSERT INTO p (id, has_codes) VALUES (1, 2); CREATE TABLE bag (userPhone TEXT);
 			CREATE TABLE child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE)`)
 		position := d.position()
-		d.check("--to", folder).expect("failure", "ON DELETE CASCADE")
+		d.check("--to", folder).expect("failure")
 		flags := []string{"--to", folder, "--to", "avro=" + folder + "2", "--unlogged-changes", "ignore"}
 		c := d.check(flags...).expect("failure").expect("warning", "child: changes cascade", "bag: has no key", "userPhone: looks personal", "email: looks personal", "call __op")
 		text := strings.Join(strings.Fields(c.String()), " ")

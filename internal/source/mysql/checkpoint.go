@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/cascade"
 	"github.com/plainrow/plainrow/internal/source/mysql/gtid"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 )
@@ -14,13 +15,27 @@ type checkpoint struct {
 	GTIDs     *string                   `json:"gtids,omitempty"`
 	Pending   map[schema.Name]*progress `json:"snapshots,omitempty"`
 	Temporary temporaryTables           `json:"temporary_tables,omitempty"`
+	IndexMark *cascade.Mark             `json:"cascade_index,omitempty"`
 	schemas   source.Schemas
+	// index is set with IndexMark.
+	index *cascade.Index
 }
 
-func (c *checkpoint) Save() (source.Saved, error) { return source.Save(c, c.schemas) }
+func (c *checkpoint) Save() (source.Saved, error) {
+	if c.index != nil {
+		if err := c.index.Sync(); err != nil {
+			return source.Saved{}, err
+		}
+	}
+	return source.Save(c, c.schemas)
+}
 
-// Stored has nothing to do: the server keeps its log by age.
-func (*checkpoint) Stored() {}
+// Stored has nothing to tell the server, which keeps its log by age.
+func (c *checkpoint) Stored() {
+	if c.index != nil {
+		c.index.Trim(*c.IndexMark)
+	}
+}
 
 func newCheckpoint(log *logReader, tables *tables) *checkpoint {
 	c := &checkpoint{
@@ -43,6 +58,7 @@ func restoreCheckpoint(saved *source.Saved, log *logReader, tables *tables) (err
 		return err
 	}
 	tables.pending.Restore(c.Pending)
+	tables.indexMark = c.IndexMark
 	log.at, log.temporary = c.position, c.Temporary
 
 	isMariaDB := log.session.server.MariaDB

@@ -120,9 +120,11 @@ func (s *Source) Mark(ctx context.Context, database, table string) (func(*source
 	name := schema.Name{Database: database, Table: table}
 	return func(saved *source.Saved) (bool, error) {
 		var stored checkpoint
-		if err := saved.Load(&stored, &knownTables{}); err != nil {
+		var known knownTables
+		if err := saved.Load(&stored, &known); err != nil {
 			return false, err
 		}
-		return stored.Server == identity && stored.reached(end) && stored.Pending[name] == nil, nil
+		isRead := stored.Pending[name] == nil && !known.Cascades.Stale[name]
+		return stored.Server == identity && stored.reached(end) && isRead, nil
 	}, nil
 }

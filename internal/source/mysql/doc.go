@@ -11,6 +11,7 @@
 //	reader.go     [reader]: the main loop, and what a lost connection resets
 //	start.go      [starter]: where a run begins, and what it captures
 //	snapshot*.go  [snapshotter]: rounds of key ranges or whole tables, tied to the log by a [window]
+//	cascade*.go   [cascadeFollower]: the rows that foreign keys change; [indexLoader] fills the index for that
 //	compare*.go   [roundComparer] and [rowsComparer]: finding DDL that was not logged
 //	follow.go     [follower]: one step through the log
 //	txn*.go       [assembler] gathers a transaction, and [committer] acts on its DDL, statements and rows

@@ -20,10 +20,14 @@ type follower struct {
 	assembler *assembler
 	prepared  *preparedXA
 	committer *committer
+	cascades  *cascadeFollower
 }
 
 // step reads the log to the next point between transactions.
 func (f *follower) step(ctx context.Context) error {
+	if err := f.cascades.prepareLog(ctx); err != nil {
+		return err
+	}
 	for {
 		// Handing on what there is before waiting, or before a large transaction, keeps a quiet stream prompt.
 		if f.output.mayReport() && (!f.log.stream.Buffered() || f.assembler.isInLargeTransaction()) {
@@ -110,6 +114,7 @@ func (f *follower) finish(ctx context.Context, t *transaction) (err error) {
 		return err
 	}
 	f.log.pass(id, temporary)
+	f.cascades.recent.endTransaction(f.log.transactions)
 	f.moveOn()
 	return f.output.endTransaction(millis)
 }
@@ -118,6 +123,7 @@ func (f *follower) finish(ctx context.Context, t *transaction) (err error) {
 func (f *follower) commitPrepared(ctx context.Context, end *transaction) error {
 	if !f.prepared.has(end.xaID) && len(f.tables.delivering()) == 0 {
 		f.window.spoilAll() // only a read that is under way could have wanted its rows
+		f.cascades.outdateAll()
 		return nil
 	}
 	t, err := f.prepared.find(ctx, end)

@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/plainrow/plainrow/internal/source"
@@ -88,12 +87,8 @@ func (i *inspector) inspectTables() (findings []source.Finding, err error) {
 	if findings == nil {
 		findings = append(findings, source.Judge("SELECT", "granted on all selected tables that the user can see", nil))
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(i.tables.known.Tables), schema.Name.Compare) {
-		for _, key := range i.tables.definition(name).ForeignKeys {
-			findings = append(findings, i.inspectCascade(name, key)...)
-		}
-	}
-	return findings, nil
+	cascading, err := i.inspectCascades()
+	return append(findings, cascading...), err
 }
 
 func (i *inspector) tryTable(name schema.Name) error {
@@ -114,24 +109,4 @@ func (i *inspector) tryTable(name schema.Name) error {
 		return i.dictionary.mayNotRead(name)
 	}
 	return err
-}
-
-// inspectCascade warns of the keys that refuseUnfit lets through.
-func (i *inspector) inspectCascade(name schema.Name, key schema.ForeignKey) []source.Finding {
-	warning := source.Finding{Severity: source.Warning, Subject: name.String()}
-	switch {
-	case i.session.server.logsCascades(), i.options.Start.Mode == source.StartSnapshot, !key.OnDelete && !key.OnUpdate:
-		return nil
-	case !i.guard.cascades.matter():
-		warning.Message = fmt.Sprintf("changes cascade from %s without being logged, "+
-			"so under --unlogged-changes ignore the output keeps stale rows", key.Parent)
-		warning.Fix = "let the application change the child rows itself, " +
-			"or run with --resnapshot for this table now and then"
-	case key.OnDelete:
-		return nil // it is refused
-	default:
-		warning.Message = fmt.Sprintf("a change of key in %s cascades without being logged, "+
-			"and then --unlogged-changes %s applies", key.Parent, i.options.Unlogged.For(patternName(name)))
-	}
-	return []source.Finding{warning}
 }

@@ -25,12 +25,13 @@ const (
 
 // output gathers rows into units for the pipeline, and gives those their checkpoints.
 type output struct {
-	options *source.Options
-	lookups *lookups
-	log     *logReader
-	tables  *tables
-	layouts *layoutCache
-	emit    func(source.Unit) error
+	options  *source.Options
+	lookups  *lookups
+	log      *logReader
+	tables   *tables
+	layouts  *layoutCache
+	cascades *cascades
+	emit     func(source.Unit) error
 
 	state outputState
 	// stale says that the last checkpoint is not the present one.
@@ -132,8 +133,12 @@ func (o *output) flush() error {
 
 // checkpoint hands on what there is. A barrier has the checkpoint stored before anything later is written.
 func (o *output) checkpoint(barrier bool) error {
+	checkpoint, err := o.cascades.checkpoint(o.log)
+	if err != nil {
+		return err
+	}
 	unit := source.Unit{
-		Checkpoint: newCheckpoint(o.log, o.tables),
+		Checkpoint: checkpoint,
 		Barrier:    barrier,
 		Through:    o.through,
 		Dropped:    o.dropped,

@@ -28,6 +28,8 @@ type reader struct {
 	rounds     *roundComparer
 	snapshots  *snapshotter
 	starter    *starter
+	cascades   *cascades
+	repairs    *cascadeRepairer
 
 	// goal is the log's end when the run first reached the server goalServer.
 	goal       filePosition
@@ -51,6 +53,7 @@ func (r *reader) Open(ctx context.Context, started bool) error {
 	if err := r.starter.settle(ctx, r.saved); err != nil {
 		return err
 	}
+	r.cascades.resume()
 	r.options.Log.Info("started", "server", r.session.server.variables["version"], r.Position(),
 		"tables", len(r.tables.known.Captured), "to_snapshot", r.tables.pending.Len())
 	return r.output.checkpoint(true)
@@ -74,16 +77,22 @@ func (r *reader) Follow(ctx context.Context) error {
 	for {
 		r.snapshots.post(ctx)
 		caughtUp := r.options.UntilCaughtUp && r.log.at.reached(r.goal)
+		snapshotOnly := r.options.Start.Mode == source.StartSnapshot
+		ending := (caughtUp || snapshotOnly) && r.tables.pending.Len() == 0
 		var err error
 		switch {
 		case len(r.selection.uncaptured) > 0:
 			err = r.rounds.adoptUncaptured(ctx)
+		case !ending && r.repairs.isDue():
+			err = r.repairs.repair(ctx)
 		case r.tables.pending.Len() > 0:
 			err = r.snapshots.round(ctx)
-		case r.options.Start.Mode == source.StartSnapshot, caughtUp && r.rounds.concluded:
-			return nil
-		case caughtUp:
+		case ending && !snapshotOnly && !r.rounds.concluded:
 			err = r.rounds.conclude(ctx)
+		case ending && !r.repairs.concluded:
+			err = r.repairs.conclude(ctx)
+		case ending:
+			return nil
 		case r.rounds.batchIsDue():
 			err = r.rounds.compareBatch(ctx)
 		default:

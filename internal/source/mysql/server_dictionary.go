@@ -135,8 +135,7 @@ func (d *dictionary) orderOf(name schema.Name, definition *schema.Table) (order 
 		isString := c.Type == schema.Char || c.Type == schema.Varchar
 		switch {
 		case isString && c.Charset != schema.Binary:
-			const query = "SELECT COLLATION(t.%s) FROM (SELECT 1) d LEFT JOIN %s t ON FALSE"
-			part.Collation, err = d.session.control.Value(fmt.Sprintf(query, wire.Identifier(c.Name), row.Quote(name)))
+			part.Collation, err = columnCollation(d.session.control, name, c.Name)
 			if err != nil {
 				return nil, err
 			}
@@ -150,6 +149,11 @@ func (d *dictionary) orderOf(name schema.Name, definition *schema.Table) (order 
 		order = append(order, part)
 	}
 	return order, nil
+}
+
+func columnCollation(conn *wire.Conn, table schema.Name, column string) (string, error) {
+	const query = "SELECT COLLATION(t.%s) FROM (SELECT 1) d LEFT JOIN %s t ON FALSE"
+	return conn.Value(fmt.Sprintf(query, wire.Identifier(column), row.Quote(table)))
 }
 
 // triggered finds what it can: our privileges do not list triggers, but the performance schema

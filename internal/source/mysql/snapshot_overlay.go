@@ -18,6 +18,8 @@ type folded struct {
 	cells []change.Value
 	// patches says that the row existed throughout, so that what cells lacks can come from the read.
 	patches bool
+	// under has what cells lacks, if that came in another image's form.
+	under *folded
 }
 
 func (o overlay) apply(image *row.Image, batch *change.Batch, before, after []change.Value) error {
@@ -67,6 +69,14 @@ func (o overlay) rowsBetween(server *lookups, order keyOrder, low, high string) 
 }
 
 func (f *folded) completeFrom(earlier *folded) {
+	if !f.incomplete() || earlier.cells == nil {
+		return
+	}
+	if earlier.image != f.image {
+		f.under = earlier
+		return
+	}
+	f.under = earlier.under
 	for i := range min(len(f.cells), len(earlier.cells)) {
 		if f.cells[i].State == change.Missing {
 			f.cells[i] = earlier.cells[i]
@@ -75,11 +85,25 @@ func (f *folded) completeFrom(earlier *folded) {
 }
 
 func (f *folded) incomplete() bool {
-	return slices.ContainsFunc(f.cells, func(v change.Value) bool { return v.State == change.Missing })
+	for i := range f.cells {
+		if f.lacks(i) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *folded) lacks(column int) bool {
+	return f == nil || f.cells[column].State == change.Missing && f.under.lacks(column)
 }
 
 // decodeOver replaces the values that the log has.
 func (f *folded) decodeOver(b *change.Batch, values []change.Value) error {
+	if f.under != nil {
+		if err := f.under.decodeOver(b, values); err != nil {
+			return err
+		}
+	}
 	cells := b.NewRow(len(f.cells))
 	copy(cells, f.cells)
 	if err := f.image.Decode(b, cells); err != nil {

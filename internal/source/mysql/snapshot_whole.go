@@ -86,6 +86,7 @@ func (o *wholeOpener) tieByFolding(ctx context.Context, q *wholeQuery) (tied boo
 func (o *wholeOpener) tieByQuiet(ctx context.Context, q *wholeQuery) (tied bool, err error) {
 	o.window.open([]schema.Name{q.name}, watching)
 	o.window.tables[q.name].lastChange = o.log.transactions // any earlier one may have changed it
+	o.window.tables[q.name].tiesRead = true
 	timeout := 2 * o.options.Timeout
 	began := time.Now()
 	for !tied {

@@ -41,6 +41,8 @@ type windowTable struct {
 	events []windowEvent
 	// lastChange is the number of the last transaction that changed rows.
 	lastChange int
+	// tiesRead says that rows are being read although none is folded.
+	tiesRead bool
 }
 
 type windowEvent struct {
@@ -63,6 +65,11 @@ func (w *window) isOpen() bool { return w.tables != nil }
 
 func (w *window) folds(name schema.Name) bool {
 	return w.tables[name] != nil && w.tables[name].state == folding
+}
+
+// isReading reports whether rows of the table may be handed on at the window's end.
+func (w *window) isReading(name schema.Name) bool {
+	return w.folds(name) || w.tables[name] != nil && w.tables[name].tiesRead
 }
 
 func (w *window) isSpoiled(name schema.Name) bool {

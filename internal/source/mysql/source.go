@@ -51,7 +51,12 @@ var Details = []change.Column{
 func (s *Source) Run(ctx context.Context, saved *source.Saved, emit func(source.Unit) error) error {
 	r := newReader(s, saved, emit)
 	defer r.prepared.discard()
-	return s.options.Reconnect(ctx, r)
+	err := s.options.Reconnect(ctx, r)
+	closeErr := r.cascades.index.close()
+	if err == nil {
+		return closeErr
+	}
+	return err
 }
 
 // HoldsOtherThanFlags implements source.FlagSampler.

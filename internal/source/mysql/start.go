@@ -75,6 +75,7 @@ func (s *starter) resume(ctx context.Context, saved *source.Saved) error {
 	s.tables.known.Identify(s.log.at.place())
 	s.tables.changed()
 	s.releaseUnselected()
+	s.guard.cascades.graph() // by which later changes to definitions are found
 
 	// delivered are the selected tables of which the output may hold rows.
 	delivered := slices.AppendSeq(s.tables.captured(), maps.Keys(s.tables.known.Left))
@@ -166,6 +167,11 @@ func patternName(name schema.Name) pattern.Name {
 
 // captureSelected brings the captured tables in line with the flags.
 func (s *starter) captureSelected(readsRows bool) {
+	for _, name := range s.tables.captured() {
+		if s.selection.resnapshots(name) {
+			s.guard.cascades.outdateWithAncestors(name)
+		}
+	}
 	for name := range s.tables.known.Left {
 		if s.selection.selects(name) {
 			s.guard.restartSnapshot(name)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/mysql/cascade"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
 	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
@@ -16,7 +17,8 @@ type knownTables struct {
 	// Left holds the tables that left the selection, whose old rows the output may still have.
 	Left map[schema.Name]bool `json:"left"`
 	// Former holds the columns that captured tables have lost, under whose names the output may still have values.
-	Former map[schema.Name][]string `json:"former_columns,omitempty"`
+	Former   map[schema.Name][]string `json:"former_columns,omitempty"`
+	Cascades knownCascades            `json:"cascades,omitzero"`
 }
 
 // progress is how far a table's snapshot has come, as the state stores it. See snapshot.Progress.
@@ -44,6 +46,8 @@ type tables struct {
 	known knownTables
 	// pending holds only captured tables.
 	pending snapshot.Tracker[schema.Name, string, *progress]
+	// indexMark is the one that the stored position had.
+	indexMark *cascade.Mark
 
 	frozen  source.SchemasCache
 	derived derivedTables
@@ -51,9 +55,9 @@ type tables struct {
 	forgotten int
 }
 
-// derivedTables is worked out from knownTables. Each map is nil until it is needed.
+// derivedTables is worked out from knownTables. Each part is nil until it is needed.
 type derivedTables struct {
-	cascades  map[schema.Name][]cascade
+	cascades  *cascadeGraph
 	sharers   map[schema.Name][]schema.Name
 	databases map[string]bool
 	// reported says that the output has handed on the layouts.
@@ -66,6 +70,7 @@ func newTables() *tables {
 		Captured: map[schema.Name]bool{},
 		Left:     map[schema.Name]bool{},
 		Former:   map[schema.Name][]string{},
+		Cascades: newKnownCascades(),
 	}}
 }
 
@@ -79,7 +84,9 @@ func (t *tables) changed() {
 func (t *tables) freeze() source.Schemas {
 	return t.frozen.Freeze(func() any {
 		k := t.known
-		return knownTables{k.Clone(), maps.Clone(k.Captured), maps.Clone(k.Left), maps.Clone(k.Former)}
+		return knownTables{
+			k.Clone(), maps.Clone(k.Captured), maps.Clone(k.Left), maps.Clone(k.Former), k.Cascades.clone(),
+		}
 	})
 }
 
@@ -129,6 +136,7 @@ func (t *tables) captureWithRows(name schema.Name) {
 func (t *tables) release(name schema.Name) {
 	delete(t.known.Captured, name)
 	delete(t.known.Former, name)
+	delete(t.known.Cascades.Stale, name)
 	t.pending.Set(name, nil)
 	t.changed()
 }

@@ -59,11 +59,19 @@ func (c *catalog) load(ctx context.Context, present []schema.Name) error {
 
 // learn adopts today's definition of each table for which the log ahead holds no change of layout.
 func (c *catalog) learn(ctx context.Context, names ...schema.Name) error {
+	return c.learnIfShown(ctx, names, c.selection.selects)
+}
+
+// learnIfShown passes over the tables that the server does not show, unless they are needed.
+func (c *catalog) learnIfShown(ctx context.Context, names []schema.Name, isNeeded func(schema.Name) bool) error {
 	today := map[schema.Name]*schema.Table{}
 	for _, name := range names {
 		definition, err := c.dictionary.describeAny(name)
-		if err != nil && (c.selection.selects(name) || wire.IsLost(err)) {
+		if err != nil && (isNeeded(name) || wire.IsLost(err)) {
 			return err
+		}
+		if err != nil && c.cascades.graph().byName[name] != nil {
+			c.cascades.noteUnreadable(name)
 		}
 		today[name] = definition
 	}
@@ -111,17 +119,19 @@ func (c *catalog) learnSpecialTables(ctx context.Context) error {
 func (c *catalog) learnParents(ctx context.Context) error {
 	tried := map[schema.Name]bool{}
 	for {
+		graph := c.cascades.graph()
 		var unknown []schema.Name
-		for name := range c.cascades.byParent() {
-			if c.tables.definition(name) == nil && !tried[name] {
+		for _, name := range graph.unknown {
+			if graph.byName[name] != nil && !tried[name] {
 				tried[name] = true
 				unknown = append(unknown, name)
 			}
 		}
 		if unknown == nil {
+			graph.lacksParents = false
 			return nil
 		}
-		if err := c.learn(ctx, unknown...); err != nil {
+		if err := c.learnIfShown(ctx, unknown, c.tables.isCaptured); err != nil {
 			return err
 		}
 	}
@@ -167,6 +177,9 @@ func (c *catalog) redefine(name schema.Name, today *schema.Table) {
 		return
 	}
 	c.tables.changed()
+	if wasKnown {
+		c.cascades.noteRedefined(name, before)
+	}
 	transition := schema.Transition{Before: before, After: c.tables.definition(name), Unlogged: wasKnown}
 	if !wasKnown {
 		transition.Edits = c.tables.takeEdits(name)

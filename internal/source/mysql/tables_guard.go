@@ -3,7 +3,6 @@ package mysql
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
@@ -21,6 +20,7 @@ type guard struct {
 // restartSnapshot has a table read from its first row, after a truncate.
 func (g *guard) restartSnapshot(name schema.Name) {
 	g.tables.capture(name)
+	delete(g.tables.known.Cascades.Stale, name)
 	g.tables.setFormer(name, nil)
 	g.tables.pending.Set(name, &progress{OwesTruncate: true})
 	g.window.spoil(name)
@@ -29,6 +29,7 @@ func (g *guard) restartSnapshot(name schema.Name) {
 // unlogged applies --unlogged-changes to a change of rows that the log does not carry.
 func (g *guard) unlogged(name schema.Name, cause string, at filePosition) error {
 	g.window.spoil(name)
+	g.cascades.outdate(name)
 	if !g.tables.delivers(name) {
 		return nil
 	}
@@ -108,25 +109,11 @@ func (g *guard) restartForKey(name schema.Name) {
 
 // refuseUnfit names the tables whose log would never give their rows.
 func (g *guard) refuseUnfit(names ...schema.Name) error {
-	cascadesOnDelete := func(k schema.ForeignKey) bool { return k.OnDelete }
-	var cascading []string
 	for _, name := range slices.SortedFunc(slices.Values(names), schema.Name.Compare) {
-		definition := g.tables.definition(name)
-		if definition == nil {
-			continue
-		}
-		if definition.Versioned {
+		if definition := g.tables.definition(name); definition != nil && definition.Versioned {
 			return fmt.Errorf("%s is system-versioned, so its log mixes rows with their history; "+
 				"leave it out with --exclude-tables", name)
 		}
-		if g.cascades.matter() && slices.ContainsFunc(definition.ForeignKeys, cascadesOnDelete) {
-			cascading = append(cascading, name.String())
-		}
-	}
-	if cascading != nil {
-		return fmt.Errorf("this server does not log what ON DELETE CASCADE or SET NULL does to %s, "+
-			"so the output would keep stale rows; leave them out with --exclude-tables, "+
-			"or accept that with --unlogged-changes ignore", strings.Join(cascading, ", "))
 	}
 	return nil
 }

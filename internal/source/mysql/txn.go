@@ -31,8 +31,10 @@ type transaction struct {
 	tables []*loggedTable
 	// shared lists the tables with rows here that other tables show too.
 	shared []schema.Name
-	ddl    []loggedStatement
-	writes statementWrites
+	// changesOldRows says that it deletes or updates rows of any table, wanted or not.
+	changesOldRows bool
+	ddl            []loggedStatement
+	writes         statementWrites
 	// temporary is the temporary tables after it.
 	temporary temporaryTables
 }

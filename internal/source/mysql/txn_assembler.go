@@ -137,7 +137,7 @@ func (a *assembler) addTableMap(e *binlog.Event) error {
 	}
 	table.id = id
 	entry := tableID{id: id, number: -1, table: table}
-	if table.matches || a.cascades.from(table.name) != nil {
+	if table.matches || a.cascades.graph().byName[table.name] != nil {
 		t := &a.current
 		entry.number = slices.Index(t.tables, table)
 		if entry.number < 0 {
@@ -156,6 +156,9 @@ func (a *assembler) addTableMap(e *binlog.Event) error {
 
 func (a *assembler) addRows(e *binlog.Event) error {
 	const endOfStatement = 0xffffff
+	if e.Type.Action() != binlog.Insert {
+		a.current.changesOldRows = true
+	}
 	id := binlog.RowsTableID(e)
 	for _, entry := range a.ids {
 		if entry.id != id {

@@ -19,7 +19,7 @@ type committer struct {
 	writes   *writeChecker
 	ddl      *ddlApplier
 	router   *router
-	cascades *cascadeChecker
+	cascades *cascadeFollower
 }
 
 // commit does all that may need the server before it hands on the first row,
@@ -46,10 +46,11 @@ func (c *committer) commit(ctx context.Context, t *transaction) error {
 			return err
 		}
 	}
-	if err := c.cascades.check(ctx, t); err != nil {
+	linked, err := c.cascades.prepare(ctx, t)
+	if err != nil {
 		return err
 	}
-	return c.emitRows(t)
+	return c.emitRows(t, linked)
 }
 
 // applyWrites acts on the writes that were logged as statements.
@@ -65,7 +66,8 @@ func (c *committer) applyWrites(ctx context.Context, t *transaction) error {
 	return c.ddl.apply(loggedStatement{Statement: truncate}, &t.origin)
 }
 
-func (c *committer) emitRows(t *transaction) error {
+// emitRows looks for cascades if the transaction has rows of linked tables.
+func (c *committer) emitRows(t *transaction, linked bool) error {
 	for _, table := range t.tables {
 		// Since it was routed, a cascade or a comparison may have begun a table's snapshot anew.
 		table.progress = c.tables.pending.Get(table.name)
@@ -80,6 +82,13 @@ func (c *committer) emitRows(t *transaction) error {
 	number := c.log.transactions + 1
 	return t.rows.each(func(kind binlog.Type, tableNumber int, body []byte) error {
 		table := t.tables[tableNumber]
+		if linked {
+			var err error
+			kind, body, err = c.cascades.follow(table, kind, body)
+			if body == nil || err != nil {
+				return err
+			}
+		}
 		if c.window.isOpen() {
 			c.window.record(table, kind, body, number)
 		}

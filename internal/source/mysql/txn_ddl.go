@@ -37,6 +37,7 @@ func (d *ddlApplier) apply(s loggedStatement, at *origin) error {
 	}
 	effects := d.tables.known.Apply(s.Statement, d.session.follows)
 	d.tables.changed()
+	d.guard.cascades.noteEffects(s, effects)
 
 	var delivered []schema.Name
 	for _, effect := range effects {

@@ -123,6 +123,7 @@ func (c *writeChecker) checkTarget(target schema.Name, onlyEmptied bool, at file
 	switch {
 	case target.Table == "", c.session.follows(target.Database) && !c.tables.exists(target):
 		reached = c.tables.captured() // a view or a function may write anywhere
+		c.cascades.outdateAll()
 	case c.tables.isCaptured(target) && !onlyEmptied:
 		reached = []schema.Name{target}
 	}
@@ -131,12 +132,7 @@ func (c *writeChecker) checkTarget(target schema.Name, onlyEmptied bool, at file
 			return err
 		}
 	}
-	for _, cascade := range c.cascades.from(target) {
-		cause := "a statement-logged write to its parent " + target.String()
-		if err := c.guard.unlogged(cascade.child, cause, at); err != nil {
-			return err
-		}
-	}
+	c.cascades.missParent(target, "a write to "+target.String()+" was logged as a statement")
 	return nil
 }
 
@@ -146,6 +142,7 @@ func (c *writeChecker) checkHiddenWays(ctx context.Context, t *transaction, empt
 	if way == "" || err != nil {
 		return err
 	}
+	c.cascades.outdateAll()
 	ignored := false
 	cause := way + " in a statement with another binlog_format than ROW"
 	for _, name := range c.tables.captured() {

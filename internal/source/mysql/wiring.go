@@ -22,7 +22,7 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 	window := &window{}
 	plan := newComparisonPlan()
 	selection := &selection{options: options, session: session, dictionary: dictionary, tables: tables}
-	cascades := &cascades{options: options, session: session, tables: tables}
+	cascades := newCascades(options, session, tables, window)
 	guard := &guard{options: options, tables: tables, window: window, cascades: cascades}
 	catalog := &catalog{
 		session: session, dictionary: dictionary, log: log, ahead: ahead,
@@ -34,12 +34,18 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 	}
 	ways := &hiddenWays{session: session, dictionary: dictionary, ahead: ahead, tables: tables}
 	caches := &caches{ahead: ahead, tables: tables, plan: plan, selection: selection, layouts: layouts, ways: ways}
-	output := &output{options: options, lookups: s.lookups, log: log, tables: tables, layouts: layouts, emit: emit}
+	output := &output{
+		options: options, lookups: s.lookups, log: log,
+		tables: tables, layouts: layouts, cascades: cascades, emit: emit,
+	}
 
 	// Following the log.
 	comparer := &rowsComparer{
 		session: session, dictionary: dictionary, log: log, ahead: ahead,
 		tables: tables, plan: plan, guard: guard, catalog: catalog, images: images, output: output,
+	}
+	cascadeFollower := &cascadeFollower{
+		cascades: cascades, log: log, ahead: ahead, catalog: catalog, layouts: layouts, images: images, output: output,
 	}
 	committer := &committer{
 		log: log, tables: tables, window: window, guard: guard, catalog: catalog, output: output,
@@ -56,7 +62,7 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 			ahead: ahead, tables: tables, window: window, selection: selection,
 			catalog: catalog, layouts: layouts, images: images, comparer: comparer,
 		},
-		cascades: &cascadeChecker{tables: tables, window: window, cascades: cascades, guard: guard, images: images},
+		cascades: cascadeFollower,
 	}
 	newAssembler := func() *assembler {
 		return &assembler{
@@ -67,7 +73,7 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 	prepared := &preparedXA{session: session, log: log, newAssembler: newAssembler, byID: map[string]*transaction{}}
 	follower := &follower{
 		options: options, session: session, log: log, tables: tables, window: window, output: output,
-		assembler: newAssembler(), prepared: prepared, committer: committer,
+		assembler: newAssembler(), prepared: prepared, committer: committer, cascades: cascadeFollower,
 	}
 
 	// The work between transactions.
@@ -91,6 +97,14 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 			window: window, follower: follower, visibility: visibility, slots: slots,
 		},
 	}
+	repairs := &cascadeRepairer{
+		tables: tables, cascades: cascades, guard: guard, output: output, rereads: map[schema.Name]reread{},
+		loader: &indexLoader{
+			options: options, session: session, dictionary: dictionary, log: log, ahead: ahead,
+			tables: tables, window: window, catalog: catalog, layouts: layouts, cascades: cascadeFollower,
+			follower: follower, visibility: visibility, unreadable: map[schema.Name]*schema.Table{},
+		},
+	}
 	starter := &starter{
 		options: options, session: session, log: log, ahead: ahead,
 		tables: tables, plan: plan, selection: selection, guard: guard, catalog: catalog,
@@ -100,6 +114,6 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 		options: options, saved: saved,
 		session: session, dictionary: dictionary, log: log, tables: tables, selection: selection, window: window,
 		caches: caches, output: output, prepared: prepared, follower: follower,
-		rounds: rounds, snapshots: snapshots, starter: starter,
+		rounds: rounds, snapshots: snapshots, starter: starter, cascades: cascades, repairs: repairs,
 	}
 }

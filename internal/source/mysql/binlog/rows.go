@@ -38,6 +38,19 @@ func (t Type) Action() Action {
 // RowsTableID returns the id of the table map that a row event belongs to.
 func RowsTableID(e *Event) uint64 { return cursor.Little(e.Body[:min(tableIDSize, len(e.Body))]) }
 
+// ChecksForeignKeys is false for the body of a row event that was made with foreign_key_checks off.
+func ChecksForeignKeys(body []byte) bool {
+	const noChecks = 2
+	return len(body) <= tableIDSize || body[tableIDSize]&noChecks == 0
+}
+
+// BeginRows appends what the body of a row event has before its bitmaps.
+func BeginRows(dst []byte, action Action, columns int) (Type, []byte) {
+	const twoBytesFollow = 0xfc
+	dst = append(dst, make([]byte, tableIDSize+2)...)
+	return writeRowsV1 + Type(action), append(dst, twoBytesFollow, byte(columns), byte(columns>>8))
+}
+
 // Rows is a row event whose images are still packed.
 type Rows struct {
 	Action  Action

@@ -12,16 +12,24 @@ const (
 	pageRows = 1024
 	// deepest is far more levels than InnoDB follows.
 	deepest = 256
+
+	notIndexed = "its rows were not in the index at the time"
+	computed   = "a generated column rests on its foreign key"
 )
 
-// Observer learns what a Follower finds.
-type Observer interface {
-	// Changed takes a row that a cascade has changed, or with no after, deleted. Cells that are not kept are missing.
-	Changed(t *Table, before, after Row) error
+// Losses learns what cannot be followed.
+type Losses interface {
 	// Missed says that a cascade may have changed rows of a table for which Changed is not called.
 	Missed(t *Table, cause string)
 	// Outdated says that the index may lack changes to a table. It must set the generation to 0.
 	Outdated(t *Table)
+}
+
+// Observer learns what a Follower finds.
+type Observer interface {
+	Losses
+	// Changed takes a row that a cascade has changed, or with no after, deleted. Cells that are not kept are missing.
+	Changed(t *Table, before, after Row) error
 }
 
 // Follower applies the log's changes to the index, with the cascades that they set off.
@@ -89,6 +97,17 @@ func (f *Follower) keep(t *Table, before, after Row) error {
 	return f.rows.add(t, after)
 }
 
+// Current returns a row of the log as the index has it, or nil, and whether their foreign keys are the same.
+func (f *Follower) Current(t *Table, row Row) (current Row, same bool, err error) {
+	stored, err := f.rows.find(t, row)
+	if stored == nil || err != nil {
+		return nil, false, err
+	}
+	fillIn(row, stored.cells, t.Kept)
+	differs := func(link *Link) bool { return differing(row, stored.cells, link.Columns) != nil }
+	return stored.cells, !slices.ContainsFunc(t.Parents, differs), nil
+}
+
 // Redo takes a row of the log that the loaded rows may show already. It must have set off no cascade.
 func (f *Follower) Redo(t *Table, before, after Row) error {
 	for _, row := range []Row{before, after} {
@@ -152,7 +171,7 @@ func (f *Follower) spread(t *Table, c rowChange) error {
 		switch {
 		case link.action(deletes) == None:
 		case columns == nil:
-			f.miss(link, deletes, "the columns that it refers to are not known")
+			miss(f.observer, link, deletes, "the columns that it refers to are not known")
 		case anyIs(change.Null, c.before, columns):
 		case !deletes && differing(c.before, c.after, columns) == nil:
 		default:
@@ -172,7 +191,7 @@ func obstacle(link *Link, c rowChange) string {
 	case link.CannotMatch != "":
 		return link.CannotMatch
 	case link.Child.Generation == 0:
-		return "its rows were not in the index at the time"
+		return notIndexed
 	case c.depth > deepest:
 		return "the cascade has too many levels"
 	}
@@ -181,7 +200,7 @@ func obstacle(link *Link, c rowChange) string {
 
 func (f *Follower) follow(link *Link, c rowChange) error {
 	if cause := obstacle(link, c); cause != "" {
-		f.miss(link, c.after == nil, cause)
+		miss(f.observer, link, c.after == nil, cause)
 		return nil
 	}
 	reference, err := f.rows.reference(link, c.before, link.ParentColumns)
@@ -199,7 +218,7 @@ func (f *Follower) follow(link *Link, c rowChange) error {
 				return err
 			}
 			if link.Child.Generation == 0 {
-				f.miss(link, c.after == nil, "its rows were not in the index at the time")
+				miss(f.observer, link, c.after == nil, notIndexed)
 				return nil
 			}
 		}
@@ -225,7 +244,7 @@ func (f *Follower) followTo(link *Link, parent rowChange, reference, id digest) 
 		return nil
 	}
 	if cause := inexact(link, parent, c); cause != "" {
-		f.miss(link, deletes, cause)
+		miss(f.observer, link, deletes, cause)
 		return nil
 	}
 
@@ -271,22 +290,22 @@ func inexact(link *Link, parent, c rowChange) string {
 	case t.Whole && anyIs(change.Missing, c.before, t.Kept):
 		return "the log has had one of its rows only in part"
 	case overlap(c.assigned, t.Inputs):
-		return "a generated column rests on its foreign key"
+		return computed
 	case parent.after != nil && link.OnUpdate == Cascade:
 		return link.CannotCopy
 	}
 	return ""
 }
 
-// MissAll is for rows of a table that were deleted, or else updated, and of which nothing more is known.
-func (f *Follower) MissAll(t *Table, deletes bool, cause string) {
+// Miss is for rows of a table that were deleted, or else updated, and of which nothing more is known.
+func Miss(losses Losses, t *Table, deletes bool, cause string) {
 	for _, link := range t.Children {
-		f.miss(link, deletes, cause)
+		miss(losses, link, deletes, cause)
 	}
 }
 
 // miss gives up on a link's child, and on all tables that its change may reach.
-func (f *Follower) miss(link *Link, deletes bool, cause string) {
+func miss(losses Losses, link *Link, deletes bool, cause string) {
 	type step struct {
 		link    *Link
 		deletes bool
@@ -298,8 +317,8 @@ func (f *Follower) miss(link *Link, deletes bool, cause string) {
 		if action == None {
 			continue
 		}
-		f.observer.Outdated(from.link.Child)
-		f.observer.Missed(from.link.Child, cause)
+		losses.Outdated(from.link.Child)
+		losses.Missed(from.link.Child, cause)
 		for _, onward := range from.link.Child.Children {
 			next := step{onward, from.deletes && action == Cascade}
 			reaches := next.deletes || onward.ParentColumns == nil || overlap(onward.ParentColumns, from.link.Columns)

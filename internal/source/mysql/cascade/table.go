@@ -61,6 +61,11 @@ func Connect(link *Link) {
 	link.Child.Parents = append(link.Child.Parents, link)
 }
 
+// Spreads reports whether deletes of the table's rows, or else updates, may change a child.
+func (t *Table) Spreads(deletes bool) bool {
+	return slices.ContainsFunc(t.Children, func(link *Link) bool { return link.action(deletes) != None })
+}
+
 // Plan sets Kept, and finds the links whose outcome is open. All links must be connected.
 func (t *Table) Plan() {
 	t.Whole = t.Whole || len(t.Key) == 0
@@ -88,7 +93,8 @@ func (t *Table) Plan() {
 // dependsOnOrder reports whether one link can take a row out of another's reach, or change what its children see.
 func (t *Table) dependsOnOrder(link *Link) bool {
 	setsNull := func(l *Link) bool { return l.OnDelete == SetNull || l.OnUpdate == SetNull }
-	isReferenced := slices.ContainsFunc(t.Children, func(l *Link) bool { return overlap(l.ParentColumns, link.Columns) })
+	refersToLink := func(l *Link) bool { return overlap(l.ParentColumns, link.Columns) }
+	isReferenced := slices.ContainsFunc(t.Children, refersToLink)
 	for _, other := range t.Parents {
 		switch {
 		case other == link:
@@ -99,6 +105,20 @@ func (t *Table) dependsOnOrder(link *Link) bool {
 		}
 	}
 	return false
+}
+
+// Obstacle says why some cascades through the link can never be followed, or nothing.
+func (l *Link) Obstacle() string {
+	updatesChild := l.OnDelete == SetNull || l.OnUpdate != None
+	switch {
+	case l.CannotMatch != "":
+		return l.CannotMatch
+	case updatesChild && overlap(l.Columns, l.Child.Inputs):
+		return computed
+	case l.OnUpdate == Cascade:
+		return l.CannotCopy
+	}
+	return ""
 }
 
 // actsLike holds for a foreign key that was declared twice.

@@ -77,6 +77,31 @@ func (r *Rows) Next(b *change.Batch) (before, after []change.Value, err error) {
 	return before, after, err
 }
 
+// WithoutRows returns a delete event that lacks the rows with some numbers. Its body is nil if none is left.
+func (m *Image) WithoutRows(t binlog.Type, body []byte, unwanted []int) (binlog.Type, []byte, error) {
+	rows, err := m.Rows(t, body)
+	if err != nil {
+		return t, nil, err
+	}
+	kind, kept := binlog.BeginRows(nil, binlog.Delete, rows.event.Columns)
+	kept = append(kept, rows.event.Before...)
+	header := len(kept)
+	var batch change.Batch
+	for n := 0; rows.More(); n++ {
+		image := rows.rest
+		if _, _, err := rows.Next(&batch); err != nil {
+			return t, nil, err
+		}
+		if !slices.Contains(unwanted, n) {
+			kept = append(kept, image[:len(image)-len(rows.rest)]...)
+		}
+	}
+	if len(kept) == header {
+		return kind, nil, nil
+	}
+	return kind, kept, nil
+}
+
 func (m *Image) complete(before, after []change.Value, edited []byte) error {
 	for n := 0; edited != nil && n < len(m.json); n++ {
 		i := m.json[n]
@@ -134,6 +159,9 @@ func (l *Layout) Image(m *binlog.TableMap, hidden int) (*Image, error) {
 		}
 		if columns[i].Type == schema.JSON {
 			image.json = append(image.json, i)
+		}
+		if isCompressed(f) {
+			image.compressed = append(image.compressed, i)
 		}
 		image.decoders = append(image.decoders, l.imageDecoder(i, f, e.size))
 	}

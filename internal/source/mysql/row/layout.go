@@ -134,6 +134,8 @@ type Decoders struct {
 	decoders []decoder
 	// undecoded lists the columns that splitting leaves to their decoders.
 	undecoded []int
+	// compressed lists the columns whose cells are compressed.
+	compressed []int
 }
 
 // Decode decodes a split row in place.

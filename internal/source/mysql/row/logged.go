@@ -34,19 +34,31 @@ func (l *Layout) imageDecoder(i int, f binlog.Field, size int) decoder {
 	default:
 	}
 	decode := l.sharedDecoder(i, size)
-	if f.Type != binlog.TypeBlobCompressed && f.Type != binlog.TypeVarcharCompressed {
+	if !isCompressed(f) {
 		return decode
 	}
-	return func(b *change.Batch, v *change.Value) (err error) {
-		if len(v.Bytes) > 0 && v.Bytes[0] == 0 {
-			v.Bytes = v.Bytes[1:]
-		} else if len(v.Bytes) > 0 {
-			if v.Bytes, err = binlog.Inflate(v.Bytes); err != nil {
-				return err
-			}
+	return func(b *change.Batch, v *change.Value) error {
+		if err := inflate(v); err != nil {
+			return err
 		}
 		return decode(b, v)
 	}
+}
+
+func isCompressed(f binlog.Field) bool {
+	return f.Type == binlog.TypeBlobCompressed || f.Type == binlog.TypeVarcharCompressed
+}
+
+// inflate takes a cell of one of MariaDB's compressed columns.
+func inflate(v *change.Value) (err error) {
+	switch {
+	case len(v.Bytes) == 0:
+	case v.Bytes[0] == 0:
+		v.Bytes = v.Bytes[1:]
+	default:
+		v.Bytes, err = binlog.Inflate(v.Bytes)
+	}
+	return err
 }
 
 func (l *Layout) binaryJSONDecoder() decoder {

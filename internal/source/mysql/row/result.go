@@ -62,14 +62,22 @@ func Quote(name schema.Name) string {
 
 // KeyLayout is the layout of a query for the key alone.
 func (l *Layout) KeyLayout() *Layout {
-	key := &Layout{Name: l.Name, Definition: &schema.Table{}, Table: &change.Table{}, server: l.server}
-	for n, i := range l.Table.Key {
-		key.Definition.Columns = append(key.Definition.Columns, l.Definition.Columns[i])
-		key.Table.Columns = append(key.Table.Columns, l.Table.Columns[i])
+	key := l.Only(l.Table.Key)
+	for n := range l.Table.Key {
 		key.Table.Key = append(key.Table.Key, n)
-		key.charsets = append(key.charsets, l.charsets[i])
 	}
 	return key
+}
+
+// Only is the layout of a query for some columns. It has no key.
+func (l *Layout) Only(columns []int) *Layout {
+	part := &Layout{Name: l.Name, Definition: &schema.Table{}, Table: &change.Table{}, server: l.server}
+	for _, i := range columns {
+		part.Definition.Columns = append(part.Definition.Columns, l.Definition.Columns[i])
+		part.Table.Columns = append(part.Table.Columns, l.Table.Columns[i])
+		part.charsets = append(part.charsets, l.charsets[i])
+	}
+	return part
 }
 
 // Result checks the types with which the server answered Query.
