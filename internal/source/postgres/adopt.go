@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,7 +9,7 @@ import (
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 )
 
-// adopter brings what is known of the tables in line with a listing, which the stream must have reached.
+// adopter brings what is known of the tables in line with a survey's findings, which the stream must have reached.
 type adopter struct {
 	options *source.Options
 	server  *server
@@ -19,108 +18,138 @@ type adopter struct {
 	outbox  *outbox
 }
 
-// adoptFirst takes the listing with which a pipeline begins.
-func (a *adopter) adoptFirst(all []*listed, readRows bool) error {
-	captured := a.server.selection.captured(all)
-	types, err := a.types.typesOf(captured)
+// adoptFirst takes the findings with which a pipeline begins.
+func (a *adopter) adoptFirst(f *findings, readRows bool) error {
+	types, err := a.types.typesOf(f.captured)
 	if err != nil {
 		return err
 	}
-	a.rememberTypes(types)
-	for _, t := range captured {
-		a.capture(t, readRows)
+	a.rememberTypes(types, f.types)
+	for _, t := range f.captured {
+		a.capture(f, t, readRows)
 	}
 	return nil
 }
 
 // differs reports whether adopt has anything to do.
-func (a *adopter) differs(all []*listed) bool {
-	captured := a.server.selection.captured(all)
-	for _, t := range captured {
-		if !reflect.DeepEqual(a.tables.get(t.OID), a.tableOf(t)) {
+func (a *adopter) differs(f *findings) bool {
+	if len(f.judges) > 0 || !reflect.DeepEqual(a.tables.known.TypeShapes, f.types) {
+		return true
+	}
+	for _, t := range f.captured {
+		if !reflect.DeepEqual(a.tables.get(t.OID), a.tableOf(f, t)) {
 			return true
 		}
 	}
-	return len(captured) != len(a.tables.known.Captured) || len(a.vanished(all)) > 0
+	return len(f.captured) != len(a.tables.known.Captured) || len(a.vanished(f.all)) > 0
 }
 
-// adopt takes a listing before which the tables in earlier were known.
+// adopt takes findings before which the tables in earlier were known.
 // It asks all its questions before it changes anything.
-func (a *adopter) adopt(all []*listed, earlier map[uint32]*table) error {
-	captured := a.server.selection.captured(all)
-	types, err := a.types.typesOf(captured)
+func (a *adopter) adopt(f *findings, earlier map[uint32]*table) error {
+	types, err := a.types.typesOf(f.captured)
 	if err != nil {
 		return err
 	}
-	var restarts []uint32
-	for _, t := range captured {
-		restart, err := a.mustRestart(earlier[t.OID], t)
-		if err != nil {
+	stale := map[uint32]source.Rewrite{}
+	for _, t := range f.captured {
+		if stale[t.OID], err = a.staleness(f, earlier[t.OID], t); err != nil {
 			return err
-		}
-		if restart {
-			restarts = append(restarts, t.OID)
 		}
 	}
 
-	a.rememberTypes(types)
-	for _, oid := range restarts {
-		a.tables.restartSnapshot(oid)
-	}
-	a.releaseAbsent(all)
-	for _, t := range captured {
-		if known := a.tables.get(t.OID); known != nil {
-			a.update(earlier[t.OID], known, a.tableOf(t))
-		} else {
-			a.capture(t, true)
+	a.releaseAbsent(f.all)
+	for _, t := range f.captured {
+		if a.tables.get(t.OID) == nil {
+			a.capture(f, t, true)
+			continue
 		}
+		a.tables.readAgain(t.OID, stale[t.OID])
+		if !a.tables.pending.Delivers(t.OID) {
+			a.tables.forgetPartitions(t.OID)
+			delete(a.tables.scans, t.OID) // a new partition may have writers to wait for
+		}
+		a.updateShape(f, t.OID)
+		a.update(f, earlier[t.OID], t)
 	}
+	a.rememberTypes(types, f.types)
 	a.outbox.noteChange()
 	return nil
 }
 
-func (a *adopter) rememberTypes(types map[uint32]row.Type) {
-	a.tables.setTypes(types)
+func (a *adopter) rememberTypes(types map[uint32]row.Type, shapes typeShapes) {
+	a.tables.setTypes(types, shapes)
 	a.types.remember(types)
 }
 
-func (a *adopter) tableOf(t *listed) *table {
+func (a *adopter) tableOf(f *findings, t *listed) *table {
+	publication := a.server.publication
 	found := &table{
-		OID: t.OID, name: t.name, Key: t.Key, KeyForms: t.KeyForms,
-		Membership: [2]uint32{t.Membership, t.Settings}, Types: t.Types, Columns: t.Columns,
+		OID: t.OID, name: t.name, Key: t.Key, KeyForms: t.KeyForms, KeyOnLeaves: t.keyOnLeaves,
+		Membership: [2]uint32{t.Membership, t.Settings}, Types: t.Types, Columns: t.partitionedColumns(),
+		Listed: t.Listed,
+	}
+	readBack := a.server.selection.readBack(t)
+	for place, c := range f.shapes[t.OID].Columns {
+		if slices.Contains(readBack, c.Name) {
+			found.ReadBack = append(found.ReadBack, unsentColumn{place, c.Number, c.Name, c.Type, c.Modifier})
+		}
 	}
 	for _, p := range t.parts {
 		if found.Parts == nil {
 			found.Parts = map[uint32]part{}
 		}
 		watched := part{Leaf: !p.partitioned(), Link: p.Link}
-		if a.server.publication.viaRoot {
+		if publication.viaRoot {
 			watched.File = p.File
+		}
+		if publication.namesPartitionsOf(found) {
+			watched.Membership = p.Membership
 		}
 		found.Parts[p.OID] = watched
 	}
 	return found
 }
 
-func (a *adopter) capture(t *listed, readRows bool) {
-	a.tables.capture(a.tableOf(t), readRows)
-	if unsent := a.server.selection.unsentColumns(t); unsent != nil {
+func (a *adopter) capture(f *findings, t *listed, readRows bool) {
+	a.tables.capture(a.tableOf(f, t), readRows)
+	a.tables.setShape(t.OID, f.shapes[t.OID], nil)
+	if lacking := a.server.selection.lackingColumns(t); len(lacking) > 0 {
 		a.options.Log.Warn("the server does not send these generated columns, so the records lack them",
-			"table", t.String(), "columns", unsent)
+			"table", t.String(), "columns", lacking)
 	}
 }
 
-// update keeps for the next survey the partitions that the stream showed after the listing.
-func (a *adopter) update(earlier, known, found *table) {
-	if !reflect.DeepEqual(known, found) {
-		a.tables.set(found)
+// updateShape keeps for the next survey the sightings that are later than the findings.
+func (a *adopter) updateShape(f *findings, oid uint32) {
+	if !f.judges[oid] {
+		return
 	}
+	found := *f.shapes[oid]
+	if c := f.comparison(a.tables, a.tables.get(oid)); c != nil {
+		found.Retired = c.retired()
+	}
+	later := slices.DeleteFunc(slices.Clone(a.tables.known.Sightings[oid]), func(s sighting) bool {
+		return f.canJudge(oid, s)
+	})
+	a.tables.setShape(oid, &found, later)
+}
+
+// update keeps for the next survey the partitions that the stream showed after the listing.
+func (a *adopter) update(f *findings, earlier *table, now *listed) {
+	known, found := a.tables.get(now.OID), a.tableOf(f, now)
 	for oid, p := range known.Parts {
-		_, listed := found.Parts[oid]
+		after, listed := found.Parts[oid]
 		_, existed := earlier.Parts[oid]
 		if !listed && !existed {
-			a.tables.editParts(a.tables.get(found.OID), func(parts map[uint32]part) { parts[oid] = p })
+			found.Parts = withPart(found.Parts, oid, p)
+		} else if after.Link != p.Link {
+			a.tables.forgetPartition(oid)
 		}
+	}
+	// A new table makes new layouts, which then have the types as they are.
+	if !reflect.DeepEqual(known, found) || f.changesTypesOf(now.OID, a.tables.known.TypeShapes) {
+		a.tables.set(found)
 	}
 }
 
@@ -166,71 +195,4 @@ func (a *adopter) vanished(all []*listed) (names []name) {
 		}
 	}
 	return names
-}
-
-// mustRestart reports whether a table must be read again, or stops the run at an unlogged change.
-func (a *adopter) mustRestart(earlier *table, now *listed) (bool, error) {
-	known := a.tables.get(now.OID)
-	if known == nil || known.name != now.name || !a.tables.pending.Delivers(now.OID) {
-		return false, nil
-	}
-	if !slices.Equal(known.Key, now.Key) || !slices.Equal(known.KeyForms, now.KeyForms) {
-		a.options.Log.Warn("the key has changed, so the table is read again", "table", now.String())
-		return true, nil
-	}
-	cause, err := a.unloggedChange(earlier, known, now)
-	if err != nil || cause == "" {
-		return false, err
-	}
-	return a.options.OnUnlogged(now.name.forPatterns(), cause)
-}
-
-// unloggedChange names what has changed a table's rows without a message, if anything has.
-func (a *adopter) unloggedChange(earlier, known *table, now *listed) (cause string, err error) {
-	found := a.tableOf(now)
-	if known.Membership != found.Membership {
-		return "a change to the publication may have", nil
-	}
-	for oid, before := range known.Parts {
-		_, existed := earlier.Parts[oid]
-		after, remains := found.Parts[oid]
-		switch {
-		case existed && !remains:
-			return "a partition that was dropped or detached", nil
-		case remains && !before.Unsurveyed && before.Link != after.Link:
-			return "a partition that was detached and attached again may have", nil
-		case remains && before.File != 0 && before.File != after.File:
-			return "a partition that was truncated, or perhaps only rewritten,", nil
-		}
-	}
-	for _, p := range now.parts {
-		if before, seen := known.Parts[p.OID]; seen && !before.Unsurveyed {
-			continue
-		}
-		brought, err := a.broughtRows(now, p)
-		if err != nil {
-			return "", err
-		}
-		if brought {
-			return "attaching the partition " + p.String(), nil
-		}
-	}
-	return "", nil
-}
-
-// broughtRows reports whether a new partition may have had rows before it became one.
-func (a *adopter) broughtRows(root, p *listed) (bool, error) {
-	if p.partitioned() {
-		return !p.BornAttached, nil
-	}
-	condition := "true"
-	if p.BornAttached {
-		// Only the transaction that made it can have filled it first.
-		condition = "t.xmin = h.xmin AND t.cmin::text::int8 < h.cmin::text::int8"
-	}
-	// Through the root, since that is what the role is sure to be allowed to read.
-	answer, err := a.server.control.value(fmt.Sprintf(
-		"SELECT EXISTS (SELECT FROM %s t, pg_inherits h WHERE t.tableoid = %d AND h.inhrelid = %[2]d AND %s)",
-		root.quoted(), p.OID, condition))
-	return answer == "t", err
 }

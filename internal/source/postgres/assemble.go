@@ -10,7 +10,7 @@ import (
 // newReader puts a run together. Each part is given only parts that are made before it.
 func (s *Source) newReader(saved *source.Saved, emit func(source.Unit) error) *reader {
 	options, database := &s.options, s.config.Connection.Database
-	server := newServer(s.dialer)
+	server := newServer(s.dialer, &s.config)
 	tables := newTables()
 	monitor := &monitor{dialer: s.dialer, board: options.Board}
 	columnIDs := &columnIDs{at: server.at, tables: tables, control: server.control, lookups: s.lookups}
@@ -39,8 +39,13 @@ func (s *Source) newReader(saved *source.Saved, emit func(source.Unit) error) *r
 	}
 
 	adopter := &adopter{options: options, server: server, tables: tables, types: s.types, outbox: outbox}
+	emptiness := &emptiness{server: server, tables: tables, relations: relations, outbox: outbox}
+	announcer := &announcer{
+		options: options, database: database, at: server.at, tables: tables, types: s.types, outbox: outbox,
+		announced: map[uint32]announcement{},
+	}
 	surveyor := &surveyor{
-		options: options, server: server, tables: tables, adopter: adopter,
+		options: options, server: server, tables: tables, adopter: adopter, emptiness: emptiness, announcer: announcer,
 		relations: relations, columnIDs: columnIDs, follower: follower, outbox: outbox,
 	}
 
@@ -62,7 +67,7 @@ func (s *Source) newReader(saved *source.Saved, emit func(source.Unit) error) *r
 
 	starter := &starter{
 		config: &s.config, options: options, server: server, tables: tables, types: s.types,
-		columnIDs: columnIDs, adopter: adopter, follower: follower, outbox: outbox, saved: saved,
+		columnIDs: columnIDs, surveyor: surveyor, follower: follower, outbox: outbox, saved: saved,
 	}
 	return &reader{
 		options: options, server: server, tables: tables, columnIDs: columnIDs, outbox: outbox,

@@ -53,6 +53,11 @@ type blockEvent struct {
 	start, end, rereadEnd int
 }
 
+// needsReread reports whether the event's new row may lack a value.
+func (e *blockEvent) needsReread() bool {
+	return e.mayLack || e.layout != nil && e.layout.HasUnsent() && e.kind != pgoutput.DeleteMessage
+}
+
 var logBlocks = sync.Pool{New: func() any { return &logBlock{data: source.NewLogBuffer()} }}
 
 func newLogBlock(d *decoding) *logBlock {

@@ -33,7 +33,7 @@ func columnID(at *position, table uint32, number int) int {
 // numbering is what the catalog said of one relation's columns at one moment. It is stored in the state.
 type numbering struct {
 	// Numbers has an item for each column that the relation has ever had, in order. It is the number of the
-	// column in the captured table, or 0 if it is dropped, or -1 if it is generated and therefore not sent.
+	// column in the captured table, or 0 if it is dropped, or -1 if it is not sent.
 	Numbers []int `json:"numbers"`
 	// Root and Link are set for a partition. They are its captured table, and part.Link.
 	Root uint32 `json:"root,omitempty"`
@@ -112,7 +112,8 @@ const numberingsQuery = `SELECT pg_current_snapshot(), pg_current_wal_insert_lsn
 SELECT coalesce(json_object_agg(c.oid, json_build_object(
 	'numbers', ARRAY(SELECT CASE
 			WHEN a.attisdropped THEN 0
-			WHEN a.attgenerated = 'v' OR a.attgenerated = 's' AND p.generated IS NOT TRUE THEN -1
+			WHEN NOT coalesce(nullif(to_jsonb(m) -> 'prattrs', 'null') @> to_jsonb(a.attnum),
+				a.attgenerated = '' OR a.attgenerated = 's' AND p.generated IS TRUE) THEN -1
 			WHEN c.oid = r.root THEN a.attnum
 			ELSE (SELECT attnum FROM pg_attribute WHERE attrelid = r.root AND attname = a.attname) END
 		FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 ORDER BY a.attnum),
@@ -157,7 +158,7 @@ type columnIDs struct {
 func (c *columnIDs) read(tables []*listed) error {
 	var relations, roots []uint32
 	for _, t := range tables {
-		for _, relation := range append([]*listed{t}, t.parts...) {
+		for _, relation := range t.family() {
 			relations = append(relations, relation.OID)
 			roots = append(roots, t.OID)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
@@ -33,11 +34,16 @@ func TestColumnsOnAServer(t *testing.T) {
 			} {
 				t.Run(name, func(t *testing.T) {
 					must(t, server.CreateDatabase("columns_"+name))
-					test(&pipeline{t: t, server: server, database: "columns_" + name})
+					test(&pipeline{t: t, server: server, database: "columns_" + name, configure: ignoreRewrites})
 				})
 			}
 		})
 	}
+}
+
+// ignoreRewrites leaves one change for each row that a test writes.
+func ignoreRewrites(_ *Config, options *source.Options) {
+	options.Rewrites.Usual = source.IgnoreRewrites
 }
 
 // catchUp runs each statement as a transaction while the pipeline is stopped, and then the pipeline.
@@ -193,11 +199,7 @@ func testTableThatIsMadeAgain(p *pipeline) {
 func testColumnThatStopsBeingGenerated(p *pipeline) {
 	p.catchUp("CREATE TABLE t (k int PRIMARY KEY, g int GENERATED ALWAYS AS (k) STORED, a int); INSERT INTO t VALUES (1)")
 	p.catchUp("INSERT INTO t VALUES (2)", "ALTER TABLE t ALTER g DROP EXPRESSION", "INSERT INTO t VALUES (3)")
-	if len(p.layouts[0].Columns) == 2 {
-		p.mustHaveIDs("k1 a2", "k1 a2", "k1 g3 a2")
-	} else {
-		p.mustHaveIDs("k1 g2 a3", "k1 g2 a3", "k1 g2 a3")
-	}
+	p.mustHaveIDs("k1 g2 a3", "k1 g2 a3", "k1 g2 a3")
 }
 
 func testBeginningAgainSharesNoID(p *pipeline) {

@@ -107,6 +107,16 @@ func (c *control) logEnd() (wire.LSN, error) {
 	return wire.ParseLSN(text)
 }
 
+// now writes nothing to the log.
+func (c *control) now() (moment, error) {
+	rows, err := c.query("SELECT pg_current_wal_flush_lsn(), pg_snapshot_xmin(pg_current_snapshot())")
+	if err != nil {
+		return moment{}, err
+	}
+	end, err := wire.ParseLSN(rows[0][0])
+	return moment{End: end, Horizon: parseOID(rows[0][1])}, err
+}
+
 func emitMessage(content string) string {
 	return "SELECT pg_logical_emit_message(true, 'plainrow', " + wire.Text(content) + ")"
 }

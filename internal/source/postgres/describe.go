@@ -13,6 +13,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
 )
@@ -23,12 +24,40 @@ func (s *Source) Describe(ctx context.Context, database, schema, table string) (
 		return nil, source.OtherDatabaseError{Own: own}
 	}
 	// A connection of its own, since one that fails at first is not worth retrying.
-	conn, err := s.dialer.dial(ctx)
+	server := newServer(s.dialer, &s.config)
+	defer server.control.close()
+	if err := server.control.openUnchecked(ctx); err != nil {
+		return nil, err
+	}
+	n := name{cmp.Or(schema, "public"), table}
+	d, err := s.define(server.control.conn, n)
+	if err != nil || d == nil {
+		return nil, err
+	}
+	// Only a listing tells of a column list, or of a key that is on the partitions or still to be set.
+	// None of that holds for the events of another program, which come with no pipeline.
+	mayDiffer := d.Key == nil || s.config.Publication != "" || s.config.SetReplicaIdentity
+	if mayDiffer && s.options.Pipeline != "" {
+		all, err := s.listAsARunWould(server)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(all, func(t *listed) bool { return t.name == n }); i >= 0 {
+			return s.describe(*d, all[i].Key, server.selection.leftOut(all[i]))
+		}
+	}
+	return s.describe(*d, d.Key, nil)
+}
+
+// listAsARunWould changes nothing on the server.
+func (s *Source) listAsARunWould(server *server) ([]*listed, error) {
+	server.at.Publication = givenOrOwn(s.config.Publication, &s.options)
+	all, err := server.publication.listBeforeStart()
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	return s.describe(conn, name{cmp.Or(schema, "public"), table}, nil)
+	server.selection.assumeFixed(all)
+	return all, nil
 }
 
 // describeQuery gives each column's place in the key. A NOT NULL that is not validated does not count.
@@ -37,11 +66,12 @@ const describeQuery = `SELECT attname, atttypid, atttypmod,
 	attnotnull AND NOT EXISTS (SELECT FROM pg_constraint
 		WHERE conrelid = c.oid AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated)
 	FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
-	LEFT JOIN pg_index ON indrelid = c.oid AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
+	LEFT JOIN pg_index ON indrelid = c.oid AND indimmediate
+		AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
 	WHERE nspname = %s AND relname = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 
-// describe returns nil if there is no such table.
-func (s *Source) describe(conn *wire.Conn, n name, leftOut []string) (*change.Table, error) {
+// define returns nil if there is no such table.
+func (s *Source) define(conn *wire.Conn, n name) (*row.Definition, error) {
 	rows, err := conn.Query(fmt.Sprintf(describeQuery, wire.Text(n.Schema), wire.Text(n.Table)))
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -51,9 +81,7 @@ func (s *Source) describe(conn *wire.Conn, n name, leftOut []string) (*change.Ta
 	for _, r := range rows {
 		column := parseColumn(r)
 		placeInKey, notNull := r[3], r[4]
-		if !slices.Contains(leftOut, column.Name) {
-			d.Columns = append(d.Columns, column)
-		}
+		d.Columns = append(d.Columns, column)
 		if placeInKey != "" {
 			keyByPlace[parseOID(placeInKey)] = column.Name
 		}
@@ -64,6 +92,12 @@ func (s *Source) describe(conn *wire.Conn, n name, leftOut []string) (*change.Ta
 	for _, place := range slices.Sorted(maps.Keys(keyByPlace)) {
 		d.Key = append(d.Key, keyByPlace[place])
 	}
+	return &d, nil
+}
+
+func (s *Source) describe(d row.Definition, key, leftOut []string) (*change.Table, error) {
+	d.Key = key
+	d.Columns = slices.DeleteFunc(d.Columns, func(c pgoutput.Column) bool { return slices.Contains(leftOut, c.Name) })
 	layout, err := s.types.newLayout(d, nil)
 	if err != nil {
 		return nil, err
@@ -73,24 +107,28 @@ func (s *Source) describe(conn *wire.Conn, n name, leftOut []string) (*change.Ta
 
 // Tables implements source.Database.
 func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
-	server := newServer(s.dialer)
+	server := newServer(s.dialer, &s.config)
 	defer server.control.close()
 	if err := server.control.openUnchecked(ctx); err != nil {
 		return nil, err
 	}
-	server.at.Publication = givenOrOwn(s.config.Publication, &s.options)
-	all, err := server.publication.listBeforeStart()
+	all, err := s.listAsARunWould(server)
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range server.selection.selected(all) {
-		table, err := s.describe(server.control.conn, t.name, server.selection.unsentColumns(t))
+		d, err := s.define(server.control.conn, t.name)
 		if err != nil {
 			return nil, err
 		}
-		if table != nil {
-			tables = append(tables, table)
+		if d == nil {
+			continue
 		}
+		table, err := s.describe(*d, t.Key, server.selection.leftOut(t))
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, table)
 	}
 	return tables, nil
 }
@@ -132,7 +170,9 @@ func (s *Source) Mark(ctx context.Context, schema, table string) (func(*source.S
 		}
 		for t := range stored.all() {
 			if t.name == (name{schema, table}) {
-				return at.LSN >= end && !stored.pending.Has(t.OID), nil
+				// Only a survey finds the DDL before the mark.
+				surveyed := at.Surveyed.End == 0 || at.Surveyed.End >= end
+				return at.LSN >= end && surveyed && !stored.pending.Has(t.OID), nil
 			}
 		}
 		return false, nil

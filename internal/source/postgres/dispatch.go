@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
+	"github.com/plainrow/plainrow/internal/source/postgres/row"
 )
 
 // dispatcher decides what a change in the stream means for its table, and puts it in the outbox if it is wanted.
@@ -15,6 +17,8 @@ type dispatcher struct {
 	relations   *relations
 	tables      *tables
 	outbox      *outbox
+
+	scratch change.Batch
 }
 
 func (d *dispatcher) add(in *transaction, kind byte, body []byte) error {
@@ -42,6 +46,9 @@ func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
 	if err != nil || t == nil {
 		return err
 	}
+	if oid != t.OID {
+		t = d.notePartition(t, oid, kind, from.XID)
+	}
 	p := d.tables.pending.Get(t.OID)
 	if p != nil {
 		d.tables.await(t.OID, from.XID)
@@ -53,6 +60,12 @@ func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
 	if err != nil {
 		return err
 	}
+	if layout.HasEnums() {
+		d.sightLabels(t, layout, tuples, from.XID)
+	}
+	if p.refreshes() {
+		p = nil // all changes are delivered
+	}
 	if p != nil && !p.Order.fits(layout) {
 		d.tables.restartSnapshot(t.OID) // its progress no longer means the same rows
 		return nil
@@ -60,6 +73,34 @@ func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
 	// Only an update without its whole old row can lack a value.
 	mayLack := kind == pgoutput.UpdateMessage && !rel.described.Full
 	return d.outbox.addRow(blockEvent{layout: layout, progress: p, origin: from, kind: kind, mayLack: mayLack}, tuples)
+}
+
+// notePartition keeps track of a partition's rows. It returns the table, which that may replace.
+func (d *dispatcher) notePartition(t *table, oid uint32, kind byte, xid uint32) *table {
+	if kind == pgoutput.DeleteMessage {
+		delete(d.tables.filled, oid)
+	} else {
+		d.tables.setEmpty(oid, false)
+	}
+	p := t.Parts[oid]
+	if !p.Unsurveyed || p.FirstWriter != 0 && int32(p.FirstWriter-xid) <= 0 {
+		return t
+	}
+	p.FirstWriter = xid
+	d.tables.editParts(t, func(parts map[uint32]part) { parts[oid] = p })
+	return d.tables.get(t.OID)
+}
+
+// sightLabels notes new labels of enums, which may be renamed before a survey has seen them.
+func (d *dispatcher) sightLabels(t *table, layout *row.Layout, tuples []byte, xid uint32) {
+	d.scratch.Reset()
+	_, after, err := layout.SplitChange(&d.scratch, tuples)
+	if err != nil || after == nil {
+		return // the decoder reports damage
+	}
+	layout.UnknownLabels(&d.scratch, after, func(column, label string) {
+		d.tables.sight(t.OID, sighting{XID: xid, LabelOf: column, Label: label})
+	})
 }
 
 func (d *dispatcher) truncate(from origin, body []byte) error {
@@ -86,15 +127,16 @@ func (d *dispatcher) truncate(from origin, body []byte) error {
 }
 
 func (d *dispatcher) truncateTable(from origin, t *table, emptied []uint32) error {
+	takesRows, leavesRows := d.emptyPartitions(t, emptied)
 	p := d.tables.pending.Get(t.OID)
-	readAfter := p != nil && p.Fence != nil && p.Fence.Snapshot.sees(from.XID)
-	if readAfter && p.Fence.Low == nil && p.Reach == nil {
+	readAfter := p != nil && !p.Refreshes && p.Fence != nil && p.Fence.Snapshot.sees(from.XID)
+	switch {
+	case readAfter && p.Fence.Low == nil && p.Reach == nil:
 		return nil // all rows so far were read after it
-	}
-	for oid, part := range t.Parts {
-		if part.Leaf && !slices.Contains(emptied, oid) && !slices.Contains(emptied, t.OID) {
-			return d.tables.meetUnlogged(d.options, t, "a TRUNCATE of only some partitions")
-		}
+	case leavesRows && takesRows:
+		return d.tables.meetUnlogged(d.options, t, "a TRUNCATE of only some partitions")
+	case leavesRows:
+		return nil
 	}
 	if d.publication.viaRoot && t.Parts != nil {
 		d.tables.editParts(t, acceptAnyFile)
@@ -102,6 +144,10 @@ func (d *dispatcher) truncateTable(from origin, t *table, emptied []uint32) erro
 	switch {
 	case readAfter:
 		d.tables.restartSnapshot(t.OID)
+	case p.refreshes():
+		// The refresh goes on, since this transaction may also have written values from before the DDL.
+		d.outbox.addTruncate(t.name, from)
+		d.tables.await(t.OID, from.XID)
 	case d.tables.pending.Delivers(t.OID):
 		d.outbox.addTruncate(t.name, from)
 		d.tables.endSnapshot(t.OID) // an empty table has nothing left to read
@@ -109,6 +155,25 @@ func (d *dispatcher) truncateTable(from origin, t *table, emptied []uint32) erro
 		d.tables.await(t.OID, from.XID)
 	}
 	return nil
+}
+
+// emptyPartitions notes a TRUNCATE of partitions. It reports whether those, and whether the others, may have had rows.
+func (d *dispatcher) emptyPartitions(t *table, emptied []uint32) (takesRows, leavesRows bool) {
+	if slices.Contains(emptied, t.OID) {
+		return true, false
+	}
+	for oid, part := range t.Parts {
+		switch {
+		case !part.Leaf, d.tables.known.Empty[oid]:
+		case slices.Contains(emptied, oid):
+			takesRows = true
+			d.tables.setEmpty(oid, true)
+			delete(d.tables.filled, oid)
+		default:
+			leavesRows = true
+		}
+	}
+	return takesRows, leavesRows
 }
 
 // acceptAnyFile keeps the next survey from taking this TRUNCATE for one that the stream has not reported.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -25,7 +26,8 @@ type inspector struct {
 
 // Inspect implements source.Inspector.
 func (s *Source) Inspect(ctx context.Context, saved *source.Saved) ([]source.Finding, error) {
-	in := &inspector{config: &s.config, options: &s.options, server: newServer(s.dialer), tables: newTables()}
+	server := newServer(s.dialer, &s.config)
+	in := &inspector{config: &s.config, options: &s.options, server: server, tables: newTables()}
 	control := in.server.control
 	unfit := control.open(ctx)
 	defer control.close()
@@ -127,7 +129,21 @@ func (in *inspector) inspectTables(begins, resumed bool) ([]source.Finding, erro
 		in.inspectPublication(begins),
 		source.Judge("selection", "each pattern matches", selection.checkPatterns(all, in.tables, resumed)),
 	}
+	fixes := selection.assumeFixed(all)
 	for _, t := range selection.selected(all) {
+		if fixes[t] != nil {
+			planned := "a run will set its replica identity: " + strings.Join(statementsOf(fixes[t]), "; ")
+			findings = append(findings, source.Judge(t.String(), planned, nil))
+		}
+		if t.partitioned() && in.options.Unlogged.For(t.forPatterns()) == source.UnloggedStop {
+			findings = append(findings, source.Finding{
+				Severity: source.Warning, Subject: t.String(),
+				Message: "is partitioned, and dropping, detaching or truncating a partition with rows " +
+					"will stop the run, as will attaching one",
+				Fix: "give --unlogged-changes resnapshot to read the table again then, " +
+					"or --unlogged-changes ignore to leave the output as it is",
+			})
+		}
 		if flaw := selection.flaw(t); flaw != "" {
 			finding := source.Judge(t.String(), "", errors.New(flaw))
 			if !begins && !in.options.UntilCaughtUp {
@@ -136,7 +152,7 @@ func (in *inspector) inspectTables(begins, resumed bool) ([]source.Finding, erro
 			}
 			findings = append(findings, finding)
 		}
-		for _, column := range selection.unsentColumns(t) {
+		for _, column := range selection.lackingColumns(t) {
 			findings = append(findings, source.Finding{
 				Severity: source.Warning, Subject: t.String() + "." + column,
 				Message: "the server does not send this generated column, so the records lack it",

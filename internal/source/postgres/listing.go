@@ -11,17 +11,26 @@ import (
 // listed is a table or a partition as the catalog has it now.
 type listed struct {
 	name
-	OID, Root, File, Membership uint32
+	OID, Root, Parent, File, Membership uint32
+	// Attributes changes with any DDL on its columns.
+	Attributes int64
 	// Link and Settings are the transactions that attached it and that last set the publication's options.
 	Link, Settings           uint32
 	Kind, Identity           string
 	Logged, Owned, Readable  bool
 	RowSecurity, OfExtension bool
-	// Published and Filtered tell of an administrator's publication.
+	// Published, Filtered and Listed tell of an administrator's publication. Listed is its list of columns.
 	Published, Filtered bool
+	Listed              []string
 	Key, KeyForms       []string
-	KeyDeferrable       bool
-	// Stored and Virtual are the generated columns.
+	// KeyDeferrable says that Key is empty since the primary key is deferrable.
+	KeyDeferrable bool
+	// Index is a unique one over IndexKey that could be the replica identity. It is looked for only if needed.
+	Index    string
+	IndexKey []string
+	// PartitionKey has an empty name for an expression.
+	PartitionKey []string
+	// Columns is set if it is partitioned or Listed. Stored and Virtual are the generated columns.
 	Columns, Stored, Virtual []string
 	// Types are the users' types among its columns.
 	Types []uint32
@@ -29,6 +38,10 @@ type listed struct {
 	BornAttached bool
 
 	parts []*listed
+	// keyOnLeaves is as in table.
+	keyOnLeaves bool
+	// listsDiffer says that its partitions are published with different columns.
+	listsDiffer bool
 }
 
 // publishedQuery finds what an administrator's publication holds. The
@@ -44,11 +57,13 @@ const (
 		WHERE pnpubid = p.oid AND pnnspid = (SELECT relnamespace FROM pg_class WHERE oid = a.oid))`
 )
 
-// listQuery takes the publication's name, a query for what it holds, and firstUserOID.
+// listQuery takes the publication's name, a query for what it holds, firstUserOID,
+// and whether stored generated columns are sent.
 const listQuery = `WITH published (relid) AS MATERIALIZED (%[2]s)
 SELECT row_to_json(t) FROM (
 SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 	CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid::int8 END AS "Root",
+	(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS "Parent",
 	c.relfilenode::int8 AS "File",
 	m.oid::int8 AS "Membership",
 	(SELECT xmin::text::int8 FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS "Link",
@@ -62,9 +77,13 @@ SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 	EXISTS (SELECT FROM pg_depend
 		WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "OfExtension",
 	c.oid IN (SELECT relid FROM published) AS "Published",
-	coalesce(to_jsonb(m) ->> 'prqual', to_jsonb(m) ->> 'prattrs') IS NOT NULL AS "Filtered",
+	to_jsonb(m) ->> 'prqual' IS NOT NULL AS "Filtered",
+	(SELECT array_agg(attname ORDER BY attnum) FROM pg_attribute WHERE to_jsonb(m) ->> 'prattrs' IS NOT NULL
+		AND attrelid = c.oid AND to_jsonb(m) -> 'prattrs' @> to_jsonb(attnum)) AS "Listed",
 	NOT i.indimmediate AS "KeyDeferrable",
-	k.*, a.*,
+	(SELECT array_agg(coalesce(attname, '')) FROM pg_partitioned_table CROSS JOIN unnest(partattrs::int2[]) number
+		LEFT JOIN pg_attribute ON attrelid = partrelid AND attnum = number WHERE partrelid = c.oid) AS "PartitionKey",
+	k.*, a.*, u.*,
 	EXISTS (SELECT FROM pg_inherits h, pg_type y
 		WHERE h.inhrelid = c.oid AND y.oid = c.reltype AND h.xmin = y.xmin) AS "BornAttached"
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -76,12 +95,25 @@ LATERAL (SELECT array_agg(attname ORDER BY k.n) AS "Key",
 	array_agg(CASE WHEN atttypid IN (20, 21, 23) THEN 'integer' WHEN atttypid IN (25, 1043) THEN 'text'
 		ELSE atttypid || ' ' || atttypmod END ORDER BY k.n) AS "KeyForms"
 	FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (number, n)
-	JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts) k,
-LATERAL (SELECT array_agg(attname ORDER BY attnum) FILTER (WHERE c.relkind = 'p') AS "Columns",
-	array_agg(attname) FILTER (WHERE attgenerated = 's') AS "Stored",
-	array_agg(attname) FILTER (WHERE attgenerated = 'v') AS "Virtual",
+	JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts AND i.indimmediate) k,
+LATERAL (SELECT array_agg(attname ORDER BY attnum)
+		FILTER (WHERE c.relkind = 'p' OR m.oid IS NOT NULL AND to_jsonb(m) ->> 'prattrs' IS NOT NULL) AS "Columns",
+	sum(hashtext(attnum || ' ' || xmin)) + c.relnatts AS "Attributes",
+	array_agg(attname ORDER BY attnum) FILTER (WHERE attgenerated = 's') AS "Stored",
+	array_agg(attname ORDER BY attnum) FILTER (WHERE attgenerated = 'v') AS "Virtual",
 	array_agg(DISTINCT atttypid::int8) FILTER (WHERE atttypid >= %[3]d) AS "Types"
 	FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a
+LEFT JOIN LATERAL (SELECT (SELECT relname FROM pg_class WHERE oid = x.indexrelid) AS "Index", names AS "IndexKey"
+	FROM pg_index x, LATERAL (SELECT array_agg(attname ORDER BY k.n) AS names,
+		bool_and(attnotnull AND (attgenerated = '' OR attgenerated = 's' AND %[4]t) AND NOT EXISTS (
+			SELECT FROM pg_constraint
+			WHERE conrelid = c.oid AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated)) AS fit
+		FROM unnest(x.indkey::int2[]) WITH ORDINALITY k (number, n)
+		JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= x.indnkeyatts) columns
+	WHERE (i.indimmediate IS NOT TRUE OR c.relreplident <> 'd' OR "Stored" IS NOT NULL)
+		AND x.indrelid = c.oid AND x.indisunique AND x.indimmediate AND x.indisvalid
+		AND x.indpred IS NULL AND x.indexprs IS NULL AND fit
+	ORDER BY x.indisprimary DESC, x.indnkeyatts, 1 LIMIT 1) u ON true
 WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'
 	AND n.nspname NOT IN ('pg_catalog', 'information_schema') ORDER BY 1, 2) t`
 
@@ -97,7 +129,7 @@ func (p *publication) list() (roots []*listed, err error) {
 	default:
 		published = fmt.Sprintf(publishedQuery, literal, "false")
 	}
-	rows, err := p.control.query(fmt.Sprintf(listQuery, literal, published, firstUserOID))
+	rows, err := p.control.query(fmt.Sprintf(listQuery, literal, published, firstUserOID, p.generated))
 	if err != nil {
 		return nil, err
 	}
@@ -115,9 +147,38 @@ func (p *publication) list() (roots []*listed, err error) {
 	}
 	for _, t := range roots {
 		t.parts = parts[t.OID]
-		t.Published = t.Published || t.Membership != 0 || t.publishedByParts()
+		if err := p.complete(t); err != nil {
+			return nil, err
+		}
 	}
 	return roots, nil
+}
+
+// complete works out what follows for a table from its partitions.
+func (p *publication) complete(t *listed) error {
+	t.keyOnLeaves = t.partitioned() && t.Key == nil
+	if t.keyOnLeaves && p.options.Selects(t.Schema, t.Table) {
+		if err := p.hideUnready(t); err != nil {
+			return err
+		}
+		t.takeKeyOfLeaves()
+	}
+	if p.isOwn() {
+		t.Published = !slices.ContainsFunc(t.members(), func(m *listed) bool { return m.Membership == 0 })
+		return nil
+	}
+	sentAsRoot := p.viaRoot && (t.Published || t.Membership != 0)
+	t.Published = t.Published || t.Membership != 0 || t.publishedByParts()
+	if leaves := t.leaves(); len(leaves) > 0 && t.partitioned() && !sentAsRoot {
+		t.Listed = leaves[0].Listed
+		t.listsDiffer = slices.ContainsFunc(t.parts, func(part *listed) bool {
+			if part.partitioned() {
+				return part.Listed != nil
+			}
+			return !sameNames(part.Listed, t.Listed)
+		})
+	}
+	return nil
 }
 
 // publishedByParts reports whether each of the partitions that hold the table's rows is published.
@@ -128,10 +189,30 @@ func (t *listed) publishedByParts() bool {
 
 func (t *listed) partitioned() bool { return t.Kind == "p" }
 
-// leaves are the tables that hold the rows.
-func (t *listed) leaves() []*listed {
-	return slices.DeleteFunc(append([]*listed{t}, t.parts...), (*listed).partitioned)
+// partitionedColumns is nil for a table that is not partitioned.
+func (t *listed) partitionedColumns() []string {
+	if t.partitioned() {
+		return t.Columns
+	}
+	return nil
 }
+
+// family is the table and all its partitions.
+func (t *listed) family() []*listed { return append([]*listed{t}, t.parts...) }
+
+// leaves are the tables that hold the rows.
+func (t *listed) leaves() []*listed { return slices.DeleteFunc(t.family(), (*listed).partitioned) }
+
+// part returns nil if the table has no such partition.
+func (t *listed) part(oid uint32) *listed {
+	if i := slices.IndexFunc(t.parts, func(p *listed) bool { return p.OID == oid }); i >= 0 {
+		return t.parts[i]
+	}
+	return nil
+}
+
+// foreignTable is a value of listed.Kind.
+const foreignTable = "f"
 
 func namesOf(all []*listed) map[name]bool {
 	names := make(map[name]bool, len(all))

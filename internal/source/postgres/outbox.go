@@ -3,6 +3,7 @@ package postgres
 import (
 	"sync/atomic"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/snapshot"
@@ -39,9 +40,10 @@ type outbox struct {
 	block *logBlock
 	// changed says that the position or the tables are not those of the last checkpoint.
 	changed bool
-	// through and dropped are for the next checkpoint's unit.
+	// through, dropped and layouts are for the next checkpoint's unit.
 	through int64
 	dropped []string
+	layouts []*change.Table
 	spare   []checkpoint
 }
 
@@ -78,6 +80,11 @@ func (o *outbox) addTruncate(n name, from origin) {
 func (o *outbox) reportDropped(n name) {
 	table := n.in(o.database)
 	o.dropped = append(o.dropped, table.String())
+}
+
+func (o *outbox) addLayout(table *change.Table) {
+	o.layouts = append(o.layouts, table)
+	o.noteChange()
 }
 
 // endTransaction flushes a block that is full, or that ends a transaction of several blocks.
@@ -134,11 +141,13 @@ func (o *outbox) checkpoint(barrier bool) error {
 	}
 	o.history.witnessOwedReads()
 	unit := source.Unit{
-		Rows: rows, Checkpoint: o.newCheckpoint(), Barrier: barrier, Dropped: o.dropped, Through: o.through,
+		Rows: rows, Checkpoint: o.newCheckpoint(), Barrier: barrier,
+		Dropped: o.dropped, Layouts: o.layouts, Through: o.through,
 	}
 	o.changed = false
 	o.through = 0
 	o.dropped = nil
+	o.layouts = nil
 	return o.emit(unit)
 }
 

@@ -21,9 +21,20 @@ type position struct {
 	// IdleFrom is the end of the last commit. From there to LSN, the log had nothing for us.
 	IdleFrom wire.LSN `json:"idle_from,omitempty"`
 
+	// Surveyed is a moment before the last survey that was completed. Older states lack it.
+	Surveyed moment `json:"surveyed,omitzero"`
+
 	// Generation counts the times that the pipeline has begun again. That may have been
 	// on another server or history, where the same numbers stand for other columns.
 	Generation int `json:"generation,omitempty"`
+}
+
+// moment is a time on the server.
+type moment struct {
+	// End is where the log on disk ended.
+	End wire.LSN `json:"end"`
+	// Horizon is the lowest id of a transaction that had not ended.
+	Horizon uint32 `json:"horizon"`
 }
 
 // CheckPosition reports whether text can be the argument of --start position.
@@ -65,6 +76,7 @@ type checkpoint struct {
 	position
 	Pending    map[uint32]*progress `json:"snapshots,omitempty"`
 	Incomplete []name               `json:"incomplete,omitempty"`
+	Unfilled   []name               `json:"unfilled,omitempty"`
 	schemas    source.Schemas
 	// confirmed is that of the stream that has led here.
 	confirmed *atomic.Uint64
@@ -83,5 +95,6 @@ func restore(saved *source.Saved) (position, *tables, error) {
 	}
 	t.pending.Restore(c.Pending)
 	t.incomplete = c.Incomplete
+	t.unfilled = c.Unfilled
 	return c.position, t, nil
 }

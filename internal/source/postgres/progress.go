@@ -6,9 +6,10 @@ import (
 )
 
 // progress is how far a table's snapshot has come. It never changes once it is set.
-// OwesTruncate, Done and Reach are as in snapshot.Progress.
+// OwesTruncate, Refreshes, Done and Reach are as in snapshot.Progress.
 type progress struct {
 	OwesTruncate bool     `json:"owes_truncate,omitempty"`
+	Refreshes    bool     `json:"refreshes,omitempty"`
 	Order        keyOrder `json:"order,omitempty"`
 	Done         *bound   `json:"done,omitempty"`
 	Reach        *bound   `json:"reach,omitempty"`
@@ -18,8 +19,11 @@ type progress struct {
 
 // Progress implements snapshot.Stored.
 func (p *progress) Progress() snapshot.Progress[*bound] {
-	return snapshot.Progress[*bound]{OwesTruncate: p.OwesTruncate, Done: p.Done, Reach: p.Reach}
+	return snapshot.Progress[*bound]{OwesTruncate: p.OwesTruncate, Refreshes: p.Refreshes, Done: p.Done, Reach: p.Reach}
 }
+
+// refreshes accepts nil.
+func (p *progress) refreshes() bool { return p != nil && p.Refreshes }
 
 // fence says that the keys above Low and up to Done were read in Snapshot, so
 // that they already show some transactions that the stream brings before Until.
@@ -38,7 +42,7 @@ func (p *progress) pastFence(server querier) (*progress, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := &progress{Order: p.Order, Done: p.Done}
+	next := &progress{Refreshes: p.Refreshes, Order: p.Order, Done: p.Done}
 	if reachIsAhead {
 		next.Reach = p.Reach
 	}

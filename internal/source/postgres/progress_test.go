@@ -30,6 +30,24 @@ func TestChangesWithinReachAreTentative(t *testing.T) {
 	o.mustHave("c10 c11~ c30~ @11")
 }
 
+func TestRefreshDeliversEveryChangeAndAwaitsIt(t *testing.T) {
+	o := newOffline(t)
+	p := fenced()
+	p.Refreshes = true
+	p.Reach = upTo(30)
+	o.tables.pending.Set(tableOID, p)
+	o.tables.scans[tableOID] = new(tableScan)
+	o.read(begin(1), description(), moveKey(11, 12), insert(11), insert(25), moveKey(100, 101), commit(1),
+		begin(2), truncate(), commit(2))
+	o.mustHave("d11 c12 c11 c25 d100 c101 @11 t @21")
+	if awaited := o.tables.scans[tableOID].awaited; !slices.Equal(awaited, []uint32{1, 2}) {
+		t.Errorf("it awaits %v", awaited)
+	}
+	if next, err := o.tables.pending.Get(tableOID).pastFence(nil); err != nil || !next.refreshes() {
+		t.Errorf("past the fence, the progress is %+v, %v", next, err)
+	}
+}
+
 func TestUnreadTableAwaitsItsWriters(t *testing.T) {
 	o := newOffline(t)
 	o.tables.pending.Set(tableOID, &progress{})

@@ -20,6 +20,8 @@ type publication struct {
 	at      *position
 	control *control
 	options *source.Options
+	// setsIdentities says that tables are given a replica identity if they need one.
+	setsIdentities bool
 
 	// viaRoot says that a partition's changes come under its root's name, and its TRUNCATE not at all.
 	viaRoot bool
@@ -32,6 +34,9 @@ type publication struct {
 func (p *publication) name() string { return p.at.Publication }
 
 func (p *publication) isOwn() bool { return owns(p.options, p.name()) }
+
+// namesPartitionsOf reports whether a new partition of a table is published only once a survey has found it.
+func (p *publication) namesPartitionsOf(t *table) bool { return t.KeyOnLeaves && p.isOwn() }
 
 // inspect checks the publication, and learns its settings.
 func (p *publication) inspect() error {

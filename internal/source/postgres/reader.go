@@ -28,7 +28,9 @@ type reader struct {
 
 	began time.Time
 	// goal is where a run stops that is only to catch up.
-	goal     wire.LSN
+	goal wire.LSN
+	// closing says that the run has caught up, and has asked for its last survey.
+	closing  bool
 	watching sync.WaitGroup
 }
 
@@ -98,7 +100,7 @@ func (r *reader) Follow(ctx context.Context) error {
 		switch {
 		case r.follower.transaction.open:
 			err = r.follower.step(ctx) // the last session was lost in the middle of it
-		case len(r.tables.incomplete) > 0:
+		case len(r.tables.incomplete) > 0 || len(r.tables.unfilled) > 0:
 			r.tables.restartIncomplete(r.options.Log)
 			r.outbox.noteChange()
 		case r.surveyor.isDue():
@@ -110,6 +112,9 @@ func (r *reader) Follow(ctx context.Context) error {
 			err = r.follower.step(ctx)
 		case r.outbox.hasBlock():
 			err = r.outbox.flush() // its re-read may leave more to do
+		case r.needsLastSurvey():
+			r.closing = true
+			err = r.surveyor.survey(ctx)
 		default:
 			return r.surveyor.checkHeldBack()
 		}
@@ -125,6 +130,12 @@ func (r *reader) isDone() bool {
 	return !r.surveyor.owed && (caughtUp || r.options.Start.Mode == source.StartSnapshot)
 }
 
+// needsLastSurvey reports whether the state would not show that the output has all DDL up to the position.
+func (r *reader) needsLastSurvey() bool {
+	isKept := r.options.UntilCaughtUp && !r.options.Stateless && r.options.Start.Mode != source.StartSnapshot
+	return isKept && !r.closing && r.server.at.Surveyed.End < r.server.at.LSN
+}
+
 // End implements source.Session. It leaves the stream open, to confirm what is still to be stored.
 func (r *reader) End(ctx context.Context, cause error, started bool) error {
 	isLast := ctx.Err() != nil || !wire.IsLost(cause)
@@ -135,6 +146,7 @@ func (r *reader) End(ctx context.Context, cause error, started bool) error {
 	r.server.control.close()
 	r.snapshotter.readers.Close()
 	r.columnIDs.forget()
+	r.snapshotter.scanner.forgetPositions()
 	if !started || r.follower.transaction.open || r.outbox.state != described {
 		return cause
 	}

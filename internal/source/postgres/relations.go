@@ -74,6 +74,10 @@ func (rs *relations) describe(body []byte, xid uint32) error {
 		rs.byOID[described.OID] = rel
 	}
 	rs.announced = nil
+	if rs.publication.viaRoot {
+		// A partition's changes come under its root's name, and only this shows that it has some.
+		rs.tables.setEmpty(described.OID, false)
+	}
 	rel.describedIn = xid
 	rel.goneBy = 0
 	rel.idsChecked = false
@@ -171,6 +175,7 @@ func (rs *relations) layoutOf(rel *relation, t *table, xid uint32) (*row.Layout,
 		if err != nil {
 			return nil, err
 		}
+		rs.tables.sight(t.OID, sightingOf(rel.described.Columns, xid, rel.described.OID != t.OID))
 		rel.layout = layout
 		rel.madeFor = t
 	}
@@ -183,12 +188,22 @@ func (rs *relations) define(rel pgoutput.Relation, t *table, ids []int) row.Defi
 	if rel.OID != t.OID {
 		d.Order = t.Columns
 	}
+	for _, c := range t.ReadBack {
+		// It is sent once its expression is dropped.
+		if !slices.ContainsFunc(rel.Columns, func(sent pgoutput.Column) bool { return sent.Name == c.Name }) {
+			column := pgoutput.Column{Name: c.Name, Type: c.Type, Modifier: c.Modifier}
+			id := columnID(rs.columnIDs.at, t.OID, c.Number)
+			d.Unsent = append(d.Unsent, row.Unsent{Column: column, Place: c.Place, ID: id})
+		}
+	}
 	if rel.Full {
 		return d
 	}
 	// The server keeps the columns of a replica identity NOT NULL. Of any other column the stream does not tell,
 	// and its description stays the same when NOT NULL is dropped.
-	d.NotNull = rel.Identity
+	if !t.KeyOnLeaves {
+		d.NotNull = rel.Identity
+	}
 	if !sameNames(t.Key, rel.Identity) {
 		d.Key = rel.Identity
 	}

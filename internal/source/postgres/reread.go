@@ -24,7 +24,7 @@ const (
 	lockMemory = time.Minute
 )
 
-// rereader fetches the unchanged TOAST values that updates lack.
+// rereader fetches the values that the stream lacks: unchanged TOAST values, and those of generated columns.
 type rereader struct {
 	// side is apart from lookups, which decoders need while the reader waits for them.
 	side    *source.Side[*wire.Conn]
@@ -80,7 +80,7 @@ func (r *rereader) fill(b *logBlock, emit func(source.Unit) error) (*logBlock, e
 // queriesFor returns nil if no event lacks a value.
 func (r *rereader) queriesFor(b *logBlock) (queries []string) {
 	for i, e := range b.events {
-		if !e.mayLack {
+		if !e.needsReread() {
 			continue
 		}
 		_, after, err := r.split(b, e)
@@ -177,7 +177,7 @@ func rereadQuery(number int, e blockEvent, cells []change.Value) string {
 			conditions = append(conditions, column+" = "+wire.Text(string(cells[i].Bytes)))
 		case isMissing(cells[i]):
 			values = append(values, column)
-			conditions = append(conditions, fmt.Sprintf("pg_typeof(%s)::oid = %d", column, c.Type))
+			conditions = append(conditions, keepsType(column, c.Type))
 		}
 	}
 	table := nameOf(e.layout).quoted()
@@ -187,10 +187,18 @@ func rereadQuery(number int, e blockEvent, cells []change.Value) string {
 		strings.Join(values, ", "), table, strings.Join(conditions, " AND "))
 }
 
-// writersOfLacking lists the transactions whose updates in a block may lack a value.
+// keepsType is the condition that a column still reads as a type.
+func keepsType(column string, oid uint32) string {
+	if isText(oid) {
+		return "pg_typeof(" + column + ") IN ('text'::regtype, 'varchar'::regtype)"
+	}
+	return fmt.Sprintf("pg_typeof(%s)::oid = %d", column, oid)
+}
+
+// writersOfLacking lists the transactions whose changes in a block may lack a value.
 func writersOfLacking(b *logBlock) (xids []uint32) {
 	for _, e := range b.events {
-		if e.mayLack {
+		if e.needsReread() {
 			xids = append(xids, e.origin.XID)
 		}
 	}
@@ -232,11 +240,19 @@ func (job *rereadJob) nextBatch() error {
 	// Its table has changed since, so the same holds for all of that layout.
 	for i, e := range job.from.events {
 		if e.layout == job.from.events[begin].layout {
-			job.queries[i] = ""
+			job.dropQuery(i)
 		}
 	}
 	job.singlyUntil = 0
 	return nil
+}
+
+// dropQuery leaves an event without its values. Earlier records hold the unchanged ones, but no generated ones.
+func (job *rereadJob) dropQuery(event int) {
+	job.queries[event] = ""
+	if layout := job.from.events[event].layout; layout.HasUnsent() {
+		job.rereader.tables.markUnfilled(nameOf(layout))
+	}
 }
 
 func cannotReread(err error) bool {
@@ -301,7 +317,7 @@ func (job *rereadJob) giveUp(table name) {
 		if job.queries[i] == "" || nameOf(e.layout) != table {
 			continue
 		}
-		job.queries[i] = ""
+		job.dropQuery(i)
 		before, after, _ := job.rereader.split(job.from, e) // it was split before
 		if before != nil && !keepsKey(e.layout.Table.Key, before, after) {
 			job.rereader.tables.markIncomplete(table)

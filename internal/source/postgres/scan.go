@@ -1,11 +1,13 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"reflect"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
@@ -15,6 +17,8 @@ import (
 type tableScan struct {
 	// awaited are the transactions that a read must see, since the stream has passed their changes or lacks them.
 	awaited []uint32
+	// staleUntil is set in a refresh. The stream brings no values from before the DDL once it is there.
+	staleUntil wire.LSN
 	// layout is made from definition. order is nil for a table that must be read whole.
 	definition row.Definition
 	layout     *row.Layout
@@ -66,6 +70,13 @@ func (s *scanner) begin(oid uint32) error {
 	return nil
 }
 
+// forgetPositions follows a session, since the next one may meet another history.
+func (s *scanner) forgetPositions() {
+	for _, scan := range s.tables.scans {
+		scan.staleUntil = 0
+	}
+}
+
 // fail notes that a table could not be read in this round.
 func (s *scanner) fail(t *table, waitsFor string) {
 	if s.tables.pending.Scan(t.OID).Fail() {
@@ -94,12 +105,15 @@ func (s *scanner) open(r *round, tables []*table) error {
 	if err := s.lock(r.leader, tables); err != nil {
 		return err
 	}
-	rows, err := r.leader.Query("SELECT pg_current_snapshot(), pg_export_snapshot()")
+	rows, err := r.leader.Query("SELECT pg_current_snapshot(), pg_export_snapshot(), pg_current_wal_insert_lsn()")
 	if err != nil {
 		return err
 	}
 	r.seen = parseVisibility(rows[0][0])
 	r.exported = rows[0][1]
+	if r.logEnd, err = wire.ParseLSN(rows[0][2]); err != nil {
+		return err
+	}
 	for _, t := range tables {
 		ready, err := s.prepare(r, t)
 		if err != nil {
@@ -133,9 +147,9 @@ func (s *scanner) lock(leader *wire.Conn, tables []*table) error {
 
 // columnsQuery gives a cast for each column by which rows can be ordered with the operators in sight. It calls only
 // those of the replica identity NOT NULL, as the stream does, so that the two agree. Its last row is the table
-// that has the name.
+// that has the name. It takes whether the partitions keep the key NOT NULL, and whether generated columns are wanted.
 const columnsQuery = `SELECT attname, atttypid, atttypmod, attnum,
-	CASE WHEN attnotnull AND b.typtype <> 'd' AND (b.typtype = 'e' OR pg_type_is_visible(b.oid))
+	CASE WHEN (attnotnull OR %[2]t) AND b.typtype <> 'd' AND (b.typtype = 'e' OR pg_type_is_visible(b.oid))
 		THEN format_type(b.oid, -1) ||
 			CASE WHEN attcollation <> 0 THEN ' COLLATE ' || attcollation::regcollation ELSE '' END END,
 	attnotnull AND attnum = ANY ((SELECT (indkey::int2[])[:indnkeyatts - 1]
@@ -143,9 +157,9 @@ const columnsQuery = `SELECT attname, atttypid, atttypmod, attnum,
 		AND (relreplident = 'i' AND indisreplident OR relreplident = 'd' AND indisprimary))::int2[])
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
-	WHERE attrelid = %[1]d AND attnum > 0 AND NOT attisdropped AND (attgenerated = '' OR attgenerated = 's' AND %t)
+	WHERE attrelid = %[1]d AND attnum > 0 AND NOT attisdropped AND (attgenerated = '' OR attgenerated = 's' AND %[3]t)
 	ORDER BY attnum;
-	SELECT to_regclass(%s)::oid`
+	SELECT to_regclass(%[4]s)::oid`
 
 // prepare reports whether a table can be read in the round, and brings its scan up to date if so.
 func (s *scanner) prepare(r *round, t *table) (ready bool, err error) {
@@ -155,7 +169,17 @@ func (s *scanner) prepare(r *round, t *table) (ready bool, err error) {
 		s.fail(t, fmt.Sprint("the end of transaction ", scan.awaited[0], ", which has written to it"))
 		return false, nil
 	}
-	rows, err := r.leader.Query(fmt.Sprintf(columnsQuery, t.OID, s.publication.generated, wire.Text(t.quoted())))
+	p := s.tables.pending.Get(t.OID)
+	if p.Refreshes {
+		// A type's DDL does not wait for the table's writers, so theirs may commit long after it.
+		scan.staleUntil = cmp.Or(scan.staleUntil, r.logEnd)
+		if s.at.LSN < scan.staleUntil {
+			return false, nil
+		}
+	}
+	generated := s.publication.generated || t.ReadBack != nil || t.Listed != nil
+	rows, err := r.leader.Query(
+		fmt.Sprintf(columnsQuery, t.OID, s.publication.namesPartitionsOf(t), generated, wire.Text(t.quoted())))
 	if err != nil {
 		return false, err
 	}
@@ -165,10 +189,12 @@ func (s *scanner) prepare(r *round, t *table) (ready bool, err error) {
 		return false, nil
 	}
 	definition, order := s.define(t, rows[:last])
-	if s.tables.pending.Delivers(t.OID) && !slices.Equal(s.tables.pending.Get(t.OID).Order, order) {
-		s.tables.restartSnapshot(t.OID) // its progress no longer means the same rows
+	hasBounds := p.Done != nil || p.Reach != nil
+	if hasBounds && !slices.Equal(p.Order, order) {
+		s.tables.readAgain(t.OID, source.ValuesRewritten) // its progress no longer means the same rows
 		return false, nil
 	}
+	s.tables.sight(t.OID, sightingOf(definition.Columns, 0, false))
 	if !reflect.DeepEqual(scan.definition, definition) || !slices.Equal(scan.order, order) {
 		layout, err := s.types.newLayout(definition, nil)
 		if err != nil {
@@ -187,6 +213,9 @@ func (s *scanner) define(t *table, rows [][]string) (row.Definition, keyOrder) {
 	order := make(keyOrder, len(t.Key))
 	for _, r := range rows {
 		column := parseColumn(r)
+		if t.Listed != nil && !slices.Contains(t.Listed, column.Name) {
+			continue
+		}
 		number, cast, notNull := r[3], r[4], r[5]
 		d.Columns = append(d.Columns, column)
 		d.IDs = append(d.IDs, columnID(s.at, t.OID, int(parseOID(number))))

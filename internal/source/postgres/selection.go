@@ -17,6 +17,8 @@ type selection struct {
 	options     *source.Options
 	control     *control
 	publication *publication
+	// rereads says that values which the stream lacks are read back.
+	rereads bool
 }
 
 func (s *selection) matches(n name) bool { return s.options.Selects(n.Schema, n.Table) }
@@ -52,6 +54,40 @@ func withFix(problem, sql string) string {
 
 // flaw completes a sentence on why a table cannot be captured, or returns nothing.
 func (s *selection) flaw(t *listed) string {
+	if flaw := s.otherFlaw(t); flaw != "" {
+		return flaw
+	}
+	flaw := s.identityFlaw(t)
+	if flaw == "" {
+		return ""
+	}
+	fixes := s.identityFixes(t)
+	if fixes == nil {
+		return flaw + "; add a primary key, or leave it out with --exclude-tables"
+	}
+	return withFix(flaw, strings.Join(statementsOf(fixes), "; ")+"; or give --set-replica-identity")
+}
+
+// identityFlaw is the flaw of a table whose rows the log could not identify, with no advice.
+func (s *selection) identityFlaw(t *listed) string {
+	for _, leaf := range t.leaves() {
+		if problem := s.identityProblem(t, leaf); problem != "" {
+			return ofLeaf(t, leaf, problem)
+		}
+	}
+	return ""
+}
+
+func ofLeaf(root, leaf *listed, problem string) string {
+	if leaf == root {
+		return problem
+	}
+	return "has a partition, " + leaf.String() + ", that " + problem
+}
+
+// otherFlaw is any flaw that no replica identity cures.
+func (s *selection) otherFlaw(t *listed) string {
+	isUnlisted := func(column string) bool { return !slices.Contains(t.Listed, column) }
 	user := wire.Identifier(s.control.dialer.config.User)
 	own := s.publication.isOwn()
 	switch {
@@ -68,72 +104,62 @@ func (s *selection) flaw(t *listed) string {
 		return withFix("is not in the publication",
 			"ALTER PUBLICATION "+wire.Identifier(s.publication.name())+" ADD TABLE "+t.quoted())
 	case t.Filtered || slices.ContainsFunc(t.parts, func(p *listed) bool { return p.Filtered }):
-		return "is published with a row filter or a column list, so its changes would not match its snapshot; " +
-			"publish it whole"
-	case t.KeyDeferrable:
-		return "has a deferrable primary key, which cannot identify rows in the log; " +
-			"give it a unique index over NOT NULL columns and ALTER TABLE ... REPLICA IDENTITY USING INDEX, " +
-			"or leave it out with --exclude-tables"
-	case own && t.partitioned() && t.Key == nil:
-		return "is partitioned and has no primary key, so publishing it would make UPDATE and DELETE fail on each " +
-			"new partition, which starts with no REPLICA IDENTITY; " +
-			"add a primary key, or leave it out with --exclude-tables"
+		return "is published with a row filter, so its changes would not match its snapshot; publish all its rows"
+	case t.listsDiffer:
+		return "has partitions that are published with different columns; give them all the same column list"
+	case t.Listed != nil && slices.ContainsFunc(t.Key, isUnlisted):
+		return "is published with a column list that lacks a part of its key; add that to the list"
 	}
 	for _, leaf := range t.leaves() {
-		problem, sql := s.leafFlaw(t, leaf)
-		if problem == "" {
-			continue
+		switch {
+		case leaf.Kind == foreignTable:
+			return withFix(ofLeaf(t, leaf, "is a foreign table, whose changes are not in the log"),
+				"ALTER TABLE "+t.quoted()+" DETACH PARTITION "+leaf.quoted())
+		case !leaf.Logged:
+			return withFix(ofLeaf(t, leaf, "is unlogged"), "ALTER TABLE "+leaf.quoted()+" SET LOGGED")
+		case own && t.keyOnLeaves && !leaf.Owned:
+			return withFix(ofLeaf(t, leaf, "is not owned by this role, which therefore cannot publish it"),
+				"ALTER TABLE "+leaf.quoted()+" OWNER TO "+user)
 		}
-		if leaf != t {
-			problem = "has a partition, " + leaf.String() + ", that " + problem
-		}
-		return withFix(problem, sql)
 	}
 	return ""
 }
 
-// The values of listed.Identity that use no key.
-const (
-	identityFull    = "f"
-	identityNothing = "n"
-)
-
-func (s *selection) leafFlaw(root, leaf *listed) (problem, sql string) {
-	const foreignTable = "f"
-	alter := "ALTER TABLE " + leaf.quoted()
-	makeFull := alter + " REPLICA IDENTITY FULL"
-	full := leaf.Identity == identityFull
-	unsent := s.unsentColumns(leaf)
-	isUnsent := func(column string) bool { return slices.Contains(unsent, column) }
-	switch {
-	case leaf.Kind == foreignTable:
-		return "is a foreign table, whose changes are not in the log",
-			"ALTER TABLE " + root.quoted() + " DETACH PARTITION " + leaf.quoted()
-	case !leaf.Logged:
-		return "is unlogged", alter + " SET LOGGED"
-	case leaf != root && !full && leaf.Identity != identityNothing && !slices.Equal(leaf.Key, root.Key):
-		return "identifies rows by another key than its root", makeFull
-	case !full && slices.ContainsFunc(leaf.Key, isUnsent):
-		return "has a generated column in its key, which the server does not send", makeFull
-	case !s.publication.isOwn():
-		return "", "" // whatever publishing does to it is done already
-	case leaf.Identity == identityNothing, !full && leaf.Key == nil:
-		return "has no key that identifies rows in the log, so publishing it would make its UPDATEs and DELETEs fail",
-			makeFull
-	case full && s.control.version >= sendsGeneratedFrom && unsent != nil:
-		problem = "has REPLICA IDENTITY FULL and the virtual generated column " + strings.Join(unsent, ", ") +
-			", so publishing it would make its UPDATEs fail (it needs a primary key instead)"
-		return problem, alter + " REPLICA IDENTITY DEFAULT"
-	}
-	return "", ""
-}
-
-// unsentColumns are the generated columns that the stream lacks, and that the snapshot therefore leaves out too.
+// unsentColumns are the generated columns that the stream lacks.
 func (s *selection) unsentColumns(t *listed) []string {
-	if s.publication.generated {
+	switch {
+	case t.Listed != nil:
+		return nil // the list alone says what is wanted
+	case s.publication.generated:
 		return t.Virtual
 	}
 	return slices.Concat(t.Stored, t.Virtual)
+}
+
+// readBack are those of unsentColumns that queries fill in. That takes a key which the stream has.
+func (s *selection) readBack(t *listed) []string {
+	unsent := s.unsentColumns(t)
+	isUnsent := func(column string) bool { return slices.Contains(unsent, column) }
+	if !s.rereads || t.Key == nil || slices.ContainsFunc(t.Key, isUnsent) || !slices.ContainsFunc(t.Stored, isUnsent) {
+		return nil
+	}
+	return t.Stored
+}
+
+// lackingColumns are the others, which the snapshot therefore leaves out too.
+func (s *selection) lackingColumns(t *listed) []string {
+	if s.readBack(t) != nil {
+		return t.Virtual
+	}
+	return s.unsentColumns(t)
+}
+
+// leftOut are all columns that the records do not hold.
+func (s *selection) leftOut(t *listed) []string {
+	if t.Listed == nil {
+		return s.lackingColumns(t)
+	}
+	return slices.DeleteFunc(slices.Clone(t.Columns), func(name string) bool { return slices.Contains(t.Listed, name) })
 }
 
 // checkPatterns fails on a pattern that matches nothing. A table that is known but not listed

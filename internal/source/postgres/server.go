@@ -13,7 +13,7 @@ type server struct {
 }
 
 // newServer has no connection and an empty position.
-func newServer(d *dialer) *server {
+func newServer(d *dialer, config *Config) *server {
 	options := d.options
 	s := &server{
 		at:      new(position),
@@ -21,8 +21,10 @@ func newServer(d *dialer) *server {
 		control: &control{dialer: d},
 	}
 	s.slot = &slot{at: s.at, control: s.control, options: options, timeout: s.timeout}
-	s.publication = &publication{at: s.at, control: s.control, options: options}
-	s.selection = &selection{options: options, control: s.control, publication: s.publication}
+	s.publication = &publication{
+		at: s.at, control: s.control, options: options, setsIdentities: config.SetReplicaIdentity,
+	}
+	s.selection = &selection{options: options, control: s.control, publication: s.publication, rereads: !config.NoReread}
 	s.history = &history{at: s.at, control: s.control, slot: s.slot, options: options}
 	return s
 }

@@ -58,6 +58,11 @@ type pipeline struct {
 	layouts []*change.Table
 	// resnapshot is for --resnapshot.
 	resnapshot pattern.List
+	// configure may change the settings of each run.
+	configure func(*Config, *source.Options)
+	// watch may look at each change, and announced holds the layouts that came without one.
+	watch     func(*change.Change)
+	announced []*change.Table
 }
 
 var errCrash = errors.New("crash")
@@ -67,11 +72,16 @@ func (p *pipeline) exec(statements string) { must(p.t, p.server.Exec(p.database,
 func (p *pipeline) newSource(ctx context.Context, untilCaughtUp bool) *Source {
 	connection, err := pgconn.ParseConfig(p.server.URL(p.database))
 	must(p.t, err)
-	return New(ctx, Config{Connection: connection}, source.Options{
+	config := Config{Connection: connection}
+	options := source.Options{
 		Start: source.Start{Mode: source.StartInitial}, UntilCaughtUp: untilCaughtUp, Unlogged: source.Policy[source.Unlogged]{Usual: source.UnloggedStop},
 		Parallelism: 2, Timeout: time.Minute, Name: p.database, Pipeline: "abcdefghijkl", Resnapshot: p.resnapshot,
 		Log: slog.New(slog.DiscardHandler), Board: new(status.Board),
-	})
+	}
+	if p.configure != nil {
+		p.configure(&config, &options)
+	}
+	return New(ctx, config, options)
 }
 
 // run ends once it has caught up, or else with errCrash at the first checkpoint for which crashes is true.
@@ -100,8 +110,12 @@ func (p *pipeline) deliver(unit source.Unit) {
 		for _, c := range batch.Changes {
 			p.events = append(p.events, fmt.Sprintf("%c %s", c.Op, c.Table))
 			p.layouts = append(p.layouts, c.Table)
+			if p.watch != nil {
+				p.watch(&c)
+			}
 		}
 	}
+	p.announced = append(p.announced, unit.Layouts...)
 	for _, table := range unit.Dropped {
 		p.events = append(p.events, "gone "+table)
 	}

@@ -21,6 +21,11 @@ import (
 //  2. The rows go out with a fence, which discards the changes that they already show. The stream passes all
 //     fences before the next round, so a table has at most one.
 //
+// A refresh discards nothing. A read cannot show that a row is gone, so deletes must be delivered, and then so must
+// all that follows them. A change that the read already shows takes its row back for a moment, and the later ones
+// bring it forward again. So a refresh ends only once the stream has passed its last fence. And it reads
+// nothing until the stream has brought all changes from before the DDL, which would put stale values back.
+//
 // Nothing is handed on or logged while a round's transaction is open, since the output
 // may block, and the application's DDL would wait for our locks.
 type snapshotter struct {
@@ -44,6 +49,8 @@ type round struct {
 	leader   *wire.Conn
 	seen     visibility
 	exported string
+	// logEnd is a position that the commits in seen precede.
+	logEnd wire.LSN
 	// tables are those that can be read in it.
 	tables []*table
 	// until is set once all its queries have ended. The commits that it has seen are before that.

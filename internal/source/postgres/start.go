@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/source"
@@ -18,7 +16,7 @@ type starter struct {
 	tables    *tables
 	types     *typeCatalog
 	columnIDs *columnIDs
-	adopter   *adopter
+	surveyor  *surveyor
 	follower  *follower
 	outbox    *outbox
 	// saved is nil on a pipeline's first run.
@@ -61,7 +59,7 @@ func (s *starter) begin(ctx context.Context, start source.Start, generation int)
 	}
 	at.System = system.ID
 	at.Timeline = system.Timeline
-	all, err := s.publish()
+	all, err := s.publish(ctx)
 	if err == nil {
 		at.LSN, err = s.locate(conn, start)
 	}
@@ -72,7 +70,7 @@ func (s *starter) begin(ctx context.Context, start source.Start, generation int)
 	if err := s.follow(ctx, conn); err != nil {
 		return err
 	}
-	if err := s.adopter.adoptFirst(all, start.ReadsRows()); err != nil {
+	if err := s.surveyor.begin(all, start.ReadsRows()); err != nil {
 		return err
 	}
 	s.restartMatching()
@@ -80,7 +78,7 @@ func (s *starter) begin(ctx context.Context, start source.Start, generation int)
 }
 
 // publish returns a listing once the selected tables are published. It refuses unfit ones before it makes anything.
-func (s *starter) publish() ([]*listed, error) {
+func (s *starter) publish(ctx context.Context) ([]*listed, error) {
 	selection, publication := s.server.selection, s.server.publication
 	all, err := publication.listBeforeStart()
 	if err != nil {
@@ -89,23 +87,30 @@ func (s *starter) publish() ([]*listed, error) {
 	if err := selection.checkPatterns(all, s.tables, s.saved != nil); err != nil {
 		return nil, err
 	}
+	fixes := selection.assumeFixed(all)
 	selected := selection.selected(all)
-	var problems []error
-	for _, t := range selected {
-		if flaw := selection.flaw(t); flaw != "" {
-			problems = append(problems, fmt.Errorf("%s %s", t.name, flaw))
-		}
+	if err := selection.refusal(selected); err != nil {
+		return nil, err
 	}
-	if problems != nil {
-		return nil, errors.Join(problems...)
+	const tries = 10
+	var members []*listed
+	for _, t := range selected {
+		for _, fix := range fixes[t] {
+			if err := selection.setIdentity(ctx, fix, tries); err != nil {
+				return nil, err
+			}
+		}
+		members = append(members, t.members()...)
 	}
 	if publication.isOwn() {
 		if err := publication.create(); err != nil {
 			return nil, err
 		}
-		if err := publication.alter("ADD", selected); err != nil {
+		if err := publication.alter("ADD", members); err != nil {
 			return nil, err
 		}
+	}
+	if publication.isOwn() || len(fixes) > 0 {
 		if all, err = publication.list(); err != nil {
 			return nil, err
 		}

@@ -3,9 +3,9 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/base/socket"
@@ -22,6 +22,8 @@ type surveyor struct {
 	server    *server
 	tables    *tables
 	adopter   *adopter
+	emptiness *emptiness
+	announcer *announcer
 	relations *relations
 	columnIDs *columnIDs
 	follower  *follower
@@ -32,83 +34,107 @@ type surveyor struct {
 	owed bool
 	// heldBack holds why each selected table that is not captured is not.
 	heldBack map[name]string
+	// problems tells of them all at once.
+	problems error
 }
+
+// errListingIsStale says that DDL has overtaken a survey, which is to be made again.
+var errListingIsStale = errors.New("a table has changed since it was listed")
 
 func (s *surveyor) isDue() bool { return time.Now().After(s.next) }
 
 func (s *surveyor) postpone(pause time.Duration) { s.next = time.Now().Add(pause) }
 
+// begin takes the listing with which a pipeline begins.
+func (s *surveyor) begin(all []*listed, readRows bool) error {
+	before, err := s.server.control.now()
+	if err != nil {
+		return err
+	}
+	found, err := examine(s.server, s.tables, all)
+	if err != nil {
+		return err
+	}
+	if err := s.adopter.adoptFirst(found, readRows); err != nil {
+		return err
+	}
+	s.server.at.Surveyed = before
+	return s.finish(found)
+}
+
 func (s *surveyor) survey(ctx context.Context) error {
+	before, err := s.server.control.now()
+	if err != nil {
+		return err
+	}
 	began := time.Now()
 	earlier := maps.Clone(s.tables.known.Captured)
 	all, err := s.server.publication.list()
 	// A large catalog is surveyed less often.
 	pause := max(surveyEvery, 50*time.Since(began))
+	s.owed = false
 	if err == nil {
 		err = s.act(ctx, all, earlier)
 	}
-	s.owed = wire.HasCode(err, wire.Locked)
-	if s.owed {
+	switch {
+	case wire.HasCode(err, wire.Locked):
+		s.owed = true
 		s.options.Log.Warn("the survey of the tables met a lock, and will be made again", "cause", err)
-	} else if err != nil {
+	case errors.Is(err, errListingIsStale):
+		s.owed = true
+	case err != nil:
 		return err
+	}
+	if !s.owed && s.server.at.Surveyed != before {
+		s.server.at.Surveyed = before
+		s.outbox.noteChange()
 	}
 	s.postpone(pause)
 	return nil
 }
 
 // act does all that follows from a listing, before which the tables in earlier were known.
-func (s *surveyor) act(ctx context.Context, all []*listed, earlier map[uint32]*table) (err error) {
+func (s *surveyor) act(ctx context.Context, all []*listed, earlier map[uint32]*table) error {
+	all, err := s.setIdentities(ctx, all)
+	if err != nil {
+		return err
+	}
 	var locked map[uint32]bool
 	if s.server.publication.isOwn() {
 		if all, locked, err = s.maintainPublication(all); err != nil {
 			return err
 		}
+		s.deferNewPartitions(all, locked)
 	}
-	if err := s.columnIDs.read(s.server.selection.captured(all)); err != nil {
+	found, err := examine(s.server, s.tables, all)
+	if err != nil {
 		return err
 	}
-	if s.adopter.differs(all) {
-		if err := s.follow(ctx, all, earlier); err != nil {
+	if err := s.columnIDs.read(found.captured); err != nil {
+		return err
+	}
+	if s.adopter.differs(found) {
+		if err := s.follow(ctx, found, earlier); err != nil {
 			return err
 		}
 	}
 	s.holdBack(all, locked)
+	if err := s.finish(found); err != nil {
+		return err
+	}
 	return s.relations.forgetDropped(s.server.control, all, s.server.at.LSN)
 }
 
-// maintainPublication makes it hold exactly the selected tables that are fit, and lists them all again.
-// One that is locked waits for the next survey.
-func (s *surveyor) maintainPublication(all []*listed) (_ []*listed, locked map[uint32]bool, err error) {
-	selection, publication := s.server.selection, s.server.publication
-	locked = map[uint32]bool{}
-	changed := false
-	for _, t := range all {
-		wanted := selection.selects(t) && selection.flaw(t) == ""
-		if wanted == t.Published {
-			continue
-		}
-		verb := "DROP"
-		if wanted {
-			verb = "ADD"
-		}
-		changed = true
-		err := publication.alter(verb, []*listed{t})
-		if wire.HasCode(err, wire.Locked, wire.NoSuchTable, wire.NoSuchSchema) {
-			locked[t.OID] = wanted && wire.HasCode(err, wire.Locked)
-			s.options.Log.Warn("the publication will be changed later", "cause", err)
-		} else if err != nil {
-			return nil, nil, err
-		}
+// finish comes once the findings are adopted.
+func (s *surveyor) finish(found *findings) error {
+	if err := s.announcer.announce(found.captured); err != nil {
+		return err
 	}
-	if changed {
-		all, err = publication.list()
-	}
-	return all, locked, err
+	return s.emptiness.probe(found.captured)
 }
 
 // follow reads all that happened before a listing under what was known then, and adopts the listing.
-func (s *surveyor) follow(ctx context.Context, all []*listed, earlier map[uint32]*table) error {
+func (s *surveyor) follow(ctx context.Context, found *findings, earlier map[uint32]*table) error {
 	publication := s.server.publication
 	if err := publication.inspect(); err != nil {
 		return err
@@ -121,14 +147,14 @@ func (s *surveyor) follow(ctx context.Context, all []*listed, earlier map[uint32
 	if err := s.follower.advanceTo(ctx, listedBy); err != nil {
 		return err
 	}
-	stale := s.streamMissesAttach(all)
+	stale := s.streamMissesAttach(found.all)
 	if stale && publication.isOwn() {
 		if err := publication.refresh(); err != nil {
 			return err
 		}
 		stale = false
 	}
-	if err := s.adopter.adopt(all, earlier); err != nil {
+	if err := s.adopter.adopt(found, earlier); err != nil {
 		return err
 	}
 	if stale {
@@ -157,12 +183,17 @@ func (s *surveyor) streamMissesAttach(all []*listed) bool {
 // holdBack notes which selected tables cannot be captured as things stand, and logs each problem once.
 func (s *surveyor) holdBack(all []*listed, locked map[uint32]bool) {
 	heldBack := map[name]string{}
+	var unfit []*listed
+	var waiting []error
 	for _, t := range s.server.selection.selected(all) {
 		problem := s.server.selection.flaw(t)
-		if problem == "" && locked[t.OID] {
+		switch {
+		case problem != "":
+			unfit = append(unfit, t)
+		case locked[t.OID]:
 			problem = "is locked, so it cannot be added to the publication yet; it will be once the lock is gone"
-		}
-		if problem == "" {
+			waiting = append(waiting, errors.New(t.String()+" "+problem))
+		default:
 			continue
 		}
 		heldBack[t.name] = problem
@@ -171,6 +202,7 @@ func (s *surveyor) holdBack(all []*listed, locked map[uint32]bool) {
 		}
 	}
 	s.heldBack = heldBack
+	s.problems = errors.Join(append(waiting, s.server.selection.refusal(unfit))...)
 	s.options.Board.HeldBack.Store(int64(len(heldBack)))
 }
 
@@ -179,10 +211,5 @@ func (s *surveyor) checkHeldBack() error {
 	if len(s.heldBack) == 0 {
 		return nil
 	}
-	var problems []string
-	for n, problem := range s.heldBack {
-		problems = append(problems, n.String()+" "+problem)
-	}
-	slices.Sort(problems)
-	return errors.New("all other tables are caught up, but " + strings.Join(problems, "\n"))
+	return fmt.Errorf("all other tables are caught up, but %w", s.problems)
 }

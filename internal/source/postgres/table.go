@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"maps"
+
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/source/postgres/wire"
@@ -27,6 +29,12 @@ type table struct {
 	Key []string `json:"key,omitempty"`
 	// KeyForms differ if a key's values may read differently.
 	KeyForms []string `json:"key_forms,omitempty"`
+	// KeyOnLeaves says that it is partitioned and has no key of its own. Key is then that of its partitions, if any.
+	KeyOnLeaves bool `json:"key_on_leaves,omitempty"`
+	// Listed is set if the publication sends only these columns.
+	Listed []string `json:"listed,omitempty"`
+	// ReadBack are the stored generated columns that the stream lacks, and that queries fill in.
+	ReadBack []unsentColumn `json:"read_back,omitempty"`
 	// Membership changes if the table leaves the publication and joins it again,
 	// or if the publication's options are set.
 	Membership [2]uint32 `json:"membership"`
@@ -35,6 +43,15 @@ type table struct {
 	// Columns and Parts are set for a partitioned table.
 	Columns []string        `json:"columns,omitempty"`
 	Parts   map[uint32]part `json:"parts,omitempty"`
+}
+
+type unsentColumn struct {
+	// Place is the one among the columns that the records hold.
+	Place    int    `json:"place"`
+	Number   int    `json:"number"`
+	Name     string `json:"name"`
+	Type     uint32 `json:"type"`
+	Modifier int32  `json:"modifier"`
 }
 
 // part is a partition at any level.
@@ -46,6 +63,18 @@ type part struct {
 	File uint32 `json:"file,omitempty"`
 	// Unsurveyed marks one that only the stream has shown so far.
 	Unsurveyed bool `json:"unsurveyed,omitempty"`
+	// FirstWriter is then the oldest transaction whose changes to it the stream has brought.
+	FirstWriter uint32 `json:"first_writer,omitempty"`
+	// Membership is as in table. It is set only where our own publication names each partition.
+	Membership uint32 `json:"membership,omitempty"`
+}
+
+// withPart returns a copy of parts with one more, or with one replaced.
+func withPart(parts map[uint32]part, oid uint32, p part) map[uint32]part {
+	edited := map[uint32]part{}
+	maps.Copy(edited, parts)
+	edited[oid] = p
+	return edited
 }
 
 // from names the table in a way that leaves out its heirs, which are tables of their own.

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,7 +30,16 @@ func (r *tableRead) query() string {
 	for _, c := range r.scan.layout.Columns {
 		names = append(names, wire.Identifier(c.Name))
 	}
-	return "SELECT " + strings.Join(names, ", ") + " FROM " + r.table.from()
+	return "SELECT " + strings.Join(names, ", ") + " FROM " + r.rows()
+}
+
+// rows leaves out the partitions that are not published yet, since the stream would not keep their rows up to date.
+func (r *tableRead) rows() string {
+	if !r.snapshotter.scanner.publication.namesPartitionsOf(r.table) {
+		return r.table.from()
+	}
+	published := oidArray(slices.Collect(maps.Keys(r.table.Parts)))
+	return "(SELECT * FROM " + r.table.from() + " WHERE tableoid = ANY (" + published + ")) t"
 }
 
 // explain takes the error of a query on the leader, which has locked the table itself.
@@ -46,7 +56,7 @@ func (r *tableRead) RangeEnd(_ context.Context, _ int, low *bound, rows int) (*b
 	order := r.scan.order
 	end := &bound{}
 	found, err := r.round.leader.Query(fmt.Sprintf("SELECT %s FROM %s%s OFFSET %d LIMIT 1",
-		order.columns(), r.table.from(), order.between(low, end), rows-1))
+		order.columns(), r.rows(), order.between(low, end), rows-1))
 	if err != nil {
 		return nil, snapshot.Abort(r.explain(err))
 	}
@@ -83,7 +93,9 @@ func (r *tableRead) Above(a, b *bound) (bool, error) {
 }
 
 func (r *tableRead) Store(p snapshot.Progress[*bound]) *progress {
-	return &progress{OwesTruncate: p.OwesTruncate, Order: r.scan.order, Done: p.Done, Reach: p.Reach}
+	return &progress{
+		OwesTruncate: p.OwesTruncate, Refreshes: p.Refreshes, Order: r.scan.order, Done: p.Done, Reach: p.Reach,
+	}
 }
 
 func (r *tableRead) Begin(truncate bool) error {
@@ -98,7 +110,8 @@ func (r *tableRead) Emit(_ int, rows *snapshot.RowBlock) error {
 // End puts a fence around the rows.
 func (r *tableRead) End(p snapshot.Progress[*bound]) (*progress, error) {
 	r.snapshotter.outbox.endTableRows()
-	after := &progress{Order: r.scan.order, Done: p.Done, Fence: &fence{Snapshot: r.round.seen, Until: r.round.until}}
+	after := &progress{Refreshes: p.Refreshes, Order: r.scan.order, Done: p.Done}
+	after.Fence = &fence{Snapshot: r.round.seen, Until: r.round.until}
 	if r.scan.order != nil {
 		after.Fence.Low = r.before.Done
 		// Even a reach that Done has passed counts for the changes behind the fence.

@@ -21,6 +21,13 @@ type knownTables struct {
 	Types map[uint32]row.Type `json:"types,omitempty"`
 	// Numberings is a reading of the catalog from before the position. The map never changes.
 	Numberings map[uint32]numbering `json:"numberings,omitempty"`
+	// Shapes and TypeShapes are from the last survey that found a change. Older states lack them.
+	Shapes     map[uint32]*shape `json:"shapes,omitempty"`
+	TypeShapes typeShapes        `json:"type_shapes,omitempty"`
+	// Sightings holds those of each table since its shape. The slices never change.
+	Sightings map[uint32][]sighting `json:"sightings,omitempty"`
+	// Empty holds the partitions that can go without taking a row with them. See emptiness.go.
+	Empty map[uint32]bool `json:"empty,omitempty"`
 }
 
 // tables is what the reader knows of all tables at its position. Only captured tables are pending,
@@ -33,12 +40,20 @@ type tables struct {
 	scans   map[uint32]*tableScan
 	// incomplete are the tables to read again as soon as may be, since a re-read left a row without a value.
 	incomplete []name
+	// unfilled are those to refresh, since a re-read left a row without its generated values.
+	unfilled []name
+	// filled holds the partitions that were found to have rows, and have lost none since. It is not stored.
+	filled map[uint32]bool
 	// routing changes whenever a relation may belong to another captured table than before.
 	routing int
 }
 
 func newTables() *tables {
-	return &tables{known: knownTables{Captured: map[uint32]*table{}}, scans: map[uint32]*tableScan{}}
+	known := knownTables{
+		Captured: map[uint32]*table{}, Shapes: map[uint32]*shape{},
+		Sightings: map[uint32][]sighting{}, Empty: map[uint32]bool{},
+	}
+	return &tables{known: known, scans: map[uint32]*tableScan{}, filled: map[uint32]bool{}}
 }
 
 // get returns nil for a table that is not captured.
@@ -53,9 +68,14 @@ func (ts *tables) checkpoint(at position) checkpoint {
 		known := ts.known
 		known.Captured = maps.Clone(known.Captured)
 		known.Left = slices.Clone(known.Left)
+		known.Shapes = maps.Clone(known.Shapes)
+		known.Sightings = maps.Clone(known.Sightings)
+		known.Empty = maps.Clone(known.Empty)
 		return known
 	})
-	return checkpoint{position: at, Pending: ts.pending.Freeze(), Incomplete: ts.incomplete, schemas: schemas}
+	return checkpoint{
+		position: at, Pending: ts.pending.Freeze(), Incomplete: ts.incomplete, Unfilled: ts.unfilled, schemas: schemas,
+	}
 }
 
 func (ts *tables) set(t *table) {
@@ -72,9 +92,53 @@ func (ts *tables) editParts(t *table, edit func(map[uint32]part)) {
 	ts.set(&edited)
 }
 
-func (ts *tables) setTypes(types map[uint32]row.Type) {
+func (ts *tables) setTypes(types map[uint32]row.Type, shapes typeShapes) {
 	ts.known.Types = types
+	ts.known.TypeShapes = shapes
 	ts.schemas.Changed()
+}
+
+func (ts *tables) setShape(oid uint32, s *shape, sightings []sighting) {
+	ts.known.Shapes[oid] = s
+	delete(ts.known.Sightings, oid)
+	if len(sightings) > 0 {
+		ts.known.Sightings[oid] = sightings
+	}
+	ts.schemas.Changed()
+}
+
+// sight keeps for the next survey what is about to go into the output, if the last did not know it.
+func (ts *tables) sight(oid uint32, s sighting) {
+	known, earlier := ts.known.Shapes[oid], ts.known.Sightings[oid]
+	if known != nil && s.isNews(known) && !slices.ContainsFunc(earlier, s.repeats) {
+		ts.known.Sightings[oid] = append(slices.Clip(earlier), s)
+		ts.schemas.Changed()
+	}
+}
+
+func (ts *tables) setEmpty(partition uint32, empty bool) {
+	if ts.known.Empty[partition] == empty {
+		return
+	}
+	if empty {
+		ts.known.Empty[partition] = true
+	} else {
+		delete(ts.known.Empty, partition)
+	}
+	ts.schemas.Changed()
+}
+
+// forgetPartition forgets whether it has rows.
+func (ts *tables) forgetPartition(oid uint32) {
+	ts.setEmpty(oid, false)
+	delete(ts.filled, oid)
+}
+
+// forgetPartitions comes before a table is read again, since that may find rows which the stream has not brought.
+func (ts *tables) forgetPartitions(oid uint32) {
+	for partition := range ts.get(oid).Parts {
+		ts.forgetPartition(partition)
+	}
 }
 
 func (ts *tables) setNumberings(numberings map[uint32]numbering) {
@@ -102,7 +166,10 @@ func (ts *tables) release(t *table) {
 	if ts.pending.HasOutput(t.OID) {
 		ts.known.Left = append(ts.known.Left, t.name)
 	}
+	ts.forgetPartitions(t.OID)
 	delete(ts.known.Captured, t.OID)
+	delete(ts.known.Shapes, t.OID)
+	delete(ts.known.Sightings, t.OID)
 	ts.endSnapshot(t.OID)
 	ts.schemas.Changed()
 	ts.routing++
@@ -120,8 +187,20 @@ func (ts *tables) endSnapshot(oid uint32) {
 
 // restartSnapshot has a table read from its first row, after a truncate record.
 func (ts *tables) restartSnapshot(oid uint32) {
+	ts.forgetPartitions(oid)
 	ts.endSnapshot(oid)
 	ts.pending.Set(oid, &progress{OwesTruncate: true})
+}
+
+// readAgain has a table read from its first row, as far as its rows in the output are stale.
+func (ts *tables) readAgain(oid uint32, stale source.Rewrite) {
+	if stale == source.NoRewrite {
+		return
+	}
+	ts.forgetPartitions(oid)
+	p := ts.pending.AfterRewrite(oid, stale)
+	ts.endSnapshot(oid)
+	ts.pending.Set(oid, &progress{OwesTruncate: p.OwesTruncate, Refreshes: p.Refreshes})
 }
 
 // await notes that the table's next read must see a transaction, since the stream has passed its changes.
@@ -150,13 +229,23 @@ func (ts *tables) markIncomplete(n name) {
 	}
 }
 
+func (ts *tables) markUnfilled(n name) {
+	if !slices.Contains(ts.unfilled, n) {
+		ts.unfilled = append(slices.Clip(ts.unfilled), n)
+	}
+}
+
 // restartIncomplete is for a point between transactions, since a re-read can come in the middle of any other work.
 func (ts *tables) restartIncomplete(log *slog.Logger) {
 	for t := range ts.all() {
 		if slices.Contains(ts.incomplete, t.name) {
 			log.Warn("a row with a new key lacks a value, so the table is read again", "table", t.String())
 			ts.restartSnapshot(t.OID)
+		} else if slices.Contains(ts.unfilled, t.name) && t.ReadBack != nil {
+			log.Warn("a row lacks its generated values, so the table is refreshed", "table", t.String())
+			ts.readAgain(t.OID, source.ValuesRewritten)
 		}
 	}
 	ts.incomplete = nil
+	ts.unfilled = nil
 }

@@ -23,6 +23,15 @@ type Definition struct {
 	Order []string
 	// Key and NotNull name columns. A key is left out if one of its columns is.
 	Key, NotNull []string
+	// Unsent are further columns, in order, whose cells are missing in each change.
+	Unsent []Unsent
+}
+
+// Unsent is a column that the stream lacks.
+type Unsent struct {
+	pgoutput.Column
+	// Place is where it goes in the table.
+	Place, ID int
 }
 
 // Layout reads the rows of one table.
@@ -32,12 +41,20 @@ type Layout struct {
 	Columns  []pgoutput.Column
 	places   []int
 	decoders []decoder
+	// unsent holds the places of the columns that have no cell.
+	unsent []int
+	enums  []enumColumn
 }
 
 // NewLayout chooses a logical type and a decoder for each column.
 func NewLayout(d Definition, server Server) (*Layout, error) {
 	table := d.Table
 	l := &Layout{Table: &table, Columns: sortColumns(d.Columns, d.Order)}
+	for _, c := range d.Unsent {
+		place := min(c.Place, len(l.Columns))
+		l.Columns = slices.Insert(l.Columns, place, c.Column)
+		l.unsent = append(l.unsent, place)
+	}
 	for _, c := range d.Columns {
 		place := l.Column(c.Name)
 		if slices.Contains(l.places, place) {
@@ -63,6 +80,10 @@ func NewLayout(d Definition, server Server) (*Layout, error) {
 	for i, id := range d.IDs {
 		table.Columns[l.places[i]].ID = id
 	}
+	for i, c := range d.Unsent {
+		table.Columns[l.unsent[i]].ID = c.ID
+	}
+	l.enums = enumColumns(&table)
 	for _, name := range d.Key {
 		table.Key = append(table.Key, l.Column(name))
 	}
@@ -94,6 +115,9 @@ func (l *Layout) Fits(ids []int) bool {
 	}
 	return true
 }
+
+// HasUnsent reports whether every change lacks some cells.
+func (l *Layout) HasUnsent() bool { return l.unsent != nil }
 
 // Column finds a column by name, or returns -1.
 func (l *Layout) Column(name string) int {
@@ -136,7 +160,10 @@ func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value,
 	if len(data) < 3 || int(binary.BigEndian.Uint16(data[1:])) != len(l.places) {
 		return nil, nil
 	}
-	cells = b.NewRow(len(l.places))
+	cells = b.NewRow(len(l.Columns))
+	for _, place := range l.unsent {
+		cells[place] = change.Value{State: change.Missing}
+	}
 	data = data[3:]
 	for _, place := range l.places {
 		if len(data) == 0 {
