@@ -69,7 +69,7 @@ func TestSchemaRecords(t *testing.T) {
 
 func TestSchemaRecordsWithNoRows(t *testing.T) {
 	t.Parallel()
-	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, isMySQLOrPostgres, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		expect := func(statements, want string, flags ...string) {
 			t.Helper()
