@@ -13,6 +13,7 @@ import (
 
 func TestMySQLLoginMethods(t *testing.T) {
 	t.Parallel()
+	testenv.SkipIfShort(t)
 	eachKind(t, isMySQL, func(t *testing.T, kind testenv.Kind) {
 		certificate, key := selfSigned(t)
 		options := []string{"--ssl-cert=" + certificate, "--ssl-key=" + key}
