@@ -112,7 +112,7 @@ const numberingsQuery = `SELECT pg_current_snapshot(), pg_current_wal_insert_lsn
 SELECT coalesce(json_object_agg(c.oid, json_build_object(
 	'numbers', ARRAY(SELECT CASE
 			WHEN a.attisdropped THEN 0
-			WHEN NOT coalesce(nullif(to_jsonb(m) -> 'prattrs', 'null') @> to_jsonb(a.attnum),
+			WHEN NOT coalesce(m.list @> to_jsonb(a.attnum),
 				a.attgenerated = '' OR a.attgenerated = 's' AND p.generated IS TRUE) THEN -1
 			WHEN c.oid = r.root THEN a.attnum
 			ELSE (SELECT attnum FROM pg_attribute WHERE attrelid = r.root AND attname = a.attname) END
@@ -124,7 +124,8 @@ SELECT coalesce(json_object_agg(c.oid, json_build_object(
 FROM unnest(%s, %s) r (relation, root) JOIN pg_class c ON c.oid = r.relation
 CROSS JOIN (SELECT oid, xmin::text::int8 AS settings, to_jsonb(p) ->> 'pubgencols' = 's' AS generated
 	FROM pg_publication p WHERE pubname = %s OFFSET 0) p
-LEFT JOIN pg_publication_rel m ON m.prrelid = c.oid AND m.prpubid = p.oid
+LEFT JOIN LATERAL (SELECT oid, nullif(to_jsonb(m) -> 'prattrs', 'null') AS list
+	FROM pg_publication_rel m WHERE prrelid = c.oid AND prpubid = p.oid OFFSET 0) m ON true
 LEFT JOIN pg_inherits h ON h.inhrelid = c.oid AND c.oid <> r.root
 WHERE c.oid = r.root OR h.inhrelid IS NOT NULL AND pg_partition_root(c.oid) = r.root)`
 

@@ -24,40 +24,16 @@ func (s *Source) Describe(ctx context.Context, database, schema, table string) (
 		return nil, source.OtherDatabaseError{Own: own}
 	}
 	// A connection of its own, since one that fails at first is not worth retrying.
-	server := newServer(s.dialer, &s.config)
-	defer server.control.close()
-	if err := server.control.openUnchecked(ctx); err != nil {
-		return nil, err
-	}
-	n := name{cmp.Or(schema, "public"), table}
-	d, err := s.define(server.control.conn, n)
-	if err != nil || d == nil {
-		return nil, err
-	}
-	// Only a listing tells of a column list, or of a key that is on the partitions or still to be set.
-	// None of that holds for the events of another program, which come with no pipeline.
-	mayDiffer := d.Key == nil || s.config.Publication != "" || s.config.SetReplicaIdentity
-	if mayDiffer && s.options.Pipeline != "" {
-		all, err := s.listAsARunWould(server)
-		if err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(all, func(t *listed) bool { return t.name == n }); i >= 0 {
-			return s.describe(*d, all[i].Key, server.selection.leftOut(all[i]))
-		}
-	}
-	return s.describe(*d, d.Key, nil)
-}
-
-// listAsARunWould changes nothing on the server.
-func (s *Source) listAsARunWould(server *server) ([]*listed, error) {
-	server.at.Publication = givenOrOwn(s.config.Publication, &s.options)
-	all, err := server.publication.listBeforeStart()
+	conn, err := s.dialer.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	server.selection.assumeFixed(all)
-	return all, nil
+	defer conn.Close()
+	d, err := s.define(conn, name{cmp.Or(schema, "public"), table})
+	if err != nil || d == nil {
+		return nil, err
+	}
+	return s.describe(*d, d.Key, nil)
 }
 
 // describeQuery gives each column's place in the key. A NOT NULL that is not validated does not count.
@@ -112,10 +88,12 @@ func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error)
 	if err := server.control.openUnchecked(ctx); err != nil {
 		return nil, err
 	}
-	all, err := s.listAsARunWould(server)
+	server.at.Publication = givenOrOwn(s.config.Publication, &s.options)
+	all, err := server.publication.listBeforeStart()
 	if err != nil {
 		return nil, err
 	}
+	server.selection.assumeFixed(all)
 	for _, t := range server.selection.selected(all) {
 		d, err := s.define(server.control.conn, t.name)
 		if err != nil {

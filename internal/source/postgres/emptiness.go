@@ -80,7 +80,8 @@ func (e *emptiness) probeSome(partitions []*listed) error {
 		return err
 	}
 	for _, row := range rows {
-		if oid := parseOID(row[0]); row[1] == "t" {
+		oid := parseOID(row[0])
+		if row[1] == "t" {
 			e.tables.setEmpty(oid, true)
 			e.outbox.noteChange()
 		} else {

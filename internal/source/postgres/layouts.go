@@ -29,7 +29,8 @@ type announcement struct {
 
 // announce takes a listing that is adopted.
 func (a *announcer) announce(captured []*listed) error {
-	if !a.options.Layouts {
+	// A backlog may have rows of older layouts than any listing.
+	if !a.options.Layouts || a.at.LSN < a.at.Backlog {
 		return nil
 	}
 	maps.DeleteFunc(a.announced, func(oid uint32, _ announcement) bool { return a.tables.get(oid) == nil })

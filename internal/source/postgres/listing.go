@@ -77,9 +77,9 @@ SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 	EXISTS (SELECT FROM pg_depend
 		WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "OfExtension",
 	c.oid IN (SELECT relid FROM published) AS "Published",
-	to_jsonb(m) ->> 'prqual' IS NOT NULL AS "Filtered",
-	(SELECT array_agg(attname ORDER BY attnum) FROM pg_attribute WHERE to_jsonb(m) ->> 'prattrs' IS NOT NULL
-		AND attrelid = c.oid AND to_jsonb(m) -> 'prattrs' @> to_jsonb(attnum)) AS "Listed",
+	m.filtered AS "Filtered",
+	(SELECT array_agg(attname ORDER BY attnum) FROM pg_attribute
+		WHERE m.list IS NOT NULL AND attrelid = c.oid AND m.list @> to_jsonb(attnum)) AS "Listed",
 	NOT i.indimmediate AS "KeyDeferrable",
 	(SELECT array_agg(coalesce(attname, '')) FROM pg_partitioned_table CROSS JOIN unnest(partattrs::int2[]) number
 		LEFT JOIN pg_attribute ON attrelid = partrelid AND attnum = number WHERE partrelid = c.oid) AS "PartitionKey",
@@ -89,15 +89,16 @@ SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_index i
 	ON i.indrelid = c.oid AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END
-LEFT JOIN pg_publication_rel m
-	ON m.prrelid = c.oid AND m.prpubid = (SELECT oid FROM pg_publication WHERE pubname = %[1]s),
+LEFT JOIN LATERAL (SELECT oid,
+	to_jsonb(r) ->> 'prqual' IS NOT NULL AS filtered, nullif(to_jsonb(r) -> 'prattrs', 'null') AS list
+	FROM pg_publication_rel r
+	WHERE prrelid = c.oid AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = %[1]s) OFFSET 0) m ON true,
 LATERAL (SELECT array_agg(attname ORDER BY k.n) AS "Key",
 	array_agg(CASE WHEN atttypid IN (20, 21, 23) THEN 'integer' WHEN atttypid IN (25, 1043) THEN 'text'
 		ELSE atttypid || ' ' || atttypmod END ORDER BY k.n) AS "KeyForms"
 	FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (number, n)
 	JOIN pg_attribute ON attrelid = c.oid AND attnum = k.number WHERE k.n <= i.indnkeyatts AND i.indimmediate) k,
-LATERAL (SELECT array_agg(attname ORDER BY attnum)
-		FILTER (WHERE c.relkind = 'p' OR m.oid IS NOT NULL AND to_jsonb(m) ->> 'prattrs' IS NOT NULL) AS "Columns",
+LATERAL (SELECT array_agg(attname ORDER BY attnum) FILTER (WHERE c.relkind = 'p' OR m.list IS NOT NULL) AS "Columns",
 	sum(hashtext(attnum || ' ' || xmin)) + c.relnatts AS "Attributes",
 	array_agg(attname ORDER BY attnum) FILTER (WHERE attgenerated = 's') AS "Stored",
 	array_agg(attname ORDER BY attnum) FILTER (WHERE attgenerated = 'v') AS "Virtual",

@@ -24,6 +24,9 @@ type position struct {
 	// Surveyed is a moment before the last survey that was completed. Older states lack it.
 	Surveyed moment `json:"surveyed,omitzero"`
 
+	// Backlog is where the log ended when the pipeline began, if it began in a slot that was made earlier.
+	Backlog wire.LSN `json:"backlog,omitempty"`
+
 	// Generation counts the times that the pipeline has begun again. That may have been
 	// on another server or history, where the same numbers stand for other columns.
 	Generation int `json:"generation,omitempty"`

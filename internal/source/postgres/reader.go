@@ -101,7 +101,7 @@ func (r *reader) Follow(ctx context.Context) error {
 		case r.follower.transaction.open:
 			err = r.follower.step(ctx) // the last session was lost in the middle of it
 		case len(r.tables.incomplete) > 0 || len(r.tables.unfilled) > 0:
-			r.tables.restartIncomplete(r.options.Log)
+			r.tables.restartIncomplete(r.options)
 			r.outbox.noteChange()
 		case r.surveyor.isDue():
 			err = r.surveyor.survey(ctx)

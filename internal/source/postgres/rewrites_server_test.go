@@ -177,8 +177,8 @@ func testInspectionSetsNoIdentity(p *pipeline) {
 	}
 	tables, err := s.Tables(p.t.Context())
 	must(p.t, err)
-	keys := fmt.Sprint(tables[0].Key, tables[1].Key, p.describe("pairs").Key, p.describe("parted").Key)
-	if keys != "[1] [0] [1] [0]" {
+	keys := fmt.Sprint(tables[0].Key, tables[1].Key)
+	if keys != "[1] [0]" {
 		p.t.Errorf("the keys are %s", keys)
 	}
 	p.configure = nil

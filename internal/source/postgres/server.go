@@ -24,7 +24,9 @@ func newServer(d *dialer, config *Config) *server {
 	s.publication = &publication{
 		at: s.at, control: s.control, options: options, setsIdentities: config.SetReplicaIdentity,
 	}
-	s.selection = &selection{options: options, control: s.control, publication: s.publication, rereads: !config.NoReread}
+	s.selection = &selection{
+		options: options, control: s.control, publication: s.publication, rereads: !config.NoReread,
+	}
 	s.history = &history{at: s.at, control: s.control, slot: s.slot, options: options}
 	return s
 }

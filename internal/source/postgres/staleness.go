@@ -55,9 +55,17 @@ func (a *adopter) staleness(f *findings, earlier *table, now *listed) (source.Re
 	a.options.Log.Info("a new partition may have rows that the log has not brought, so the table is read again",
 		"table", now.String())
 	if a.isKeyed(now) {
-		return source.ValuesRewritten, nil
+		return refreshOrSnapshot(a.options, now.name), nil
 	}
 	return source.RowsRewritten, nil
+}
+
+// refreshOrSnapshot is for a table with a key that must be read again, whatever --rewrites says.
+func refreshOrSnapshot(options *source.Options, n name) source.Rewrite {
+	if options.TakesRefresh != nil && !options.TakesRefresh(n.forPatterns()) {
+		return source.RowsRewritten
+	}
+	return source.ValuesRewritten
 }
 
 // isKeyed reports whether the table's records have a key.

@@ -58,7 +58,11 @@ func (s *surveyor) begin(all []*listed, readRows bool) error {
 	if err := s.adopter.adoptFirst(found, readRows); err != nil {
 		return err
 	}
-	s.server.at.Surveyed = before
+	at := s.server.at
+	at.Surveyed = before
+	if !owns(s.options, at.Slot) {
+		at.Backlog = before.End
+	}
 	return s.finish(found)
 }
 
@@ -121,6 +125,12 @@ func (s *surveyor) act(ctx context.Context, all []*listed, earlier map[uint32]*t
 	s.holdBack(all, locked)
 	if err := s.finish(found); err != nil {
 		return err
+	}
+	// Later rows must not share a unit with the layouts, which stand after its rows.
+	if s.outbox.layouts != nil {
+		if err := s.outbox.flush(); err != nil {
+			return err
+		}
 	}
 	return s.relations.forgetDropped(s.server.control, all, s.server.at.LSN)
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"iter"
-	"log/slog"
 	"maps"
 	"reflect"
 	"slices"
@@ -236,14 +235,15 @@ func (ts *tables) markUnfilled(n name) {
 }
 
 // restartIncomplete is for a point between transactions, since a re-read can come in the middle of any other work.
-func (ts *tables) restartIncomplete(log *slog.Logger) {
+func (ts *tables) restartIncomplete(options *source.Options) {
+	log := options.Log
 	for t := range ts.all() {
 		if slices.Contains(ts.incomplete, t.name) {
 			log.Warn("a row with a new key lacks a value, so the table is read again", "table", t.String())
 			ts.restartSnapshot(t.OID)
 		} else if slices.Contains(ts.unfilled, t.name) && t.ReadBack != nil {
-			log.Warn("a row lacks its generated values, so the table is refreshed", "table", t.String())
-			ts.readAgain(t.OID, source.ValuesRewritten)
+			log.Warn("a row lacks its generated values, so the table is read again", "table", t.String())
+			ts.readAgain(t.OID, refreshOrSnapshot(options, t.name))
 		}
 	}
 	ts.incomplete = nil
