@@ -426,3 +426,47 @@ func TestCascadesUnderSteadyLoad(t *testing.T) {
 		c.mustEqual()
 	})
 }
+
+// TestCascadesThroughDDLAndFaults mixes DDL into the workload, and loses connections, processes and the index.
+func TestCascadesThroughDDLAndFaults(t *testing.T) {
+	t.Parallel()
+	eachServer(t, hidesCascades, func(t *testing.T, server *testenv.Server) {
+		d, folder := newDatabase(t, server), t.TempDir()
+		d.exec(shop)
+		db, rng := openShop(d), random(190)
+		write := func() {
+			for range 20 + rng.IntN(60) {
+				_, _ = db.Exec(shopStatement(rng))
+			}
+			_, _ = db.Exec(pick(rng,
+				"ALTER TABLE item ADD extra INT DEFAULT 7 FIRST", "ALTER TABLE item DROP extra", "ALTER TABLE item MODIFY v BIGINT",
+				"ALTER TABLE note MODIFY v BIGINT", "ALTER TABLE orders ADD INDEX (v)", "TRUNCATE note", "TRUNCATE visit",
+				"ALTER TABLE note DROP FOREIGN KEY note_ibfk_2", "ALTER TABLE orders DROP FOREIGN KEY orders_ibfk_2",
+				"ALTER TABLE note ADD FOREIGN KEY (v) REFERENCES customer (id) ON DELETE CASCADE",
+				"CREATE TABLE late (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES orders (id) ON DELETE CASCADE ON UPDATE CASCADE)",
+				"INSERT IGNORE INTO late SELECT id FROM orders"))
+		}
+		for range max(2, *rounds/10) {
+			p := start(t, "run", d.url(), "--state", d.state, "--to", folder)
+			p.awaitLog("msg=started")
+			write()
+			for _, row := range d.rows("SELECT id FROM information_schema.processlist WHERE user = '" + testenv.User + "'") {
+				_, _ = db.Exec("KILL " + *row[0])
+			}
+			write()
+			write()
+			p.signal(pick(rng, os.Signal(syscall.SIGKILL), os.Interrupt))
+			write()
+			if rng.IntN(4) == 0 {
+				must(t, os.RemoveAll(filepath.Join(d.state, "cascades")))
+			}
+		}
+		d.catchUp("--to", folder).expect()
+		write()
+		d.catchUp("--to", folder).expect()
+		c := newCascadeCopy(d)
+		c.strict = false // a stale table takes changes until its truncate
+		c.apply(parseRecords(t, readDirectory(t, folder)))
+		c.mustEqual()
+	})
+}

@@ -14,10 +14,13 @@ import (
 	"github.com/plainrow/plainrow/internal/source/mysql/wire"
 )
 
+// passTime is when a pass takes no further table. It holds back DDL on all that it has read.
+const passTime = 2 * time.Second
+
 // indexLoader reads the tables that the index lacks, as they stand at the position. The log waits meanwhile.
 //
-// A cascade cannot be applied to rows that may show it already: a later row may have taken the old value. So all
-// tables are read in one snapshot of the server, which is opened again until no cascade into them falls among the
+// A cascade cannot be applied to rows that may show it already: a later row may have taken the old value. So a pass
+// reads its tables in one snapshot of the server, which is opened again until no cascade into them falls among the
 // transactions that it may or may not see. The plain row events of those are then applied once more.
 type indexLoader struct {
 	options    *source.Options
@@ -30,6 +33,7 @@ type indexLoader struct {
 	catalog    *catalog
 	layouts    *layoutCache
 	cascades   *cascadeFollower
+	output     *output
 	follower   *follower
 	visibility *visibility
 
@@ -42,26 +46,61 @@ type loadedTable struct {
 	*linkedTable
 	generation uint32
 	collations map[string]string
-	rows       int64
 }
 
+// missing lists parents before their children, but for cycles.
 func (l *indexLoader) missing() (found []*linkedTable) {
-	for _, t := range l.cascades.graph().tables {
+	graph := l.cascades.graph()
+	visited := map[*linkedTable]bool{}
+	var visit func(*linkedTable)
+	visit = func(t *linkedTable) {
+		if visited[t] {
+			return
+		}
+		visited[t] = true
+		for _, link := range t.Parents {
+			visit(graph.byTable[link.Parent])
+		}
 		if t.isIndexable() && t.Generation == 0 && l.unreadable[t.name] != t.definition {
 			found = append(found, t)
 		}
 	}
+	for _, t := range graph.tables {
+		visit(t)
+	}
 	return found
 }
 
-// load may leave tables missing, for another try.
+// load goes on while it makes progress. It may leave tables missing, for another try.
 func (l *indexLoader) load(ctx context.Context) error {
 	if err := l.checkDefinitions(ctx); err != nil {
 		return err
 	}
-	if len(l.missing()) == 0 {
+	count := len(l.missing())
+	if count == 0 {
 		return nil
 	}
+	began := time.Now()
+	l.options.Log.Info("reading child tables into the index of cascades", "tables", count)
+	for count > 0 {
+		if err := l.pass(ctx); err != nil {
+			return err
+		}
+		l.output.stateChanged()
+		if err := l.output.flush(); err != nil {
+			return err
+		}
+		left := len(l.missing())
+		if left >= count {
+			return nil
+		}
+		count = left
+	}
+	l.options.Log.Info("the index of cascades is built", "took", time.Since(began).Round(time.Millisecond))
+	return nil
+}
+
+func (l *indexLoader) pass(ctx context.Context) error {
 	conn, err := l.session.dialForRows(ctx)
 	if err != nil {
 		return err
@@ -81,25 +120,16 @@ func (l *indexLoader) load(ctx context.Context) error {
 	}
 	defer loader.Close()
 
-	began := time.Now()
-	l.options.Log.Info("reading child tables into the index of cascades", "tables", len(l.missing()))
-	loaded, err := l.readAll(ctx, conn, loader)
+	loaded, err := l.readSome(ctx, conn, loader)
 	if err != nil {
 		return err
 	}
-	var rows int64
 	for _, t := range loaded {
 		if err := loader.Store(ctx, t.generation); err != nil {
 			return err
 		}
-		rows += t.rows
 	}
-	if err := l.adopt(loaded, recent); err != nil {
-		return err
-	}
-	took := time.Since(began).Round(time.Millisecond)
-	l.options.Log.Info("the index of cascades is built", "rows", rows, "took", took)
-	return nil
+	return l.adopt(loaded, recent)
 }
 
 // adopt keeps no table unless all have been brought to the position.
@@ -147,6 +177,7 @@ func (l *indexLoader) checkDefinitions(ctx context.Context) error {
 			l.catalog.redefine(name, today[name])
 		}
 	}
+	l.output.stateChanged()
 	return l.catalog.learnParents(ctx)
 }
 
@@ -165,13 +196,17 @@ func (l *indexLoader) tie(ctx context.Context, conn *wire.Conn) (_ []recentEvent
 		// Following the log may wait for the output, while the snapshot keeps old row versions from being purged.
 		expiry := time.AfterFunc(l.options.Timeout, conn.Interrupt)
 		lastSeen, err := l.openSnapshot(ctx, conn)
+		recent.endTransaction(l.log.transactions)
+		tied = err == nil && recent.lastUnsafe <= lastSeen
+		if tied {
+			err = l.output.flush() // so that no record waits for the read
+		}
 		expired := !expiry.Stop()
 		if expired || err != nil {
 			return nil, false, err
 		}
-		recent.endTransaction(l.log.transactions)
 		recent.forgetThrough(lastSeen)
-		if recent.lastUnsafe <= lastSeen {
+		if tied {
 			return recent.events, true, nil
 		}
 	}
@@ -210,10 +245,15 @@ func (l *indexLoader) openSnapshot(ctx context.Context, conn *wire.Conn) (lastSe
 	return lastSeen, l.follower.advanceTo(ctx, high)
 }
 
-// readAll ends the snapshot. It returns the tables that no DDL has touched since that was opened.
-func (l *indexLoader) readAll(ctx context.Context, conn *wire.Conn, loader *cascade.Loader) ([]loadedTable, error) {
+// readSome ends the snapshot. It returns the tables that no DDL has touched since that was opened.
+func (l *indexLoader) readSome(ctx context.Context, conn *wire.Conn, loader *cascade.Loader) ([]loadedTable, error) {
 	var loaded []loadedTable
-	for _, t := range l.missing() {
+	missing, began := l.missing(), time.Now()
+	for i, t := range missing {
+		// A cycle stays together, since a cascade through its missing part would outdate the rest.
+		if time.Since(began) > passTime && !hasParentIn(missing[:i], missing[i:]) {
+			break
+		}
 		if t.incomplete {
 			continue
 		}
@@ -236,6 +276,17 @@ func (l *indexLoader) readAll(ctx context.Context, conn *wire.Conn, loader *casc
 		return nil, err
 	}
 	return slices.DeleteFunc(loaded, func(t loadedTable) bool { return l.ahead.touches(t.name) }), nil
+}
+
+func hasParentIn(children, parents []*linkedTable) bool {
+	for _, child := range children {
+		for _, link := range child.Parents {
+			if slices.ContainsFunc(parents, func(t *linkedTable) bool { return &t.Table == link.Parent }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (l *indexLoader) read(conn *wire.Conn, loader *cascade.Loader, t *loadedTable) (err error) {
@@ -268,7 +319,6 @@ func (l *indexLoader) read(conn *wire.Conn, loader *cascade.Loader, t *loadedTab
 		if packet == nil {
 			return page.flush(loader)
 		}
-		t.rows++
 		if err := page.add(loader, packet); err != nil {
 			return err
 		}

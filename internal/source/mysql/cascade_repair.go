@@ -49,10 +49,10 @@ func (r *cascadeRepairer) repair(ctx context.Context) error {
 	began := time.Now()
 	loads := len(r.loader.missing()) > 0
 	if loads {
+		r.next = began.Add(repairPause) // which lets snapshots go on if the load fails
 		if err := r.loader.load(ctx); err != nil {
 			return err
 		}
-		r.output.stateChanged()
 	}
 	now := time.Now()
 	maps.DeleteFunc(r.rereads, func(name schema.Name, last reread) bool {

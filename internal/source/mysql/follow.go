@@ -42,6 +42,9 @@ func (f *follower) step(ctx context.Context) error {
 		if e.Type == binlog.Incident && len(f.tables.delivering()) > 0 {
 			return source.Unusable("the server reports at %s that changes are missing from its log", start)
 		}
+		if e.Type == binlog.Incident {
+			f.cascades.outdateAll()
+		}
 		ended, err := f.assembler.add(e, start)
 		if err != nil {
 			return err

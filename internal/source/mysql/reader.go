@@ -48,6 +48,7 @@ func (r *reader) Open(ctx context.Context, started bool) error {
 		return err
 	}
 	if started {
+		r.tables.derived.cascades = nil // servers differ in whether they log them
 		return r.log.open(ctx)
 	}
 	if err := r.starter.settle(ctx, r.saved); err != nil {

@@ -38,6 +38,5 @@ func (c *caches) expire(s *schema.Statement) {
 func (c *caches) forgetServer() {
 	c.ahead.forget()
 	c.ways.forget()
-	c.tables.derived.cascades = nil // another server may log its cascades
-	c.layouts.logged.Purge()        // a server that has restarted gives out the same table ids again
+	c.layouts.logged.Purge() // a server that has restarted gives out the same table ids again
 }

@@ -102,7 +102,7 @@ func newReader(s *Source, saved *source.Saved, emit func(source.Unit) error) *re
 		loader: &indexLoader{
 			options: options, session: session, dictionary: dictionary, log: log, ahead: ahead,
 			tables: tables, window: window, catalog: catalog, layouts: layouts, cascades: cascadeFollower,
-			follower: follower, visibility: visibility, unreadable: map[schema.Name]*schema.Table{},
+			output: output, follower: follower, visibility: visibility, unreadable: map[schema.Name]*schema.Table{},
 		},
 	}
 	starter := &starter{

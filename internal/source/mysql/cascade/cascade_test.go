@@ -302,6 +302,22 @@ func TestATableWithoutItsRowsIsMissedWithAllThatItReaches(t *testing.T) {
 	}
 }
 
+func TestCreateRemovesOnlyIndexesThatAreNotInUse(t *testing.T) {
+	home := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(home, "other"), 0o700))
+	for _, stillOpen := range []bool{false, true, true} {
+		index, err := Create(home, quiet)
+		must(t, err)
+		t.Cleanup(func() { must(t, index.Close()) })
+		if !stillOpen {
+			must(t, index.Close())
+		}
+	}
+	if left, _ := os.ReadDir(home); len(left) != 3 {
+		t.Errorf("got %v, want two indexes and the other folder", left)
+	}
+}
+
 func TestOpenRefusesAMarkThatItCannotReach(t *testing.T) {
 	home := t.TempDir()
 	index, err := Create(home, quiet)

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -69,10 +70,16 @@ func catchFatal(call func() error) (err error) {
 	return call()
 }
 
+// isIndexID matches what rand.Text gives, so that no folder of the user's is taken for an index.
+var isIndexID = regexp.MustCompile(`^[A-Z2-7]{26,}$`)
+
 // RemoveUnused removes the indexes under home that no process has open. What it cannot remove only takes room.
 func RemoveUnused(home string) {
 	entries, _ := os.ReadDir(home)
 	for _, entry := range entries {
+		if !isIndexID.MatchString(entry.Name()) {
+			continue
+		}
 		path := filepath.Join(home, entry.Name())
 		lock, err := pebble.LockDirectory(path, vfs.Default)
 		if err != nil {
