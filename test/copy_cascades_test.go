@@ -12,11 +12,27 @@ import (
 // TestCopyThroughCascades has the copy equal the database whatever random foreign keys do.
 func TestCopyThroughCascades(t *testing.T) {
 	t.Parallel()
-	eachServer(t, func(kind testenv.Kind) bool { return kind == testenv.MySQL9 }, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		eachCopyTrial(t, server, *rounds/4, playCascades)
 	})
 }
 
+// TestCascadesAsLogged plays the same statements on MySQL 8.4 and on a server that logs what its cascades do.
+func TestCascadesAsLogged(t *testing.T) {
+	t.Parallel()
+	logsCascades := func(kind testenv.Kind) bool { return kind == testenv.MySQL9 }
+	eachServer(t, logsCascades, func(t *testing.T, server *testenv.Server) {
+		logged, followed := newCopyTrial(t, server, 0), newCopyTrial(t, servers.Borrow(t, testenv.MySQL), 0)
+		playCascades(logged, *rounds/8)
+		playCascades(followed, *rounds/8)
+		for _, table := range logged.tables {
+			want, got := logged.replayRows(table), followed.replayRows(table)
+			if extra, lacking := surplusRows(got, want), surplusRows(want, got); extra != nil || lacking != nil {
+				t.Errorf("%s has only on 8.4:\n%s\nand only where cascades are logged:\n%s", table.name, extra, lacking)
+			}
+		}
+	})
+}
 
 // tableFamily is tables that refer to each other. Their values come from small sets, so that most references find a row.
 type tableFamily struct {

@@ -13,7 +13,7 @@ import (
 // TestCopyThroughRewrites has the copy equal the database after any DDL, whenever plainrow is stopped or killed.
 func TestCopyThroughRewrites(t *testing.T) {
 	t.Parallel()
-	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		eachCopyTrial(t, server, *rounds/8, func(c *copyTrial, episodes int) {
 			c.createTables()
 			c.createLargeTable()
@@ -43,7 +43,7 @@ func TestCopyThroughRewrites(t *testing.T) {
 // TestCopyThroughRetyping gives many tables one new type each, so that no refresh hides the lack of another.
 func TestCopyThroughRetyping(t *testing.T) {
 	t.Parallel()
-	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		c := newCopyTrial(t, server, 0)
 		retype := retypeOnMySQL
 		if c.isPostgres() {
@@ -70,7 +70,7 @@ func TestCopyThroughRetyping(t *testing.T) {
 // TestCopyThroughHarmlessDDL also requires that no row is read again.
 func TestCopyThroughHarmlessDDL(t *testing.T) {
 	t.Parallel()
-	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		eachCopyTrial(t, server, *rounds/10, func(c *copyTrial, episodes int) {
 			c.createTables()
 			c.compare()
