@@ -36,6 +36,8 @@ type storm struct {
 	visible     map[string][sha256.Size]byte
 	altered     map[string]bool
 	resnapshots int
+	// rewrites counts those in tables whose snapshots resume. One that meets a snapshot makes it begin again.
+	rewrites int
 }
 
 // TestFaults checks each key's whole history after every kind of fault.
@@ -169,12 +171,15 @@ func (s *storm) killInSnapshot() {
 }
 
 func (s *storm) alterInSnapshot() {
-	name, clause := s.resnapshot().name, "ADD extra INT DEFAULT 7"
+	l := s.resnapshot()
+	name, clause := l.name, fmt.Sprint("ADD extra INT DEFAULT ", s.resnapshots)
 	if isMySQL(s.server.Kind) {
 		clause += " FIRST"
 	}
 	if s.altered[name] {
 		clause = "DROP extra"
+	} else if !l.restarts {
+		s.rewrites++
 	}
 	s.altered[name] = !s.altered[name]
 	s.exec("ALTER TABLE " + name + " " + clause)
@@ -205,7 +210,7 @@ func (s *storm) verify() (records int) {
 	written := parseRecords(s.t, readDirectory(s.t, s.folder))
 	exact, truncates := replay(s.t, written, true)
 	exact.mustEqual(s.database, s.tables)
-	unasked := -s.resnapshots
+	unasked := -s.resnapshots - s.rewrites
 	for _, l := range s.tables {
 		if !l.restarts {
 			unasked += truncates[l.name]

@@ -326,6 +326,23 @@ func (r result) records() []record {
 	return parseRecords(r.t, r.stdout)
 }
 
+// splitReads parts the r records from the others, for a test of both a refresh and the changes beside it.
+func (r result) splitReads() (reads, others result) {
+	r.t.Helper()
+	var readLines, otherLines strings.Builder
+	records, lines := r.records(), strings.SplitAfter(r.stdout, "\n")
+	for i, parsed := range records {
+		if parsed.text("op") == "r" {
+			readLines.WriteString(lines[i])
+		} else {
+			otherLines.WriteString(lines[i])
+		}
+	}
+	reads, others = r, r
+	reads.stdout, others.stdout = readLines.String(), otherLines.String()
+	return reads, others
+}
+
 // difference names the first field of want that r spells otherwise. Side fields must be absent unless wanted.
 func (r record) difference(want record) string {
 	names := []string{"raw_values", "missing_columns", "reread_columns"}

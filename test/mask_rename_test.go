@@ -34,7 +34,9 @@ func TestAMaskFollowsItsColumn(t *testing.T) {
 		insert("2")
 		renamed := `"x":` + hashed + `,"y":"*******800","z":"<absent>","note":"open"}`
 		r := d.catchUp("--mask-key", key)
-		r.expect(`{"id":2,` + renamed)
+		refreshed, logged := r.splitReads()
+		logged.expect(`{"id":2,` + renamed)
+		refreshed.expect(`{"id":1,`+renamed, `{"id":2,`+renamed)
 		if strings.Contains(r.stderr, "may be") {
 			t.Errorf("the run has guessed: %s", r.stderr)
 		}
@@ -42,7 +44,10 @@ func TestAMaskFollowsItsColumn(t *testing.T) {
 		insert("3")
 		rename("x", "spare", "y", "x", "spare", "y")
 		insert("4")
-		d.catchUp("--mask-key", key).expect(`{"id":3,`+renamed, `{"id":4,"y":`+hashed+`,"x":"*******800","z":"<absent>"}`)
+		traded := `"y":` + hashed + `,"x":"*******800","z":"<absent>"}`
+		refreshed, logged = d.catchUp("--mask-key", key).splitReads()
+		logged.expect(`{"id":3,`+renamed, `{"id":4,`+traded)
+		refreshed.expect(`{"id":1,`+traded, `{"id":2,`+traded, `{"id":3,`+traded, `{"id":4,`+traded)
 
 		// A copy is another column, so the run must still ask.
 		d.exec("ALTER TABLE t ADD COLUMN copied TEXT; UPDATE t SET copied = y; ALTER TABLE t DROP COLUMN y")

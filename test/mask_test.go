@@ -102,8 +102,12 @@ func TestClearValueAppearsNowhere(t *testing.T) {
 			DELETE FROM people WHERE number IS NOT NULL`, secret, raw))
 		r := run(t, toKafka...)
 		want := fmt.Sprintf(`"phone":"%s","born":%q,"doc":{"a":[{"userPhone":"%[1]s"}],"id_card":%[1]s,"has_phone":true}`, secret, strings.Trim(raw, "'"))
-		unmask(t, key, r.stdout).expect(`{"op":"c","headphone_qty":2,`+want+"}", `{"op":"u",`+want+"}", `{"op":"d","number":"`+secret+`",`+want+"}")
-		if records := r.records(); records[0].field("phone") != records[2].field("number") {
+		refreshed, logged := r.splitReads()
+		if rows := strings.Count(refreshed.stdout, `"number":null`); rows != 40_000 {
+			t.Errorf("the rename has refreshed %d rows", rows)
+		}
+		unmask(t, key, logged.stdout).expect(`{"op":"c","headphone_qty":2,`+want+"}", `{"op":"u",`+want+"}", `{"op":"d","number":"`+secret+`",`+want+"}")
+		if records := logged.records(); records[0].field("phone") != records[2].field("number") {
 			t.Errorf("equal values have the tokens %s and %s", records[0].field("phone"), records[2].field("number"))
 		}
 		d.exec("UPDATE people SET pad = repeat('y', 2000000) WHERE phone = '" + secret + "1001'")

@@ -84,8 +84,13 @@ func TestSchemaRegistry(t *testing.T) {
 		d.exec("ALTER TABLE t MODIFY `名` TEXT; INSERT INTO t (id) VALUES (1)")
 		catchUp().fails(1, "incompatible", "NONE")
 		must(t, client.SetCompatibility(t.Context(), sr.SetCompatibility{Level: sr.CompatNone}, "a"+d.name+"-value")[0].Err)
-		if catchUp().expect(); len(committed(t, broker, "p"+d.name)) != 4 {
-			t.Error("the record after the incompatible change is not there once")
+		catchUp().expect()
+		var got []string
+		for _, m := range committed(t, broker, "p"+d.name)[3:] {
+			got = append(got, decodeRegistered(t, client, m.Value))
+		}
+		if want := []string{"map[id:1 op:c]", "map[id:1 op:r]"}; !slices.Equal(got, want) {
+			t.Errorf("the insert and the refresh after the incompatible change are %q", got)
 		}
 	})
 }

@@ -141,10 +141,12 @@ func (w *writers) transact(rng *rand.Rand, l ledger, rows, fresh int) {
 type replica map[string]map[string]int
 
 // replay applies records. If strict, it fails at the first break in a row's history. It returns the t records of each table.
+// A row may be read again once for each default of a column called extra, and only in its present version.
 func replay(t *testing.T, records []record, strict bool) (tables replica, truncates map[string]int) {
 	t.Helper()
 	tables, truncates = replica{}, map[string]int{}
 	seqs, deleted := map[string]int{}, map[string]int{}
+	refreshedWith := map[string]string{}
 	for _, r := range records {
 		name, n, op := r.text("source_table"), r.field("n"), r.text("op")
 		if tables[name] == nil || op == "t" {
@@ -160,6 +162,10 @@ func replay(t *testing.T, records []record, strict bool) (tables replica, trunca
 		follows := op == "r" && !exists || op == "u" && exists && held == version-1 || op == "d" && exists && held == version ||
 			// An update of a row with no key is its delete and then a create.
 			op == "c" && !exists && (version == 0 || name == "keyless" && deleted[n] == version-1)
+		if op == "r" && exists {
+			follows = held == version && r["extra"] != nil && r.field("extra") != refreshedWith[name+" "+n]
+			refreshedWith[name+" "+n] = r.field("extra")
+		}
 		if strict && !follows || seq <= seqs[name+" "+n] {
 			t.Fatalf("row %s of %s (held: %t) was at version %d, seq %d; then came %s with version %d, seq %d", n, name, exists, held, seqs[name+" "+n], op, version, seq)
 		}
