@@ -2,6 +2,8 @@ package test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +16,27 @@ func TestCopyThroughCascades(t *testing.T) {
 	t.Parallel()
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
 		eachCopyTrial(t, server, *rounds/4, playCascades)
+	})
+}
+
+// TestCopyThroughCascadesAlone has no DDL, so every cascade must be followed and no row be read again.
+func TestCopyThroughCascadesAlone(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+		eachCopyTrial(t, server, *rounds/8, func(c *copyTrial, episodes int) {
+			f := newTableFamily(c)
+			c.compare()
+			for range episodes {
+				for range stepsOfCascades {
+					c.disturb()
+					f.transact()
+				}
+				if readAgain := c.compare(); len(readAgain) > 0 {
+					c.t.Fatalf("these tables had r or t records: %v", readAgain)
+				}
+				f.fill()
+			}
+		})
 	})
 }
 
@@ -72,8 +95,10 @@ func joinList(links []joinColumn) string {
 	return strings.Join(names, ", ")
 }
 
-func playCascades(c *copyTrial, episodes int) {
-	const tables, steps = 6, 25
+const stepsOfCascades = 25
+
+func newTableFamily(c *copyTrial) *tableFamily {
+	const tables = 6
 	f := &tableFamily{copyTrial: c}
 	collation := pick(c.rng, "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_swedish_ci")
 	for i := range tables {
@@ -86,10 +111,15 @@ func playCascades(c *copyTrial, episodes int) {
 	}
 	c.tables = c.describe()
 	f.fill()
+	return f
+}
+
+func playCascades(c *copyTrial, episodes int) {
+	f := newTableFamily(c)
 	// Cascades also meet the first snapshot.
 	c.startRun()
 	for range episodes {
-		for range steps {
+		for range stepsOfCascades {
 			if c.oneIn(2) {
 				c.disturb()
 			}
@@ -314,6 +344,11 @@ func (f *tableFamily) changes(m *relative) []changeKind {
 		{"rebuild", func(c *copyTrial, t servedTable) { c.alter(t, "FORCE") }},
 		{"truncate", func(c *copyTrial, t servedTable) {
 			c.do("SET foreign_key_checks = 0; TRUNCATE " + t.name + "; SET foreign_key_checks = 1")
+		}},
+		{"lose index", func(c *copyTrial, _ servedTable) {
+			c.stopRun()
+			c.tell("the index of cascades is deleted")
+			must(c.t, os.RemoveAll(filepath.Join(c.state, "cascades")))
 		}},
 		{"rename table", func(c *copyTrial, t servedTable) {
 			if name := c.newName("moved"); t.name != c.leftOut && c.alter(t, "RENAME TO %s", name) {
