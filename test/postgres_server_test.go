@@ -41,7 +41,8 @@ func TestUnchangedToastValues(t *testing.T) {
 			`{"n":1,"big":`+big("x")+`,"list":[`+big("y")+`],"reread_columns":["big","list"]}`,
 			`{"id":"gone","op":"u","missing_columns":["big"]}`,
 			`{"op":"d","missing_columns":["n","big","list"]}`,
-			`{"source_table":"whole","big":`+big("z")+`}`)
+			`{"source_table":"whole","big":`+big("z")+`}`,
+			`{"source_table":"renamed","op":"r","other":`+big("z")+`}`)
 		d.exec("UPDATE t SET id = 'new', list = NULL")
 		d.catchUp().expect(`{"op":"d","missing_columns":["n","big","list"]}`, `{"op":"c","big":`+big("x")+`,"reread_columns":["big"]}`)
 		d.exec("UPDATE t SET n = 2")

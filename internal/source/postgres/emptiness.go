@@ -68,12 +68,13 @@ func (e *emptiness) probeSome(partitions []*listed) error {
 	for _, p := range partitions {
 		isEmpty := "pg_relation_size(c.oid) = 0"
 		if p.Readable && !p.RowSecurity {
-			isEmpty = "NOT EXISTS (SELECT FROM " + p.quoted() + ")"
+			isEmpty = fmt.Sprintf("c.oid = to_regclass(%s) AND NOT EXISTS (SELECT FROM %s)",
+				wire.Text(p.quoted()), p.quoted())
 		}
 		// It must not have been truncated or detached since the listing.
 		fmt.Fprintf(&queries, `SELECT c.oid, %s FROM pg_class c JOIN pg_inherits h ON inhrelid = c.oid
-			WHERE c.oid = %d AND c.oid = to_regclass(%s) AND relfilenode = %d AND h.xmin = '%d'::xid;`,
-			isEmpty, p.OID, wire.Text(p.quoted()), p.File, p.Link)
+			WHERE c.oid = %d AND relfilenode = %d AND h.xmin = '%d'::xid;`,
+			isEmpty, p.OID, p.File, p.Link)
 	}
 	rows, err := e.server.control.query("SET LOCAL lock_timeout = '1ms';" + queries.String())
 	if err != nil && !wire.HasCode(err, wire.Locked, wire.NoSuchTable, wire.NoSuchSchema, wire.Denied) {
