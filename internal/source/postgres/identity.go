@@ -39,6 +39,7 @@ func (s *selection) identityProblem(root, leaf *listed) string {
 	unsent := s.unsentColumns(leaf)
 	isUnsent := func(column string) bool { return slices.Contains(unsent, column) }
 	byAnotherKey := leaf != root && !full && leaf.Identity != identityNothing && !sameNames(leaf.Key, root.Key)
+	maySet := s.publication.setsIdentities && leaf.Owned
 	switch {
 	case !full && leaf.KeyDeferrable:
 		return "has a deferrable primary key, which cannot identify rows in the log"
@@ -48,7 +49,7 @@ func (s *selection) identityProblem(root, leaf *listed) string {
 		return "identifies rows by another key than its root"
 	case !full && slices.ContainsFunc(leaf.Key, isUnsent):
 		return "has a generated column in its key, which the server does not send"
-	case !s.publication.isOwn() && !(s.publication.setsIdentities && leaf.Owned):
+	case !s.publication.isOwn() && !maySet:
 		return "" // whatever publishing does to it is done already
 	case !leaf.isIdentified():
 		return "has no key that identifies rows in the log, so publishing it would make its UPDATEs and DELETEs fail"

@@ -67,10 +67,11 @@ func (c *comparison) changeOf(old, now column) string {
 	sharesDependent := slices.ContainsFunc(old.Dependents, func(oid uint32) bool {
 		return slices.Contains(now.Dependents, oid)
 	})
+	passesForOld := old.Type == now.Type || isText(old.Type) && isText(now.Type)
 	switch {
 	case old.Name != now.Name:
 		return "was renamed to " + now.Name
-	case old.Form != now.Form, c.readsBack && old.Type != now.Type && !(isText(old.Type) && isText(now.Type)):
+	case old.Form != now.Form, c.readsBack && !passesForOld:
 		return "has another type"
 	case old.Generated && c.anyHeap(hasOtherExpressions):
 		return "may have been generated anew"

@@ -215,7 +215,7 @@ func (ts *tables) meetUnlogged(options *source.Options, t *table, cause string) 
 	if !ts.pending.Delivers(t.OID) {
 		return nil
 	}
-	resnapshot, err := options.OnUnlogged(t.name.forPatterns(), cause)
+	resnapshot, err := options.OnUnlogged(t.forPatterns(), cause)
 	if resnapshot {
 		ts.restartSnapshot(t.OID)
 	}
