@@ -300,10 +300,11 @@ const shop = `
 	INSERT INTO visit SELECT id, 0 FROM customer, digit WHERE n < 2`
 
 // shopStatement may break a key, which then fails it on every server alike.
+// It is never a REPLACE, which MySQL 9.6 turns into an update with no cascade.
 func shopStatement(rng *rand.Rand) string {
 	template := pick(rng,
 		"INSERT INTO customer VALUES ({c}, 0)", "INSERT INTO customer VALUES ({c}, 0)", "DELETE FROM customer WHERE id = {c}",
-		"UPDATE customer SET id = {c} WHERE id = {c}", "UPDATE customer SET v = v + 1 WHERE id = {c}", "REPLACE INTO customer VALUES ({c}, 1)",
+		"UPDATE customer SET id = {c} WHERE id = {c}", "UPDATE customer SET v = v + 1 WHERE id = {c}", "INSERT INTO customer VALUES ({c}, 1) ON DUPLICATE KEY UPDATE id = {c}",
 		"INSERT INTO tag VALUES ({t}, 0)", "DELETE FROM tag WHERE id = {t} AND {o} < 40", "UPDATE tag SET id = {t} WHERE id = {t} AND {o} < 80",
 		"INSERT INTO orders VALUES ({o}, {c}, NULL, 0)", "INSERT INTO orders VALUES ({o}, {c}, {o}, 0)", "DELETE FROM orders WHERE id IN ({o}, {o})",
 		"UPDATE orders SET id = {o} WHERE id = {o}", "UPDATE orders SET customer = {c}, up = {o} WHERE id = {o}",
