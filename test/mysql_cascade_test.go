@@ -59,6 +59,16 @@ func spellRecord(r record, columns []string) string {
 func (c *cascadeCopy) apply(records []record) (read []string) {
 	c.d.t.Helper()
 	all, keys := c.columns("TRUE"), c.columns("column_key = 'PRI'")
+	for table, byKey := range c.rows {
+		if keys[table] != nil {
+			continue
+		}
+		c.rows[table] = map[string][]record{} // its columns, which stand in for a key, may have changed
+		for _, r := range slices.Concat(slices.Collect(maps.Values(byKey))...) {
+			key := spellRecord(r, all[table])
+			c.rows[table][key] = append(c.rows[table][key], r)
+		}
+	}
 	for _, r := range records {
 		table, op := r.text("source_table"), r.text("op")
 		if op == "t" || c.rows[table] == nil {
@@ -300,12 +310,13 @@ const shop = `
 	INSERT INTO visit SELECT id, 0 FROM customer, digit WHERE n < 2`
 
 // shopStatement may break a key, which then fails it on every server alike.
-// It is never a REPLACE, which MySQL 9.6 turns into an update with no cascade.
+// It is never a REPLACE, or an update to an equal text, which MySQL 9.6 runs in a way of its own.
 func shopStatement(rng *rand.Rand) string {
 	template := pick(rng,
 		"INSERT INTO customer VALUES ({c}, 0)", "INSERT INTO customer VALUES ({c}, 0)", "DELETE FROM customer WHERE id = {c}",
 		"UPDATE customer SET id = {c} WHERE id = {c}", "UPDATE customer SET v = v + 1 WHERE id = {c}", "INSERT INTO customer VALUES ({c}, 1) ON DUPLICATE KEY UPDATE id = {c}",
-		"INSERT INTO tag VALUES ({t}, 0)", "DELETE FROM tag WHERE id = {t} AND {o} < 40", "UPDATE tag SET id = {t} WHERE id = {t} AND {o} < 80",
+		"INSERT INTO tag VALUES ({t}, 0)", "DELETE FROM tag WHERE id = {t} AND {o} < 40",
+		"UPDATE tag SET id = CONCAT(LEFT({t}, 1), (SUBSTR(id, 2) + 1 + {c} % 12) % 13) WHERE id = {t} AND {o} < 80",
 		"INSERT INTO orders VALUES ({o}, {c}, NULL, 0)", "INSERT INTO orders VALUES ({o}, {c}, {o}, 0)", "DELETE FROM orders WHERE id IN ({o}, {o})",
 		"UPDATE orders SET id = {o} WHERE id = {o}", "UPDATE orders SET customer = {c}, up = {o} WHERE id = {o}",
 		"INSERT INTO item (orders, n, tag, v, pad) SELECT {o}, n, {t}, 0, 'y' FROM digit", "UPDATE item SET v = v + 1, tag = {t} WHERE orders = {o}", "DELETE FROM item WHERE orders = {o} AND n < 3",

@@ -203,20 +203,70 @@ func (t *linkedTable) columns(places []int) (columns []*schema.Column) {
 	return columns
 }
 
-// shape is the same for definitions whose rows are stored alike.
+// shape is the same for definitions whose rows are found alike.
 func (t *linkedTable) shape() string {
-	lists := [][]int{t.Key, t.Kept}
+	lists := [][]int{t.Key}
 	for _, link := range t.Parents {
 		lists = append(lists, link.Columns)
 	}
 	sum := sha256.New()
 	for _, places := range lists {
 		for _, c := range t.columns(places) {
-			_, _ = fmt.Fprintf(sum, "%q %s ", c.Name, c.Type)
+			_, _ = fmt.Fprintf(sum, "%q ", c.Name)
 		}
 		_, _ = fmt.Fprintln(sum)
 	}
 	return fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+// slotNames has an empty name for an unused slot.
+func (t *linkedTable) slotNames() (names []string) {
+	for _, i := range t.Slots {
+		if i == cascade.Unused {
+			names = append(names, "")
+		} else {
+			names = append(names, t.definition.Columns[i].Name)
+		}
+	}
+	return names
+}
+
+// takeSlots is the inverse of slotNames. It reports false if rows with these slots are of no use.
+func (t *linkedTable) takeSlots(names []string) (ok bool) {
+	var slots []int
+	used := 0
+	for _, name := range names {
+		i := t.definition.Column(name)
+		if slices.Contains(t.Kept, i) {
+			used++
+		} else {
+			i = cascade.Unused
+		}
+		slots = append(slots, i)
+	}
+	if used != len(t.Kept) || len(t.Key) == 0 && used != len(slots) {
+		return false
+	}
+	t.Slots = slots
+	return true
+}
+
+// staysStoredAlike takes a definition into which DDL has turned the table's own, with no change to a value.
+func (t *linkedTable) staysStoredAlike(next *schema.Table) bool {
+	for _, before := range t.columns(t.Kept) {
+		i := next.Column(before.Name)
+		if i < 0 || next.Columns[i] == before {
+			continue
+		}
+		after := next.Columns[i]
+		sameKind := before.Type == after.Type || before.Type.IsInteger() && after.Type.IsInteger() ||
+			row.IsText(before) && row.IsText(after)
+		mayCollateOtherwise := slices.Contains(t.textColumns(), before)
+		if !sameKind || before.Charset != after.Charset || before.Scale != after.Scale || mayCollateOtherwise {
+			return false
+		}
+	}
+	return true
 }
 
 // textColumns returns the columns of the table's own foreign keys that have a collation.

@@ -23,6 +23,8 @@ type knownCascades struct {
 type indexedTable struct {
 	Generation uint32 `json:"generation"`
 	Shape      string `json:"shape"`
+	// Slots names the cells of a stored row.
+	Slots []string `json:"slots"`
 	// Collations is by column name.
 	Collations map[string]string `json:"collations,omitempty"`
 }
@@ -104,11 +106,12 @@ func (c *cascades) graph() *cascadeGraph {
 func (c *cascades) keepIndexed(g *cascadeGraph) {
 	for name, indexed := range c.tables.known.Cascades.Indexed {
 		t := g.byName[name]
-		if t == nil || !t.isIndexable() || t.shape() != indexed.Shape || c.wasRedefined(t) {
+		isFoundAlike := t != nil && t.isIndexable() && t.shape() == indexed.Shape
+		if !isFoundAlike || c.wasRedefined(t) || !t.takeSlots(indexed.Slots) {
 			c.outdate(name)
 			continue
 		}
-		c.attach(t, indexed)
+		c.setIndexed(t, indexed.Generation, indexed.Collations)
 	}
 }
 
@@ -117,12 +120,8 @@ func (c *cascades) wasRedefined(t *linkedTable) bool {
 		return false
 	}
 	earlier := c.last.byName[t.name]
-	return earlier.definition == nil || !slices.Equal(earlier.columns(earlier.Kept), t.columns(t.Kept))
-}
-
-func (c *cascades) attach(t *linkedTable, indexed indexedTable) {
-	t.Generation = indexed.Generation
-	c.collate(t, indexed.Collations)
+	isNew := func(column *schema.Column) bool { return !slices.Contains(earlier.definition.Columns, column) }
+	return earlier.definition == nil || slices.ContainsFunc(t.columns(t.Kept), isNew)
 }
 
 func (c *cascades) collate(t *linkedTable, byColumn map[string]string) {
@@ -137,10 +136,12 @@ func (c *cascades) collate(t *linkedTable, byColumn map[string]string) {
 
 // setIndexed says that a generation holds a table's rows at the position.
 func (c *cascades) setIndexed(t *linkedTable, generation uint32, collations map[string]string) {
-	indexed := indexedTable{Generation: generation, Shape: t.shape(), Collations: collations}
-	c.tables.known.Cascades.Indexed[t.name] = indexed
+	c.tables.known.Cascades.Indexed[t.name] = indexedTable{
+		Generation: generation, Shape: t.shape(), Slots: t.slotNames(), Collations: collations,
+	}
 	c.tables.frozen.Changed()
-	c.attach(t, indexed)
+	t.Generation = generation
+	c.collate(t, collations)
 }
 
 // settleUnsure acts on the tables whose foreign keys have become known.
@@ -175,7 +176,7 @@ func (c *cascades) noteParentChange() {
 func (c *cascades) noteEffects(s loggedStatement, effects []schema.Effect) {
 	c.recent.doubt()
 	for _, e := range effects {
-		if e.Outcome == schema.Altered && !c.rewritesIndexed(e) {
+		if e.Outcome == schema.Altered && c.followAlter(e) {
 			continue
 		}
 		c.outdate(e.Table)
@@ -190,14 +191,35 @@ func (c *cascades) noteEffects(s loggedStatement, effects []schema.Effect) {
 	}
 }
 
-// rewritesIndexed finds what an ALTER has changed in the index without touching a stored column.
-func (c *cascades) rewritesIndexed(e schema.Effect) bool {
+// followAlter keeps a table in the index through an ALTER that changes no value. It reports false for one that may
+// have changed the index's rows without touching a stored column. The next graph finds the rest.
+func (c *cascades) followAlter(e schema.Effect) (ok bool) {
 	after := c.tables.definition(e.Table)
-	if _, indexed := c.tables.known.Cascades.Indexed[e.Table]; !indexed || after == nil {
-		return false
+	indexed, found := c.tables.known.Cascades.Indexed[e.Table]
+	if !found || after == nil {
+		return true
 	}
-	found := schema.Transition{Before: e.Before, After: after, Edits: e.Edits}.Judge()
-	return found.Rows || found.Cause != "" && slices.ContainsFunc(after.Columns, after.IsInput)
+	for column := range indexed.Collations {
+		if e.Before == nil || e.Before.Traits[column].Collation != after.Traits[column].Collation {
+			return false
+		}
+	}
+	rewrite := schema.Transition{Before: e.Before, After: after, Edits: e.Edits}.Judge()
+	if rewrite.Cause != "" {
+		return !rewrite.Rows && !slices.ContainsFunc(after.Columns, after.IsInput)
+	}
+	t := c.last.byName[e.Table]
+	if t == nil || t.definition != e.Before || !t.staysStoredAlike(after) {
+		return true
+	}
+	for _, column := range after.Columns {
+		if t.Whole && e.Before.Column(column.Name) < 0 {
+			indexed.Slots = append(slices.Clip(indexed.Slots), column.Name) // it is NULL in all rows so far
+		}
+	}
+	c.tables.known.Cascades.Indexed[e.Table] = indexed
+	delete(c.last.byName, e.Table) // so that its new columns do not count against it
+	return true
 }
 
 // noteRedefined is for a definition that the server's has replaced.

@@ -72,6 +72,10 @@ func splitFields(data []byte) (fields [][]byte, err error) {
 
 func appendCells(dst []byte, row Row, columns []int) []byte {
 	for _, column := range columns {
+		if column == Unused {
+			dst = append(dst, byte(change.Missing))
+			continue
+		}
 		cell := &row[column]
 		dst = append(dst, byte(cell.State))
 		if cell.State == change.Present {
@@ -92,6 +96,15 @@ type rowStore struct {
 func (s *rowStore) digestOf(domain int, row Row, columns []int) digest {
 	s.plain = appendCells(binary.AppendVarint(s.plain[:0], int64(domain)), row, columns)
 	return s.index.cipher.digest(s.plain)
+}
+
+// content stands for a row with no key. NULLs at its end do not count, so that a slot can be added.
+func (s *rowStore) content(t *Table, row Row) digest {
+	slots := t.Slots
+	for len(slots) > 0 && row[slots[len(slots)-1]].State == change.Null {
+		slots = slots[:len(slots)-1]
+	}
+	return s.digestOf(contentDomain, row, slots)
 }
 
 // reference takes a row of the link's parent or of its child, with that side's columns. They must all be present.
@@ -133,7 +146,7 @@ func (s *rowStore) seal(t *Table, row Row) (*storedRow, error) {
 		r.id = s.digestOf(keyDomain, row, t.Key)
 	} else {
 		_, _ = rand.Read(r.id[:]) // it never fails
-		r.references = append(r.references, s.digestOf(contentDomain, row, t.Kept))
+		r.references = append(r.references, s.content(t, row))
 	}
 	for _, link := range t.Parents {
 		if anyIs(change.Null, row, link.Columns) {
@@ -150,7 +163,7 @@ func (s *rowStore) seal(t *Table, row Row) (*storedRow, error) {
 	for i := range r.references {
 		s.plain = append(s.plain, r.references[i][:]...)
 	}
-	s.plain = appendCells(s.plain, row, t.Kept)
+	s.plain = appendCells(s.plain, row, t.Slots)
 	r.sealed = s.index.cipher.Seal(r.sealed[:0], nil, s.plain, r.id[:])
 	return r, nil
 }
@@ -185,7 +198,7 @@ func (s *rowStore) find(t *Table, row Row) (*storedRow, error) {
 	if len(t.Key) > 0 {
 		return s.byID(t, s.digestOf(keyDomain, row, t.Key))
 	}
-	ids, err := s.referrers(t, s.digestOf(contentDomain, row, t.Kept), nil, 1)
+	ids, err := s.referrers(t, s.content(t, row), nil, 1)
 	if len(ids) == 0 {
 		return nil, err
 	}
@@ -213,18 +226,19 @@ func (r *storedRow) parse(t *Table, plain []byte) (ok bool) {
 		r.references = append(r.references, digest(references))
 	}
 	r.cells = slices.Repeat(Row{{State: change.Missing}}, t.Width)
-	for _, column := range t.Kept {
-		if len(rest) == 0 {
-			return false
+	for _, column := range t.Slots {
+		cell := change.Value{State: change.Null}
+		if len(rest) > 0 {
+			cell.State, rest = change.State(rest[0]), rest[1:]
 		}
-		cell := &r.cells[column]
-		cell.State, rest = change.State(rest[0]), rest[1:]
-		if cell.State != change.Present {
-			continue
+		if cell.State == change.Present {
+			cell.Bytes, rest = cutField(rest)
+			if cell.Bytes == nil {
+				return false
+			}
 		}
-		cell.Bytes, rest = cutField(rest)
-		if cell.Bytes == nil {
-			return false
+		if column != Unused {
+			r.cells[column] = cell
 		}
 	}
 	return len(rest) == 0

@@ -19,6 +19,9 @@ const (
 	SetNull
 )
 
+// Unused is the slot of a column that is not kept any more.
+const Unused = -1
+
 // Table is a parent, a child, or both. Columns are given by their places.
 type Table struct {
 	Width int
@@ -26,6 +29,10 @@ type Table struct {
 	Key []int
 	// Kept lists the columns that the index holds: the key, those of all links, and perhaps more.
 	Kept []int
+	// Slots gives the column of each cell of a stored row, so that columns can come, go and move while the rows stay.
+	// It has all of Kept, and Unused for any other. A row that was stored with fewer slots has NULL in the rest.
+	// A table with no key has no unused slot.
+	Slots []int
 	// Whole says that the table's changes are of no use unless they have every column.
 	Whole bool
 	// Inputs are the columns from which others are computed.
@@ -66,7 +73,7 @@ func (t *Table) Spreads(deletes bool) bool {
 	return slices.ContainsFunc(t.Children, func(link *Link) bool { return link.action(deletes) != None })
 }
 
-// Plan sets Kept, and finds the links whose outcome is open. All links must be connected.
+// Plan sets Kept and Slots, and finds the links whose outcome is open. All links must be connected.
 func (t *Table) Plan() {
 	t.Whole = t.Whole || len(t.Key) == 0
 	t.Kept = slices.Clone(t.Key)
@@ -88,6 +95,7 @@ func (t *Table) Plan() {
 	}
 	slices.Sort(t.Kept)
 	t.Kept = slices.Compact(t.Kept)
+	t.Slots = t.Kept
 }
 
 // dependsOnOrder reports whether one link can take a row out of another's reach, or change what its children see.
