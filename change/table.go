@@ -62,7 +62,7 @@ type Type struct {
 // Column describes one column of a table.
 type Column struct {
 	// ID stays the same when the column is renamed or moved, so two layouts of a table that share
-	// an ID share the column. It is 0 where the source cannot be sure.
+	// an ID share the column. Different IDs prove nothing. It is 0 where the source cannot be sure.
 	ID      int
 	Name    string
 	Type    Type
