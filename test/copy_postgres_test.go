@@ -14,7 +14,7 @@ var harmlessOnPostgres = []changeKind{
 			c.alter(t, "ALTER %s TYPE %s", column.name, pick(c.rng, "varchar(300)", "text"))
 		case scale != "":
 			c.alter(t, "ALTER %s TYPE numeric(30,%s", column.name, scale)
-		case strings.HasPrefix(column.declaration, "timestamp(0)"):
+		case column.declaration == "timestamp(0) without time zone":
 			c.alter(t, "ALTER %s TYPE timestamp", column.name)
 		}
 	}},

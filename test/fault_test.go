@@ -208,7 +208,7 @@ func (s *storm) verify() (records int) {
 		s.t.Errorf("a clean exit left %v", left)
 	}
 	written := parseRecords(s.t, readDirectory(s.t, s.folder))
-	exact, truncates := replay(s.t, written, true)
+	exact, truncates := replayRules{strict: true, readsAhead: s.server.Kind.IsPostgres()}.replay(s.t, written)
 	exact.mustEqual(s.database, s.tables)
 	unasked := -s.resnapshots - s.rewrites
 	for _, l := range s.tables {

@@ -141,16 +141,38 @@ func (w *writers) transact(rng *rand.Rand, l ledger, rows, fresh int) {
 type replica map[string]map[string]int
 
 // replay applies records. If strict, it fails at the first break in a row's history. It returns the t records of each table.
-// A row may be read again once for each default of a column called extra, and only in its present version.
 func replay(t *testing.T, records []record, strict bool) (tables replica, truncates map[string]int) {
 	t.Helper()
+	return replayRules{strict: strict}.replay(t, records)
+}
+
+// replayRules say which histories a row may have. A refresh may read it again once for each default
+// of a column called extra, and must give its present version.
+type replayRules struct {
+	strict bool
+	// readsAhead lets a refresh give a later version, as PostgreSQL's does. The changes up to it must still follow.
+	readsAhead bool
+}
+
+// rowHistory is where the changes of a row stand since the last t. A refresh does not move it.
+type rowHistory struct {
+	exists  bool
+	version int
+	// refreshedWith is the extra of the last refresh.
+	refreshedWith string
+	// mayBeCreated says that the only record is an r that may be ahead of the row's c.
+	mayBeCreated bool
+}
+
+func (rules replayRules) replay(t *testing.T, records []record) (tables replica, truncates map[string]int) {
+	t.Helper()
 	tables, truncates = replica{}, map[string]int{}
+	histories := map[string]map[string]rowHistory{}
 	seqs, deleted := map[string]int{}, map[string]int{}
-	refreshedWith := map[string]string{}
 	for _, r := range records {
 		name, n, op := r.text("source_table"), r.field("n"), r.text("op")
 		if tables[name] == nil || op == "t" {
-			tables[name] = map[string]int{}
+			tables[name], histories[name] = map[string]int{}, map[string]rowHistory{}
 		}
 		if op == "t" {
 			truncates[name]++
@@ -158,17 +180,14 @@ func replay(t *testing.T, records []record, strict bool) (tables replica, trunca
 		}
 		version, _ := strconv.Atoi(r.field("version"))
 		seq, _ := strconv.Atoi(r.field("source_seq"))
-		held, exists := tables[name][n]
-		follows := op == "r" && !exists || op == "u" && exists && held == version-1 || op == "d" && exists && held == version ||
-			// An update of a row with no key is its delete and then a create.
-			op == "c" && !exists && (version == 0 || name == "keyless" && deleted[n] == version-1)
-		if op == "r" && exists {
-			follows = held == version && r["extra"] != nil && r.field("extra") != refreshedWith[name+" "+n]
-			refreshedWith[name+" "+n] = r.field("extra")
+		before := histories[name][n]
+		after, follows := rules.next(before, r, version)
+		// An update of a row with no key is its delete and then a create.
+		follows = follows || op == "c" && !before.exists && name == "keyless" && deleted[n] == version-1
+		if rules.strict && !follows || seq <= seqs[name+" "+n] {
+			t.Fatalf("row %s of %s was %+v, at seq %d; then came %s with version %d, seq %d", n, name, before, seqs[name+" "+n], op, version, seq)
 		}
-		if strict && !follows || seq <= seqs[name+" "+n] {
-			t.Fatalf("row %s of %s (held: %t) was at version %d, seq %d; then came %s with version %d, seq %d", n, name, exists, held, seqs[name+" "+n], op, version, seq)
-		}
+		histories[name][n] = after
 		if tables[name][n], seqs[name+" "+n] = version, seq; op == "d" {
 			delete(tables[name], n)
 		}
@@ -177,6 +196,27 @@ func replay(t *testing.T, records []record, strict bool) (tables replica, trunca
 		}
 	}
 	return tables, truncates
+}
+
+// next returns a row's history after a record, and whether the record may come there.
+func (rules replayRules) next(before rowHistory, r record, version int) (after rowHistory, follows bool) {
+	op, hasExtra := r.text("op"), r["extra"] != nil
+	after = rowHistory{exists: op != "d", version: version, refreshedWith: before.refreshedWith}
+	switch {
+	case op == "r" && before.exists:
+		after = before
+		after.refreshedWith = r.field("extra")
+		isCurrent := version == before.version || rules.readsAhead && version > before.version
+		return after, isCurrent && hasExtra && after.refreshedWith != before.refreshedWith
+	case op == "r":
+		after.mayBeCreated = rules.readsAhead && hasExtra
+		return after, true
+	case op == "c":
+		return after, version == 0 && (!before.exists || before.mayBeCreated)
+	case op == "u":
+		return after, before.exists && before.version == version-1
+	}
+	return after, op == "d" && before.exists && before.version == version
 }
 
 func (r replica) mustEqual(d *database, tables []ledger) {
