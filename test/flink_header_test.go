@@ -26,7 +26,8 @@ func TestColumnsHeader(t *testing.T) {
 			}
 		}
 		start := kafka.ColumnsHeader + kafka.ColumnCode("id")
-		if want := start + kafka.ColumnCode("a") + "3 " + start + kafka.ColumnCode("b") + "6 "; got != want {
+		renamed := start + kafka.ColumnCode("b") + "6 " // for the update, and for the refresh
+		if want := start + kafka.ColumnCode("a") + "3 " + renamed + renamed; got != want {
 			t.Errorf("the headers are %s, want %s", got, want)
 		}
 	})

@@ -154,7 +154,8 @@ func TestMaskRulesAndRotation(t *testing.T) {
 		d.exec("ALTER TABLE t MODIFY doc LONGTEXT; UPDATE t SET doc = ' {\"pin\": 1, \"phone\": \"" + secret + "\"}'")
 		retyped := d.catchUp("--mask-key", key, "--no-mask", "office_phone")
 		mustHide(t, "a document in a text column", retyped.stdout)
-		unmask(t, key, retyped.stdout).expect(`{"doc":"{\"phone\":\"` + secret + `\"}"}`)
+		document := `"doc":"{\"phone\":\"` + secret + `\"}"}`
+		unmask(t, key, retyped.stdout).expect(`{"op":"u",`+document, `{"op":"r",`+document)
 
 		d.exec(`ALTER TABLE t DROP b, DROP c, ADD b2 TEXT AFTER a, ADD c2 TEXT AFTER b2;
 			UPDATE t SET b2 = 'same', c2 = 'same'`)
