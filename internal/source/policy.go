@@ -56,3 +56,10 @@ func (p Policy[T]) For(table pattern.Name) T {
 	}
 	return p.Usual
 }
+
+func (p Policy[T]) patterns() (all pattern.List) {
+	for _, rule := range p.rules {
+		all = append(all, rule.tables...)
+	}
+	return all
+}

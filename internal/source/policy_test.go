@@ -1,6 +1,7 @@
 package source
 
 import (
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -31,5 +32,20 @@ func TestMistypedPolicies(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "--rewrites") {
 			t.Errorf("%s gives %v", text, err)
 		}
+	}
+}
+
+func TestARuleForNoTableStopsAFirstRun(t *testing.T) {
+	rewrites, err := ParsePolicy("--rewrites", []string{"big=ignore", "bgi=ignore"}, RewritePolicies)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o := Options{Rewrites: rewrites, Log: slog.New(slog.DiscardHandler)}
+	tables := []pattern.Name{{Owner: "shop", Name: "big"}}
+	if err := o.CheckPatterns(tables, tables, false); err == nil || !strings.Contains(err.Error(), "--rewrites bgi") {
+		t.Errorf("a first run gives %v", err)
+	}
+	if err := o.CheckPatterns(tables, tables, true); err != nil {
+		t.Errorf("a later run gives %v", err)
 	}
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/plainrow/plainrow/internal/base/choice"
 	"github.com/plainrow/plainrow/internal/base/pattern"
@@ -39,8 +40,11 @@ func (e *TableError) Unwrap() error { return e.Err }
 func (o *Options) OnUnlogged(table pattern.Name, cause string) (resnapshot bool, err error) {
 	policy := o.Unlogged.For(table)
 	if policy == UnloggedStop {
-		err := fmt.Errorf("%s changed rows of %s that the log does not show; run with --unlogged-changes resnapshot "+
-			"to read the table again, or --unlogged-changes ignore to leave the output as it is", cause, table)
+		// For all tables, ignore would also turn off the following of cascades.
+		err := fmt.Errorf("%s may have changed rows of %s that the log does not show; "+
+			"run with --unlogged-changes resnapshot to read the table again, "+
+			"or --unlogged-changes '%s=ignore' to leave the output as it is",
+			cause, table, regexp.QuoteMeta(table.String()))
 		return false, &TableError{table.String(), err, []Unlogged{UnloggedResnapshot, UnloggedIgnore}}
 	}
 	o.Log.Warn("rows changed that the log does not show", "table", table.String(), "cause", cause, "action", policy)
@@ -67,9 +71,14 @@ func (o *Options) CheckPatterns(candidates, selected []pattern.Name, resumed boo
 	if len(selected) == 0 && len(candidates) > 0 && len(o.ExcludeTables) > 0 {
 		return errors.New("--exclude-tables leaves no table to capture")
 	}
-	err := o.ExcludeTables.RequireMatches("--exclude-tables", "table", candidates)
-	if err := o.forgiveIf(resumed, err); err != nil {
-		return err
+	for _, err := range []error{
+		o.ExcludeTables.RequireMatches("--exclude-tables", "table", candidates),
+		o.Unlogged.patterns().RequireMatches("--unlogged-changes", "table", candidates),
+		o.Rewrites.patterns().RequireMatches("--rewrites", "table", candidates),
+	} {
+		if err := o.forgiveIf(resumed, err); err != nil {
+			return err
+		}
 	}
 	return o.Resnapshot.RequireMatches("--resnapshot", "table", selected)
 }

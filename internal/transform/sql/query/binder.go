@@ -89,7 +89,8 @@ func (b *binder) column(n *syntax.Node) (field, error) {
 		return field{}, syntax.Errorf(n.Line, "%s: the table is called %s here", n.Source, called)
 	}
 	if b.Source == nil {
-		const fix = "; choose the tables that have it with --tables, or begin with a condition on source_table"
+		const fix = "; choose the tables that have it with --tables, or begin with a condition on source_table; " +
+			"if it was renamed, give its new name and --reconfigure"
 		return b.real(n.Name, n.Line, fix)
 	}
 	if i := FindDeclaration(b.Source, n.Name); i >= 0 {
