@@ -41,9 +41,10 @@ func (x *cascadeIndex) resume(mark *cascade.Mark, indexed knownCascades) (kept b
 		cascade.RemoveUnused(x.home)
 		return false
 	}
-	store, err := cascade.Open(x.home, *mark, live, x.options.Log)
+	store, err := cascade.Open(x.home, *mark, live)
 	if err != nil {
-		x.options.Log.Warn("the index of cascades is lost, so it is built again", "path", x.home, "cause", err)
+		x.options.Log.Warn("the index of cascades is lost, so it is built again",
+			"path", x.home, "cause", err.Error())
 		return false
 	}
 	x.store = store
@@ -60,7 +61,7 @@ func (x *cascadeIndex) get() (_ *cascade.Index, err error) {
 		x.home, err = os.MkdirTemp(x.options.SpillDir, "plainrow-cascades-")
 	}
 	if err == nil {
-		x.store, err = cascade.Create(x.home, x.options.Log)
+		x.store, err = cascade.Create(x.home)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the index of cascades: %w", err)

@@ -2,8 +2,8 @@ package cascade
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -14,8 +14,6 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 )
-
-var quiet = slog.New(slog.DiscardHandler)
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -205,7 +203,7 @@ func cellsOf(p *plainRow) Row {
 func TestFollowsAModelThroughCrashes(t *testing.T) {
 	for seed := range uint64(4) {
 		rng, home, tables := rand.New(rand.NewPCG(seed, 0)), t.TempDir(), newSchema()
-		index, err := Create(home, quiet)
+		index, err := Create(home)
 		must(t, err)
 		database := contents{}
 		for _, table := range tables {
@@ -229,7 +227,7 @@ func TestFollowsAModelThroughCrashes(t *testing.T) {
 				}
 			case choice < 4:
 				must(t, index.Close())
-				index, err = Open(home, stored, live, quiet)
+				index, err = Open(home, stored, live)
 				must(t, err)
 				database, copied.rows = storedRows.clone(), storedRows.clone()
 				for i, table := range tables {
@@ -271,7 +269,7 @@ func TestALargeCascadeReachesEveryRowAndNoValueIsOnDisk(t *testing.T) {
 	for n := range count {
 		copied.rows[child][plainRow{fmt.Sprint(secret, n), secret, secret}] = 1
 	}
-	index, err := Create(home, quiet)
+	index, err := Create(home)
 	must(t, err)
 	load(t, index, child, copied.rows[child])
 	must(t, NewFollower(index, copied).Apply(parent, plainRow{secret}.cells(), nil, true))
@@ -306,7 +304,7 @@ func TestCreateRemovesOnlyIndexesThatAreNotInUse(t *testing.T) {
 	home := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(home, "other"), 0o700))
 	for _, stillOpen := range []bool{false, true, true} {
-		index, err := Create(home, quiet)
+		index, err := Create(home)
 		must(t, err)
 		t.Cleanup(func() { must(t, index.Close()) })
 		if !stillOpen {
@@ -320,7 +318,7 @@ func TestCreateRemovesOnlyIndexesThatAreNotInUse(t *testing.T) {
 
 func TestOpenRefusesAMarkThatItCannotReach(t *testing.T) {
 	home := t.TempDir()
-	index, err := Create(home, quiet)
+	index, err := Create(home)
 	must(t, err)
 	early, err := index.Mark()
 	must(t, err)
@@ -328,7 +326,7 @@ func TestOpenRefusesAMarkThatItCannotReach(t *testing.T) {
 	late, err := index.Mark()
 	must(t, err)
 	index.Trim(late)
-	if _, err := Open(home, late, nil, quiet); err == nil {
+	if _, err := Open(home, late, nil); err == nil {
 		t.Error("an index that is in use was opened")
 	}
 	must(t, index.Close())
@@ -336,8 +334,17 @@ func TestOpenRefusesAMarkThatItCannotReach(t *testing.T) {
 	ahead.Batch++
 	unknown.ID = "other"
 	for _, mark := range []Mark{early, ahead, unknown} {
-		if _, err := Open(home, mark, nil, quiet); err == nil {
+		if _, err := Open(home, mark, nil); err == nil {
 			t.Errorf("%s was opened at batch %d", mark.ID, mark.Batch)
 		}
+	}
+}
+
+func TestAFailureInTheBackgroundEndsTheWaitForAWrite(t *testing.T) {
+	watch, stalled := newWatchdog(), make(chan struct{})
+	defer close(stalled)
+	go watch.fail(os.ErrPermission)
+	if err := watch.call(func() error { <-stalled; return nil }); !errors.Is(err, os.ErrPermission) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -47,6 +46,7 @@ type Index struct {
 	path   string
 	mark   Mark
 	cipher *rowCipher
+	watch  *watchdog
 
 	batch *pebble.Batch
 	// undo takes batch back. It is a list of fields: a key, and then its old value.
@@ -63,7 +63,7 @@ type Index struct {
 }
 
 // Create makes an empty index in a folder of its own under home, and removes the others there that are not in use.
-func Create(home string, log *slog.Logger) (*Index, error) {
+func Create(home string) (*Index, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, err
 	}
@@ -73,13 +73,13 @@ func Create(home string, log *slog.Logger) (*Index, error) {
 	if err := os.Mkdir(filepath.Join(home, mark.ID), 0o700); err != nil {
 		return nil, err
 	}
-	return open(home, mark, false, log)
+	return open(home, mark, false)
 }
 
 // Open takes an index back to a mark, and keeps only the generations that are live.
 // After an error the caller has to do without this index.
-func Open(home string, mark Mark, live []uint32, log *slog.Logger) (*Index, error) {
-	x, err := open(home, mark, true, log)
+func Open(home string, mark Mark, live []uint32) (*Index, error) {
+	x, err := open(home, mark, true)
 	if err != nil {
 		return nil, err
 	}
@@ -90,18 +90,19 @@ func Open(home string, mark Mark, live []uint32, log *slog.Logger) (*Index, erro
 	return x, nil
 }
 
-func open(home string, mark Mark, exists bool, log *slog.Logger) (*Index, error) {
+func open(home string, mark Mark, exists bool) (*Index, error) {
 	cipher, err := newRowCipher(mark.Secret)
 	if err != nil {
 		return nil, err
 	}
 	path := filepath.Join(home, mark.ID)
-	db, err := openStore(path, exists, log)
+	watch := newWatchdog()
+	db, err := openStore(path, exists, watch)
 	if err != nil {
 		return nil, err
 	}
 	return &Index{
-		path: path, mark: mark, cipher: cipher,
+		path: path, mark: mark, cipher: cipher, watch: watch,
 		db: db, batch: db.NewIndexedBatch(), retired: map[uint32]uint64{},
 	}, nil
 }
@@ -226,7 +227,7 @@ func (x *Index) writeOnce(batch *pebble.Batch, options *pebble.WriteOptions) err
 	if x.failure != nil {
 		return x.failure
 	}
-	if err := catchFatal(func() error { return batch.Commit(options) }); err != nil {
+	if err := x.watch.call(func() error { return batch.Commit(options) }); err != nil {
 		x.failure = fmt.Errorf("cannot write the index of cascades in %s: %w", x.path, err)
 		return x.failure
 	}
@@ -307,5 +308,5 @@ func (x *Index) Close() error {
 	if err != nil {
 		return err // after a failed write, Pebble may hold locks that closing would wait for
 	}
-	return catchFatal(db.Close)
+	return x.watch.call(db.Close)
 }

@@ -2,22 +2,18 @@ package cascade
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // openStore sets Pebble up for little memory, and for keys and values that look random.
-func openStore(path string, exists bool, log *slog.Logger) (db *pebble.DB, err error) {
-	var warned sync.Once
-	warn := func(err error) {
-		warned.Do(func() { log.Warn("the index of cascades cannot be written for now", "path", path, "error", err) })
-	}
+func openStore(path string, exists bool, watch *watchdog) (*pebble.DB, error) {
 	options := &pebble.Options{
 		ErrorIfNotExists:   exists,
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
@@ -28,19 +24,51 @@ func openStore(path string, exists bool, log *slog.Logger) (db *pebble.DB, err e
 		L0StopWritesThreshold: 24,
 		Logger:                storeLogger{},
 		EventListener: &pebble.EventListener{
-			BackgroundError: warn,
+			BackgroundError: watch.fail,
 			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read that has met it fails
 		},
 	}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	err = catchFatal(func() (err error) {
+	var db *pebble.DB
+	err := watch.call(func() (err error) {
 		db, err = pebble.Open(path, options)
 		return err
 	})
-	if err == nil {
-		_ = os.Remove(filepath.Join(path, loadFile)) // a crash may have left one
+	if err != nil {
+		return nil, err
 	}
-	return db, err
+	_ = os.Remove(filepath.Join(path, loadFile)) // a crash may have left one
+	return db, nil
+}
+
+// watchdog ends the wait for a store that cannot write its files, as on a full disk. Pebble would retry for ever.
+type watchdog struct {
+	once sync.Once
+	// failed is closed once cause is set.
+	failed chan struct{}
+	cause  error
+}
+
+func newWatchdog() *watchdog { return &watchdog{failed: make(chan struct{})} }
+
+func (w *watchdog) fail(cause error) {
+	w.once.Do(func() {
+		w.cause = cause
+		close(w.failed)
+	})
+	time.Sleep(time.Second) // Pebble retries with no pause of its own
+}
+
+// call abandons an operation if the store fails in the background.
+func (w *watchdog) call(operation func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- catchFatal(operation) }()
+	select {
+	case err := <-done:
+		return err
+	case <-w.failed:
+		return w.cause
+	}
 }
 
 // storeLogger keeps Pebble from writing to standard error, and from ending the process.
