@@ -72,7 +72,7 @@ func TestSecondProcessFencesTheFirst(t *testing.T) {
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		d, broker, folder := newDatabase(t, server), sharedKafka(t), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
-		arguments := []string{"run", d.url(), "--meta", "op", "--to", broker.URL() + "?partitions=1", "--to", folder}
+		arguments := []string{"run", d.url(), "--meta", "op", "--file-age", "1h", "--to", broker.URL() + "?partitions=1", "--to", folder}
 		first := start(t, arguments...)
 		first.await(func() bool { return len(committed(t, broker, d.name+".")) == 1 })
 		second := start(t, arguments...)
