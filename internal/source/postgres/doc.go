@@ -19,6 +19,7 @@
 //     findings.go has what a survey reads, and upkeep.go what it changes on the server.
 //   - staleness.go decides what is read again: rewrites.go compares two of shape.go and typeshape.go, with the help
 //     of sightings.go and oldrow.go, and partitions.go judges partitions, with that of emptiness.go.
+//     keylapse.go finds a key that did not hold all the time.
 //   - identity.go gives tables a replica identity, and partitionkeys.go finds a key that only partitions have.
 //   - start.go opens the stream on slot.go and publication.go, once history.go has proved the position good.
 //

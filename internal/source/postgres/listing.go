@@ -14,6 +14,10 @@ type listed struct {
 	OID, Root, Parent, File, Membership uint32
 	// Attributes changes with any DDL on its columns.
 	Attributes int64
+	// Uniques changes with any DDL on its unique indexes.
+	Uniques int64
+	// Writer last changed its row in the catalog, which is the only trace of a replica identity that was set back.
+	Writer uint32
 	// Link and Settings are the transactions that attached it and that last set the publication's options.
 	Link, Settings           uint32
 	Kind, Identity           string
@@ -65,6 +69,9 @@ SELECT n.nspname AS "Schema", c.relname AS "Table", c.oid::int8 AS "OID",
 	CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid::int8 END AS "Root",
 	(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS "Parent",
 	c.relfilenode::int8 AS "File",
+	(SELECT sum(hashtext(concat_ws(' ', indexrelid, x.xmin, (SELECT relfilenode FROM pg_class WHERE oid = indexrelid))))
+		FROM pg_index x WHERE indrelid = c.oid AND indisunique) AS "Uniques",
+	c.xmin::text::int8 AS "Writer",
 	m.oid::int8 AS "Membership",
 	(SELECT xmin::text::int8 FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS "Link",
 	(SELECT xmin::text::int8 FROM pg_publication WHERE pubname = %[1]s) AS "Settings",

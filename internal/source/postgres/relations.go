@@ -170,6 +170,9 @@ func (rs *relations) layoutOf(rel *relation, t *table, xid uint32) (*row.Layout,
 	if err != nil {
 		return nil, err
 	}
+	if !rel.described.Full && !sameNames(t.Key, rel.described.Identity) {
+		rs.tables.sight(t.OID, sighting{XID: xid, OtherKey: true, Key: rel.described.Identity})
+	}
 	if rel.madeFor != t || !rel.layout.Fits(ids) {
 		layout, err := rs.types.newLayout(rs.define(rel.described, t, ids), rel.types)
 		if err != nil {

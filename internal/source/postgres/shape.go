@@ -18,6 +18,8 @@ type shape struct {
 	Highest int `json:"highest"`
 	// Heaps has the table itself, or each of the partitions that hold its rows.
 	Heaps map[uint32]heap `json:"heaps,omitempty"`
+	// Uniques has the unique indexes of the table and of each of those partitions. Older states lack it.
+	Uniques map[uint32][]uniqueIndex `json:"uniques,omitempty"`
 	// Retired names the columns that are gone, but whose values consumers may still hold.
 	Retired []string `json:"retired,omitempty"`
 }
@@ -67,9 +69,9 @@ func (s *shape) find(matches func(column) bool) *column {
 // shapeVersion sums up all that the listing tells of a table's shape.
 func shapeVersion(t *listed, leftOut []string) uint64 {
 	sum := fnv.New64a()
-	sum.Write(fmt.Append(nil, t.Attributes, t.File, leftOut))
+	sum.Write(fmt.Append(nil, t.Attributes, t.File, t.Uniques, t.Writer, leftOut))
 	for _, p := range t.parts {
-		sum.Write(fmt.Append(nil, " ", p.OID, p.Attributes, p.File))
+		sum.Write(fmt.Append(nil, " ", p.OID, p.Attributes, p.File, p.Uniques, p.Writer))
 	}
 	return sum.Sum64()
 }
@@ -85,7 +87,18 @@ heaps AS (SELECT root, json_object_agg(l.oid, json_build_object(
 			JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum WHERE adrelid = l.oid AND attgenerated = 's')
 	)) AS heaps,
 	array_agg(l.oid) AS leaves FROM leaves l GROUP BY root)
-SELECT pg_current_snapshot(), c.oid, json_build_object('highest', relnatts, 'heaps', heaps, 'columns', (
+SELECT pg_current_snapshot(), c.oid, json_build_object('highest', relnatts, 'heaps', heaps, 'uniques', (
+	SELECT json_object_agg(r.oid, ARRAY(SELECT json_build_object(
+		'oid', indexrelid::int8,
+		'file', (SELECT relfilenode::int8 FROM pg_class WHERE oid = indexrelid),
+		'constraint', (SELECT min(oid::int8) FROM pg_constraint
+			WHERE conrelid = indrelid AND conindid = indexrelid AND contype IN ('p', 'u')),
+		'columns', ARRAY(SELECT attname FROM pg_attribute
+			WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1]) ORDER BY attnum))
+		FROM pg_index WHERE indrelid = r.oid AND indisunique AND indimmediate AND indisvalid
+		AND indpred IS NULL AND indexprs IS NULL ORDER BY indexrelid))
+	FROM (SELECT c.oid UNION SELECT unnest(h.leaves)) r
+), 'columns', (
 	SELECT json_agg(json_build_object(
 		'number', attnum, 'name', attname, 'type', atttypid::int8, 'modifier', atttypmod,
 		'form', CASE WHEN base IN (25, 1043) THEN 'text'

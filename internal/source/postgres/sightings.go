@@ -18,6 +18,9 @@ type sighting struct {
 	// Label is a value of an enum in the column LabelOf.
 	LabelOf string `json:"label_of,omitempty"`
 	Label   string `json:"label,omitempty"`
+	// OtherKey says that records had Key, which may be empty, in place of the table's key.
+	OtherKey bool     `json:"other_key,omitempty"`
+	Key      []string `json:"key,omitempty"`
 }
 
 type sentColumn struct {
@@ -34,7 +37,8 @@ func sightingOf(columns []pgoutput.Column, xid uint32, partition bool) sighting 
 }
 
 func (s sighting) repeats(other sighting) bool {
-	return slices.Equal(s.Columns, other.Columns) && s.LabelOf == other.LabelOf && s.Label == other.Label
+	sameKey := s.OtherKey == other.OtherKey && slices.Equal(s.Key, other.Key)
+	return sameKey && slices.Equal(s.Columns, other.Columns) && s.LabelOf == other.LabelOf && s.Label == other.Label
 }
 
 // precedes reports whether a reading of the catalog is late enough to judge the sighting.
@@ -50,7 +54,7 @@ func (s sighting) isNews(known *shape) bool {
 		}
 		last = c.Number
 	}
-	return s.LabelOf != ""
+	return s.LabelOf != "" || s.OtherKey
 }
 
 // explain notes a rewrite unless the sighting lies on the plain way from one shape to the other.

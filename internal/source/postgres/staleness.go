@@ -21,6 +21,11 @@ func (a *adopter) staleness(f *findings, earlier *table, now *listed) (source.Re
 	if err != nil {
 		return source.NoRewrite, err
 	}
+	if c := f.comparison(a.tables, known); c != nil && rewritten.degree != source.RowsRewritten {
+		if cause := c.keyLapse(known, now); cause != "" {
+			rewritten = rewrite{source.RowsRewritten, cause}
+		}
+	}
 	partitions := &partitionChanges{
 		control: a.server.control, earlier: earlier, known: known, found: found, now: now,
 		empty: a.tables.known.Empty, byPartition: a.server.publication.namesPartitionsOf(found),
