@@ -129,6 +129,9 @@ func (in *inspector) inspectTables(begins, resumed bool) ([]source.Finding, erro
 		in.inspectPublication(begins),
 		source.Judge("selection", "each pattern matches", selection.checkPatterns(all, in.tables, resumed)),
 	}
+	for _, t := range selection.selected(all) {
+		findings = append(findings, inspectIdentityIndexes(t)...)
+	}
 	fixes := selection.assumeFixed(all)
 	for _, t := range selection.selected(all) {
 		if fixes[t] != nil {
@@ -160,6 +163,22 @@ func (in *inspector) inspectTables(begins, resumed bool) ([]source.Finding, erro
 		}
 	}
 	return findings, nil
+}
+
+// inspectIdentityIndexes warns where the index of a replica identity is gone. No primary key takes its place.
+func inspectIdentityIndexes(t *listed) (findings []source.Finding) {
+	for _, leaf := range t.leaves() {
+		if leaf.Identity != identityIndex || leaf.Key != nil {
+			continue
+		}
+		findings = append(findings, source.Finding{
+			Severity: source.Warning, Subject: leaf.String(),
+			Message: "the index of its replica identity was dropped, " +
+				"so its UPDATEs and DELETEs fail while it is published",
+			Fix: "if it has a primary key, run: ALTER TABLE " + leaf.quoted() + " REPLICA IDENTITY DEFAULT",
+		})
+	}
+	return findings
 }
 
 func (in *inspector) inspectPublication(begins bool) source.Finding {

@@ -38,8 +38,9 @@ func (c *partitionChanges) departure() string {
 }
 
 const (
-	changedPublication = "a change to the publication may have"
-	attachedAgain      = "a partition that was detached and attached again may have"
+	changedPublication = "a change to the publication"
+	attachedAgain      = "a partition that was detached and attached again"
+	perhapsTruncated   = "a partition that was truncated or only rewritten"
 )
 
 // hidesTruncate reports whether a partition with rows has a new file, where the stream would not report a TRUNCATE.

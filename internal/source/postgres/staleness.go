@@ -38,7 +38,7 @@ func (a *adopter) staleness(f *findings, earlier *table, now *listed) (source.Re
 		if rewritten.degree != source.NoRewrite && a.options.Rewrites.For(now.forPatterns()) != source.IgnoreRewrites {
 			rewritten.degree = source.RowsRewritten // which also covers a TRUNCATE
 		} else {
-			unlogged = "a partition that was truncated, or perhaps only rewritten,"
+			unlogged = perhapsTruncated
 		}
 	}
 	missed := false

@@ -187,6 +187,7 @@ func (w *rewrite) explain(err error) error {
 		return fmt.Errorf("the query failed on a row of %s: %w", w.input, err)
 	}
 	fix := "have the database log whole rows"
+	exception := ""
 	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 	table := quote(w.input.Schema) + "." + quote(w.input.Name)
 	switch {
@@ -194,9 +195,11 @@ func (w *rewrite) explain(err error) error {
 		fix = "run SET GLOBAL binlog_row_image = FULL"
 	case w.input.System == "postgresql":
 		fix = "run ALTER TABLE " + table + " REPLICA IDENTITY FULL"
+		exception = "; that cannot work for a generated column before PostgreSQL 18, " +
+			"or one that the publication does not send: use the columns that it is computed from"
 	case w.input.System == "oracle":
 		fix = "run ALTER TABLE " + table + " ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"
 	}
 	return fmt.Errorf("the query needs column %s of %s, and the log lacks its old or its unchanged value; %s, "+
-		"and then read the table again with --resnapshot", missing.Column, w.input, fix)
+		"and then read the table again with --resnapshot%s", missing.Column, w.input, fix, exception)
 }
