@@ -91,8 +91,9 @@ func (c *copyTrial) alterLoosely(table servedTable, clauses string, arguments ..
 }
 
 // widening is a clause that gives a column a type that holds all its values.
+// More digits of fraction are left out: records spell them, so such a table is refreshed.
 func (c *copyTrial) widening(table servedTable) string {
-	column := c.anyColumn(table, "tinyint", "smallint", "int", "decimal", "varchar", "varbinary", "text", "enum", "set", "datetime")
+	column := c.anyColumn(table, "tinyint", "smallint", "int", "decimal", "varchar", "varbinary", "text", "enum", "set")
 	wider := "BIGINT"
 	switch column.base {
 	case "decimal":
@@ -106,8 +107,6 @@ func (c *copyTrial) widening(table servedTable) string {
 		wider = "MEDIUMTEXT"
 	case "enum", "set":
 		wider = strings.TrimSuffix(column.declaration, ")") + ",'" + c.newName("l") + "')"
-	case "datetime":
-		wider = "DATETIME(6)"
 	}
 	return "MODIFY " + column.name + " " + wider
 }
