@@ -280,7 +280,7 @@ func TestCascadeKeepsEveryType(t *testing.T) {
 		d.exec(`SET sql_mode = ''; INSERT INTO c VALUES (2, ` + values + `, ` + rest + `); UPDATE p SET a = 1, b = 2, d = 'xyz', e = 'x', f = 'ü', g = 9`)
 		c.follow(nil)
 		fresh.apply(run(t, "run", d.url(), "--start", "snapshot").records())
-		columns := append(c.columns("TRUE")["c"], "raw_values", "missing_columns")
+		columns := slices.Concat(c.columns("TRUE")["c"], []string{"raw_values", "missing_columns"})
 		if got, want := c.spell("c", columns), fresh.spell("c", columns); len(got) != 2 || !slices.Equal(got, want) {
 			t.Errorf("got  %q\nwant %q", got, want)
 		}

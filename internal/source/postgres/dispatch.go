@@ -94,11 +94,7 @@ func (d *dispatcher) notePartition(t *table, oid uint32, kind byte, xid uint32) 
 // sightLabels notes new labels of enums, which may be renamed before a survey has seen them.
 func (d *dispatcher) sightLabels(t *table, layout *row.Layout, tuples []byte, xid uint32) {
 	d.scratch.Reset()
-	_, after, err := layout.SplitChange(&d.scratch, tuples)
-	if err != nil || after == nil {
-		return // the decoder reports damage
-	}
-	layout.UnknownLabels(&d.scratch, after, func(column, label string) {
+	layout.UnknownLabels(&d.scratch, tuples, func(column, label string) {
 		d.tables.sight(t.OID, sighting{XID: xid, LabelOf: column, Label: label})
 	})
 }

@@ -2,6 +2,7 @@ package row
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/rawjson"
@@ -12,6 +13,14 @@ type enumColumn struct {
 	place   int
 	isArray bool
 	labels  map[string]bool
+}
+
+// findEnums needs the table and the places.
+func (l *Layout) findEnums() {
+	l.enums = enumColumns(l.Table)
+	for _, enum := range l.enums {
+		l.throughEnums = max(l.throughEnums, slices.Index(l.places, enum.place)+1)
+	}
 }
 
 func enumColumns(table *change.Table) (enums []enumColumn) {
@@ -35,8 +44,23 @@ func enumColumns(table *change.Table) (enums []enumColumn) {
 // HasEnums reports whether UnknownLabels can find anything.
 func (l *Layout) HasEnums() bool { return l.enums != nil }
 
-// UnknownLabels reports each value of an enum in split cells that is not among the labels of its column.
-func (l *Layout) UnknownLabels(b *change.Batch, cells []change.Value, report func(column, label string)) {
+// newEnumCells returns a change's new row, of which only the cells of enums count, or nil.
+// The reader does this for every row, so it splits no more than it must.
+func (l *Layout) newEnumCells(b *change.Batch, tuples []byte) []change.Value {
+	if len(tuples) > 0 && tuples[0] == newRow {
+		cells, _ := l.splitFirst(b, tuples, l.throughEnums)
+		return cells
+	}
+	_, after, _ := l.SplitChange(b, tuples) // the decoder reports damage
+	return after
+}
+
+// UnknownLabels reports each value of an enum in a change's new row that is not among the labels of its column.
+func (l *Layout) UnknownLabels(b *change.Batch, tuples []byte, report func(column, label string)) {
+	cells := l.newEnumCells(b, tuples)
+	if cells == nil {
+		return
+	}
 	for _, enum := range l.enums {
 		v := &cells[enum.place]
 		if v.State != change.Present {

@@ -44,6 +44,8 @@ type Layout struct {
 	// unsent holds the places of the columns that have no cell.
 	unsent []int
 	enums  []enumColumn
+	// throughEnums counts the cells that arrive up to the last of an enum.
+	throughEnums int
 }
 
 // NewLayout chooses a logical type and a decoder for each column.
@@ -83,7 +85,7 @@ func NewLayout(d Definition, server Server) (*Layout, error) {
 	for i, c := range d.Unsent {
 		table.Columns[l.unsent[i]].ID = c.ID
 	}
-	l.enums = enumColumns(&table)
+	l.findEnums()
 	for _, name := range d.Key {
 		table.Key = append(table.Key, l.Column(name))
 	}
@@ -157,6 +159,11 @@ func SplitResult(b *change.Batch, data []byte, count int) ([]change.Value, error
 }
 
 func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value, rest []byte) {
+	return l.splitFirst(b, data, len(l.places))
+}
+
+// splitFirst sets only the cells that are not sent, and the first so many that are.
+func (l *Layout) splitFirst(b *change.Batch, data []byte, count int) (cells []change.Value, rest []byte) {
 	if len(data) < 3 || int(binary.BigEndian.Uint16(data[1:])) != len(l.places) {
 		return nil, nil
 	}
@@ -165,7 +172,7 @@ func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value,
 		cells[place] = change.Value{State: change.Missing}
 	}
 	data = data[3:]
-	for _, place := range l.places {
+	for _, place := range l.places[:count] {
 		if len(data) == 0 {
 			return nil, nil
 		}
@@ -185,10 +192,12 @@ func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value,
 	return cells, data
 }
 
+// The first byte of a tuple says what it holds.
+const oldKey, oldRow, newRow = 'K', 'O', 'N'
+
 // SplitChange leaves the text of a change's cells in values. An update has a
 // before only if the server sent one, and takes unchanged values from it.
 func (l *Layout) SplitChange(b *change.Batch, tuples []byte) (before, after []change.Value, err error) {
-	const oldKey, oldRow, newRow = 'K', 'O', 'N'
 	if len(tuples) > 0 && (tuples[0] == oldKey || tuples[0] == oldRow) {
 		onlyKey := tuples[0] == oldKey
 		before, tuples = l.splitTuple(b, tuples)
