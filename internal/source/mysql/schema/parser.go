@@ -206,10 +206,10 @@ func (p *parser) charsetOrCollation() (charset, collation string, found bool) {
 		return "", "", false
 	}
 	collation = strings.ToLower(p.optionValue())
-	charset, rules, _ := strings.Cut(collation, "_")
-	if charset == "uca1400" || charset == "default" {
-		return "", collation, true // these collations serve whatever character set applies
+	if servesAnyCharset(collation) {
+		return "", collation, true
 	}
+	charset, rules, _ := strings.Cut(collation, "_")
 	charset = CharsetName(charset)
 	return charset, charset + "_" + rules, true
 }

@@ -21,6 +21,13 @@ type Traits struct {
 // databaseCollation stands for the default that a table's database had when the table took it.
 const databaseCollation = "(database)"
 
+// servesAnyCharset reports whether a collation takes the character set that applies. A column that is given
+// such a one keeps it through a CONVERT TO in the same statement.
+func servesAnyCharset(collation string) bool {
+	family, _, _ := strings.Cut(collation, "_")
+	return family == "uca1400" || family == "default"
+}
+
 // setTraits is for a table that is being built, whose map is its own.
 func setTraits(t *Table, column string, traits Traits) {
 	if traits == (Traits{}) {
@@ -60,7 +67,7 @@ func (a *alteration) followTraits() {
 		} else if i := a.old.Column(edit.replaces); i >= 0 {
 			traits = a.old.Traits[a.old.Columns[i].Name]
 		}
-		if a.convert != "" && c.Type.HasCharset() && c.Charset != Binary {
+		if a.convert != "" && c.Type.HasCharset() && c.Charset != Binary && !servesAnyCharset(edit.traits.Collation) {
 			traits.Collation = t.Collation
 		}
 		if hasDefault, found := a.defaults[strings.ToLower(c.Name)]; found {
