@@ -33,7 +33,7 @@ test-race: export CGO_ENABLED := 1
 test-race: export GORACE := atexit_sleep_ms=0
 test-race:
 	go test -count=1 -race -vet=off -short -skip Allocat ./...
-	go test -count=1 -race -vet=off -v -run '^TestFaults$$' ./test -servers mysql,postgres
+	go test -count=1 -race -vet=off -v -run '^TestFaults$$' ./test -servers $(DB)
 
 test-all:
 	go test -count=1 -timeout 2h -v $$(go list ./... | grep -v '/test$$')
