@@ -12,7 +12,10 @@ import (
 const jitter = 0.25
 
 // Backoff gives delays that double up to a cap. It is for one goroutine.
-type Backoff struct{ delays backoff.ExponentialBackOff }
+type Backoff struct {
+	delays  backoff.ExponentialBackOff
+	longest time.Duration
+}
 
 // New returns a Backoff whose first delay is at most first, and none of whose delays is above longest.
 // Jitter takes up to two fifths off each.
@@ -24,11 +27,11 @@ func New(first, longest time.Duration) *Backoff {
 		MaxInterval:         middle(longest),
 		Multiplier:          2,
 		RandomizationFactor: jitter,
-	}}
+	}, longest}
 }
 
 // Next returns the next delay, for a caller that logs it before it sleeps.
-func (b *Backoff) Next() time.Duration { return b.delays.NextBackOff() }
+func (b *Backoff) Next() time.Duration { return min(b.delays.NextBackOff(), b.longest) }
 
 // Wait sleeps for the next delay.
 func (b *Backoff) Wait(ctx context.Context) error { return Sleep(ctx, b.Next()) }
