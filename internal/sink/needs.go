@@ -21,6 +21,8 @@ type Needs struct {
 	FixedColumns bool
 	// CommitEvery is how long written changes may wait for a checkpoint. 0 is UsualCommitEvery.
 	CommitEvery time.Duration
+	// CostlyCommits says that each checkpoint leaves files behind, so that no other output may hasten one.
+	CostlyCommits bool
 	// ReadAhead is the bytes that the source may read while the output commits, if the usual few are not enough.
 	ReadAhead int64
 	// EarlyStop ends a stopped run at its next checkpoint, and leaves what was read after that to the next run.

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 
 	"github.com/plainrow/plainrow/change"
@@ -23,6 +24,9 @@ type Format struct {
 
 	Needs Needs
 	New   NewFormat
+	// Finish, if set, turns a file that has grown into the one that readers see. It rests on those bytes alone,
+	// since a later run, or a later release, may be the one to call it.
+	Finish func(to io.Writer, grown io.Reader) error
 }
 
 // NewFormat makes a format for one run, which keeps the choices that must outlast the run in made.

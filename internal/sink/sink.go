@@ -46,6 +46,10 @@ type Options struct {
 	Password     string
 	KeepsDeleted bool
 	SpillDir     string
+
+	// These are for a lake. PartitionBy takes a source table's name, and gives "" if there is no such setting.
+	PartitionBy   func(namespace, table string) string
+	KeepSnapshots time.Duration
 }
 
 // Destination is one output. It never changes, so a run and its dry run share it.
