@@ -201,6 +201,6 @@ func (c *Changes) merge(newer, older []byte) (row []byte, isPartial bool) {
 	fillMissing(now, old)
 
 	start := len(c.merged)
-	c.merged = c.Layout.appendRow(c.merged, &c.batch, now)
+	c.merged = c.Layout.AppendRow(c.merged, &c.batch, now)
 	return c.merged[start:len(c.merged):len(c.merged)], hasMissing(now)
 }

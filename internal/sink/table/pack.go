@@ -93,7 +93,8 @@ func unpackList(v *change.Value, t *change.Type, batch *change.Batch, data []byt
 // Flags and codes are so common that they get a way of their own.
 const smallNumbers = 64
 
-func (l *Layout) appendRow(dst []byte, batch *change.Batch, row []change.Value) []byte {
+// AppendRow packs a value for each column.
+func (l *Layout) AppendRow(dst []byte, batch *change.Batch, row []change.Value) []byte {
 	for i, isNumber := range l.isNumber {
 		v := &row[i]
 		if isNumber && v.State == change.Present && uint64(v.Int) < smallNumbers {

@@ -42,7 +42,7 @@ func (l *Layout) appendRecord(dst []byte, a action, batch *change.Batch, row []c
 	start = len(dst)
 	dst = append(dst, 0, 0, 0, 0)
 	if withRow {
-		dst = l.appendRow(dst, batch, row)
+		dst = l.AppendRow(dst, batch, row)
 	}
 	setLength(dst[start:])
 	return dst

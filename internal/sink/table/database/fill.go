@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
 // fill is a value for one column in all rows of a replica.
@@ -18,13 +19,13 @@ func (d *definer) fill(ctx context.Context, r *replica, fills []fill) error {
 	if fills == nil {
 		return nil
 	}
+	var raw table.RawValues
 	table, err := d.open(ctx, r.Name)
 	if err != nil {
 		return err
 	}
 	var fields []Field
 	var values []change.Value
-	var raw rawValues
 	batch := new(change.Batch)
 	for _, f := range fills {
 		field := Field{Column: *table.Column(f.column.Name), From: f.column.From, System: r.Layout.System}
@@ -33,7 +34,7 @@ func (d *definer) fill(ctx context.Context, r *replica, fills []fill) error {
 			return err
 		}
 		if f.value.State != change.Null && !fits(batch, &f.value) {
-			raw.add(field, batch, &f.value)
+			raw.Add(field.Name, field.From.Type, batch, &f.value)
 			f.value = null
 		}
 		fields = append(fields, field)
@@ -41,12 +42,12 @@ func (d *definer) fill(ctx context.Context, r *replica, fills []fill) error {
 	}
 
 	column := table.Column(RawColumn)
-	if column == nil && !raw.isEmpty() {
+	if column == nil && !raw.IsEmpty() {
 		return d.addRawColumn(ctx, table)
 	}
 	if column != nil {
 		fields = append(fields, Field{Column: *column, From: rawFrom})
-		values = append(values, raw.take())
+		values = append(values, raw.Take())
 	}
 	row := Rows{Fields: fields, Count: 1, At: func(int) []change.Value { return values }, Batch: batch}
 	return d.change().Fill(ctx, table, r.shard(), row)

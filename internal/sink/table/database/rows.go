@@ -31,7 +31,7 @@ type rowReader struct {
 
 	items        change.Batch
 	whole, given []change.Value
-	raw          rawValues
+	raw          table.RawValues
 	// unfit is the first entry with a value that does not fit, and unfitColumn that value's.
 	unfit       *table.Entry
 	unfitColumn string
@@ -85,12 +85,12 @@ func (r *rowReader) at(i int) []change.Value {
 		}
 		r.given[n] = *v
 	}
-	r.raw.take() // it is left if there is no cell for it
+	r.raw.Take() // it is left if there is no cell for it
 	return r.given
 }
 
 func (r *rowReader) setAside(e *table.Entry, c cell) {
-	r.raw.add(r.fields[c], &r.items, &r.whole[c])
+	r.raw.Add(r.fields[c].Name, r.fields[c].From.Type, &r.items, &r.whole[c])
 	r.whole[c] = null
 	if r.unfit == nil {
 		r.unfit, r.unfitColumn = e, r.fields[c].Name
@@ -100,7 +100,7 @@ func (r *rowReader) setAside(e *table.Entry, c cell) {
 func (r *rowReader) ownValue(e *table.Entry, c cell) change.Value {
 	switch {
 	case c == rawCell:
-		return r.raw.take()
+		return r.raw.Take()
 	case c == deletedCell && e.IsDeleted:
 		return change.Value{Int: 1}
 	case c == deletedCell:
@@ -128,7 +128,7 @@ func (r *rowReader) describeUnfit() string {
 	for n, i := range r.layout.Key {
 		text = append(text, ' ')
 		if r.key[n].State != change.Null {
-			text = appendText(text, r.layout.Columns[i].Type, &r.batch, &r.key[n])
+			text = table.AppendText(text, r.layout.Columns[i].Type, &r.batch, &r.key[n])
 		}
 	}
 	const longest = 300

@@ -5,14 +5,14 @@ import (
 	"encoding/hex"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
 // These columns are plainrow's own. A server chooses their types.
 const (
-	// RawColumn is JSON, with the text of each value that its column cannot hold. The text may hold a NUL.
-	RawColumn = "_raw_values"
-	// DeletedColumn is a boolean that is false unless it is set.
-	DeletedColumn = "_deleted"
+	RawColumn     = table.RawColumn
+	DeletedColumn = table.DeletedColumn
 	// HashColumn is HashSize bytes that stand for a key.
 	HashColumn = "_key"
 	// ContentColumn is a hash of at least 128 bits that the server works out from a stored row: from the names and
