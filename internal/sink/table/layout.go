@@ -3,6 +3,7 @@ package table
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 
 	"github.com/plainrow/plainrow/change"
 )
@@ -45,4 +46,14 @@ func ParseLayout(text []byte) (*Layout, error) {
 		return nil, err
 	}
 	return newLayout(table, text), nil
+}
+
+// WithoutIDs is for a table whose rows are gone. A later one of that name may number its columns afresh.
+func WithoutIDs(layout *change.Table) *change.Table {
+	next := *layout
+	next.Columns = slices.Clone(layout.Columns)
+	for i := range next.Columns {
+		next.Columns[i].ID = 0
+	}
+	return &next
 }

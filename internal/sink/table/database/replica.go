@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
 // replica is what the ledger keeps of one source table in one table of the destination. The shards of a merged table
@@ -76,20 +77,11 @@ func (r *replica) columnFrom(name string) *replicaColumn {
 // withoutIDs is for a table whose rows are gone. A later one of that name may number its columns afresh.
 func (r *replica) withoutIDs() *replica {
 	next := r.clone()
-	next.Layout = withoutIDs(r.Layout)
+	next.Layout = table.WithoutIDs(r.Layout)
 	for i := range next.Columns {
 		next.Columns[i].From.ID = 0
 	}
 	return next
-}
-
-func withoutIDs(layout *change.Table) *change.Table {
-	next := *layout
-	next.Columns = slices.Clone(layout.Columns)
-	for i := range next.Columns {
-		next.Columns[i].ID = 0
-	}
-	return &next
 }
 
 // replicaKey tells a pipeline's replicas apart.

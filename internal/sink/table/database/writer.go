@@ -149,7 +149,7 @@ func (w *writer) truncate(ctx context.Context, of *table.Layout) error {
 	name := of.String()
 	held := w.layouts[name]
 	if held != nil {
-		w.layouts[name] = withoutIDs(held)
+		w.layouts[name] = table.WithoutIDs(held)
 	}
 	w.emptied[name] = true
 	return w.committer.add(ctx, s)

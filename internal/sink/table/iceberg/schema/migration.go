@@ -1,0 +1,155 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+// Scope says which stored rows must be written again.
+type Scope int
+
+// The scopes. Each includes those before it.
+const (
+	NoRows Scope = iota
+	// ShardRows is those of one replica.
+	ShardRows
+	AllRows
+)
+
+// Migration is a step in a table's history, for one of its replicas.
+type Migration struct {
+	Before, After *Table
+	Shard         string
+	Scope         Scope
+
+	// origins has the field that each replaces, where Iceberg cannot change a type in place.
+	origins map[int]int
+	// fills has the value that all of the replica's rows get in a field, in the type of the source's column.
+	fills map[int]change.Value
+}
+
+var null = change.Value{State: change.Null}
+
+func newMigration(before *Table, layout *change.Table) *Migration {
+	return &Migration{
+		Before:  before,
+		After:   before.clone(),
+		Shard:   layout.Destination().Shard,
+		origins: map[int]int{},
+		fills:   map[int]change.Value{},
+	}
+}
+
+// Marking returns the migration that marks a replica's rows as deleted. The table must have a field for that.
+func (t *Table) Marking(r *Replica) *Migration {
+	m := newMigration(t, r.Layout)
+	m.fill(t.DeletedID, change.Value{Int: 1})
+	return m
+}
+
+func (m *Migration) widen(scope Scope) { m.Scope = max(m.Scope, scope) }
+
+func (m *Migration) fill(field int, value change.Value) {
+	m.fills[field] = value
+	m.widen(ShardRows)
+}
+
+// Origin returns the field whose values a field of After takes. It may be one that Before lacks.
+func (m *Migration) Origin(field int) int {
+	if old, isReplaced := m.origins[field]; isReplaced {
+		return old
+	}
+	return field
+}
+
+// Successor is the reverse of Origin.
+func (m *Migration) Successor(old int) int {
+	for field, origin := range m.origins {
+		if origin == old {
+			return field
+		}
+	}
+	return old
+}
+
+func (m *Migration) successors(old []int) (fields []int) {
+	for _, field := range old {
+		fields = append(fields, m.Successor(field))
+	}
+	return fields
+}
+
+// Step gives one field of After its value.
+type Step struct {
+	// From is the place among Before's fields of the value. If it is -1, the value is Fill.
+	From int
+	Fill change.Value
+	// Convert may be nil.
+	Convert Converter
+}
+
+// Steps has one for each of After's fields, for the rows of any shard.
+func (m *Migration) Steps(shard string) (steps []Step) {
+	for _, field := range m.After.Fields {
+		steps = append(steps, m.step(shard, field))
+	}
+	return steps
+}
+
+func (m *Migration) step(shard string, field Field) Step {
+	origin := m.Origin(field.ID)
+	column, old := columnIn(m.After, shard, field.ID), columnIn(m.Before, shard, origin)
+	if value, isFilled := m.fills[field.ID]; isFilled && shard == m.Shard {
+		step := Step{From: -1, Fill: value}
+		if column != nil {
+			step.Convert = NewConverter(column.From.Type, field.Type)
+		}
+		return step
+	}
+	place := slices.IndexFunc(m.Before.Fields, func(f Field) bool { return f.ID == origin })
+	switch {
+	case place < 0 && field.ID == m.After.DeletedID:
+		return Step{From: -1}
+	case place < 0:
+		return Step{From: -1, Fill: null}
+	}
+	stored := m.Before.Fields[place].Type
+	switch {
+	case column == nil || old == nil:
+		return Step{From: place, Convert: NewConverter(stored, field.Type)}
+	case isSpelledAnew(old.From.Type, column.From.Type) && stored.Kind == change.Text:
+		stored = change.Type{Kind: change.Decimal}
+	case origin == field.ID:
+		return Step{From: place}
+	}
+	return Step{From: place, Convert: orRaw(stored, castThrough(stored, column.From.Type, field.Type))}
+}
+
+func columnIn(t *Table, shard string, field int) *Column {
+	replica := t.ReplicaOf(shard)
+	if replica == nil {
+		return nil
+	}
+	return replica.ColumnIn(field)
+}
+
+// isSpelledAnew reports whether numbers that are held as text get another count of digits after the point.
+func isSpelledAnew(old, now change.Type) bool {
+	isHeldAsText := now.Kind == change.Decimal && now.Precision > 0 && StoredType(now).Kind == change.Text
+	return isHeldAsText && old.Kind == change.Decimal && old.Scale != now.Scale
+}
+
+// castThrough gives a stored value the source's type first, where it can. It then has the very digits that the
+// source's later changes have, by which its row may be found.
+func castThrough(stored, source, to change.Type) cast {
+	back, forth, direct := newCast(stored, source), newCast(source, to), newCast(stored, to)
+	return func(batch *change.Batch, v *change.Value) bool {
+		value := *v
+		if back(batch, &value) && forth(batch, &value) {
+			*v = value
+			return true
+		}
+		return direct(batch, v)
+	}
+}
