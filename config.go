@@ -57,7 +57,7 @@ type Config struct {
 	// KafkaPassword is used where a kafka:// URL has a user and no password.
 	KafkaPassword  string
 	SchemaRegistry string
-	// ToPassword is used where the URL of a database in To has none.
+	// ToPassword is used where the URL of a database in To has none. For an Iceberg catalog it is the secret.
 	ToPassword  string
 	Deletes     string
 	CommitEvery time.Duration

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/plainrow/plainrow/internal/cli"
+	_ "github.com/plainrow/plainrow/lake" // Iceberg, S3 and Parquet
 )
 
 func main() { os.Exit(cli.Main()) }

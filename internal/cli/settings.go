@@ -31,7 +31,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&s.file, "config", "c", "", "read settings from this YAML `FILE`; flags win over it")
 	flags.StringVar(&s.passwordFile, "password-file", "", "read the password from this `FILE`")
 	flags.StringVar(&s.toPasswordFile, "to-password-file", "",
-		"read the password of a database in --to from this `FILE`")
+		"read the password of a database in --to, or the secret of an Iceberg catalog, from this `FILE`")
 	flags.StringVar(&s.Name, "name", "",
 		"the pipeline's `NAME` (default: the database's, else the host's; on convert, the event's)")
 	flags.StringArrayVar(&s.Tables, "tables", nil,
@@ -124,8 +124,9 @@ func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 }
 
 func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
-	flags.StringArrayVar(&c.To, "to", nil, "write to `[FORMAT=]DEST`: - (default), a directory, kafka://HOST:PORT, "+
-		"or the tables of postgres://USER@HOST/DB or mysql://USER@HOST/DB")
+	flags.StringArrayVar(&c.To, "to", nil, "write to `[FORMAT=]DEST`: - (default), a directory, s3://BUCKET/PREFIX, "+
+		"kafka://HOST:PORT, or the tables of postgres://USER@HOST/DB, mysql://USER@HOST/DB, "+
+		"iceberg=DIR or iceberg=https://CATALOG")
 	flags.Var(routeFlag{routes: &c.Routes}, "route",
 		"give tables another name, as `REGEX=NAMESPACE.TABLE`, with {db}, {schema}, {namespace}, {table} and $1")
 	flags.Var(routeFlag{routes: &c.Routes, merges: true}, "merge",

@@ -12,6 +12,7 @@ const (
 	Avro     Name = "avro"
 	Protobuf Name = "protobuf"
 	CSV      Name = "csv"
+	Parquet  Name = "parquet"
 )
 
 // Truncates is what to do with a t record whose readers may not understand it.

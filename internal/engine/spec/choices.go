@@ -97,7 +97,7 @@ func parseChoices(c Config) (chosen choices, err error) {
 	if chosen.newOutputs, err = NewOutputsChoices.Parse("--new-outputs", c.NewOutputs); err != nil {
 		return chosen, err
 	}
-	if chosen.format, err = Formats.Parse("--format", c.Format); err != nil {
+	if chosen.format, err = parseFormat("--format", c.Format); err != nil {
 		return chosen, err
 	}
 	if chosen.decimals, err = decimal.Forms.Parse("--decimals", c.Decimals); err != nil {

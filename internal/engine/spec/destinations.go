@@ -20,6 +20,8 @@ var destinations = []sink.Parse{
 	kafka.Parse,
 	database.Parser(postgres.ParseURL, "postgres", "postgresql"),
 	database.Parser(mysql.ParseURL, "mysql", "mariadb"),
+	parseS3,
+	refuseSlips,
 	files.Parse,
 }
 
@@ -38,30 +40,24 @@ func SplitTo(text string) (formatName, address string) {
 // ParseOutput reads a --to. usual is the format of one that names none. The output has no queries.
 func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 	prefix, address := SplitTo(text)
+	if IsIceberg(text) {
+		destination, err := parseIceberg(address, s.sinkOptions(usual))
+		return Output{Destination: destination, Format: usual}, err
+	}
 	chosen := usual
 	if prefix != "" {
-		name, err := Formats.Parse("--to: the format", prefix)
+		if _, err := Formats.Parse("--to: the format", prefix); err != nil {
+			return Output{}, fmt.Errorf("%w, or iceberg for tables, "+
+				"or write a directory with = in its name as ./NAME", err)
+		}
+		name, err := parseFormat("--to: the format", prefix)
 		if err != nil {
-			return Output{}, fmt.Errorf("%w, or write a directory with = in its name as ./NAME", err)
+			return Output{}, err
 		}
 		chosen = s.Format(name)
 	}
-	options := sink.Options{
-		Name:           s.Name,
-		Format:         chosen,
-		Timeout:        s.given.Timeout,
-		Log:            s.Log,
-		Stdout:         s.given.Stdout,
-		FileSize:       s.given.FileSize,
-		FileAge:        s.given.FileAge,
-		KafkaPassword:  s.given.KafkaPassword,
-		SchemaRegistry: s.SchemaRegistry,
-		Password:       s.given.ToPassword,
-		KeepsDeleted:   s.KeepsDeleted,
-		SpillDir:       s.given.SpillDir,
-	}
 	for _, parse := range destinations {
-		destination, err := parse(address, options)
+		destination, err := parse(address, s.sinkOptions(chosen))
 		if err != nil {
 			return Output{}, err
 		}
@@ -73,6 +69,23 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 		}
 		return Output{Destination: destination, Format: chosen}, nil
 	}
-	return Output{}, errors.New("--to takes -, a directory, kafka://host:port, " +
-		"postgres://user@host/db or mysql://user@host/db")
+	return Output{}, errors.New("--to takes -, a directory, s3://bucket/prefix, kafka://host:port, " +
+		"postgres://user@host/db, mysql://user@host/db, iceberg=DIR or iceberg=https://host/path")
+}
+
+func (s *Spec) sinkOptions(format sink.Format) sink.Options {
+	return sink.Options{
+		Name:           s.Name,
+		Format:         format,
+		Timeout:        s.given.Timeout,
+		Log:            s.Log,
+		Stdout:         s.given.Stdout,
+		FileSize:       s.given.FileSize,
+		FileAge:        s.given.FileAge,
+		KafkaPassword:  s.given.KafkaPassword,
+		SchemaRegistry: s.SchemaRegistry,
+		Password:       s.given.ToPassword,
+		KeepsDeleted:   s.KeepsDeleted,
+		SpillDir:       s.given.SpillDir,
+	}
 }

@@ -28,6 +28,7 @@ var formats = []struct {
 	{format.Avro, ".avro", avroFormat},
 	{format.Protobuf, ".pb", protobufFormat},
 	{format.CSV, ".csv", csvFormat},
+	{format.Parquet, ".parquet", parquetFormat},
 }
 
 // Formats are the choices of --format.
@@ -76,7 +77,7 @@ func newRecords(c Config, chosen choices) Records {
 func flatFormat(s *Spec) sink.Format {
 	return sink.Format{
 		Needs: sink.Needs{Layouts: s.Records.IncludeSchemaChanges && s.writesOp()},
-		New:   s.encodedAs(flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls}),
+		New:   s.EncodedAs(flat.Encoding{Style: s.Records.Style, OmitNulls: s.Records.OmitNulls}),
 	}
 }
 
@@ -87,21 +88,21 @@ func (s *Spec) writesOp() bool {
 
 func avroFormat(s *Spec) sink.Format {
 	encoding := avro.Encoding{Style: s.Records.Style}
-	return sink.Format{HasSchema: true, Needs: sink.Needs{FixedColumns: true}, New: s.encodedAs(encoding)}
+	return sink.Format{HasSchema: true, Needs: sink.Needs{FixedColumns: true}, New: s.EncodedAs(encoding)}
 }
 
 func protobufFormat(s *Spec) sink.Format {
 	encoding := protobuf.Encoding{Style: s.Records.Style}
-	return sink.Format{HasSchema: true, Needs: sink.Needs{FixedColumns: true}, New: s.encodedAs(encoding)}
+	return sink.Format{HasSchema: true, Needs: sink.Needs{FixedColumns: true}, New: s.EncodedAs(encoding)}
 }
 
 func csvFormat(s *Spec) sink.Format {
 	encoding := csv.Encoding{Style: s.Records.Style, NoGuard: s.Records.NoCSVGuard}
-	return sink.Format{HasHeader: true, Needs: sink.Needs{FixedColumns: true}, New: s.encodedAs(encoding)}
+	return sink.Format{HasHeader: true, Needs: sink.Needs{FixedColumns: true}, New: s.EncodedAs(encoding)}
 }
 
-// encodedAs returns what makes the flat record in one of its encodings.
-func (s *Spec) encodedAs(encoding fields.Encoding) sink.NewFormat {
+// EncodedAs returns what makes the flat record in one of its encodings.
+func (s *Spec) EncodedAs(encoding fields.Encoding) sink.NewFormat {
 	return func(made *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error) {
 		record, err := s.flatRecord(made, log)
 		return fields.Format{Record: record, Framing: framing, Encoding: encoding}, err

@@ -1,0 +1,15 @@
+// Package lake adds Iceberg tables, S3 and Parquet to the outputs that a program may name in plainrow.Config.To.
+// It has no API. Import it for its effect:
+//
+//	import _ "github.com/plainrow/plainrow/lake"
+//
+// Their libraries are large, so a program without this import does not link them.
+package lake
+
+import (
+	"github.com/plainrow/plainrow/internal/engine/spec"
+)
+
+func init() {
+	spec.Lake = spec.LakeParts{}
+}
