@@ -58,9 +58,10 @@ type Config struct {
 	KafkaPassword  string
 	SchemaRegistry string
 	// ToPassword is used where the URL of a database in To has none. For an Iceberg catalog it is the secret.
-	ToPassword  string
-	Deletes     string
-	CommitEvery time.Duration
+	ToPassword    string
+	Deletes       string
+	CommitEvery   time.Duration
+	KeepSnapshots time.Duration
 
 	MaskKey                string
 	Mask, MaskJSON, NoMask []string
@@ -91,7 +92,7 @@ type Config struct {
 type Route = spec.Route
 
 // TableSettings has the fields Where, Columns, UnloggedChanges and Rewrites. They replace those of a Config
-// for the tables that match a pattern in its field Tables.
+// for the tables that match a pattern in its field Tables. Its field PartitionBy is for Iceberg tables.
 type TableSettings = spec.TableSettings
 
 // ConfigError is a mistake in a Config, found before anything was read or written. Its field Err is the cause.

@@ -11,5 +11,7 @@ import (
 )
 
 func init() {
-	spec.Lake = spec.LakeParts{}
+	spec.Lake = spec.LakeParts{
+		CheckPartitioning: checkPartitioning,
+	}
 }

@@ -63,8 +63,11 @@ func applyToEntry(entry *plainrow.TableSettings, name string, node ast.Node) (er
 		entry.UnloggedChanges, err = filledScalar(node)
 	case "rewrites":
 		entry.Rewrites, err = filledScalar(node)
+	case "partition-by":
+		entry.PartitionBy, err = filledList(node)
 	default:
-		err = errors.New("unknown key; the keys are tables, where, columns, unlogged-changes and rewrites")
+		err = errors.New("unknown key; " +
+			"the keys are tables, where, columns, unlogged-changes, rewrites and partition-by")
 	}
 	return err
 }
@@ -76,6 +79,12 @@ func filledScalar(node ast.Node) (string, error) {
 		return "", errors.New("the value is empty; leave the key out")
 	}
 	return value, err
+}
+
+// filledList takes a list as one text, or as a list of YAML.
+func filledList(node ast.Node) (string, error) {
+	items, err := scalars(node)
+	return strings.Join(items, ", "), err
 }
 
 // scalars reads one value or a list of them.
@@ -95,19 +104,20 @@ func scalars(node ast.Node) (values []string, _ error) {
 }
 
 func perTableSchema() jsonSchema {
-	patterns := func() jsonSchema {
+	oneOrMore := func() jsonSchema {
 		list := jsonSchema{"type": "array", "items": anyScalar(), "minItems": 1}
 		return jsonSchema{"anyOf": []jsonSchema{anyScalar(), list}}
 	}
 	keys := newKeySchemas("#/properties/" + perTableKey + "/items/properties/")
-	keys.add("tables", "patterns for the tables, like those of --tables", patterns())
-	keys.add("table", "the same as tables", patterns())
+	keys.add("tables", "patterns for the tables, like those of --tables", oneOrMore())
+	keys.add("table", "the same as tables", oneOrMore())
 	keys.add("where", "keep the rows for which this SQL condition holds", anyScalar())
 	keys.add("columns", "write this SQL select list instead of all columns", anyScalar())
 	keys.add("unlogged-changes", "the action on a change that the log lacks",
 		choiceSchema(source.UnloggedPolicies.Names(), ""))
 	keys.add("rewrites", "the action on a schema change that rewrites rows",
 		choiceSchema(source.RewritePolicies.Names(), ""))
+	keys.add("partition-by", "the partitions of an Iceberg table, such as region, day(created_at)", oneOrMore())
 	entry := keys.object()
 	entry["type"] = "object"
 	return jsonSchema{"type": "array", "minItems": 1, "items": entry}

@@ -135,15 +135,18 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 		add(flags, &c.MergeKeys)
 	flags.StringVar(&c.State, "state", "",
 		"keep the position in `DIR` (default: .plainrow in the first directory; "+
-			"an output to Kafka or a database holds it instead)")
+			"an output to Kafka, a database or a lake holds it instead)")
 	flags.BoolVar(&c.Reconfigure, "reconfigure", false,
 		"accept settings that differ from the state's, and read again the tables that they change")
 	withDefault("new-outputs", "`ACTION` on an output that the state does not know: %s", spec.NewOutputsChoices).
 		add(flags, &c.NewOutputs)
-	withDefault("deletes", "`ACTION` on a deleted row in a database of --to: %s (marked with _deleted)",
+	withDefault("deletes", "`ACTION` on a deleted row in a table of --to: %s (marked with _deleted)",
 		spec.DeletesChoices).add(flags, &c.Deletes)
 	flags.DurationVar(&c.CommitEvery, "commit-every", 0,
-		"commit changes this often (default: promptly to Kafka and databases, else every 500ms)")
+		"commit changes this often (default: every minute with Iceberg or S3; "+
+			"promptly to Kafka and databases; else every 500ms)")
+	flags.DurationVar(&c.KeepSnapshots, "keep-snapshots", 0,
+		"keep an Iceberg table's earlier snapshots for this long (default 2h)")
 	flags.Var((*byteSize)(&c.FileSize), "file-size", "complete a file at this size (default 128MiB)")
 	flags.DurationVar(&c.FileAge, "file-age", 0, "complete a file at this age (default 1m)")
 	withDefault("format", "the records' `FORMAT`: %s", spec.Formats).add(flags, &c.Format)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/external/kafka"
@@ -23,6 +24,9 @@ func Run(ctx context.Context, s *spec.Spec) error {
 		if err := os.MkdirAll(s.Reading.SpillDir, 0o700); err != nil {
 			return fmt.Errorf("--spill-dir: %w", err)
 		}
+	}
+	if s.Needs.CostlyCommits {
+		ctx = grace.Renewable(ctx) // the last commit may have a minute's rows to upload
 	}
 	for {
 		r := &run{session: newSession(s, s.Log)}
@@ -52,6 +56,7 @@ func (r *run) run(ctx context.Context) error {
 		return nil // a stop that was asked for is no failure
 	}
 	if err == nil {
+		r.session.spec.ReportCostlyCommits()
 		err = r.runPipeline(ctx, p)
 	}
 	return r.explainTakeover(err)
@@ -140,7 +145,11 @@ func (r *run) openOutputs(ctx context.Context, stale []pattern.Name) (outputs []
 			}
 			return nil, err
 		}
-		outputs = append(outputs, pipeline.Output{Name: s.Outputs[i].Destination.String(), Writer: writer})
+		outputs = append(outputs, pipeline.Output{
+			Name:    s.Outputs[i].Destination.String(),
+			Writer:  writer,
+			Hastens: s.MayHasten(s.Outputs[i]),
+		})
 	}
 	return outputs, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
@@ -102,6 +103,7 @@ func (c *checkpointer) restore(ctx context.Context) error {
 		if err := output.Writer.Restore(ctx, c.shares[i].Unfinished); err != nil {
 			return err
 		}
+		grace.Renew(ctx)
 	}
 	return nil
 }
@@ -142,15 +144,20 @@ func (c *checkpointer) hidesRecords() bool {
 	return c.pipeline.CommitsRows && !c.pipeline.CommitsOnTime && c.uncommitted && c.canCommit()
 }
 
+// soonestHastened keeps a writer that stays Due from getting a checkpoint for each transaction.
+const soonestHastened = 100 * time.Millisecond
+
 func (c *checkpointer) isDue() bool {
-	if !c.canCommit() || time.Since(c.storedAt) < c.pipeline.Needs.CommitEvery {
+	if !c.canCommit() || c.reached == nil && c.storage != current {
 		return false
 	}
-	if c.reached != nil {
-		return true
+	waited := time.Since(c.storedAt)
+	if waited < c.pipeline.Needs.CommitEvery {
+		hastens := func(o Output) bool { return o.Hastens && o.Writer.Due() }
+		return waited >= soonestHastened && slices.ContainsFunc(c.pipeline.Outputs, hastens)
 	}
 	isDue := func(o Output) bool { return o.Writer.Due() }
-	return c.storage == current && slices.ContainsFunc(c.pipeline.Outputs, isDue)
+	return c.reached != nil || slices.ContainsFunc(c.pipeline.Outputs, isDue)
 }
 
 // commit stores the checkpoint that was reached, or else the stored one again, and publishes.
@@ -176,6 +183,7 @@ func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
 	} else if reached != nil {
 		c.decisions.Settle(c.reachedPlace)
 	}
+	grace.Renew(ctx)
 	c.shares = shares
 	c.storage = current
 	c.storedAt = time.Now()
@@ -188,6 +196,7 @@ func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
 		if err := output.Writer.Publish(ctx); err != nil {
 			return err
 		}
+		grace.Renew(ctx)
 	}
 	return nil
 }
@@ -199,6 +208,7 @@ func (c *checkpointer) prepare(ctx context.Context) (shares []state.Output, err 
 		if shares[i].Unfinished, err = output.Writer.Prepare(ctx); err != nil {
 			return nil, err
 		}
+		grace.Renew(ctx)
 		if marker, marks := output.Writer.(sink.Marker); marks {
 			shares[i].Mark = marker.Mark()
 		}

@@ -38,6 +38,8 @@ type Output struct {
 	// Name is for messages.
 	Name   string
 	Writer sink.Writer
+	// Hastens says that the writer gets a checkpoint when it is Due, and does not wait for Needs.CommitEvery.
+	Hastens bool
 }
 
 // Pipeline is the parts of one run.
@@ -61,7 +63,7 @@ type Pipeline struct {
 	// Remember, if set, may add to the decisions just before they are stored with a new position.
 	Remember func() error
 
-	// Grace is how long outputs may still take once the run is asked to stop.
+	// Grace is how long outputs may still take once the run is asked to stop, or after their last grace.Renew.
 	Grace time.Duration
 	Board *status.Board
 	Log   *slog.Logger

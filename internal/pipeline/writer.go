@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/sink"
 )
 
@@ -136,6 +137,7 @@ func (w *writer) write(ctx context.Context, e *encoded) error {
 			return err
 		}
 	}
+	grace.Renew(ctx)
 	post(w.pipeline.Board, e.tallies)
 	w.pool.put(e)
 	return nil

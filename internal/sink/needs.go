@@ -44,12 +44,24 @@ func Union(all ...Needs) Needs {
 		union.TableNames = union.TableNames || n.TableNames
 		union.FixedColumns = union.FixedColumns || n.FixedColumns
 		union.EarlyStop = union.EarlyStop || n.EarlyStop
+		union.CostlyCommits = union.CostlyCommits || n.CostlyCommits
 		union.ReadAhead = max(union.ReadAhead, n.ReadAhead)
+	}
+	union.CommitEvery = commonInterval(all)
+	return union
+}
 
+// commonInterval is the longest among the outputs whose commits are costly, or else the shortest of all.
+func commonInterval(all []Needs) time.Duration {
+	var shortest, longestCostly time.Duration
+	for _, n := range all {
 		every := cmp.Or(n.CommitEvery, UsualCommitEvery)
-		if union.CommitEvery == 0 || every < union.CommitEvery {
-			union.CommitEvery = every
+		if n.CostlyCommits {
+			longestCostly = max(longestCostly, every)
+		}
+		if shortest == 0 || every < shortest {
+			shortest = every
 		}
 	}
-	return union
+	return max(shortest, longestCostly)
 }

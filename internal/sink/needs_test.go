@@ -18,3 +18,12 @@ func TestUnionServesAllOutputs(t *testing.T) {
 		t.Errorf("two give %+v", got)
 	}
 }
+
+func TestCostlyCommitsSetThePace(t *testing.T) {
+	lake := Needs{CostlyCommits: true, CommitEvery: time.Minute}
+	bucket := Needs{CostlyCommits: true, CommitEvery: 10 * time.Second}
+	got := Union(Needs{}, bucket, lake, Needs{CommitEvery: time.Hour})
+	if !got.CostlyCommits || got.CommitEvery != time.Minute {
+		t.Errorf("the union is %+v", got)
+	}
+}

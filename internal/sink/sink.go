@@ -135,6 +135,7 @@ type Source struct {
 // A run with no state makes the same calls, and keeps the shares in memory.
 //
 // The contexts end some time after the run is asked to stop, so that a stop can still deliver.
+// Where commits are costly, that time begins again after each call, and with each grace.Renew.
 type Writer interface {
 	// ID is what the state knows the output by.
 	ID() string
@@ -147,7 +148,8 @@ type Writer interface {
 	// Prepare makes all that was written durable.
 	Prepare(ctx context.Context) (unfinished json.RawMessage, err error)
 	Publish(ctx context.Context) error
-	// Due reports whether the writer wants a checkpoint even if nothing has changed.
+	// Due reports whether the writer wants a checkpoint even if nothing has changed. It is asked after each unit.
+	// The checkpoint waits for Needs.CommitEvery, unless the writer's own commits are the costly ones.
 	Due() bool
 	// MayRepeat reports whether what was written after the last checkpoint survives a crash.
 	MayRepeat() bool

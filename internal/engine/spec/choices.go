@@ -122,6 +122,7 @@ func withDefaults(c Config) (Config, error) {
 	c.Timeout = cmp.Or(c.Timeout, 30*time.Second)
 	c.FileSize = cmp.Or(c.FileSize, 128<<20)
 	c.FileAge = cmp.Or(c.FileAge, time.Minute)
+	c.KeepSnapshots = cmp.Or(c.KeepSnapshots, 2*time.Hour)
 	c.Log = cmp.Or(c.Log, slog.Default())
 	if c.Stdout == nil {
 		c.Stdout = os.Stdout
@@ -136,6 +137,8 @@ func withDefaults(c Config) (Config, error) {
 		return c, fmt.Errorf("--timeout %s: use at least 100ms", c.Timeout)
 	case c.FileSize < 0 || c.FileAge < 0:
 		return c, errors.New("--file-size and --file-age cannot be negative")
+	case c.KeepSnapshots < 0:
+		return c, errors.New("--keep-snapshots cannot be negative")
 	case c.CommitEvery != 0 && c.CommitEvery < time.Millisecond:
 		return c, fmt.Errorf("--commit-every %s: use at least 1ms", c.CommitEvery)
 	}

@@ -49,6 +49,7 @@ type Config struct {
 	ToPassword     string
 	Deletes        string
 	CommitEvery    time.Duration
+	KeepSnapshots  time.Duration
 
 	MaskKey                string
 	Mask, MaskJSON, NoMask []string
@@ -82,6 +83,7 @@ type TableSettings struct {
 	Tables                    []string
 	Where, Columns            string
 	UnloggedChanges, Rewrites string
+	PartitionBy               string
 }
 
 // Input is plainrow.Input, in the same way.

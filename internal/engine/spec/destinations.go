@@ -42,7 +42,7 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 	prefix, address := SplitTo(text)
 	if IsIceberg(text) {
 		destination, err := parseIceberg(address, s.sinkOptions(usual))
-		return Output{Destination: destination, Format: usual}, err
+		return Output{Destination: destination, Format: usual, IsIceberg: true}, err
 	}
 	chosen := usual
 	if prefix != "" {
@@ -87,5 +87,7 @@ func (s *Spec) sinkOptions(format sink.Format) sink.Options {
 		Password:       s.given.ToPassword,
 		KeepsDeleted:   s.KeepsDeleted,
 		SpillDir:       s.given.SpillDir,
+		PartitionBy:    s.partitionBy,
+		KeepSnapshots:  s.given.KeepSnapshots,
 	}
 }

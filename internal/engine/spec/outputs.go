@@ -20,7 +20,8 @@ import (
 type Output struct {
 	Destination sink.Destination
 	// Format is the flat one for a destination that takes no records.
-	Format sink.Format
+	Format    sink.Format
+	IsIceberg bool
 	// Filter is --where and --columns, and Script is the queries of a script. At most one is set.
 	// A run works on copies of them.
 	Filter *query.Query
@@ -69,6 +70,9 @@ func (s *Spec) compileOutputs(request Request, usual format.Name) (outputs []Out
 	if s.KeepsDeleted && !slices.ContainsFunc(outputs, Output.HoldsTables) {
 		return nil, errors.New("--deletes keep needs an output that holds tables, " +
 			"such as --to postgres://user@host/db; files and topics have a d record for each deleted row")
+	}
+	if err := s.checkPartitioning(outputs); err != nil {
+		return nil, err
 	}
 	return outputs, s.checkRecords(outputs)
 }

@@ -15,11 +15,13 @@ import (
 	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
-// TableFilter is --where and --columns for some tables.
+// TableFilter is --where, --columns and partition-by for some tables.
 type TableFilter struct {
 	Tables pattern.List
-	// filter is nil for an entry that has neither.
+	// filter is nil for an entry that has no where and no columns.
 	filter *query.Query
+	// partitionBy may be empty.
+	partitionBy string
 }
 
 func entryError(i int, err error) error { return fmt.Errorf("per-table, entry %d: %w", i+1, err) }
@@ -39,12 +41,13 @@ func compileTableFilter(entry TableSettings) (f TableFilter, err error) {
 	if len(entry.Tables) == 0 {
 		return f, errors.New("name its tables with the key tables")
 	}
-	if entry.Where+entry.Columns+entry.UnloggedChanges+entry.Rewrites == "" {
-		return f, errors.New("give where, columns, unlogged-changes or rewrites")
+	if entry.Where+entry.Columns+entry.UnloggedChanges+entry.Rewrites+entry.PartitionBy == "" {
+		return f, errors.New("give where, columns, unlogged-changes, rewrites or partition-by")
 	}
 	if f.Tables, err = pattern.Compile("tables", entry.Tables); err != nil {
 		return f, err
 	}
+	f.partitionBy = entry.PartitionBy
 	f.filter, err = parseFilter(entry.Where, entry.Columns)
 	return f, err
 }
@@ -88,6 +91,32 @@ func tableRules[T ~string](key, policy string, choices choice.Set[T], tables []s
 // HasTableFilters reports whether some tables have a --where or a --columns of their own.
 func (s *Spec) HasTableFilters() bool {
 	return slices.ContainsFunc(s.PerTable, func(f TableFilter) bool { return f.filter != nil })
+}
+
+// partitionBy returns the text of the first entry that matches a source table and has one, or else "".
+func (s *Spec) partitionBy(namespace, table string) string {
+	for _, entry := range s.PerTable {
+		if entry.partitionBy != "" && entry.Tables.Match(namespace, table) {
+			return entry.partitionBy
+		}
+	}
+	return ""
+}
+
+func (s *Spec) checkPartitioning(outputs []Output) error {
+	hasIceberg := slices.ContainsFunc(outputs, func(o Output) bool { return o.IsIceberg })
+	for i, entry := range s.PerTable {
+		if entry.partitionBy == "" {
+			continue
+		}
+		if !hasIceberg {
+			return entryError(i, errors.New("partition-by needs an output of Iceberg tables, such as --to iceberg=DIR"))
+		}
+		if err := Lake.CheckPartitioning(entry.partitionBy); err != nil {
+			return entryError(i, fmt.Errorf("partition-by: %w", err))
+		}
+	}
+	return nil
 }
 
 // FilterOf returns the --where and --columns of one table, or nil. A run works on a copy of it.

@@ -55,7 +55,7 @@ type Spec struct {
 	Outputs []Output
 	// Needs is the union of those of the outputs.
 	Needs sink.Needs
-	// CommitsOnTime says that the user has chosen Needs.CommitEvery, so that changes are not committed sooner.
+	// CommitsOnTime says that changes wait for Needs.CommitEvery, since the user has chosen it or commits are costly.
 	CommitsOnTime bool
 	// KeepsDeleted is --deletes keep.
 	KeepsDeleted bool
@@ -98,7 +98,6 @@ func compile(request Request) (s *Spec, err error) {
 		GivenStart:     request.Config.Start,
 		ZeroDates:      chosen.zeroDates,
 		Records:        newRecords(c, chosen),
-		CommitsOnTime:  c.CommitEvery != 0,
 		KeepsDeleted:   chosen.deletes == KeepDeleted,
 		Reconfigure:    c.Reconfigure,
 		NewOutputs:     chosen.newOutputs,
@@ -143,6 +142,7 @@ func compile(request Request) (s *Spec, err error) {
 	}
 	s.Needs = needsOf(s.Outputs)
 	s.Needs.CommitEvery = cmp.Or(c.CommitEvery, s.Needs.CommitEvery)
+	s.CommitsOnTime = c.CommitEvery != 0 || s.Needs.CostlyCommits
 	s.StateDir = cmp.Or(c.State, defaultStateDir(s.Outputs))
 
 	if s.Metastore, err = compileMetastore(c); err != nil {

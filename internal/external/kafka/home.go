@@ -41,6 +41,9 @@ const Pulse = 2 * time.Second
 // IsLive reports whether a process seems to run the pipeline.
 func (h *Home) IsLive() bool { return time.Since(h.writtenAt) < 10*Pulse }
 
+// WrittenAt implements state.Dated.
+func (h *Home) WrittenAt() time.Time { return h.writtenAt }
+
 // Take fences any process that runs the pipeline, and reads what it left.
 func (h *Home) Take() (err error) {
 	if h.Producer, err = h.cluster.Fence(h.topic); err != nil {

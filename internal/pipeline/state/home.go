@@ -1,6 +1,9 @@
 package state
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Home is a place where a pipeline's state lives: a directory, or an output that can hold it.
 type Home interface {
@@ -18,6 +21,11 @@ type View interface {
 	Files
 	// IsLive reports whether a process seems to run the pipeline, which Take would fence.
 	IsLive() bool
+}
+
+// Dated is a View whose IsLive goes by the time of the last commit alone.
+type Dated interface {
+	WrittenAt() time.Time
 }
 
 // Lease is a state that this process alone may write.

@@ -15,6 +15,8 @@ type follower struct {
 	stream      *stream
 	timeout     *streamTimeout
 	transaction transaction
+	// hastened is the last position that was stored early because the server waited for it.
+	hastened wire.LSN
 
 	relations *relations
 	changes   *dispatcher
@@ -69,7 +71,7 @@ func (f *follower) step(ctx context.Context) error {
 		case len(frame.Data) > 0:
 			err = f.handle(frame)
 		case !f.transaction.open:
-			err = f.keepAlive(frame.Sent)
+			err = f.keepAlive(frame)
 		}
 		if err != nil || !f.transaction.open {
 			return err
@@ -86,9 +88,15 @@ func (f *follower) moveTo(lsn wire.LSN) {
 }
 
 // keepAlive also comes while the server works through log that has nothing for us.
-func (f *follower) keepAlive(sent wire.LSN) error {
+func (f *follower) keepAlive(frame wire.Frame) error {
 	f.stream.conn.SetBehind(false)
-	f.moveTo(sent)
+	f.moveTo(frame.Sent)
+	// We report often enough, so the server asks only when it shuts down. It then waits until all is confirmed,
+	// and the next commit may be a minute away.
+	if frame.Waits && f.hastened != f.at.LSN && f.outbox.state == described {
+		f.hastened = f.at.LSN
+		return f.outbox.checkpoint(true)
+	}
 	if !f.monitor.isEndOfLog(f.at.LSN) || f.stream.conn.Buffered() {
 		return nil
 	}

@@ -79,6 +79,8 @@ type Frame struct {
 	Data []byte
 	// Sent is how far a keepalive says that the server has decoded.
 	Sent LSN
+	// Waits says that a keepalive asks for an answer.
+	Waits bool
 	// Clock is the server's, in microseconds from 2000.
 	Clock int64
 }
@@ -104,6 +106,8 @@ func (c *Conn) NextFrame() (f Frame, err error) {
 			f.Data = frame.Rest()
 		} else {
 			f.Sent = LSN(frame.Big(8))
+			frame.Bytes(8) // the clock
+			f.Waits = frame.Byte() != 0
 		}
 		return f, frame.Err()
 	}
