@@ -1,0 +1,211 @@
+// Package parquetfile writes and reads Parquet files of the model's values.
+//
+// It takes the metadata and the run-length encoder from parquet-go, and lays out the pages itself. The library's
+// rows cost an allocation or an interface call for each value, and its buffers are too large for wide tables.
+package parquetfile
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/plainrow/plainrow/change"
+)
+
+const magic = "PAR1"
+
+// MostDigits is the precision of the widest decimal that Iceberg, Spark, Flink and Hive hold.
+const MostDigits = 38
+
+// Field is a column of a file. Iceberg uses these types, and a Present value must fit its own:
+//
+//	Bool, Float32, Float64, Text, Binary, Date
+//	Int                  with Precision 32 or 64
+//	Decimal              with a Precision from 1 to 38; Bytes has exactly Scale digits after the point
+//	DateTime, Instant    with Scale 6; the microseconds fit an int64
+//	Array                of one of those, whose items may be NULL
+//
+// A Writer also takes JSON, arrays of arrays, and Int and Uint with Precision 8, 16, 32 or 64.
+type Field struct {
+	// ID and ElementID are left out of the file if they are 0.
+	ID, ElementID int
+	Name          string
+	Type          change.Type
+	Required      bool
+}
+
+// storage is how a value is laid out in a page, and how it sorts.
+type storage uint8
+
+const (
+	asBool storage = iota + 1
+	asInt32
+	asInt64
+	asUint32
+	asUint64
+	asFloat32
+	asFloat64
+	asMicros
+	asDecimal32
+	asDecimal64
+	asDecimalFixed
+	asBytes
+)
+
+// leaf is the part of a field that has values: the field itself, or the items of its innermost array.
+type leaf struct {
+	kind             change.Kind
+	precision, scale int
+	storage          storage
+	// width is the bytes of a value, or 0 if each value has its length in front. A boolean takes a byte in memory.
+	width   int
+	element format.SchemaElement
+}
+
+func leafOf(t change.Type) (leaf, error) {
+	l := leaf{kind: t.Kind, precision: t.Precision, scale: t.Scale}
+	switch t.Kind {
+	case change.Bool:
+		l.store(asBool, format.Boolean, 1)
+	case change.Int, change.Uint:
+		return l, l.storeInteger()
+	case change.Float32:
+		l.store(asFloat32, format.Float, 4)
+	case change.Float64:
+		l.store(asFloat64, format.Double, 8)
+	case change.Decimal:
+		return l, l.storeDecimal()
+	case change.Text:
+		l.store(asBytes, format.ByteArray, 0)
+		l.annotate(&format.StringType{}, deprecated.UTF8)
+	case change.JSON:
+		l.store(asBytes, format.ByteArray, 0)
+		l.annotate(&format.JsonType{}, deprecated.Json)
+	case change.Binary:
+		l.store(asBytes, format.ByteArray, 0)
+	case change.Date:
+		l.store(asInt32, format.Int32, 4)
+		l.annotate(&format.DateType{}, deprecated.Date)
+	case change.DateTime, change.Instant:
+		l.store(asMicros, format.Int64, 8)
+		unit := format.TimeUnit{Value: &format.MicroSeconds{}}
+		timestamp := &format.TimestampType{IsAdjustedToUTC: t.Kind == change.Instant, Unit: unit}
+		l.annotate(timestamp, deprecated.TimestampMicros)
+	default:
+		return l, fmt.Errorf("values of kind %d have no Parquet type", t.Kind)
+	}
+	return l, nil
+}
+
+func (l *leaf) store(as storage, physical format.Type, width int) {
+	l.storage = as
+	l.width = width
+	l.element.Type.Set(physical)
+}
+
+// annotate gives the type both ways, because old readers know only the second.
+func (l *leaf) annotate(logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
+	l.element.LogicalType.Value = logical
+	l.element.ConvertedType.Set(converted)
+}
+
+func (l *leaf) storeInteger() error {
+	signed := l.kind == change.Int
+	var converted deprecated.ConvertedType
+	switch {
+	case signed && l.precision == 64:
+		l.store(asInt64, format.Int64, 8)
+		return nil
+	case signed && l.precision == 32:
+		l.store(asInt32, format.Int32, 4)
+		return nil
+	case signed && l.precision == 16:
+		converted = deprecated.Int16
+	case signed && l.precision == 8:
+		converted = deprecated.Int8
+	case l.precision == 64:
+		converted = deprecated.Uint64
+	case l.precision == 32:
+		converted = deprecated.Uint32
+	case l.precision == 16:
+		converted = deprecated.Uint16
+	case l.precision == 8:
+		converted = deprecated.Uint8
+	default:
+		return fmt.Errorf("integers of %d bits have no Parquet type", l.precision)
+	}
+	switch {
+	case signed:
+		l.store(asInt32, format.Int32, 4)
+	case l.precision == 64:
+		l.store(asUint64, format.Int64, 8)
+	default:
+		l.store(asUint32, format.Int32, 4)
+	}
+	l.annotate(&format.IntType{BitWidth: int8(l.precision), IsSigned: signed}, converted)
+	return nil
+}
+
+// storeDecimal chooses the physical type as the Iceberg specification does.
+func (l *leaf) storeDecimal() error {
+	switch {
+	case l.precision < 1, l.precision > MostDigits, l.scale < 0, l.scale > l.precision:
+		return fmt.Errorf("decimal(%d,%d) has no Parquet type", l.precision, l.scale)
+	case l.precision <= 9:
+		l.store(asDecimal32, format.Int32, 4)
+	case l.precision <= 18:
+		l.store(asDecimal64, format.Int64, 8)
+	default:
+		signedBits := float64(l.precision)*math.Log2(10) + 1
+		l.store(asDecimalFixed, format.FixedLenByteArray, int(math.Ceil(signedBits/8)))
+		l.element.TypeLength.Set(int32(l.width))
+	}
+	l.element.Precision.Set(int32(l.precision))
+	l.element.Scale.Set(int32(l.scale))
+	l.annotate(&format.DecimalType{Precision: int32(l.precision), Scale: int32(l.scale)}, deprecated.Decimal)
+	return nil
+}
+
+// innermost returns the type of the values, and how many arrays are around them.
+func innermost(t change.Type) (_ change.Type, depth int) {
+	for t.Kind == change.Array && t.Element != nil {
+		t = *t.Element
+		depth++
+	}
+	return t, depth
+}
+
+// elementsOf returns the schema of a field, from the outside in. An array has the three levels of a LIST.
+func elementsOf(field Field, values format.SchemaElement, depth int) []format.SchemaElement {
+	var elements []format.SchemaElement
+	for range depth {
+		list := format.SchemaElement{
+			Name:           "element",
+			RepetitionType: thrift.New(format.Optional),
+			NumChildren:    thrift.New[int32](1),
+			ConvertedType:  thrift.New(deprecated.List),
+			LogicalType:    format.LogicalType{Value: &format.ListType{}},
+		}
+		repeated := format.SchemaElement{
+			Name:           "list",
+			RepetitionType: thrift.New(format.Repeated),
+			NumChildren:    thrift.New[int32](1),
+		}
+		elements = append(elements, list, repeated)
+	}
+	values.Name = "element"
+	values.FieldID = int32(field.ElementID)
+	values.RepetitionType.Set(format.Optional)
+	elements = append(elements, values)
+
+	outer := &elements[0]
+	outer.Name = field.Name
+	outer.FieldID = int32(field.ID)
+	if field.Required {
+		outer.RepetitionType.Set(format.Required)
+	}
+	return elements
+}
