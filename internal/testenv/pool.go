@@ -37,6 +37,10 @@ type Pool struct {
 	startBroker sync.Once
 	broker      *Kafka
 	brokerErr   error
+
+	startStore sync.Once
+	store      *Seaweed
+	storeErr   error
 }
 
 // Borrow returns a server that no other test uses until this one ends. The test must leave its settings as they were.
@@ -96,6 +100,9 @@ func (p *Pool) Close() error {
 	}
 	if p.broker != nil {
 		closing.Go(p.broker.Close)
+	}
+	if p.store != nil {
+		closing.Go(p.store.Close)
 	}
 	return closing.Wait()
 }
