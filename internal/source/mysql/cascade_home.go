@@ -6,25 +6,19 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/plainrow/plainrow/internal/base/durable"
+	"github.com/plainrow/plainrow/internal/base/kvstore"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/cascade"
 )
+
+const homePrefix = "plainrow-cascades-"
 
 // indexHomes lists the folders in which a pipeline with a state may have its index of cascades, the best first.
 func indexHomes(options *source.Options) []string {
 	if options.StateDir != "" {
 		return []string{filepath.Join(options.StateDir, "cascades")}
 	}
-	name := "plainrow-cascades-" + options.Pipeline
-	var homes []string
-	if options.SpillDir != "" {
-		homes = append(homes, filepath.Join(options.SpillDir, name))
-	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		homes = append(homes, filepath.Join(cache, name))
-	}
-	return append(homes, filepath.Join(os.TempDir(), name))
+	return kvstore.Homes(options.SpillDir, homePrefix+options.Pipeline)
 }
 
 // homeOf returns the home that has an index, or else the best.
@@ -38,16 +32,12 @@ func homeOf(options *source.Options, mark *cascade.Mark) string {
 	return homes[0]
 }
 
-// newHome passes over a cache that cannot be written, as in a container. The user's own choice always stands.
+// newHome returns the home for a new index.
 func newHome(options *source.Options) string {
-	homes := indexHomes(options)
-	if len(homes) == 1 || options.SpillDir != "" {
-		return homes[0]
+	if options.StateDir != "" {
+		return indexHomes(options)[0]
 	}
-	if os.MkdirAll(homes[0], 0o700) != nil || durable.CheckWritable(homes[0]) != nil {
-		return homes[1]
-	}
-	return homes[0]
+	return kvstore.ChooseHome(options.SpillDir, homePrefix+options.Pipeline)
 }
 
 // Drop implements source.Cleaner. A pipeline has nothing on the server, and only its index on this machine.
@@ -59,7 +49,7 @@ func (s *Source) Drop(context.Context, string) (removed []string, err error) {
 		if _, err := os.Stat(home); err != nil {
 			continue
 		}
-		cascade.RemoveUnused(home)
+		kvstore.RemoveUnused(home)
 		if err := os.Remove(home); err != nil {
 			return removed, fmt.Errorf("cannot remove the index of cascades: %w; "+
 				"stop the pipeline if it still runs", err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/plainrow/plainrow/internal/base/kvstore"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/cascade"
 )
@@ -28,7 +29,7 @@ func (x *cascadeIndex) resume(mark *cascade.Mark, indexed knownCascades) (kept b
 		live = append(live, table.Generation)
 	}
 	if live == nil {
-		cascade.RemoveUnused(x.home)
+		kvstore.RemoveUnused(x.home)
 		return false
 	}
 	store, err := cascade.Open(x.home, *mark, live)

@@ -360,12 +360,3 @@ func TestOpenRefusesAMarkThatItCannotReach(t *testing.T) {
 		}
 	}
 }
-
-func TestAFailureInTheBackgroundEndsTheWaitForAWrite(t *testing.T) {
-	watch, stalled := newWatchdog(), make(chan struct{})
-	defer close(stalled)
-	go watch.fail(os.ErrPermission)
-	if err := watch.call(func() error { <-stalled; return nil }); !errors.Is(err, os.ErrPermission) {
-		t.Errorf("got %v", err)
-	}
-}

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/plainrow/plainrow/internal/base/kvstore"
 )
 
 // The first byte of a key says what it holds.
@@ -51,7 +52,7 @@ type Index struct {
 	path   string
 	mark   Mark
 	cipher *rowCipher
-	watch  *watchdog
+	watch  *kvstore.Watchdog
 
 	batch *pebble.Batch
 	// undo takes batch back. It is a list of fields: a key, and then its old value.
@@ -69,15 +70,12 @@ type Index struct {
 
 // Create makes an empty index in a folder of its own under home, and removes the others there that are not in use.
 func Create(home string) (*Index, error) {
-	if err := os.MkdirAll(home, 0o700); err != nil {
+	id, err := kvstore.NewFolder(home)
+	if err != nil {
 		return nil, err
 	}
-	RemoveUnused(home)
-	mark := Mark{ID: rand.Text(), Secret: make([]byte, secretSize)}
+	mark := Mark{ID: id, Secret: make([]byte, secretSize)}
 	_, _ = rand.Read(mark.Secret) // it never fails
-	if err := os.Mkdir(filepath.Join(home, mark.ID), 0o700); err != nil {
-		return nil, err
-	}
 	x, err := open(home, mark, false)
 	if err != nil {
 		return nil, err
@@ -98,7 +96,7 @@ func Open(home string, mark Mark, live []uint32) (*Index, error) {
 	if err := x.restore(live); err != nil {
 		return nil, errors.Join(err, x.Close())
 	}
-	RemoveUnused(home)
+	kvstore.RemoveUnused(home)
 	return x, nil
 }
 
@@ -108,8 +106,7 @@ func open(home string, mark Mark, exists bool) (*Index, error) {
 		return nil, err
 	}
 	path := filepath.Join(home, mark.ID)
-	watch := newWatchdog()
-	db, err := openStore(path, exists, watch)
+	db, watch, err := openStore(path, exists)
 	if err != nil {
 		return nil, err
 	}
@@ -254,7 +251,7 @@ func (x *Index) writeOnce(batch *pebble.Batch, options *pebble.WriteOptions) err
 	if x.failure != nil {
 		return x.failure
 	}
-	if err := x.watch.call(func() error { return batch.Commit(options) }); err != nil {
+	if err := x.watch.Call(func() error { return batch.Commit(options) }); err != nil {
 		x.failure = fmt.Errorf("cannot write the index of cascades in %s: %w", x.path, err)
 		return x.failure
 	}
@@ -335,5 +332,5 @@ func (x *Index) Close() error {
 	if err != nil {
 		return err // after a failed write, Pebble may hold locks that closing would wait for
 	}
-	return x.watch.call(db.Close)
+	return x.watch.Call(db.Close)
 }
