@@ -60,6 +60,8 @@ func newCast(from, to change.Type) cast {
 		return toText(from)
 	case from.Kind == change.Int && to.Kind == change.Int:
 		return func(_ *change.Batch, v *change.Value) bool { return fitsBits(v.Int, to.Precision) }
+	case from.Kind == change.Uint && to.Kind == change.Int:
+		return func(_ *change.Batch, v *change.Value) bool { return v.Int >= 0 && fitsBits(v.Int, to.Precision) }
 	case isExactNumber(from.Kind) && isExactNumber(to.Kind):
 		return toNumber(from, to)
 	case from.Kind == change.Float64 && to.Kind == change.Float32:

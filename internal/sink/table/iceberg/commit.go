@@ -1,0 +1,164 @@
+package iceberg
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
+)
+
+// prepare makes the batch's files durable, and describes its commit. It leaves the index alone.
+func (t *liveTable) prepare(ctx context.Context) (err error) {
+	b := t.batch
+	if err := b.output.finish(ctx); err != nil {
+		return err
+	}
+	commit := &pendingCommit{After: t.stored, RemovesAll: b.replacesAll, Base: currentSnapshot(t.remote)}
+	commit.After.Schema, commit.After.Commit = t.schema, rand.Text()
+	if t.specID() == catalog.NewSpec {
+		commit.Spec = new(append([]catalog.PartitionField{}, b.spec...)) // JSON would turn a nil list into none
+	}
+	if b.deleteFiles, err = t.writeDeletes(ctx, b.deletes); err != nil {
+		return err
+	}
+	if commit.Keys, err = b.keys.finish(ctx); err != nil {
+		return err
+	}
+	commit.Add, commit.Targets = t.addedFiles(), b.deletes.committedPaths()
+	b.commit = commit
+	return nil
+}
+
+func (t *liveTable) addedFiles() (added []catalog.File) {
+	if t.files == nil {
+		return nil
+	}
+	for _, file := range t.files.sorted() {
+		if file.isStaged {
+			added = append(added, file.File)
+		}
+	}
+	for _, file := range t.batch.deleteFiles {
+		added = append(added, file.File)
+	}
+	return added
+}
+
+// writeDeletes makes one file for each partition, since a delete applies only within its own.
+func (t *liveTable) writeDeletes(ctx context.Context, rows selection) (files []*deleteFile, _ error) {
+	byPartition := map[catalog.Partition]datafile.Deletes{}
+	for file, positions := range rows {
+		if byPartition[file.Partition] == nil {
+			byPartition[file.Partition] = datafile.Deletes{}
+		}
+		byPartition[file.Partition][file.Path] = positions
+	}
+	for partition, deletes := range byPartition {
+		written, err := datafile.WriteDeletes(ctx, t.remote, partition, deletes)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, newDeleteFile(written, deletes))
+	}
+	return files, nil
+}
+
+// publish makes a pending commit, unless the table has it already.
+func (t *liveTable) publish(ctx context.Context, commit *pendingCommit) error {
+	for t.remote == nil || lastCommit(t.remote) != commit.After.Commit {
+		err := t.tryCommit(ctx, commit)
+		if err == nil {
+			break
+		}
+		if !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+		if err := t.reload(ctx); err != nil {
+			return err
+		}
+	}
+	if commit.Keys.Path != "" {
+		t.remote.Discard(ctx, []string{commit.Keys.Path})
+	}
+	t.stored, t.schema, t.batch = commit.After, commit.After.Schema, nil
+	return nil
+}
+
+func (t *liveTable) tryCommit(ctx context.Context, commit *pendingCommit) error {
+	if loss := t.stored.lossIn(t.remote); loss != nil {
+		return loss
+	}
+	change := t.changeOf(commit)
+	isOnBase := currentSnapshot(t.remote) == commit.Base
+	var unused []string
+	if !isOnBase {
+		hasMoved, err := t.lacksAny(ctx, commit.Targets)
+		if err != nil {
+			return err
+		}
+		if hasMoved {
+			if change.Add, unused, err = t.findDeletesAgain(ctx, commit); err != nil {
+				return err
+			}
+		}
+	}
+	next, err := t.remote.Commit(ctx, change)
+	if err != nil {
+		return err
+	}
+	next.Discard(ctx, unused)
+	if isOnBase && t.batch != nil && t.files != nil && t.files.snapshot == commit.Base {
+		t.noteCommitted(next)
+	}
+	t.remote = next
+	return nil
+}
+
+func (t *liveTable) changeOf(commit *pendingCommit) catalog.Change {
+	before, after := t.stored.Schema, commit.After.Schema
+	change := catalog.Change{
+		Add: commit.Add, RemovesAll: commit.RemovesAll, Spec: commit.Spec,
+		Summary:    map[string]string{commitProperty: commit.After.Commit},
+		Properties: map[string]string{commitProperty: commit.After.Commit, fieldsProperty: listFields(after.OwnIDs())},
+	}
+	isSame := reflect.DeepEqual(ownFields(before), ownFields(after)) && slices.Equal(before.Identifier, after.Identifier)
+	if !isSame || t.isNew() {
+		change.Schema = icebergSchema(after, before, t.remote.Schema)
+	}
+	return change
+}
+
+func (t *liveTable) lacksAny(ctx context.Context, paths []string) (bool, error) {
+	if len(paths) == 0 {
+		return false, nil
+	}
+	listed, err := t.remote.Files(ctx)
+	isLive := map[string]bool{}
+	for _, file := range listed {
+		isLive[file.Path] = true
+	}
+	return slices.ContainsFunc(paths, func(path string) bool { return !isLive[path] }), err
+}
+
+// noteCommitted spares listing the files again, after a commit on the very snapshot that they were listed from.
+func (t *liveTable) noteCommitted(next *catalog.Table) {
+	settle := func(file *catalog.File) {
+		file.Columns, file.RowGroups = nil, nil
+		if file.Partition.Spec == catalog.NewSpec {
+			file.Partition.Spec = next.SpecID
+		}
+	}
+	for _, file := range t.files.byPath {
+		file.isStaged = false
+		settle(&file.File)
+	}
+	for _, file := range t.batch.deleteFiles {
+		settle(&file.File)
+		t.files.deletes[file.Path] = file
+	}
+	t.files.snapshot = currentSnapshot(next)
+}

@@ -1,0 +1,202 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
+)
+
+// dataFile is a file of rows. While it is open, its Rows counts those so far.
+type dataFile struct {
+	catalog.File
+	// number stands for it in the index.
+	number  uint32
+	deleted *roaring.Bitmap
+	// isStaged says that it is part of the open batch.
+	isStaged  bool
+	isIndexed bool
+	// writer is nil once it is finished.
+	writer *datafile.Writer
+}
+
+func (f *dataFile) isOpen() bool { return f.writer != nil }
+
+func (f *dataFile) liveCount() int64 { return f.Rows - int64(f.deleted.GetCardinality()) }
+
+func (f *dataFile) liveRows() *roaring.Bitmap { return roaring.Flip(f.deleted, 0, uint64(f.Rows)) }
+
+// deleteFile is a file of position deletes.
+type deleteFile struct {
+	catalog.File
+	// counts has its deletes in each data file, by path.
+	counts map[string]int64
+}
+
+func newDeleteFile(file catalog.File, deletes datafile.Deletes) *deleteFile {
+	made := &deleteFile{File: file, counts: map[string]int64{}}
+	for path, rows := range deletes {
+		made.counts[path] = int64(rows.GetCardinality())
+	}
+	return made
+}
+
+// selection is some rows of each of some files.
+type selection map[*dataFile]*roaring.Bitmap
+
+func liveRowsOf(files []*dataFile) selection {
+	rows := selection{}
+	for _, file := range files {
+		rows[file] = file.liveRows()
+	}
+	return rows
+}
+
+func (s selection) add(file *dataFile, row uint32) {
+	if s[file] == nil {
+		s[file] = roaring.New()
+	}
+	s[file].Add(row)
+}
+
+func (s selection) committedPaths() (paths []string) {
+	for file := range s {
+		if !file.isStaged {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// fileSet is the files of a table, and which of their rows are deleted.
+type fileSet struct {
+	// snapshot is the one that the committed files are of.
+	snapshot int64
+	byPath   map[string]*dataFile
+	byNumber map[uint32]*dataFile
+	deletes  map[string]*deleteFile
+	// lastNumber is the highest that the index may know.
+	lastNumber uint32
+}
+
+// unknownSnapshot has the files listed again.
+const unknownSnapshot = -1
+
+func newFileSet(snapshot int64) *fileSet {
+	return &fileSet{
+		snapshot: snapshot,
+		byPath:   map[string]*dataFile{},
+		byNumber: map[uint32]*dataFile{},
+		deletes:  map[string]*deleteFile{},
+	}
+}
+
+func currentSnapshot(remote *catalog.Table) int64 {
+	if len(remote.History) == 0 {
+		return 0
+	}
+	return remote.History[0].ID
+}
+
+// add gives a file a number if it has none.
+func (s *fileSet) add(file *dataFile) {
+	if file.number == 0 {
+		s.lastNumber++
+		file.number = s.lastNumber
+	}
+	file.deleted = roaring.New()
+	s.byPath[file.Path], s.byNumber[file.number] = file, file
+}
+
+func (s *fileSet) drop(path string) {
+	if file := s.byPath[path]; file != nil {
+		delete(s.byNumber, file.number)
+	}
+	delete(s.byPath, path)
+	delete(s.deletes, path)
+}
+
+// live returns nil if the row at a location is gone.
+func (s *fileSet) live(at index.Location) *dataFile {
+	file := s.byNumber[at.File]
+	if file == nil || file.deleted.Contains(at.Row) {
+		return nil
+	}
+	return file
+}
+
+func (s *fileSet) hasRows() bool {
+	for _, file := range s.byPath {
+		if file.liveCount() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *fileSet) sorted() []*dataFile { return slices.SortedFunc(maps.Values(s.byPath), compareFiles) }
+
+func compareFiles(a, b *dataFile) int { return cmp.Compare(a.number, b.number) }
+
+// syncFiles lists the table's files, unless they are known. What the index has of those that stay remains in use.
+func (t *liveTable) syncFiles(ctx context.Context) error {
+	if t.files != nil && t.files.snapshot == currentSnapshot(t.remote) {
+		return nil
+	}
+	known, err := t.indexedFiles()
+	if err != nil {
+		return err
+	}
+	listed, err := t.remote.Files(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(listed, func(a, b catalog.File) int {
+		return cmp.Or(cmp.Compare(a.Content, b.Content), cmp.Compare(a.Sequence, b.Sequence))
+	})
+
+	files := newFileSet(currentSnapshot(t.remote))
+	files.lastNumber = known.LastNumber
+	usesIndex := false
+	for _, file := range listed {
+		switch file.Content {
+		case catalog.Data:
+			number, isIndexed := known.Numbers[file.Path]
+			usesIndex = usesIndex || isIndexed
+			files.add(&dataFile{File: file, number: number, isIndexed: isIndexed})
+		case catalog.PositionDeletes:
+			if err := files.readDeletes(ctx, t.remote, file); err != nil {
+				return err
+			}
+		default:
+			return errors.New("another program has written equality deletes to it; " +
+				"compact the table with that program, so that none is left")
+		}
+	}
+	t.files = files
+	if usesIndex {
+		return nil
+	}
+	return t.index().Clear(nil)
+}
+
+func (s *fileSet) readDeletes(ctx context.Context, remote *catalog.Table, file catalog.File) error {
+	deletes, err := datafile.ReadDeletes(ctx, remote, file)
+	if err != nil {
+		return err
+	}
+	for path, rows := range deletes {
+		if target := s.byPath[path]; target != nil {
+			target.deleted.Or(rows)
+		}
+	}
+	s.deletes[file.Path] = newDeleteFile(file, deletes)
+	return nil
+}
