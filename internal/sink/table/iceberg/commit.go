@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 )
@@ -84,8 +85,21 @@ func (t *liveTable) publish(ctx context.Context, commit *pendingCommit) error {
 	if commit.Keys.Path != "" {
 		t.remote.Discard(ctx, []string{commit.Keys.Path})
 	}
-	t.stored, t.schema, t.batch = commit.After, commit.After.Schema, nil
+	t.stored, t.schema = commit.After, commit.After.Schema
+	t.endBatch()
+	grace.Renew(ctx)
 	return nil
+}
+
+// endBatch is for one whose files are the table's now, or are gone.
+func (t *liveTable) endBatch() {
+	t.batch = nil
+	if t.files == nil {
+		return
+	}
+	for _, file := range t.files.byPath {
+		file.isStaged = false
+	}
 }
 
 func (t *liveTable) tryCommit(ctx context.Context, commit *pendingCommit) error {
@@ -153,7 +167,6 @@ func (t *liveTable) noteCommitted(next *catalog.Table) {
 		}
 	}
 	for _, file := range t.files.byPath {
-		file.isStaged = false
 		settle(&file.File)
 	}
 	for _, file := range t.batch.deleteFiles {

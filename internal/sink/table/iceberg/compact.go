@@ -125,7 +125,7 @@ func (t *liveTable) compact(ctx context.Context, added []catalog.File) error {
 		t.noteCommitted(next)
 		t.remote = next
 	}
-	t.batch = nil
+	t.endBatch()
 	return nil
 }
 

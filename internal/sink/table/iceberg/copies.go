@@ -34,6 +34,21 @@ func (d *Destination) Copies(ctx context.Context) (all []Copy, err error) {
 	return all, nil
 }
 
+// HasPublished reports whether the tables show all that the ledger has. It disturbs no run.
+func (d *Destination) HasPublished(ctx context.Context) (bool, error) {
+	tables, found, err := d.peek(ctx)
+	if err != nil || found.pending == nil {
+		return err == nil, err
+	}
+	for _, commit := range found.pending.Commits {
+		remote, err := tables.Load(ctx, commit.After.Name)
+		if err != nil || remote != nil && lastCommit(remote) == found.tables[commit.After.Name].Commit {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 func newCopy(table definition, replica *schema.Replica) Copy {
 	c := Copy{Source: replica.Source(), Name: table.Name, Shard: replica.Shard(), Columns: map[string]string{}}
 	for _, field := range table.Schema.Fields {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
@@ -90,7 +91,10 @@ func (d *Destination) connect(ctx context.Context, session *sink.Session) (*conn
 		return nil, fmt.Errorf("%s: %w", d, err)
 	}
 	c := &connection{destination: d, catalog: tables, log: session.Log.With("output", d.String()), ctx: ctx}
-	c.ledger = ledger.New(ctx, tables, d.options.Name)
+	// The last commits come after the run is asked to stop.
+	lasting, cancel := grace.Context(ctx, d.options.Timeout)
+	session.OnClose(cancel)
+	c.ledger = ledger.New(lasting, tables, d.options.Name)
 	session.OnClose(c.ledger.Close)
 	if *shared == nil {
 		*shared = connections{}

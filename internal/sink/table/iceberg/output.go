@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
@@ -230,6 +231,7 @@ func (o *output) finishFile(ctx context.Context, file *dataFile) error {
 	delete(o.open, file.Partition)
 	o.table.openFiles.Add(-1)
 	file.File, file.writer = finished, nil
+	grace.Renew(ctx)
 	return nil
 }
 

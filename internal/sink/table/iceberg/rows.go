@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/schema"
@@ -89,7 +90,13 @@ func readRows(
 	var batch change.Batch
 	stored := make([]change.Value, len(fields))
 	row := stored[:len(form.fields)]
-	for next := positions.Iterator(); next.HasNext(); {
+	for count, next := 0, positions.Iterator(); next.HasNext(); count++ {
+		if count%4096 == 0 {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			grace.Renew(ctx)
+		}
 		position := next.Next()
 		batch.Reset()
 		if err := reader.Read(int64(position), &batch, stored); err != nil {
@@ -102,9 +109,6 @@ func readRows(
 		}
 		if err := visit(position, &batch, row); err != nil {
 			return err
-		}
-		if position%4096 == 0 && ctx.Err() != nil {
-			return ctx.Err()
 		}
 	}
 	return nil
