@@ -8,10 +8,12 @@ package lake
 
 import (
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg"
 )
 
 func init() {
 	spec.Lake = spec.LakeParts{
+		Iceberg:           iceberg.Parse,
 		CheckPartitioning: checkPartitioning,
 	}
 }
