@@ -38,3 +38,12 @@ func FloatValue(f float64) Value { return Value{Int: int64(math.Float64bits(f))}
 
 // Float returns the content of a Float32 or Float64 value.
 func (v *Value) Float() float64 { return math.Float64frombits(uint64(v.Int)) }
+
+// FillMissing gives a row the values of an older one in place of its Missing ones.
+func FillMissing(row, older []Value) {
+	for i := range row {
+		if row[i].State == Missing {
+			row[i] = older[i]
+		}
+	}
+}

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	mysqlwire "github.com/plainrow/plainrow/internal/external/mysql/wire"
+	postgreswire "github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql"
 	"github.com/plainrow/plainrow/internal/source/oracle"
@@ -59,17 +59,14 @@ func sourceURL(c Config) (*url.URL, error) {
 		return nil, errors.New("no source is given; name one as in mysql://user:password@host:3306/db")
 	}
 	text := commonUser.ReplaceAllString(c.Source, "${1}%23%23")
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.Contains(text, "#") {
+	u, ok := serverurl.Parse(text, c.Password)
+	if !ok {
 		example := "mysql://user:password@host:3306/db"
 		if strings.HasPrefix(strings.TrimPrefix(strings.ToLower(text), "jdbc:"), "oracle:") {
 			example = "oracle://user:password@host:1521/service (or ?sid=SID)"
 		}
 		return nil, errors.New("the source is not a URL such as " + example + "; " +
 			"percent-encode a password's spaces and punctuation, or give it in PLAINROW_PASSWORD")
-	}
-	if password, _ := u.User.Password(); password == "" && c.Password != "" {
-		u.User = url.UserPassword(u.User.Username(), c.Password)
 	}
 	return u, nil
 }
@@ -109,11 +106,9 @@ func postgresSource(c Config, u *url.URL, start source.Start) (Source, error) {
 	if err := checkForPostgres(c, u, start); err != nil {
 		return Source{}, err
 	}
-	connection, err := pgconn.ParseConfig(u.String())
+	connection, err := postgreswire.ParseURL(u)
 	if err != nil {
-		// Its message quotes the URL between backticks, which a URL cannot hold.
-		message := err.Error()
-		return Source{}, fmt.Errorf("the source URL%s", message[strings.LastIndex(message, "`")+1:])
+		return Source{}, fmt.Errorf("the source URL: %w", err)
 	}
 	config := postgres.Config{
 		Connection:         connection,

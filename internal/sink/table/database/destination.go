@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/table"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
@@ -38,13 +39,10 @@ const longestName = 255
 
 func newDestination(address, scheme string, parse ParseURL, options sink.Options) (sink.Destination, error) {
 	example := scheme + "://user:password@host/db"
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || hasBrokenPassword(address, u) {
+	u, ok := serverurl.Parse(address, options.Password)
+	if !ok {
 		return nil, errors.New("--to is not a URL such as " + example + "; " +
 			"percent-encode a password's spaces and punctuation, or give it in PLAINROW_TO_PASSWORD")
-	}
-	if password, _ := u.User.Password(); password == "" && options.Password != "" {
-		u.User = url.UserPassword(u.User.Username(), options.Password)
 	}
 	if strings.Trim(u.Path, "/") == "" {
 		return nil, errors.New("--to needs a database, as in " + example)
@@ -60,11 +58,6 @@ func newDestination(address, scheme string, parse ParseURL, options sink.Options
 		return nil, fmt.Errorf("--name has more than %d bytes, which %s cannot keep", longestName, server.System())
 	}
 	return &Destination{url: u, server: server, parse: parse, options: options}, nil
-}
-
-// hasBrokenPassword reports whether punctuation in a password has put part of it elsewhere in the URL.
-func hasBrokenPassword(address string, u *url.URL) bool {
-	return strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.Contains(address, "#")
 }
 
 // String implements sink.Destination.

@@ -24,11 +24,9 @@ func ParseURL(u *url.URL) (database.Server, error) {
 	if strings.Trim(u.Path, "/") == "" {
 		return nil, errors.New("the URL needs a database, as in postgres://user:password@host:5432/db")
 	}
-	config, err := pgconn.ParseConfig(u.String())
+	config, err := wire.ParseURL(u)
 	if err != nil {
-		// Its message quotes the URL between backticks, which a URL cannot hold.
-		message := err.Error()
-		return nil, fmt.Errorf("the URL%s", message[strings.LastIndex(message, "`")+1:])
+		return nil, fmt.Errorf("the URL: %w", err)
 	}
 	return server{config}, nil
 }
