@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 
 	"github.com/plainrow/plainrow/change"
 )
@@ -28,8 +29,9 @@ type Entry struct {
 	// These count equal rows, in a table with no key.
 	Inserts, Deletes int
 
-	// sameHash is the number, from 1, of an earlier entry whose key has the same hash.
-	sameHash int
+	hash uint32
+	// earlier is the number, from 1, of the entry before it in its chain.
+	earlier int32
 }
 
 // Changes collapses the changes of one layout to each key's last state. The entries have no order among them, but
@@ -40,8 +42,8 @@ type Changes struct {
 
 	keepsDeleted bool
 	seed         maphash.Seed
-	// byHash has the number, from 1, of the latest entry for each hash.
-	byHash map[uint64]int
+	// chains is a hash table, with the number, from 1, of each chain's latest entry. Its length is a power of two.
+	chains []int32
 
 	// These are for rows that are merged.
 	merged []byte
@@ -50,14 +52,13 @@ type Changes struct {
 
 // Reset forgets all entries, and keeps the memory.
 func (c *Changes) Reset(layout *Layout, keepsDeleted bool) {
-	if c.byHash == nil {
+	if c.chains == nil {
 		c.seed = maphash.MakeSeed()
-		c.byHash = map[uint64]int{}
 	}
-	clear(c.byHash)
 	clear(c.Entries)
 	c.Layout, c.keepsDeleted = layout, keepsDeleted
 	c.Entries, c.merged = c.Entries[:0], c.merged[:0]
+	c.rehash(fewestChains)
 }
 
 // mostMerged bounds the memory that many small updates of one large row take.
@@ -99,11 +100,30 @@ func CutChange(records []byte) (first, rest []byte) {
 	return records[:len(records)-len(rest)], rest
 }
 
-func (c *Changes) find(key []byte) (found *Entry, hash uint64) {
-	hash = maphash.Bytes(c.seed, key)
-	for n := c.byHash[hash]; n != 0; n = c.Entries[n-1].sameHash {
-		if bytes.Equal(c.Entries[n-1].Key, key) {
-			return &c.Entries[n-1], hash
+const fewestChains = 64
+
+func (c *Changes) rehash(chains int) {
+	c.chains = slices.Grow(c.chains[:0], chains)[:chains]
+	clear(c.chains)
+	for i := range c.Entries {
+		c.link(i)
+	}
+}
+
+func (c *Changes) chain(hash uint32) *int32 { return &c.chains[int(hash)&(len(c.chains)-1)] }
+
+func (c *Changes) link(i int) {
+	chain := c.chain(c.Entries[i].hash)
+	c.Entries[i].earlier = *chain
+	*chain = int32(i + 1)
+}
+
+func (c *Changes) find(key []byte) (found *Entry, hash uint32) {
+	hash = uint32(maphash.Bytes(c.seed, key))
+	for n := *c.chain(hash); n != 0; n = c.Entries[n-1].earlier {
+		e := &c.Entries[n-1]
+		if e.hash == hash && bytes.Equal(e.Key, key) {
+			return e, hash
 		}
 	}
 	return nil, hash
@@ -115,8 +135,12 @@ func (c *Changes) entry(key []byte) (_ *Entry, isFirst bool) {
 	if found != nil {
 		return found, false
 	}
-	c.Entries = append(c.Entries, Entry{Key: key, sameHash: c.byHash[hash]})
-	c.byHash[hash] = len(c.Entries)
+	// Most chains are empty, so a new key seldom has to look at another entry.
+	if len(c.Entries) >= len(c.chains)/2 {
+		c.rehash(4 * len(c.chains))
+	}
+	c.Entries = append(c.Entries, Entry{Key: key, hash: hash})
+	c.link(len(c.Entries) - 1)
 	return &c.Entries[len(c.Entries)-1], true
 }
 
@@ -198,7 +222,7 @@ func (c *Changes) merge(newer, older []byte) (row []byte, isPartial bool) {
 	old := c.batch.NewRow(len(c.Layout.Columns))
 	c.Layout.UnpackRow(now, &c.batch, newer)
 	c.Layout.UnpackRow(old, &c.batch, older)
-	fillMissing(now, old)
+	change.FillMissing(now, old)
 
 	start := len(c.merged)
 	c.merged = c.Layout.AppendRow(c.merged, &c.batch, now)

@@ -163,19 +163,11 @@ func (e *encoder) appendKeyless(dst []byte, batch *change.Batch, changes []chang
 		row = batch.NewRow(len(c.Row))
 		copy(row, c.Row)
 		if e.takesOldValues(changes, i) {
-			fillMissing(row, changes[i-1].Row)
+			change.FillMissing(row, changes[i-1].Row)
 		}
 		nullMissing(row)
 	}
 	return e.layout.appendRecord(dst, insert, batch, row, true), nil
-}
-
-func fillMissing(row, old []change.Value) {
-	for i := range row {
-		if row[i].State == change.Missing {
-			row[i] = old[i]
-		}
-	}
 }
 
 func nullMissing(row []change.Value) {

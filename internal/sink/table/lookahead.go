@@ -20,6 +20,11 @@ type Lookahead struct {
 	first uint64
 	// barrier is the number of the first record that a later one may replace.
 	barrier uint64
+
+	// keys has the fingerprints of the records that are being noted.
+	keys []fingerprint
+	// prefetched keeps the compiler from leaving out the reads of prefetch.
+	prefetched uint32
 }
 
 // bucket fills one line of the processor's cache.
@@ -65,20 +70,43 @@ func (l *Lookahead) next() uint64 { return l.first + uint64(len(l.fates)) }
 
 // Note takes the Records of a Run.
 func (l *Lookahead) Note(layout *Layout, records []byte) {
-	for len(records) > 0 {
+	l.keys = l.keys[:0]
+	for rest := records; len(rest) > 0; {
+		var r record
+		r, rest = cutRecord(rest)
+		l.keys = append(l.keys, l.fingerprint(layout, r.key))
+	}
+	l.prefetch()
+
+	followsLeave := false
+	for _, key := range l.keys {
 		var r record
 		r, records = cutRecord(records)
 		l.number()
 		switch {
-		case r.action == leave:
-			_, records = cutRecord(records) // its second half must stay with it
-			l.number()
+		case r.action == leave || followsLeave: // the two halves must stay together
 			l.Barrier()
 		case len(layout.Key) > 0:
-			l.note(l.fingerprint(layout, r.key), r)
+			l.note(key, r)
 		}
+		followsLeave = r.action == leave
 	}
 }
+
+// prefetch brings the buckets of the keys into the processor's cache. In a loop that does nothing else,
+// it waits for many of them at once.
+func (l *Lookahead) prefetch() {
+	if l.buckets == nil {
+		return
+	}
+	var sum uint32
+	for _, key := range l.keys {
+		sum += l.bucketOf(key)[0].number
+	}
+	l.prefetched = sum
+}
+
+func (l *Lookahead) bucketOf(key fingerprint) *bucket { return &l.buckets[key[0]%bucketCount] }
 
 // number gives the next record its place.
 func (l *Lookahead) number() {
@@ -102,7 +130,7 @@ func (l *Lookahead) note(key fingerprint, r record) {
 		*own = isSentAsInsert
 	}
 
-	b := &l.buckets[key[0]%bucketCount]
+	b := l.bucketOf(key)
 	slot := &b[b.placeOf(key, uint32(here))]
 	earlier := here - uint64(uint32(here)-slot.number)
 	isWaiting := slot.key == key && earlier >= max(l.first, l.barrier)

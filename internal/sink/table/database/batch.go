@@ -17,6 +17,8 @@ type step struct {
 	layout *table.Layout
 	// records is set for loadRows.
 	records []byte
+	// hasReads says that they are rows of a snapshot. It is not stored.
+	hasReads bool
 }
 
 type stepKind byte
@@ -68,6 +70,8 @@ const batchInMemory = 24 << 20
 type extent struct {
 	start, length int64
 	isInFile      bool
+	// before is the bytes of all earlier segments.
+	before int64
 }
 
 func newBatch(spillDir string) *batch {
@@ -80,7 +84,23 @@ func newBatch(spillDir string) *batch {
 
 func (b *batch) isEmpty() bool { return len(b.sealed) == 0 && len(b.open) == 0 }
 
-func (b *batch) size() int64 { return int64(len(b.memory)+len(b.open)) + b.file.Size() }
+func (b *batch) size() int64 { return b.sealedSize() + int64(len(b.open)) }
+
+func (b *batch) sealedSize() int64 {
+	if len(b.sealed) == 0 {
+		return 0
+	}
+	last := b.sealed[len(b.sealed)-1]
+	return last.before + last.length
+}
+
+// sealedFrom is the bytes of the sealed segments from a number on.
+func (b *batch) sealedFrom(number int) int64 {
+	if number >= len(b.sealed) {
+		return 0
+	}
+	return b.sealedSize() - b.sealed[number].before
+}
 
 func (b *batch) reset() {
 	b.sealed, b.memory = b.sealed[:0], b.memory[:0]
@@ -114,7 +134,7 @@ func (b *batch) seal() error {
 	if len(b.open) == 0 {
 		return nil
 	}
-	e := extent{start: int64(len(b.memory)), length: int64(len(b.open))}
+	e := extent{start: int64(len(b.memory)), length: int64(len(b.open)), before: b.sealedSize()}
 	if len(b.memory)+len(b.open) <= batchInMemory {
 		b.memory = append(slices.Grow(b.memory, b.growth()), b.open...)
 	} else {

@@ -18,6 +18,8 @@ type binding struct {
 	// These have one for each of the layout's columns.
 	fields []Field
 	fits   []Fits
+	// holdsFlags says that the values are booleans, and that both fit.
+	holdsFlags []bool
 	// keyFits may be nil.
 	keyFits func(*change.Batch, []change.Value) bool
 	// replaces says that a whole row may be deleted and inserted in place of an update, which is faster.
@@ -45,6 +47,7 @@ func newBinding(ctx context.Context, t *transaction, layout *table.Layout, r *re
 		}
 		b.fields = append(b.fields, field)
 		b.fits = append(b.fits, fits)
+		b.holdsFlags = append(b.holdsFlags, holdsFlags(from.Type, fits))
 		if r.isMerged() && from.Name == change.ShardColumn && !slices.Contains(layout.Key, i) {
 			b.shard, b.shardText = i, []byte(r.shard())
 		}
@@ -68,6 +71,16 @@ func newBinding(ctx context.Context, t *transaction, layout *table.Layout, r *re
 	}
 	b.replaces = !into.HasDependents && !b.hasOtherValues(shards)
 	return b, nil
+}
+
+func holdsFlags(from change.Type, fits Fits) bool {
+	batch := new(change.Batch)
+	return from.Kind == change.Bool && fits(batch, &change.Value{Int: 0}) && fits(batch, &change.Value{Int: 1})
+}
+
+// isSureToFit spares the commonest values a call of their Fits.
+func (b *binding) isSureToFit(column int, v *change.Value) bool {
+	return v.State == change.Null || b.holdsFlags[column] && v.State == change.Present && uint64(v.Int) <= 1
 }
 
 func (b *binding) keyFields() (key []Field) {

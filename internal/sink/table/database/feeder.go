@@ -19,6 +19,9 @@ const (
 	// The run reads ahead of the server by at most so many bytes, and so much of its time.
 	mostBytesAhead = 512 << 20
 	mostTimeAhead  = 10 * time.Second
+
+	// Once more than farBehind bytes have waited, the batch goes on until the server has caught up.
+	farBehind = batchInMemory
 )
 
 // feeder loads a batch's segments in the background while later ones are read. It is only a shortcut: after a
@@ -34,10 +37,9 @@ type feeder struct {
 	// isOn says that the transaction holds the segments before next, or will once loading has ended.
 	isOn bool
 	next int
-	// waiting is the bytes from next on, and startedAt is when the batch's first segment was sent.
-	waiting   int64
+	// startedAt is when the batch's first segment was sent.
 	startedAt time.Time
-	// wasFarBehind says that more has waited in this batch than memory holds.
+	// wasFarBehind says that more than farBehind bytes have waited in this batch.
 	wasFarBehind bool
 	// hasReads says that the batch has rows of a snapshot. No later ones replace those, so they do not wait on disk.
 	hasReads bool
@@ -69,18 +71,22 @@ func newFeeder(a *applier, b *batch, options sink.Options) *feeder {
 func (f *feeder) begin(isOn bool) {
 	f.isOn = isOn
 	f.hasReads, f.wasFarBehind = false, false
-	f.next, f.waiting = 0, 0
+	f.next = 0
 	f.loadedBytes, f.loadTime = f.loadedBytes/2, f.loadTime/2
 	if f.lookahead != nil {
 		f.lookahead.Reset()
 	}
 }
 
+// waiting is the bytes of the sealed segments that are not sent yet.
+func (f *feeder) waiting() int64 { return f.batch.sealedFrom(f.next) }
+
 // add puts a step into the batch. It waits while the run is too far ahead.
 func (f *feeder) add(ctx context.Context, s step) error {
 	f.batch.add(s)
+	f.hasReads = f.hasReads || s.hasReads
 	isFull := len(f.batch.open) >= fullSegment
-	if isFull && f.hasReads && f.waiting == 0 {
+	if isFull && f.hasReads && f.waiting() == 0 {
 		if err := f.await(ctx); err != nil {
 			return err
 		}
@@ -113,17 +119,17 @@ func (f *feeder) enqueue() error {
 			f.lookahead.Barrier()
 		}
 	}
-	f.waiting += int64(len(f.batch.open))
-	f.wasFarBehind = f.wasFarBehind || f.waiting > batchInMemory
-	return f.batch.seal()
+	err := f.batch.seal()
+	f.wasFarBehind = f.wasFarBehind || f.waiting() > farBehind
+	return err
 }
 
 func (f *feeder) isTooFarAhead() bool {
-	if f.waiting <= 2*fullSegment {
+	if f.waiting() <= 2*fullSegment {
 		return false
 	}
 	canLoad := float64(f.loadedBytes) * f.timeAhead.Seconds() / max(f.loadTime.Seconds(), 1e-3)
-	return f.waiting > min(mostBytesAhead, int64(canLoad))
+	return f.waiting() > min(mostBytesAhead, int64(canLoad))
 }
 
 // feed gives an idle server the next segment, and never waits for it.
@@ -147,7 +153,6 @@ func (f *feeder) startWaiting(ctx context.Context) (err error) {
 	if f.segment, err = f.batch.read(f.next, f.segment); err != nil {
 		return err
 	}
-	f.waiting -= int64(len(f.segment))
 	if f.lookahead != nil {
 		f.segment = f.leaveOutNeedless(f.segment)
 	}
@@ -231,15 +236,26 @@ func (f *feeder) await(ctx context.Context) error {
 	return t.link.explain(result.err)
 }
 
+// isBehind reports whether the batch should grow, since a commit would only wait for the server.
 func (f *feeder) isBehind(ctx context.Context) (bool, error) {
-	if err := f.feed(ctx); err != nil || f.loading == nil {
+	if err := f.feed(ctx); err != nil {
 		return false, err
 	}
-	// A batch is worth taking to disk only for a server that is far slower than the source.
-	hasRoom := f.batch.size() < batchInMemory*2/3
-	isMostlyUnsent := f.waiting+int64(len(f.batch.open)) > f.batch.size()/2
-	isCatchingUp := f.wasFarBehind && f.waiting > 0
-	return (hasRoom || isMostlyUnsent || isCatchingUp) && time.Since(f.startedAt) < f.timeAhead, nil
+	isIdle := f.loading == nil
+	isOverdue := time.Since(f.startedAt) >= f.timeAhead
+	if isIdle || isOverdue {
+		return false, nil
+	}
+	hasRoomInMemory := f.batch.size() < batchInMemory*2/3
+	return hasRoomInMemory || f.isWorthSpilling(), nil
+}
+
+// isWorthSpilling holds for a server that is far slower than the source. The lookahead may then spare it many rows.
+func (f *feeder) isWorthSpilling() bool {
+	unsent := f.waiting() + int64(len(f.batch.open))
+	isMostlyUnsent := unsent > f.batch.size()/2
+	isCatchingUp := f.wasFarBehind && f.waiting() > 0
+	return isMostlyUnsent || isCatchingUp
 }
 
 // finish loads the rest of the batch. If isOn is still true, the transaction has all of it.

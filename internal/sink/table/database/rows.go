@@ -29,7 +29,8 @@ type rowReader struct {
 	readsRows bool
 	isHashed  bool
 
-	items        change.Batch
+	items change.Batch
+	// given has a value for each cell. Where the cells begin with all columns in order, whole is the start of it.
 	whole, given []change.Value
 	raw          table.RawValues
 	// unfit is the first entry with a value that does not fit, and unfitColumn that value's.
@@ -38,13 +39,26 @@ type rowReader struct {
 }
 
 func (r *rowReader) rows() Rows {
-	r.whole = make([]change.Value, len(r.fields))
 	r.given = make([]change.Value, len(r.cells))
+	if r.beginsWithAllColumns() {
+		r.whole = r.given[:len(r.fields)]
+	} else {
+		r.whole = make([]change.Value, len(r.fields))
+	}
 	fields := make([]Field, len(r.cells))
 	for n, c := range r.cells {
 		fields[n] = r.field(c)
 	}
 	return Rows{Fields: fields, Count: len(r.entries), At: r.at, Batch: &r.items}
+}
+
+func (r *rowReader) beginsWithAllColumns() bool {
+	for i := range r.fields {
+		if i == len(r.cells) || r.cells[i] != cell(i) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *rowReader) field(c cell) Field {
@@ -80,10 +94,12 @@ func (r *rowReader) at(i int) []change.Value {
 			continue
 		}
 		v := &r.whole[c]
-		if v.State != change.Null && !r.fits[c](&r.items, v) {
+		if !r.isSureToFit(int(c), v) && !r.fits[c](&r.items, v) {
 			r.setAside(e, c)
 		}
-		r.given[n] = *v
+		if v != &r.given[n] {
+			r.given[n] = *v
+		}
 	}
 	r.raw.Take() // it is left if there is no cell for it
 	return r.given

@@ -133,10 +133,9 @@ func (w *writer) Write(ctx context.Context, payload sink.Payload) error {
 		}
 		if run.HasReads {
 			w.settler.sawReads(run.Layout.String())
-			w.committer.feeder.hasReads = true
 		}
 		s := w.step(loadRows, run.Layout)
-		s.records = run.Records
+		s.records, s.hasReads = run.Records, run.HasReads
 		if err := w.committer.add(ctx, s); err != nil {
 			return err
 		}

@@ -42,9 +42,12 @@ func (c *codec) appendCell(dst []byte, batch *change.Batch, v *change.Value, inT
 		return dst, true
 	}
 	start := len(dst)
-	if inText {
+	switch {
+	case inText:
 		dst, ok = c.appendText(dst, batch, v)
-	} else {
+	case v.State == change.Present && c.adapt == nil: // most values, which are spared two calls
+		dst, ok = c.binary(dst, batch, v), true
+	default:
 		dst, ok = c.appendBinary(dst, batch, v)
 	}
 	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))

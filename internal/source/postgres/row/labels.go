@@ -84,12 +84,19 @@ func (l *Layout) HasEnums() bool { return l.enums != nil }
 // newEnumCells returns a change's new row, of which only the cells of enums count, or nil.
 // The reader does this for every row, so it splits no more than it must.
 func (l *Layout) newEnumCells(b *change.Batch, tuples []byte) []change.Value {
-	if len(tuples) > 0 && tuples[0] == newRow {
-		cells, _ := l.splitFirst(b, tuples, l.throughEnums)
-		return cells
+	newTuple := tuples
+	if len(tuples) > 0 && tuples[0] != newRow {
+		newTuple = l.skipTuple(tuples)
 	}
-	_, after, _ := l.SplitChange(b, tuples) // the decoder reports damage
-	return after
+	if len(newTuple) == 0 || newTuple[0] != newRow {
+		return nil // the decoder reports damage
+	}
+	cells, _ := l.splitFirst(b, newTuple, l.throughEnums)
+	isMissing := func(enum enumColumn) bool { return cells[enum.place].State == change.Missing }
+	if cells != nil && slices.ContainsFunc(l.enums, isMissing) {
+		_, cells, _ = l.SplitChange(b, tuples) // the old row may have it
+	}
+	return cells
 }
 
 // UnknownLabels reports each value of an enum in a change's new row that is not among the labels of its type.

@@ -166,34 +166,74 @@ func (l *Layout) splitTuple(b *change.Batch, data []byte) (cells []change.Value,
 	return l.splitFirst(b, data, len(l.places))
 }
 
+// A tuple begins with what it holds and the number of its cells, and a cell of text with its kind and its length.
+const tupleHeader, cellHeader = 3, 5
+
+func (l *Layout) hasTupleHeader(data []byte) bool {
+	return len(data) >= tupleHeader && int(binary.BigEndian.Uint16(data[1:])) == len(l.places)
+}
+
+// cellEnd returns where the cell that begins at start ends, or -1 if it is damaged.
+// Each cell waits for the one before it, and an offset is ready sooner than a slice.
+func cellEnd(data []byte, start int) int {
+	if start >= len(data) {
+		return -1
+	}
+	kind := data[start]
+	if kind == pgoutput.NullCell || kind == pgoutput.UnchangedCell {
+		return start + 1
+	}
+	if kind != pgoutput.TextCell || start+cellHeader > len(data) {
+		return -1
+	}
+	size := binary.BigEndian.Uint32(data[start+1:])
+	if uint(size) > uint(len(data)-start-cellHeader) {
+		return -1
+	}
+	return start + cellHeader + int(size)
+}
+
 // splitFirst sets only the cells that are not sent, and the first so many that are.
 func (l *Layout) splitFirst(b *change.Batch, data []byte, count int) (cells []change.Value, rest []byte) {
-	if len(data) < 3 || int(binary.BigEndian.Uint16(data[1:])) != len(l.places) {
+	if !l.hasTupleHeader(data) {
 		return nil, nil
 	}
 	cells = b.NewRow(len(l.Columns))
 	for _, place := range l.unsent {
 		cells[place] = change.Value{State: change.Missing}
 	}
-	data = data[3:]
+	start := tupleHeader
 	for _, place := range l.places[:count] {
-		if len(data) == 0 {
+		end := cellEnd(data, start)
+		if end < 0 {
 			return nil, nil
 		}
-		switch kind := data[0]; kind {
+		switch data[start] {
 		case pgoutput.TextCell:
-			data = cell(&cells[place], data[1:])
+			cells[place].Lend(data[start+cellHeader : end])
 		case pgoutput.NullCell:
 			cells[place] = change.Value{State: change.Null}
-			data = data[1:]
-		case pgoutput.UnchangedCell:
-			cells[place] = change.Value{State: change.Missing}
-			data = data[1:]
 		default:
-			return nil, nil
+			cells[place] = change.Value{State: change.Missing}
+		}
+		start = end
+	}
+	return cells, data[start:]
+}
+
+// skipTuple returns what follows a tuple, or nil if that is damaged.
+func (l *Layout) skipTuple(data []byte) []byte {
+	if !l.hasTupleHeader(data) {
+		return nil
+	}
+	end := tupleHeader
+	for range l.places {
+		end = cellEnd(data, end)
+		if end < 0 {
+			return nil
 		}
 	}
-	return cells, data
+	return data[end:]
 }
 
 // The first byte of a tuple says what it holds.
@@ -213,7 +253,7 @@ func (l *Layout) SplitChange(b *change.Batch, tuples []byte) (before, after []ch
 		after, tuples = l.splitTuple(b, tuples)
 	}
 	if before != nil {
-		takeUnchanged(before, after)
+		change.FillMissing(after, before)
 	}
 	// These come last, since a generated value that the new row lacks need not be that of the old.
 	if l.HasUnsent() {
@@ -224,14 +264,6 @@ func (l *Layout) SplitChange(b *change.Batch, tuples []byte) (before, after []ch
 		return nil, nil, fmt.Errorf("in a change to %s: %w", l.Table, pgoutput.ErrDamaged)
 	}
 	return before, after, nil
-}
-
-func takeUnchanged(before, after []change.Value) {
-	for i := range after {
-		if after[i].State == change.Missing {
-			after[i] = before[i]
-		}
-	}
 }
 
 // markLeftOut takes a row that holds only a key. A key has no NULLs, so the server just left those cells out.

@@ -25,17 +25,38 @@ func setRaw(b *change.Batch, v *change.Value) bool {
 }
 
 func decodeBool(_ *change.Batch, v *change.Value) bool {
-	v.Int = 0
-	if string(v.Bytes) == "t" {
-		v.Int = 1
+	if len(v.Bytes) != 1 {
+		return false
 	}
-	return len(v.Bytes) == 1
+	// In a variable, this needs no branch, which flags would often mislead.
+	var flag int64
+	if v.Bytes[0] == 't' {
+		flag = 1
+	}
+	v.Int = flag
+	return true
 }
 
 func decodeInteger(_ *change.Batch, v *change.Value) bool {
+	if n, ok := readShortNumber(v.Bytes); ok {
+		v.Int = n
+		return true
+	}
 	var err error
 	v.Int, err = strconv.ParseInt(string(v.Bytes), 10, 64)
 	return err == nil
+}
+
+// readShortNumber takes only digits, and too few to overflow.
+func readShortNumber(text []byte) (n int64, ok bool) {
+	const mostDigits = 18
+	for _, c := range text {
+		if !isDigit(c) {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return n, len(text) > 0 && len(text) <= mostDigits
 }
 
 func floatDecoder(bits int) decoder {
