@@ -68,7 +68,7 @@ func (c *copyTrial) compareMirror() {
 }
 
 // On MySQL, a column that is retyped to one of these may keep the wider type of its refresh: see docs/to-mysql.md.
-var mayStayWider = regexp.MustCompile(`^(enum|set|timestamp|json|bit|year|\w*binary|\w*blob|double unsigned)\b`).MatchString
+var mayStayWider = regexp.MustCompile(`^(enum|set|timestamp|json|bit|year|\w*binary|\w*blob)\b`).MatchString
 
 func regainsType(kind testenv.Kind, original, copied string) bool {
 	return keepsType(kind, original, copied) || isMySQL(kind) && mayStayWider(original)

@@ -22,6 +22,8 @@ type binding struct {
 	holdsFlags []bool
 	// keyFits may be nil.
 	keyFits func(*change.Batch, []change.Value) bool
+	// hasUsersKey says that the key would be hashed, but for the narrower types that a user has given it.
+	hasUsersKey bool
 	// replaces says that a whole row may be deleted and inserted in place of an update, which is faster.
 	replaces bool
 	// shard is the place of change.ShardColumn if the table is merged and its key lacks it, or else -1.
@@ -59,6 +61,8 @@ func newBinding(ctx context.Context, t *transaction, layout *table.Layout, r *re
 		b.keyFits = t.conn().KeyFits(b.keyFields())
 	}
 
+	b.hasUsersKey = b.isKeyNarrowedByUser(t.conn())
+
 	var shards []*replica
 	if r.isMerged() {
 		var err error
@@ -81,6 +85,15 @@ func holdsFlags(from change.Type, fits Fits) bool {
 // isSureToFit spares the commonest values a call of their Fits.
 func (b *binding) isSureToFit(column int, v *change.Value) bool {
 	return v.State == change.Null || b.holdsFlags[column] && v.State == change.Present && uint64(v.Int) <= 1
+}
+
+func (b *binding) isKeyNarrowedByUser(dialect Dialect) bool {
+	isUsers := func(i int) bool { return b.replica.columnFrom(b.layout.Columns[i].Name).IsUsers }
+	if b.table.Identity != ByKey || !slices.ContainsFunc(b.layout.Key, isUsers) {
+		return false
+	}
+	design, err := dialect.Design(b.layout.Table)
+	return err == nil && design.HashesKey
 }
 
 func (b *binding) keyFields() (key []Field) {

@@ -119,6 +119,22 @@ func (l *tableLoad) sendRows(g *group, cells []cell, call func(Rows) error) erro
 // lacksHash reports whether a group's rows need HashColumn, and the table has none. It then holds none of them.
 func (l *tableLoad) lacksHash(g *group) bool { return g.isHashed && l.table.Identity == ByKey }
 
+// askForHash is for a group that lacks it. A user's key gets none: if they made its column wider later on,
+// the hashed rows would fit it, and not be found.
+func (l *tableLoad) askForHash(g *group) error {
+	if !l.hasUsersKey {
+		l.lessons.learn(l.lessons.lacksHash, l.table.Name)
+		return nil
+	}
+	reader := l.reader(g, g.entries, l.identity(false))
+	reader.rows().At(0)
+	if reader.unfit == nil {
+		return errors.New("the table's own key cannot hold that of a row; drop the table and use --resnapshot")
+	}
+	return fmt.Errorf("%s; give that column a wider type, or drop the table and use --resnapshot",
+		reader.describeUnfit())
+}
+
 func (l *tableLoad) delete(ctx context.Context, g *group, entries []*table.Entry, cells []cell) error {
 	if len(entries) == 0 || l.lacksHash(g) {
 		return nil
@@ -162,7 +178,9 @@ func (l *tableLoad) move(ctx context.Context) error {
 	l.hasMoved = true
 	for _, g := range l.groups(func(e *table.Entry) bool { return e.From != nil }) {
 		if l.table.Identity == ByKey && (g.isHashed || g.wasHashed) {
-			l.lessons.learn(l.lessons.lacksHash, l.table.Name)
+			if err := l.askForHash(g); err != nil {
+				return err
+			}
 			continue
 		}
 		old := []cell{oldHashCell}
@@ -203,8 +221,7 @@ func (l *tableLoad) write(ctx context.Context) error {
 
 func (l *tableLoad) writeGroup(ctx context.Context, g *group) error {
 	if l.lacksHash(g) {
-		l.lessons.learn(l.lessons.lacksHash, l.table.Name)
-		return nil
+		return l.askForHash(g)
 	}
 	if l.replaces && g.missing == "" {
 		return l.replace(ctx, g)

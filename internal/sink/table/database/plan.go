@@ -24,6 +24,8 @@ type plan struct {
 	isNew bool
 	// isUsers says that no pipeline has made the table.
 	isUsers bool
+	// usersKey has those of the layout's columns whose types in the design are a user's.
+	usersKey []int
 
 	// For each of the layout's columns, these have its place in the replica or -1, and its name in the table.
 	predecessors []int
@@ -54,6 +56,7 @@ func newPlan(ctx context.Context, t *transaction, s step, layout *change.Table) 
 	}
 	p.match()
 	p.chooseNames()
+	p.keepUsersKey()
 	return p, nil
 }
 

@@ -60,7 +60,7 @@ func (p *plan) planColumn(ctx context.Context, e *extension, i int) error {
 	if isAdded {
 		e.places[i] = len(e.replica.Columns)
 		// One that early DDL has left has the type of the design, unless other shards have widened it.
-		isOfOtherType := have != nil && have.Type != p.design.Types[i]
+		isOfOtherType := have != nil && have.Type != p.design.Types[i] || slices.Contains(p.usersKey, i)
 		isUsers := isOfOtherType && (p.isUsers || !p.replica.isMerged()) || p.isUsersInShards(p.names[i])
 		e.replica.Columns = append(e.replica.Columns, replicaColumn{Name: p.names[i], IsUsers: isUsers})
 	}

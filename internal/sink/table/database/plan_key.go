@@ -9,6 +9,44 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
+// keepUsersKey changes a design that would hash the key, if a user has given its columns types that an index holds.
+func (p *plan) keepUsersKey() {
+	if !p.design.HashesKey || p.table == nil || p.table.Identity == ByHash {
+		return
+	}
+	var key []KeyColumn
+	for _, i := range p.layout.Key {
+		column := KeyColumn{Designed: p.design.Types[i]}
+		column.Field = Field{Column: Column{Type: column.Designed}, From: p.layout.Columns[i], System: p.layout.System}
+		if have := p.table.Column(p.names[i]); have != nil {
+			column.Column, column.IsUsers = *have, p.isUsersColumn(i)
+		}
+		key = append(key, column)
+	}
+	if !slices.ContainsFunc(key, func(column KeyColumn) bool { return column.IsUsers }) {
+		return
+	}
+	types := p.conn.KeepKey(key)
+	if types == nil {
+		return
+	}
+	p.design.HashesKey = false
+	for n, i := range p.layout.Key {
+		if types[n] != p.design.Types[i] {
+			p.design.Types[i] = types[n]
+			p.usersKey = append(p.usersKey, i)
+		}
+	}
+}
+
+// isUsersColumn reports whether a user has made the table's column for one of the layout's.
+func (p *plan) isUsersColumn(i int) bool {
+	if place := p.predecessors[i]; place >= 0 {
+		return p.replica.Columns[place].IsUsers
+	}
+	return p.isUsers || p.isUsersInShards(p.names[i])
+}
+
 // planKey gives the table the layout's key.
 func (p *plan) planKey(ctx context.Context, e *extension) error {
 	isSame := p.hasSameKey()

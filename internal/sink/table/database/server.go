@@ -66,6 +66,9 @@ type Dialect interface {
 
 	// Design chooses the types of a layout's columns. It fails for a table that the server cannot hold.
 	Design(layout *change.Table) (Design, error)
+	// KeepKey is for a Design that hashes its key, in a table where a user has chosen types for the key's columns.
+	// It returns types like those if an index compares them exactly, and else nil.
+	KeepKey(key []KeyColumn) (types []string)
 	// Union returns a type that holds every value of two types exactly, and to which Alter converts both exactly.
 	// It is have itself if that will do, else want if that will, and text at worst.
 	// If want tells all different values apart, as the type of a key does, so does the result.
@@ -83,6 +86,15 @@ type Design struct {
 	Types []string
 	// HashesKey says that no index can hold the key, or compare it exactly. The table is then ByHash.
 	HashesKey bool
+}
+
+// KeyColumn is a column of a key, as it is in a table.
+type KeyColumn struct {
+	Field
+	// Designed is the type that the Design has for it.
+	Designed string
+	// IsUsers says that a user has chosen the Field's type.
+	IsUsers bool
 }
 
 // Fits is asked about every value that is Present, List or Raw.

@@ -183,6 +183,18 @@ func TestConverts(t *testing.T) {
 		{"decimal(9,3)", "decimal(4,1)", "-999.9", "1.25"},
 		{"decimal(9,3)", "decimal(2,2)", "0.99", "1"},
 		{"double", "int", "7", "7.5"},
+		{"double", "float", "0.10000000149011612", "0.1"},
+		{"double", "float", "16777216", "16777217"},
+		{"double", "float", "3.4028234663852886e38", "1e39"},
+		{"double", "double unsigned", "1e-300", "-1e-300"},
+		{"double", "double(6,2)", "1.25", "1.255"},
+		{"float", "float(6,2)", "1234.56", "1234.567"},
+		{"double(20,10)", "float", "0.5", "0.5000000001"},
+		{"smallint", "bit(8)", "255", "256"},
+		{"smallint", "bit(8)", "49", "-1"},
+		{"smallint", "year", "0", "24"},
+		{"smallint", "year", "2155", "2156"},
+		{"set('a','b','c')", "set('a','c')", "'a,c'", "'a,b'"},
 		{"longtext", "varchar(2)", "'😀 '", "'ab '"},
 		{"varchar(9)", "char(2)", "'ab'", "'a '"},
 		{"varchar(20)", "int", "'-12'", "'012'"},
@@ -219,6 +231,10 @@ func TestConverts(t *testing.T) {
 			}
 			if err := f.Alter(f.Context(), t, database.Alteration{Change: []database.Column{{Name: "v", Type: c.to}}}); err != nil {
 				f.Errorf("%v: %v", c, err)
+			}
+			f.sql(fmt.Sprintf("INSERT INTO %s VALUES (3, %s)", t.Name.Table, c.good))
+			if differs, err := f.hasRow(f.Context(), t, "id > 1 HAVING COUNT(DISTINCT v) > 1 OR COUNT(v) = 1"); differs || err != nil {
+				f.Errorf("%v: the value has changed: %v", c, err)
 			}
 		}
 	})

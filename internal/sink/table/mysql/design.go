@@ -40,6 +40,41 @@ func (d *dialect) Design(layout *change.Table) (database.Design, error) {
 	return design, nil
 }
 
+func (d *dialect) KeepKey(key []database.KeyColumn) (types []string) {
+	var indexed []sqlType
+	for _, column := range key {
+		want := column.Designed
+		if column.IsUsers {
+			want = d.boundedLike(column).String()
+		}
+		types = append(types, want)
+		indexed = append(indexed, parseType(d.Union(column.Type, want)))
+	}
+	if !d.indexesExactly(indexed) {
+		return nil
+	}
+	return types
+}
+
+// boundedLike returns the user's type for a column of a key whose values have no bound, if the type keeps them apart.
+func (d *dialect) boundedLike(column database.KeyColumn) sqlType {
+	have, want := parseType(column.Type), parseType(column.Designed)
+	isNumber := have.class == integerClass || have.class == decimalClass
+	switch {
+	case !want.isLarge() && storedBytes(want) <= int64(d.longestIndexPart):
+		return want
+	case want.class == textClass && (have.name == "varchar" || have.name == "char"):
+		bounded := sized(have.name, have.size)
+		bounded.collation = d.exactCollation
+		return bounded
+	case want.class == binaryClass && (have.name == "varbinary" || have.name == "binary"):
+		return have
+	case column.From.Type.Kind == change.Decimal && isNumber:
+		return have
+	}
+	return want
+}
+
 func isMySQL(system string) bool { return system == "mysql" || system == "mariadb" }
 
 func (d *dialect) typeOf(column change.Column, system string) sqlType {

@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"iter"
+	"math"
 	"strconv"
 
 	"github.com/plainrow/plainrow/internal/base/cursor"
@@ -84,6 +85,15 @@ func (l *link) number(ctx context.Context, sql string) (int64, error) {
 
 // eachValue lends the texts of a query one by one. It has one column, which is never NULL.
 func (l *link) eachValue(ctx context.Context, sql string, visit func(text []byte)) error {
+	return l.eachCell(ctx, sql, func(cell *cursor.Cursor) { visit(cell.PackedBytes()) })
+}
+
+// eachDouble is eachValue for a column of that type.
+func (l *link) eachDouble(ctx context.Context, sql string, visit func(float64)) error {
+	return l.eachCell(ctx, sql, func(cell *cursor.Cursor) { visit(math.Float64frombits(cell.Little(8))) })
+}
+
+func (l *link) eachCell(ctx context.Context, sql string, visit func(*cursor.Cursor)) error {
 	return l.call(ctx, func() error {
 		result, err := l.wire.Select(sql)
 		if err != nil {
@@ -96,7 +106,7 @@ func (l *link) eachValue(ctx context.Context, sql string, visit func(text []byte
 			}
 			cells := cursor.New(row)
 			cells.Byte() // which of them are NULL
-			visit(cells.PackedBytes())
+			visit(&cells)
 		}
 	})
 }

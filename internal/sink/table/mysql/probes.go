@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,6 +64,10 @@ func (c *conn) Converts(ctx context.Context, table *database.Table, column, toTy
 		areFloats, err := c.areFloats(ctx, table, column, to)
 		return areFloats, alterError("read", table, err)
 	}
+	if from.class == floatClass && to.class == floatClass {
+		fit, err := c.floatsFit(ctx, table, column, to)
+		return fit, alterError("read", table, err)
+	}
 	condition := isSet(column)
 	if fits := fitCondition(wire.Identifier(column), from, to); fits != "" {
 		condition += " AND (" + fits + ") IS NOT TRUE"
@@ -94,12 +99,31 @@ func (c *conn) areFloats(ctx context.Context, table *database.Table, column stri
 	return areFloats && err == nil, err
 }
 
+// floatsFit reports whether another type of float holds all values of a column. Not every server can cast to one.
+func (c *conn) floatsFit(ctx context.Context, table *database.Table, column string, to sqlType) (bool, error) {
+	asFloat := c.floatSpeller(to, change.Type{Kind: change.Float64})
+	asDouble := wire.Identifier(column) + " * 1e0"
+	sql := "SELECT " + asDouble + " FROM " + tableName(table.Name) + " WHERE " + isSet(column)
+	allFit := true
+	err := c.eachDouble(ctx, sql, func(f float64) {
+		v := change.FloatValue(f)
+		_, fits := asFloat(nil, &v)
+		allFit = allFit && fits
+	})
+	return allFit && err == nil, err
+}
+
 // fitCondition is true of the values that ALTER leaves as they are. It is empty if that is not known of any.
 func fitCondition(column string, from, to sqlType) string {
 	isNumber := func(t sqlType) bool { return t.class == integerClass || t.class == decimalClass }
 	switch {
 	case isNumber(from) && isNumber(to):
 		return numberCondition(column, to)
+	case from.class == integerClass && to.class == bitClass:
+		_, highest := rangeOf(to)
+		return fmt.Sprintf("%[1]s >= 0 AND %[1]s <= %d", column, highest)
+	case from.class == integerClass && to.class == yearClass:
+		return fmt.Sprintf("%[1]s = 0 OR %[1]s BETWEEN 1901 AND 2155", column)
 	case from.class == textClass && to.class != textClass:
 		return spellingCondition(column, to)
 	case from.class == floatClass && isNumber(to):
@@ -128,10 +152,8 @@ func fitCondition(column string, from, to sqlType) string {
 		if from.name == to.name && from.name != "date" {
 			return fractionCondition(column, to)
 		}
-	case floatClass:
-		if to.name == "double" && to.size == 0 && !to.unsigned {
-			return "TRUE"
-		}
+	case setClass:
+		return setCondition(column, from, to)
 	case enumClass:
 		return labelCondition(column, to)
 	}
@@ -157,6 +179,23 @@ func labelCondition(column string, to sqlType) string {
 		labels[i] = hexLiteral(label)
 	}
 	return utf8Bytes(column) + " IN (" + strings.Join(labels, ",") + ")"
+}
+
+// setCondition is for a SET that loses labels, and keeps the order of the others.
+func setCondition(column string, from, to sqlType) string {
+	var lost uint64
+	var kept []string
+	for i, label := range from.labels {
+		if slices.Contains(to.labels, label) {
+			kept = append(kept, label)
+		} else {
+			lost |= 1 << i
+		}
+	}
+	if !slices.Equal(kept, to.labels) {
+		return ""
+	}
+	return fmt.Sprintf("(%s & %d) = 0", column, lost)
 }
 
 // spellingCondition is true of a text that is exactly what a value of another type would be written as.

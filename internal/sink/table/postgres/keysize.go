@@ -84,3 +84,6 @@ func sizeOf(batch *change.Batch, v *change.Value, kind change.Kind, t *sqlType) 
 	}
 	return valueHeader + size
 }
+
+// KeepKey finds no types, since Design hashes only a key of too many columns.
+func (*dialect) KeepKey([]database.KeyColumn) []string { return nil }
