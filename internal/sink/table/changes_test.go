@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -207,6 +208,30 @@ func TestEqualRowsAreCounted(t *testing.T) {
 	one, two := c.Entries[0], c.Entries[1]
 	if len(c.Entries) != 2 || one.Inserts != 1 || one.Deletes != 0 || two.Inserts != 1 || two.Deletes != 2 {
 		t.Errorf("the entries are %+v", c.Entries)
+	}
+}
+
+func TestManyKeysAreEachFoundAgain(t *testing.T) {
+	const keys = 5000
+	columns := []change.Column{{Name: "id", Type: change.Type{Kind: change.Int}}}
+	layout, err := NewLayout(&change.Table{Name: "t", Columns: columns, Key: []int{0}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var records []byte
+	for _, a := range []action{insert, remove} {
+		for key := range int64(keys) {
+			records = layout.appendRecord(records, a, nil, []change.Value{{Int: key}}, true)
+		}
+	}
+	var c Changes
+	for range 2 {
+		c.Reset(layout, false)
+		c.Add(records)
+		isWrong := func(e Entry) bool { return !e.IsNew || !e.IsDeleted }
+		if len(c.Entries) != keys || slices.ContainsFunc(c.Entries, isWrong) {
+			t.Errorf("%d keys have %d entries, or one lacks a change", keys, len(c.Entries))
+		}
 	}
 }
 

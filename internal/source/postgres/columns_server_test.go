@@ -20,7 +20,7 @@ func TestColumnsOnAServer(t *testing.T) {
 	for _, kind := range []testenv.Kind{testenv.Postgres, testenv.Postgres14} {
 		t.Run(string(kind), func(t *testing.T) {
 			server := testenv.StartServer(t, kind)
-			for name, test := range map[string]func(*pipeline){
+			runCases(t, server, "columns_", ignoreRewrites, map[string]func(*pipeline){
 				"facts":      testLengthsAndNativeTypes,
 				"nulls":      testNotNullHoldsForAllRows,
 				"renames":    testRenamesWhileStopped,
@@ -31,12 +31,7 @@ func TestColumnsOnAServer(t *testing.T) {
 				"generated":  testColumnThatStopsBeingGenerated,
 				"again":      testBeginningAgainSharesNoID,
 				"random":     testRandomDDLGivesNoWrongID,
-			} {
-				t.Run(name, func(t *testing.T) {
-					must(t, server.CreateDatabase("columns_"+name))
-					test(&pipeline{t: t, server: server, database: "columns_" + name, configure: ignoreRewrites})
-				})
-			}
+			})
 		})
 	}
 }

@@ -17,7 +17,7 @@ import (
 // TestOrderOnAServer checks the order of rows, layouts and truncates, on which outputs that hold tables rely.
 func TestOrderOnAServer(t *testing.T) {
 	server := testenv.StartServer(t, testenv.Postgres14)
-	for name, test := range map[string]func(*pipeline){
+	runCases(t, server, "order_", holdTables, map[string]func(*pipeline){
 		"ahead":    testSnapshotIsNotAheadOfTheLayouts,
 		"comments": testAllLayoutsHaveTheSameComments,
 		"label":    testLabelThatOnlyASnapshotShows,
@@ -26,12 +26,7 @@ func TestOrderOnAServer(t *testing.T) {
 		"digits":   testTablesTakeMoreDigitsInAKey,
 		"gains":    testGeneratedColumnThatWasLeftOut,
 		"large":    testLargeGeneratedValuesComeInPieces,
-	} {
-		t.Run(name, func(t *testing.T) {
-			must(t, server.CreateDatabase("order_"+name))
-			test(&pipeline{t: t, server: server, database: "order_" + name, configure: holdTables})
-		})
-	}
+	})
 }
 
 func holdTables(_ *Config, options *source.Options) {

@@ -18,7 +18,7 @@ import (
 // TestRewritesOnAServer has the cases that need a crash at a chosen checkpoint, or a transaction that stays open.
 func TestRewritesOnAServer(t *testing.T) {
 	server := testenv.StartServer(t, testenv.Postgres14)
-	for name, test := range map[string]func(*pipeline){
+	runCases(t, server, "", nil, map[string]func(*pipeline){
 		"crashes":  testRefreshThroughCrashes,
 		"straddle": testWriterFromBeforeARenamedLabel,
 		"older":    testStateWithNoShapes,
@@ -26,12 +26,7 @@ func TestRewritesOnAServer(t *testing.T) {
 		"plans":    testInspectionSetsNoIdentity,
 		"warns":    testInspectionWarnsOfAUsersFunction,
 		"locked":   testIdentityWaitsForALock,
-	} {
-		t.Run(name, func(t *testing.T) {
-			must(t, server.CreateDatabase(name))
-			test(&pipeline{t: t, server: server, database: name})
-		})
-	}
+	})
 }
 
 // replay keeps the text of each row's last column under the number in its first.

@@ -30,21 +30,29 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// runCases gives each case a database, whose name is the prefix and the case's. configure may be nil.
+func runCases(
+	t *testing.T, server *testenv.Server, prefix string, configure func(*Config, *source.Options),
+	cases map[string]func(*pipeline),
+) {
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			must(t, server.CreateDatabase(prefix+name))
+			test(&pipeline{t: t, server: server, database: prefix + name, configure: configure})
+		})
+	}
+}
+
 // TestOnAServer has the cases that need a look inside the reader, or a crash at a chosen checkpoint.
 func TestOnAServer(t *testing.T) {
 	server := testenv.StartServer(t, testenv.Postgres)
-	for name, test := range map[string]func(*pipeline){
+	runCases(t, server, "", nil, map[string]func(*pipeline){
 		"dropped":  testDroppedTablesAreForgotten,
 		"snapshot": testSnapshotAheadOfThePosition,
 		"reread":   testRereadAheadOfThePosition,
 		"older":    testStateWithNoWitness,
 		"hidden":   testPartitionThatIsStreamedBeforeItIsVisible,
-	} {
-		t.Run(name, func(t *testing.T) {
-			must(t, server.CreateDatabase(name))
-			test(&pipeline{t: t, server: server, database: name})
-		})
-	}
+	})
 }
 
 // pipeline stands in for all that follows a source. It stores each checkpoint at once.

@@ -119,11 +119,8 @@ func fitCondition(column string, from, to sqlType) string {
 	switch {
 	case isNumber(from) && isNumber(to):
 		return numberCondition(column, to)
-	case from.class == integerClass && to.class == bitClass:
-		_, highest := rangeOf(to)
-		return fmt.Sprintf("%[1]s >= 0 AND %[1]s <= %d", column, highest)
-	case from.class == integerClass && to.class == yearClass:
-		return fmt.Sprintf("%[1]s = 0 OR %[1]s BETWEEN 1901 AND 2155", column)
+	case from.class == integerClass:
+		return integerCondition(column, to)
 	case from.class == textClass && to.class != textClass:
 		return spellingCondition(column, to)
 	case from.class == floatClass && isNumber(to):
@@ -156,6 +153,18 @@ func fitCondition(column string, from, to sqlType) string {
 		return setCondition(column, from, to)
 	case enumClass:
 		return labelCondition(column, to)
+	}
+	return ""
+}
+
+// integerCondition is for the types other than numbers that hold whole numbers.
+func integerCondition(column string, to sqlType) string {
+	switch to.class {
+	case bitClass:
+		_, highest := rangeOf(to)
+		return fmt.Sprintf("%[1]s >= 0 AND %[1]s <= %d", column, highest)
+	case yearClass:
+		return fmt.Sprintf("%[1]s = 0 OR %[1]s BETWEEN 1901 AND 2155", column)
 	}
 	return ""
 }
