@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/durable"
 	"github.com/plainrow/plainrow/internal/external/iceberg/folder"
 	"github.com/plainrow/plainrow/internal/external/iceberg/outage"
+	"github.com/plainrow/plainrow/internal/external/iceberg/rest"
 )
 
 // Options are those of Parse.
@@ -26,19 +28,34 @@ type Options struct {
 // Address is what follows iceberg= in --to.
 type Address struct {
 	directory string
+	rest      *rest.Address
+	options   Options
 }
 
 // Parse touches nothing.
 func Parse(address string, options Options) (*Address, error) {
-	_, _, isURL := strings.Cut(address, "://")
-	if address == "" || isURL {
-		return nil, errors.New("iceberg= takes a folder, or the https:// address of a REST catalog")
+	scheme, _, isURL := strings.Cut(address, "://")
+	if address != "" && !isURL {
+		return &Address{directory: address}, nil
 	}
-	return &Address{directory: address}, nil
+	switch strings.ToLower(scheme) {
+	case "http", "https":
+		parsed, err := rest.Parse(address, options.Secret)
+		if err != nil {
+			return nil, err
+		}
+		return &Address{rest: parsed, options: options}, nil
+	case "s3", "s3a", "s3n":
+		return nil, errors.New("Iceberg tables on S3 need a REST catalog; write iceberg=https://host/path?warehouse=NAME")
+	}
+	return nil, errors.New("iceberg= takes the path of a folder, or the https:// address of a REST catalog")
 }
 
 // String has no secret.
 func (a *Address) String() string {
+	if a.rest != nil {
+		return a.rest.String()
+	}
 	return a.directory
 }
 
@@ -50,7 +67,17 @@ func (a *Address) Connect(ctx context.Context, log *slog.Logger) (*Catalog, erro
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	c := &Catalog{log: log, outages: &outage.Policy{Log: log}}
+	c := &Catalog{directory: a.directory, log: log, outages: &outage.Policy{Log: log}}
+	if a.rest != nil {
+		options := rest.Options{Timeout: a.options.Timeout, SpillDir: a.options.SpillDir, Outages: c.outages}
+		backend, err := a.rest.Connect(ctx, options)
+		if err != nil {
+			return nil, fmt.Errorf("cannot use the Iceberg catalog %s: %w", a, err)
+		}
+		c.backend = backend
+		c.names = isCatalogName
+		return c, nil
+	}
 	root, err := filepath.Abs(a.directory)
 	if err != nil {
 		return nil, err

@@ -34,12 +34,16 @@ type backend interface {
 
 // Catalog and all that it returns may be used by many goroutines.
 type Catalog struct {
-	backend  backend
-	names    nameRule
-	outages  *outage.Policy
-	log      *slog.Logger
-	isWriter atomic.Bool
+	backend   backend
+	directory string
+	names     nameRule
+	outages   *outage.Policy
+	log       *slog.Logger
+	isWriter  atomic.Bool
 }
+
+// Directory is empty for a REST catalog.
+func (c *Catalog) Directory() string { return c.directory }
 
 // RetryForEver makes all later calls wait for a catalog or a store that is down, until their context ends.
 func (c *Catalog) RetryForEver() { c.outages.RetryForEver() }
@@ -81,6 +85,14 @@ func (c *Catalog) Create(
 	}
 	if err := checkPresentSpec(first); err != nil {
 		return nil, err
+	}
+	// SeaweedFS would overwrite the first metadata file of a table that exists.
+	existing, _, err := c.backend.Load(ctx, name.Namespace, name.Table)
+	if err != nil {
+		return nil, err
+	}
+	if existing != nil {
+		return nil, ErrConflict
 	}
 	version, store, err := c.backend.Create(ctx, name.Namespace, name.Table, first)
 	if err != nil {

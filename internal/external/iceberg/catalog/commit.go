@@ -115,7 +115,14 @@ func (t *Table) send(ctx context.Context, update *metadata.Update) (next *metada
 		}
 		return failure
 	})
-	return next, err
+	if err != nil {
+		return nil, err
+	}
+	// Not every catalog removes them, and not every one lets us.
+	if err := t.remove(ctx, next.VersionsDroppedSince(update.Base)); err != nil {
+		t.catalog.log.Debug("cannot remove old metadata files", "table", t.Name.String(), "error", err)
+	}
+	return next, nil
 }
 
 // resolve looks at the table after a failure. It fails with metadata.ErrUnknown if the update should be sent again.

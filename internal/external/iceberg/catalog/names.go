@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -39,11 +40,8 @@ func (isLegal nameRule) place(name string) string {
 	words := strings.FieldsFunc(strings.Map(lowerASCII, name), func(r rune) bool { return !isLowerOrDigit(r) })
 	stem := strings.Join(words, "_")
 	stem = strings.TrimRight(stem[:min(len(stem), longestStem)], "_")
-	if stem == "" || !isLegal(stem) {
-		stem = strings.TrimRight("t_"+stem, "_")
-	}
 	hash := sha256.Sum256([]byte(name))
-	return stem + hashMark + hex.EncodeToString(hash[:hashDigits/2])
+	return cmp.Or(stem, "t") + hashMark + hex.EncodeToString(hash[:hashDigits/2])
 }
 
 func endsWithHash(name string) bool {
@@ -59,6 +57,12 @@ func lowerASCII(r rune) rune {
 }
 
 func isLowerOrDigit(r rune) bool { return r >= 'a' && r <= 'z' || r >= '0' && r <= '9' }
+
+// isCatalogName allows what the strictest catalogs do. Others would take more, but some of them fold letter case.
+func isCatalogName(name string) bool {
+	isOther := func(r rune) bool { return !isLowerOrDigit(r) && r != '_' }
+	return !strings.ContainsFunc(name, isOther) && strings.Trim(name, "_") == name
+}
 
 // isFolderName allows what every file system and every reader takes as it is.
 func isFolderName(name string) bool {

@@ -27,8 +27,8 @@ func (t *Table) removeOrphans(ctx context.Context, before time.Time) error {
 	// Our names are unique, so they are safer to compare than locations, which have many spellings.
 	orphans := map[string]string{}
 	for _, folder := range []string{t.version.DataFolder(), t.version.MetadataFolder()} {
-		err := t.store.List(ctx, folder, t.version.FilePrefix(), func(name string, modified time.Time) {
-			if modified.Before(before) {
+		err := t.store.List(ctx, folder, func(name string, modified time.Time) {
+			if modified.Before(before) && t.version.Made(name) {
 				orphans[name] = folder + "/" + name
 			}
 		})

@@ -73,7 +73,8 @@ func (b *snapshotBuilder) build(ctx context.Context) (*metadata.Snapshot, error)
 	if err != nil {
 		return nil, err
 	}
-	if b.snapshot.ManifestList, err = b.save(ctx, "list.avro", list); err != nil {
+	b.snapshot.ManifestList, err = b.save(ctx, b.table.version.NewListName(b.snapshot.ID), list)
+	if err != nil {
 		return nil, err
 	}
 	b.snapshot.Summary = summarize(b.change, b.table.current(), b.added, b.removed)
@@ -183,14 +184,15 @@ func (b *snapshotBuilder) writer(group manifest.Group) (*manifest.Writer, error)
 		Layout:     layout,
 		Content:    group.Content,
 		SnapshotID: b.snapshot.ID,
-		Save:       func(ctx context.Context, data []byte) (string, error) { return b.save(ctx, "avro", data) },
+		Save: func(ctx context.Context, data []byte) (string, error) {
+			return b.save(ctx, b.table.version.NewManifestName(), data)
+		},
 	}
 	return b.writers[group], nil
 }
 
-func (b *snapshotBuilder) save(ctx context.Context, ending string, data []byte) (string, error) {
-	version := b.table.version
-	location := version.MetadataFolder() + "/" + version.NewFileName(ending)
+func (b *snapshotBuilder) save(ctx context.Context, name string, data []byte) (string, error) {
+	location := b.table.version.MetadataFolder() + "/" + name
 	b.saved = append(b.saved, location)
 	return location, b.table.store.Write(ctx, location, data)
 }

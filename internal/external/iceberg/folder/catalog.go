@@ -52,20 +52,13 @@ func (c Catalog) Repair(namespace, name string) error {
 	return folder.updateHint()
 }
 
-// Create fails with metadata.ErrConflict if the table is there.
+// Create is for a table that Load has not found. It fails with metadata.ErrConflict if another writer was first.
 func (c Catalog) Create(
 	ctx context.Context, namespace, name string, first *metadata.Table,
 ) (*metadata.Table, storage.Store, error) {
 	folder, err := c.table(namespace, name)
 	if err != nil {
 		return nil, nil, err
-	}
-	existing, _, err := folder.latest(ctx, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	if existing != nil {
-		return nil, nil, metadata.ErrConflict
 	}
 	first.Location = storage.LocationOf(string(folder))
 	err = folder.publish(ctx, first, 1)

@@ -1,20 +1,51 @@
 package metadata
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
 )
 
-// FilePrefix begins the name of each file that plainrow makes for the table. It has a part of the table's UUID,
+// Some stores take only Java's patterns for the names of a table's files, which leave nothing free but a UUID. So the
+// last bytes of that UUID mark a file as one that plainrow has made for this table. The mark depends on the table,
 // because a table that was renamed shares its location with the next one that gets its old name.
-func (t *Table) FilePrefix() string {
-	id := uuid.MustParse(t.UUID).String()
-	return "plainrow-" + id[len(id)-8:] + "-"
+const (
+	markSize   = 4
+	uuidLength = 36
+)
+
+func (t *Table) mark() []byte {
+	hash := sha256.Sum256([]byte("plainrow " + strings.ToLower(t.UUID)))
+	return hash[:markSize]
 }
 
-// NewFileName returns a name that was never used. Later names sort after earlier ones.
+// newID returns a UUID that was never used. Later ones sort after earlier ones.
+func (t *Table) newID() string {
+	id := uuid.Must(uuid.NewV7())
+	copy(id[len(id)-markSize:], t.mark())
+	return id.String()
+}
+
+// NewFileName returns a name with an ending, such as .parquet.
 func (t *Table) NewFileName(ending string) string {
-	id := uuid.Must(uuid.NewV7()).String()
-	return t.FilePrefix() + strings.ReplaceAll(id, "-", "") + "." + strings.TrimPrefix(ending, ".")
+	return t.newID() + "." + strings.TrimPrefix(ending, ".")
+}
+
+// NewManifestName returns a name for a manifest.
+func (t *Table) NewManifestName() string { return t.newID() + "-m0.avro" }
+
+// NewListName returns a name for the manifest list of a snapshot.
+func (t *Table) NewListName(snapshotID int64) string {
+	return fmt.Sprintf("snap-%d-1-%s.avro", snapshotID, t.newID())
+}
+
+// Made says whether a name is one that these functions gave for the table.
+func (t *Table) Made(name string) bool {
+	stem, _, _ := strings.Cut(name, ".")
+	stem = strings.TrimSuffix(stem, "-m0")
+	id, err := uuid.Parse(stem[max(0, len(stem)-uuidLength):])
+	return err == nil && id.Version() == 7 && bytes.HasSuffix(id[:], t.mark())
 }

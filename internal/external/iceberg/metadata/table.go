@@ -224,6 +224,22 @@ func (t *Table) OldVersions() int {
 // DeletesOldVersions says whether the metadata files before those may be removed.
 func (t *Table) DeletesOldVersions() bool { return t.Allows(deleteOldVersions) }
 
+// VersionsDroppedSince returns the metadata files that have left the log since an earlier version, if the table
+// asks for their removal.
+func (t *Table) VersionsDroppedSince(earlier *Table) []string {
+	if t.Properties[deleteOldVersions] == "" || !t.DeletesOldVersions() || t.UUID != earlier.UUID {
+		return nil
+	}
+	var dropped []string
+	for _, old := range earlier.MetadataLog {
+		isLogged := slices.ContainsFunc(t.MetadataLog, func(item MetadataLogItem) bool { return item.File == old.File })
+		if !isLogged && old.File != t.File && strings.HasSuffix(old.File, ".metadata.json") {
+			dropped = append(dropped, old.File)
+		}
+	}
+	return dropped
+}
+
 // DataFolder is the location for new files of rows and of deletes.
 func (t *Table) DataFolder() string { return t.folder("write.data.path", "data") }
 

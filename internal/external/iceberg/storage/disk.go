@@ -151,7 +151,7 @@ func (Disk) Remove(_ context.Context, location string) error {
 }
 
 // List implements Store.
-func (Disk) List(_ context.Context, folder, prefix string, visit func(string, time.Time)) error {
+func (Disk) List(_ context.Context, folder string, visit func(string, time.Time)) error {
 	path, err := PathOf(folder)
 	if err != nil {
 		return err
@@ -170,7 +170,7 @@ func (Disk) List(_ context.Context, folder, prefix string, visit func(string, ti
 			return err
 		}
 		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), prefix) || !entry.Type().IsRegular() {
+			if !entry.Type().IsRegular() {
 				continue
 			}
 			if info, err := entry.Info(); err == nil {

@@ -20,8 +20,8 @@ type Store interface {
 	Open(ctx context.Context, location string, size int64) (Reader, error)
 	// Remove succeeds if the file is missing.
 	Remove(ctx context.Context, location string) error
-	// List visits the files directly in a folder whose names begin with a prefix.
-	List(ctx context.Context, folder, prefix string, visit func(name string, modified time.Time)) error
+	// List visits the files directly in a folder.
+	List(ctx context.Context, folder string, visit func(name string, modified time.Time)) error
 }
 
 // Writer is a file that is being written.
