@@ -13,11 +13,13 @@ import (
 	"github.com/plainrow/plainrow/internal/format/fields"
 	"github.com/plainrow/plainrow/internal/format/flat"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
+	"github.com/plainrow/plainrow/internal/format/parquet"
 	"github.com/plainrow/plainrow/internal/format/protobuf"
 	"github.com/plainrow/plainrow/internal/format/record"
+	_ "github.com/plainrow/plainrow/lake" // for the reader of Parquet
 )
 
-var allFormats = []format.Name{format.Flat, format.Debezium, format.Avro, format.Protobuf, format.CSV}
+var allFormats = []format.Name{format.Flat, format.Debezium, format.Avro, format.Protobuf, format.CSV, format.Parquet}
 
 var usualStyle = jsonvalue.Style{Decimals: decimal.AsNumber}
 
@@ -48,6 +50,7 @@ func (o output) format(t testing.TB) format.Format {
 		format.Flat:     flat.Encoding{Style: o.style},
 		format.Avro:     avro.Encoding{Style: o.style},
 		format.Protobuf: protobuf.Encoding{Style: o.style},
+		format.Parquet:  parquet.Encoding{Style: o.style},
 		format.CSV:      csv.Encoding{Style: o.style},
 	}
 	return fields.Format{Record: chosen, Encoding: encodings[o.name], Framing: o.framing}

@@ -41,7 +41,7 @@ func everyOutput() (all []output) {
 	for _, name := range allFormats {
 		for _, style := range styles {
 			all = append(all, output{name: name, style: style})
-			if name != format.CSV { // which Kafka does not take
+			if name != format.CSV && name != format.Parquet { // which Kafka does not take
 				keyed := format.Framing{Keyed: true}
 				all = append(all, output{name: name, style: style, framing: keyed, includeSchema: true})
 			}
@@ -83,7 +83,7 @@ func TestUntypedValuesComeBackFromJSON(t *testing.T) {
 }
 
 func TestSchemasRefuseAnUntypedColumn(t *testing.T) {
-	for _, name := range []format.Name{format.Debezium, format.Avro, format.Protobuf} {
+	for _, name := range []format.Name{format.Debezium, format.Avro, format.Protobuf, format.Parquet} {
 		_, err := output{name: name, includeSchema: true}.format(t).Encoder(tableOf("mysql", []sample{untyped}))
 		if err == nil || !strings.Contains(err.Error(), "needs the type of column untyped of shop.orders") {
 			t.Errorf("%s: got %v", name, err)
@@ -136,6 +136,7 @@ func (o output) requireRoundTrip(t *testing.T, batch *change.Batch) {
 
 var extensions = map[format.Name]string{
 	format.Flat: ".jsonl", format.Debezium: ".jsonl", format.Avro: ".avro", format.Protobuf: ".pb", format.CSV: ".csv",
+	format.Parquet: ".parquet",
 }
 
 func (o output) readBack(reader *readback.Reader, set *record.Set, visit func(*readback.Record) error) error {
@@ -145,7 +146,8 @@ func (o output) readBack(reader *readback.Reader, set *record.Set, visit func(*r
 		if layout.Value != nil {
 			schema = layout.Value.Text
 		}
-		return reader.File(extensions[o.name], bytes.NewReader(slices.Concat(layout.Header, set.Data)), schema, visit)
+		file := bytes.NewReader(slices.Concat(layout.Header, set.Data))
+		return reader.UnfinishedFile(extensions[o.name], file, schema, visit)
 	}
 	for _, message := range set.Messages {
 		r, err := reader.Message(layout.Value, set.Data[message.KeyEnd:message.End])

@@ -19,7 +19,7 @@ import (
 // Codec is how a Writer compresses pages.
 type Codec uint8
 
-// The codecs. Zstd is the default.
+// The codecs. Zstd is the default. Unfinished files hold their numbers, and those of MapPart.
 const (
 	Zstd Codec = iota
 	Snappy

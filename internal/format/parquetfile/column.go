@@ -39,6 +39,9 @@ func (c *column) define(field Field) ([]format.SchemaElement, error) {
 	if !field.Required {
 		c.defined++
 	}
+	if field.Part == MapKeys {
+		c.defined--
+	}
 	elements := elementsOf(field, c.element, depth)
 	for i := range elements {
 		c.path = append(c.path, elements[i].Name)
@@ -68,7 +71,10 @@ func (c *column) add(batch *change.Batch, v *change.Value) bool {
 
 // addList adds an array at some depth, from 1. Its first entry gets the given repetition level.
 func (c *column) addList(batch *change.Batch, list *change.Value, depth, repetition byte) bool {
-	empty := c.defined - 2*(c.depth-depth+1)
+	empty := 2*depth - 1
+	if c.required {
+		empty--
+	}
 	items := batch.Items(list)
 	if len(items) == 0 {
 		c.addLevels(empty, repetition)
@@ -77,7 +83,7 @@ func (c *column) addList(batch *change.Batch, list *change.Value, depth, repetit
 		item := &items[i]
 		fits := true
 		switch {
-		case item.State == change.Null:
+		case item.State == change.Null && empty+1 < c.defined:
 			c.addLevels(empty+1, repetition)
 		case item.State == change.List && depth < c.depth:
 			fits = c.addList(batch, item, depth+1, repetition)

@@ -35,7 +35,18 @@ type Field struct {
 	Name          string
 	Type          change.Type
 	Required      bool
+	// Part is for a Writer only.
+	Part MapPart
 }
+
+// MapPart makes a MAP of two neighbouring fields with one name: an Array of keys, and one of as many values.
+type MapPart uint8
+
+// The parts of a MAP. A key cannot be NULL.
+const (
+	MapKeys MapPart = iota + 1
+	MapValues
+)
 
 // storage is how a value is laid out in a page, and how it sorts.
 type storage uint8
@@ -201,6 +212,9 @@ func elementsOf(field Field, values format.SchemaElement, depth int) []format.Sc
 	values.RepetitionType.Set(format.Optional)
 	elements = append(elements, values)
 
+	if field.Part != 0 {
+		makeMap(elements, field.Part)
+	}
 	outer := &elements[0]
 	outer.Name = field.Name
 	outer.FieldID = int32(field.ID)
@@ -208,4 +222,38 @@ func elementsOf(field Field, values format.SchemaElement, depth int) []format.Sc
 		outer.RepetitionType.Set(format.Required)
 	}
 	return elements
+}
+
+// makeMap turns the three levels of a LIST into those of one part of a MAP.
+func makeMap(elements []format.SchemaElement, part MapPart) {
+	outer, pair, values := &elements[0], &elements[1], &elements[2]
+	outer.ConvertedType.Set(deprecated.Map)
+	outer.LogicalType.Value = &format.MapType{}
+	pair.Name = "key_value"
+	pair.NumChildren.Set(2)
+	values.Name = "value"
+	if part == MapKeys {
+		values.Name = "key"
+		values.RepetitionType.Set(format.Required)
+	}
+}
+
+// checkMaps fails unless each part of a MAP is beside the other.
+func checkMaps(fields []Field) error {
+	for i, field := range fields {
+		other, wanted := i+1, MapValues
+		switch field.Part {
+		case MapKeys:
+		case MapValues:
+			other, wanted = i-1, MapKeys
+		default:
+			continue
+		}
+		_, depth := innermost(field.Type)
+		isPaired := other >= 0 && other < len(fields) && fields[other].Part == wanted
+		if depth != 1 || !isPaired || fields[other].Name != field.Name || fields[other].Required != field.Required {
+			return fmt.Errorf("column %s is not a whole map", field.Name)
+		}
+	}
+	return nil
 }

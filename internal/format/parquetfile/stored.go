@@ -198,24 +198,28 @@ func decodeBytes(v *change.Value, plain []byte, _ *change.Batch) bool {
 }
 
 func timestampDecoder(unit time.Duration) decoder {
-	perSecond := int64(time.Second / unit)
 	return func(v *change.Value, plain []byte, _ *change.Batch) bool {
-		count := integerOf(plain)
-		seconds, rest := count/perSecond, count%perSecond
-		if rest < 0 {
-			seconds--
-			rest += perSecond
-		}
-		*v = change.Value{Int: seconds, Nanos: int32(rest * int64(unit))}
+		*v = Moment(integerOf(plain), unit)
 		_, exact := Micros(v)
 		return exact
 	}
 }
 
+// Moment returns the DateTime or the Instant that is count units after 1970 began.
+func Moment(count int64, unit time.Duration) change.Value {
+	perSecond := int64(time.Second / unit)
+	seconds, rest := count/perSecond, count%perSecond
+	if rest < 0 {
+		seconds--
+		rest += perSecond
+	}
+	return change.Value{Int: seconds, Nanos: int32(rest * int64(unit))}
+}
+
 // decodeInt96 reads the nanoseconds of a day, and then the Julian day.
 func decodeInt96(v *change.Value, plain []byte, _ *change.Batch) bool {
 	const julianEpoch, secondsPerDay = 2_440_588, 86_400
-	timestampDecoder(time.Nanosecond)(v, plain[:8], nil)
+	*v = Moment(integerOf(plain[:8]), time.Nanosecond)
 	v.Int += (integerOf(plain[8:12]) - julianEpoch) * secondsPerDay
 	_, exact := Micros(v)
 	return exact
@@ -249,16 +253,13 @@ func int128Of(number []byte) (high, low uint64, ok bool) {
 	for _, b := range number {
 		high = high<<8 | low>>56
 		low = low<<8 | uint64(b)
-		if len(number) > 16 && high>>63 != sign>>63 {
-			return 0, 0, false
-		}
 	}
 	for _, b := range number[:max(len(number)-16, 0)] {
 		if b != byte(sign) {
 			return 0, 0, false
 		}
 	}
-	return high, low, true
+	return high, low, high>>63 == sign>>63
 }
 
 // appendDecimal appends the text of an unscaled number, and returns how many digits that number has.

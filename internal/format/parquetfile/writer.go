@@ -70,6 +70,9 @@ func NewWriter(to io.Writer, fields []Field) (*Writer, error) {
 	if len(fields) == 0 {
 		return nil, errors.New("a Parquet file needs a column")
 	}
+	if err := checkMaps(fields); err != nil {
+		return nil, err
+	}
 	w := &Writer{
 		RowGroupBytes: defaultRowGroupBytes,
 		out:           output{to: to},
@@ -77,12 +80,18 @@ func NewWriter(to io.Writer, fields []Field) (*Writer, error) {
 		pagesLimit:    min(max(len(fields)*pageBytesPerColumn, leastPagesBytes), mostPagesBytes),
 		footer:        format.FileMetaData{Version: 1, CreatedBy: createdBy, RowGroups: []format.RowGroup{}},
 	}
+	// Without this, Hive shifts dates before 1582.
+	w.footer.KeyValueMetadata = []format.KeyValue{{Key: "writer.date.proleptic", Value: "true"}}
 	root := format.SchemaElement{Name: "table", NumChildren: thrift.New(int32(len(fields)))}
 	w.footer.Schema = append(w.footer.Schema, root)
 	for i, field := range fields {
 		elements, err := w.columns[i].define(field)
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", field.Name, err)
+		}
+		if field.Part == MapValues { // the keys have declared the map
+			elements = elements[2:]
+			w.footer.Schema[0].NumChildren.V--
 		}
 		w.footer.Schema = append(w.footer.Schema, elements...)
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})

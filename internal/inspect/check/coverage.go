@@ -57,11 +57,7 @@ func (o Output) cover(layout *change.Table) (coverage, error) {
 		return coverage{}, err
 	}
 	reader := readback.New(layout, o.Options)
-	types, err := reader.Types(o.Name, set.Runs[0].Layout.Value)
-	if err != nil {
-		return coverage{}, err
-	}
-	result := coverage{types: types, inexact: map[int]string{}}
+	result := coverage{inexact: map[int]string{}}
 	read := 0
 	err = o.readBack(reader, &set, func(r *readback.Record) error {
 		if read < events {
@@ -70,9 +66,13 @@ func (o Output) cover(layout *change.Table) (coverage, error) {
 		read++
 		return nil
 	})
-	if err == nil && read != events {
-		err = fmt.Errorf("%d of %d records came back", read, events)
+	if err != nil {
+		return result, err
 	}
+	if read != events {
+		return result, fmt.Errorf("%d of %d records came back", read, events)
+	}
+	result.types, err = reader.Types(o.Name, set.Runs[0].Layout.Value)
 	return result, err
 }
 
@@ -109,7 +109,7 @@ func (o Output) readBack(reader *readback.Reader, set *record.Set, visit func(*r
 			schema = layout.Value.Text
 		}
 		file := io.MultiReader(bytes.NewReader(layout.Header), bytes.NewReader(set.Data))
-		return reader.File(o.Extension, file, schema, visit)
+		return reader.UnfinishedFile(o.Extension, file, schema, visit)
 	}
 	for _, message := range set.Messages {
 		if message.Tombstone {

@@ -70,15 +70,17 @@ type Record struct {
 type Reader struct {
 	table   *change.Table
 	options Options
-	// plain and escaped are what the fields are called in JSON and CSV, and in Avro and Protobuf.
+	// plain and escaped are what the fields are called in JSON, CSV and Parquet, and in Avro and Protobuf.
 	plain, escaped names
 	// isDebezium tells of the last record.
 	isDebezium bool
-	// hadScale marks the columns for which some record had one of Avro's decimals.
+	// hadScale marks the columns for which some record had a decimal of Avro or Parquet.
 	hadScale []bool
 	decoders map[string]decoder
 	members  map[string]json.RawMessage
 	record   Record
+	// fileTypes has the types of the fields of the last Parquet file.
+	fileTypes map[string]string
 }
 
 // lookup finds a member of a record.
@@ -106,10 +108,20 @@ func (r *Reader) File(extension string, file io.Reader, schema string, visit fun
 		return r.readCSV(file, visit)
 	case ".avro":
 		return r.readAvro(file, visit)
+	case ".parquet":
+		return r.readParquet(file, false, visit)
 	case ".pb":
 		return r.readProtobuf(file, schema, visit)
 	}
 	return fmt.Errorf("plainrow writes no %s files", extension)
+}
+
+// UnfinishedFile is File for one that is still hidden, and so may not have its final form.
+func (r *Reader) UnfinishedFile(extension string, file io.Reader, schema string, visit func(*Record) error) error {
+	if extension == ".parquet" {
+		return r.readParquet(file, true, visit)
+	}
+	return r.File(extension, file, schema, visit)
 }
 
 // Message reads a record with no framing, which is JSON if it has no schema.

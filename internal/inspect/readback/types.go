@@ -13,7 +13,8 @@ import (
 	"github.com/plainrow/plainrow/internal/format/record"
 )
 
-// Types names the type that a consumer sees for each column. Avro and Protobuf need the schema that was written.
+// Types names the type that a consumer sees for each column. Avro and Protobuf need the schema that was written,
+// and for Parquet a file must have been read.
 func (r *Reader) Types(name format.Name, schema *record.Schema) ([]string, error) {
 	declared, err := declaredTypes(schema)
 	if err != nil {
@@ -23,6 +24,8 @@ func (r *Reader) Types(name format.Name, schema *record.Schema) ([]string, error
 	var types []string
 	for i, c := range r.table.Columns {
 		switch {
+		case name == format.Parquet:
+			types = append(types, r.fileTypes[c.Name])
 		case schema != nil:
 			types = append(types, declared[r.escaped.columns[i]])
 		case name == format.Debezium:
