@@ -8,10 +8,13 @@ package lake
 
 import (
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/inspect/parquetread"
+	"github.com/plainrow/plainrow/internal/inspect/readback"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg"
 )
 
 func init() {
+	readback.OpenParquet = parquetread.Open
 	spec.Lake = spec.LakeParts{
 		Iceberg:           iceberg.Parse,
 		CheckPartitioning: checkPartitioning,
