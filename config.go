@@ -67,6 +67,7 @@ type Config struct {
 	Mask, MaskJSON, NoMask []string
 
 	Format              string
+	Compression         string
 	Decimals            string
 	Binary              string
 	ZeroDates           string

@@ -17,6 +17,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/textfile"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -150,6 +151,8 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.Var((*byteSize)(&c.FileSize), "file-size", "complete a file at this size (default 128MiB)")
 	flags.DurationVar(&c.FileAge, "file-age", 0, "complete a file at this age (default 1m)")
 	withDefault("format", "the records' `FORMAT`: %s", spec.Formats).add(flags, &c.Format)
+	withoutDefault("compression", "the `CODEC` of files: %s (default none; zstd for parquet)", compression.Codecs).
+		add(flags, &c.Compression)
 	flags.StringVar(&c.SchemaRegistry, "schema-registry", "",
 		"register the schemas of Avro and Protobuf on Kafka at `URL`")
 	flags.StringVar(&c.DeadLetter, "dead-letter", "",

@@ -133,7 +133,9 @@ func folderOpener(d *files.Destination) (func(*change.Table) verify.Records, err
 	if _, err := os.ReadDir(d.Directory()); err != nil {
 		return nil, fmt.Errorf("there is no output to verify: %w", err)
 	}
-	return func(layout *change.Table) verify.Records { return &verify.Folder{Path: d.Folder(layout)} }, nil
+	return func(layout *change.Table) verify.Records {
+		return &verify.Folder{Files: verify.Directory(d.Folder(layout))}
+	}, nil
 }
 
 func topicOpener(s *spec.Spec, d *kafkasink.Destination) (func(*change.Table) verify.Records, error) {

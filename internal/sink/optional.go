@@ -25,6 +25,12 @@ type Local interface {
 	Directory() string
 }
 
+// Filer is a Destination with a folder of files for each table.
+type Filer interface {
+	// Folder is a path, or else a URL.
+	Folder(table *change.Table) string
+}
+
 // Inspector is a Connection that can tell beforehand why tables could not be written.
 type Inspector interface {
 	// Inspect changes nothing. subject says what the tables land in, such as "topics".

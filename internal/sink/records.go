@@ -2,6 +2,7 @@ package sink
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 
@@ -26,7 +27,19 @@ type Format struct {
 	New   NewFormat
 	// Finish, if set, turns a file that has grown into the one that readers see. It rests on those bytes alone,
 	// since a later run, or a later release, may be the one to call it.
-	Finish func(to io.Writer, grown io.Reader) error
+	Finish Finish
+}
+
+// Finish converts a complete file. Several may run at once.
+type Finish func(to io.Writer, grown io.Reader) error
+
+// RequireStream fails for a format that has no records without a whole file. place names what cannot take that.
+func (f Format) RequireStream(place string) error {
+	if f.Finish == nil {
+		return nil
+	}
+	return fmt.Errorf("%[1]s is written as whole files, which %[2]s cannot take; "+
+		"use --to %[1]s=DIR or --to %[1]s=s3://bucket/prefix", f.Name, place)
 }
 
 // NewFormat makes a format for one run, which keeps the choices that must outlast the run in made.

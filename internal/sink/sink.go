@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
 )
@@ -38,6 +39,10 @@ type Options struct {
 	Stdout   io.Writer
 	FileSize int64
 	FileAge  time.Duration
+	// Compression is for files, unless their format has a Finish.
+	Compression compression.Codec
+	// OtherFormats has those with a Finish, for the files that a run with other settings has left.
+	OtherFormats []Format
 
 	KafkaPassword  string
 	SchemaRegistry string

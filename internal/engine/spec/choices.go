@@ -11,6 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/choice"
 	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -65,16 +66,17 @@ var (
 
 // choices is the fields of a Config that take one of a few words.
 type choices struct {
-	until      Until
-	unlogged   source.Policy[source.Unlogged]
-	rewrites   source.Policy[source.Rewrites]
-	newOutputs NewOutputs
-	format     format.Name
-	decimals   decimal.Form
-	truncates  format.Truncates
-	binary     Binary
-	zeroDates  ZeroDates
-	deletes    Deletes
+	until       Until
+	unlogged    source.Policy[source.Unlogged]
+	rewrites    source.Policy[source.Rewrites]
+	newOutputs  NewOutputs
+	format      format.Name
+	decimals    decimal.Form
+	truncates   format.Truncates
+	binary      Binary
+	zeroDates   ZeroDates
+	deletes     Deletes
+	compression compression.Codec
 }
 
 func parseChoices(c Config) (chosen choices, err error) {
@@ -108,6 +110,11 @@ func parseChoices(c Config) (chosen choices, err error) {
 	}
 	if chosen.deletes, err = DeletesChoices.Parse("--deletes", c.Deletes); err != nil {
 		return chosen, err
+	}
+	if c.Compression != "" { // each format has its own default
+		if chosen.compression, err = compression.Codecs.Parse("--compression", c.Compression); err != nil {
+			return chosen, err
+		}
 	}
 	chosen.binary, err = BinaryChoices.Parse("--binary", c.Binary)
 	return chosen, err

@@ -82,6 +82,8 @@ func (s *Spec) sinkOptions(format sink.Format) sink.Options {
 		Stdout:         s.given.Stdout,
 		FileSize:       s.given.FileSize,
 		FileAge:        s.given.FileAge,
+		Compression:    s.Records.Compression,
+		OtherFormats:   s.finishedFormats(),
 		KafkaPassword:  s.given.KafkaPassword,
 		SchemaRegistry: s.SchemaRegistry,
 		Password:       s.given.ToPassword,

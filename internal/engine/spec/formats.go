@@ -7,6 +7,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/choice"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/avro"
+	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/format/csv"
 	"github.com/plainrow/plainrow/internal/format/debezium"
 	"github.com/plainrow/plainrow/internal/format/fields"
@@ -47,10 +48,19 @@ func (s *Spec) Format(name format.Name) sink.Format {
 	return compiled
 }
 
+// finishedFormats lists those that this program has, and whose files need a last step.
+func (s *Spec) finishedFormats() []sink.Format {
+	if Lake.Parquet == nil {
+		return nil
+	}
+	return []sink.Format{s.Format(format.Parquet)}
+}
+
 // Records are the options that shape records.
 type Records struct {
-	Style     jsonvalue.Style
-	Truncates format.Truncates
+	Style       jsonvalue.Style
+	Truncates   format.Truncates
+	Compression compression.Codec
 
 	Meta       []string
 	MetaPrefix string
@@ -64,6 +74,7 @@ func newRecords(c Config, chosen choices) Records {
 	return Records{
 		Style:                jsonvalue.Style{Decimals: chosen.decimals, HexBinary: chosen.binary == Hex},
 		Truncates:            chosen.truncates,
+		Compression:          chosen.compression,
 		Meta:                 c.Meta,
 		MetaPrefix:           c.MetaPrefix,
 		OmitNulls:            c.OmitNulls,

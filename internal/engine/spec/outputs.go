@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/internal/format"
+	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/grid"
@@ -38,6 +39,12 @@ func (o Output) Queries() []*query.Query {
 
 // HoldsTables reports whether the output holds present rows, and not records.
 func (o Output) HoldsTables() bool { return o.Destination.Needs().HoldsTables }
+
+// WritesFiles reports whether the output is a directory or a bucket of records.
+func (o Output) WritesFiles() bool {
+	_, isFiler := o.Destination.(sink.Filer)
+	return isFiler
+}
 
 // Announces reports whether the output gets s records. A reader of upserts would take one for a row.
 func (o Output) Announces() bool {
@@ -130,7 +137,10 @@ func (s *Spec) checkRecords(outputs []Output) error {
 	}
 	r := s.Records
 	hasDebezium := slices.ContainsFunc(outputs, isDebezium)
+	compresses := r.Compression != "" && r.Compression != compression.None
 	switch {
+	case compresses && !slices.ContainsFunc(outputs, Output.WritesFiles):
+		return errors.New("--compression needs an output of files: a directory, or s3://bucket/prefix")
 	case (r.IncludeSchema || r.IncludeKeys) && !hasDebezium:
 		return errors.New("--include-schema and --include-keys need an output in the debezium format")
 	case r.IncludeSchemaChanges && !hasDebezium && !slices.ContainsFunc(outputs, Output.Announces):

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -12,29 +13,62 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/plainrow/plainrow/internal/inspect/readback"
 )
 
+// Files are those of one table's folder. The name of one that is not yet visible begins with a dot.
+type Files interface {
+	Names(ctx context.Context) ([]string, error)
+	// Open fails with fs.ErrNotExist if there is no such file.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	String() string
+}
+
+// Directory is Files on this machine.
+type Directory string
+
+func (d Directory) String() string { return string(d) }
+
+// Names implements Files.
+func (d Directory) Names(context.Context) (names []string, _ error) {
+	entries, err := os.ReadDir(string(d))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, nil
+}
+
+// Open implements Files.
+func (d Directory) Open(_ context.Context, name string) (io.ReadCloser, error) {
+	return os.Open(filepath.Join(string(d), name))
+}
+
 // Folder is Records in the files of one table's folder, which a run may be writing.
 type Folder struct {
-	Path string
+	Files Files
 	// last is the newest file that was read, and taken counts its records.
 	last  string
 	taken int
 }
 
-var partName = regexp.MustCompile(`^\.?(part-\d+\.(?:jsonl|csv|avro|pb))$`)
+// partName gives the name without what a file gains or loses as it is finished.
+var partName = regexp.MustCompile(`^\.?(part-\d+\.(?:jsonl|csv|avro|pb|parquet))(\.gz|\.zst)?(\.finished)?$`)
 
-// list returns the names that the files have or will have, in order.
-func (f *Folder) list() (names []string, _ error) {
-	// A listing can miss a file that is renamed meanwhile, but that happens only once.
+// list returns those names, in order.
+func (f *Folder) list(ctx context.Context) (names []string, _ error) {
+	// A listing can miss a file that is renamed meanwhile, but a file is renamed only once.
 	for range 2 {
-		entries, err := os.ReadDir(f.Path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		entries, err := f.Files.Names(ctx)
+		if err != nil {
 			return nil, err
 		}
 		for _, entry := range entries {
-			if match := partName.FindStringSubmatch(entry.Name()); match != nil && match[1] >= f.last {
+			if match := partName.FindStringSubmatch(entry); match != nil && match[1] >= f.last {
 				names = append(names, match[1])
 			}
 		}
@@ -45,7 +79,7 @@ func (f *Folder) list() (names []string, _ error) {
 
 // Read implements Records.
 func (f *Folder) Read(ctx context.Context, reader *readback.Reader, visit Visit) error {
-	names, err := f.list()
+	names, err := f.list(ctx)
 	if err != nil {
 		return err
 	}
@@ -55,7 +89,7 @@ func (f *Folder) Read(ctx context.Context, reader *readback.Reader, visit Visit)
 		}
 		var stopped error
 		count := 0
-		unfinished, damage := f.readFile(name, reader, func(r *readback.Record) error {
+		unfinished, damage := f.readFile(ctx, name, reader, func(r *readback.Record) error {
 			count++
 			if count <= f.taken {
 				return nil
@@ -73,39 +107,72 @@ func (f *Folder) Read(ctx context.Context, reader *readback.Reader, visit Visit)
 		case damage != nil && unfinished:
 			return nil // it ends amid a write, and the next Read goes on from here
 		case damage != nil:
-			return fmt.Errorf("cannot read %s after %d records: %w", filepath.Join(f.Path, name), count, damage)
+			return fmt.Errorf("cannot read %s/%s after %d records: %w", f.Files, name, count, damage)
 		}
 	}
 	return nil
 }
 
-// open tries the name of an unfinished file first, since that is the order in which a file has them.
-func (f *Folder) open(name string) (file *os.File, unfinished bool, err error) {
-	if file, err = os.Open(filepath.Join(f.Path, "."+name)); !errors.Is(err, fs.ErrNotExist) {
-		return file, err == nil, err
+// open tries the names of a file in the order in which it has them, and returns the one that it has.
+func (f *Folder) open(ctx context.Context, name string) (file io.ReadCloser, found string, err error) {
+	forms := []string{".%s", ".%s.finished", ".%s.gz.finished", ".%s.zst.finished", "%s.gz", "%s.zst", "%s"}
+	for _, form := range forms {
+		found = fmt.Sprintf(form, name)
+		file, err = f.Files.Open(ctx, found)
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
 	}
-	file, err = os.Open(filepath.Join(f.Path, name))
-	return file, false, err
+	return file, found, err
 }
 
 func (f *Folder) readFile(
-	name string, reader *readback.Reader, visit func(*readback.Record) error,
+	ctx context.Context, name string, reader *readback.Reader, visit func(*readback.Record) error,
 ) (unfinished bool, err error) {
-	file, unfinished, err := f.open(name)
+	file, found, err := f.open(ctx, name)
 	if err != nil {
 		return false, err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	var schema []byte
-	if stem, isProtobuf := strings.CutSuffix(name, ".pb"); isProtobuf {
-		beside, _, err := f.open(stem + ".proto")
-		if err != nil {
-			return unfinished, err
-		}
-		defer func() { _ = beside.Close() }()
-		if schema, err = io.ReadAll(beside); err != nil {
-			return unfinished, err
-		}
+	unfinished = found == "."+name
+	schema, err := f.readSchema(ctx, name)
+	if err != nil {
+		return unfinished, err
 	}
-	return unfinished, reader.File(filepath.Ext(name), file, string(schema), visit)
+	if unfinished {
+		return true, reader.UnfinishedFile(filepath.Ext(name), file, schema, visit)
+	}
+	content, release, err := decompress(strings.TrimSuffix(found, ".finished"), file)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	return false, reader.File(filepath.Ext(name), content, schema, visit)
+}
+
+// readSchema returns the file that lies beside one of Protobuf.
+func (f *Folder) readSchema(ctx context.Context, name string) (string, error) {
+	stem, isProtobuf := strings.CutSuffix(name, ".pb")
+	if !isProtobuf {
+		return "", nil
+	}
+	beside, _, err := f.open(ctx, stem+".proto")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = beside.Close() }() // it was only read
+	schema, err := io.ReadAll(beside)
+	return string(schema), err
+}
+
+func decompress(name string, file io.Reader) (content io.Reader, release func(), err error) {
+	switch filepath.Ext(name) {
+	case ".gz":
+		content, err := gzip.NewReader(file)
+		return content, func() {}, err
+	case ".zst":
+		content, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1))
+		return content, content.Close, err
+	}
+	return file, func() {}, nil
 }

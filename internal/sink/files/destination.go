@@ -3,7 +3,6 @@ package files
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,26 +33,20 @@ func Parse(address string, o sink.Options) (sink.Destination, error) {
 		return nil, errors.New("--to has what looks like a broker; " +
 			"write kafka://host:port, or a directory of that name as ./NAME")
 	}
-	if !safeExtension.MatchString(o.Format.Extension) {
-		return nil, fmt.Errorf("the format's extension %q is not a dot and letters or digits, as in .txt",
-			o.Format.Extension)
+	options, err := NewOptions(o)
+	if err != nil {
+		return nil, err
 	}
-	return &Destination{
-		Records:  sink.Records{Format: o.Format},
-		options:  Options{Path: address, Extension: o.Format.Extension, MaxSize: o.FileSize, MaxAge: o.FileAge},
-		lockWait: 2 * o.Timeout,
-	}, nil
+	options.Path = address
+	return &Destination{Records: sink.Records{Format: o.Format}, options: options, lockWait: 2 * o.Timeout}, nil
 }
-
-// safeExtension matters for a program's own format.
-var safeExtension = regexp.MustCompile(`^(\.[A-Za-z0-9_-]{1,20}){1,3}$`)
 
 func (d *Destination) String() string { return d.options.Path }
 
 // Directory implements sink.Local.
 func (d *Destination) Directory() string { return d.options.Path }
 
-// Folder is where a table's files are.
+// Folder implements sink.Filer.
 func (d *Destination) Folder(table *change.Table) string {
 	return filepath.Join(d.options.Path, FolderOf(table))
 }

@@ -20,7 +20,7 @@ const (
 	mostSyncs = 16
 )
 
-func (w *Writer) writeNow(p *part, data []byte) error {
+func (w *Writer) writeNow(p *Part, data []byte) error {
 	if p.file == nil {
 		if err := w.open(p); err != nil {
 			return err
@@ -34,7 +34,7 @@ func (w *Writer) writeNow(p *part, data []byte) error {
 	return err
 }
 
-func (w *Writer) writeLater(p *part, data []byte) error {
+func (w *Writer) writeLater(p *Part, data []byte) error {
 	if len(w.buffer)+len(data) > bufferBytes {
 		if err := w.emptyBuffer(); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (w *Writer) emptyBuffer() error {
 	return nil
 }
 
-func (w *Writer) open(p *part) error {
+func (w *Writer) open(p *Part) error {
 	flags := os.O_WRONLY | os.O_APPEND
 	if !p.created {
 		if err := os.MkdirAll(filepath.Join(w.options.Path, p.Folder), 0o777); err != nil {
@@ -87,7 +87,7 @@ func (w *Writer) open(p *part) error {
 	return nil
 }
 
-func (w *Writer) close(p *part) error {
+func (w *Writer) close(p *Part) error {
 	file := p.file
 	p.file = nil
 	w.openFiles--
@@ -119,7 +119,7 @@ func (w *Writer) syncFiles() error {
 }
 
 // sync may use a new descriptor, since it is the file that is synced, whoever wrote to it.
-func (w *Writer) sync(p *part) (err error) {
+func (w *Writer) sync(p *Part) (err error) {
 	if p.file != nil {
 		err = syncFile(p.file)
 	} else {

@@ -17,15 +17,20 @@ func (w *Writer) find(prefix string) []string {
 
 // Restore implements sink.Writer.
 func (w *Writer) Restore(_ context.Context, unfinished json.RawMessage) error {
-	_ = w.closeFiles() // what these files hold beyond the checkpoint is about to go
-	w.parts, w.buffer = nil, nil
-	clear(w.growing)
-	var committed []*part
+	var committed []*Part
 	if unfinished != nil {
 		if err := json.Unmarshal(unfinished, &committed); err != nil {
 			return err
 		}
 	}
+	return w.restore(committed)
+}
+
+func (w *Writer) restore(committed []*Part) error {
+	_ = w.closeFiles() // what these files hold after the checkpoint is about to go
+	w.parts, w.buffer = nil, nil
+	w.anyComplete = false
+	clear(w.growing)
 	for _, p := range committed {
 		if err := w.restorePart(p); err != nil {
 			return err
@@ -35,14 +40,14 @@ func (w *Writer) Restore(_ context.Context, unfinished json.RawMessage) error {
 }
 
 // restorePart cuts a file back to its committed length, unless it is published already.
-func (w *Writer) restorePart(p *part) error {
+func (w *Writer) restorePart(p *Part) error {
 	const advice = "restore it, or start again with a new state and an empty directory"
 	path := w.hiddenPath(p)
 	info, err := os.Stat(path)
 	switch {
 	case p.Complete && errors.Is(err, fs.ErrNotExist):
 		w.renamed[p.Folder] = true
-		return nil
+		return w.restoreFinished(p)
 	case err != nil:
 		return fmt.Errorf("a file of committed records is lost: %w; %s", err, advice)
 	case info.Size() < p.Size:
@@ -53,10 +58,25 @@ func (w *Writer) restorePart(p *part) error {
 			return err
 		}
 	}
-	p.Complete = true
+	w.complete(p)
 	p.created = true
 	// Prepare makes the cut durable, also one that a run made just before it was killed.
 	p.unsynced = true
+	w.parts = append(w.parts, p)
+	return nil
+}
+
+// restoreFinished keeps a part that was converted and not yet renamed.
+func (w *Writer) restoreFinished(p *Part) error {
+	_, err := os.Stat(w.finishedPath(p))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p.converted = true
+	w.complete(p)
 	w.parts = append(w.parts, p)
 	return nil
 }
@@ -65,7 +85,7 @@ func (w *Writer) restorePart(p *part) error {
 func (w *Writer) removeUncommitted() error {
 	kept := map[string]bool{}
 	for _, p := range w.parts {
-		kept[w.hiddenPath(p)] = true
+		kept[w.presentPath(p)] = true
 	}
 	for _, name := range w.find("." + partPrefix) {
 		path := filepath.Join(w.options.Path, name)

@@ -3,7 +3,8 @@
 // A file grows under a name that starts with a dot. Each checkpoint stores its
 // length; a restart cuts it back to that length and deletes files that no
 // checkpoint names. It gets its visible name only after a checkpoint has
-// recorded it as complete.
+// recorded it as complete. Some files are finished just before that: they are
+// compressed, or turned into a format that cannot be cut back.
 package files
 
 import (
@@ -22,24 +23,21 @@ import (
 	"github.com/plainrow/plainrow/internal/sink"
 )
 
-// Options say where files go and when they are complete.
-type Options struct {
-	Path      string
-	Extension string
-	MaxSize   int64
-	MaxAge    time.Duration
-}
-
-// part is a file that is not yet visible.
-type part struct {
+// Part is a file that is not yet visible.
+type Part struct {
 	Folder   string `json:"folder"`
 	Name     string `json:"name"`
 	Size     int64  `json:"size"`
 	Complete bool   `json:"complete,omitempty"`
+	// Finish names the way in which the file is converted, if it is. Suffix is what that adds to its name.
+	Finish string `json:"finish,omitempty"`
+	Suffix string `json:"suffix,omitempty"`
 
 	layout  *record.Layout
 	began   time.Time
 	created bool
+	// converted says that the finished file has replaced the grown one.
+	converted bool
 	// file is open from a write until the next checkpoint, if there is room for it.
 	file *os.File
 	// unsynced says that the file has changed since the last checkpoint.
@@ -47,6 +45,9 @@ type part struct {
 	// queued is the part's share of the set that is being written, and buffered its share of Writer.buffer.
 	queued, buffered [][]byte
 }
+
+// Path is that of the visible file, within the output and with slashes.
+func (p *Part) Path() string { return p.Folder + "/" + p.Name + p.Suffix }
 
 type tableName struct{ namespace, name string }
 
@@ -57,21 +58,30 @@ type Writer struct {
 	// owner is the content of the ownerFile, until that is written.
 	owner   []byte
 	lock    *flock.Flock
-	parts   []*part
-	growing map[tableName]*part
+	parts   []*Part
+	growing map[tableName]*Part
 	// renamed holds the folders whose list of names is not yet durable.
 	renamed map[string]bool
-	touched []*part
+	touched []*Part
 	joined  []byte
 	// openFiles counts the parts whose file stays open.
 	openFiles int
 	// buffer holds what is not yet written of the other parts.
 	buffer []byte
+	// anyComplete spares Due a look at all parts.
+	anyComplete bool
+	// conversions has an entry for each that runs.
+	conversions chan struct{}
 }
 
 // newWriter touches nothing.
 func newWriter(options Options) *Writer {
-	return &Writer{options: options, growing: map[tableName]*part{}, renamed: map[string]bool{}}
+	return &Writer{
+		options:     options,
+		growing:     map[tableName]*Part{},
+		renamed:     map[string]bool{},
+		conversions: make(chan struct{}, mostConversions),
+	}
 }
 
 // ID implements sink.Writer.
@@ -80,8 +90,16 @@ func (w *Writer) ID() string { return w.id }
 // MayRepeat implements sink.Writer.
 func (*Writer) MayRepeat() bool { return false }
 
-func (w *Writer) hiddenPath(p *part) string {
+func (w *Writer) hiddenPath(p *Part) string {
 	return filepath.Join(w.options.Path, p.Folder, "."+p.Name)
+}
+
+// presentPath is where a part's records are.
+func (w *Writer) presentPath(p *Part) string {
+	if p.converted {
+		return w.finishedPath(p)
+	}
+	return w.hiddenPath(p)
 }
 
 // Write gathers each table's runs, so that interleaved tables cost one write each.
@@ -104,14 +122,14 @@ func (w *Writer) Write(_ context.Context, payload sink.Payload) error {
 	return nil
 }
 
-func (w *Writer) queue(p *part, data []byte) {
+func (w *Writer) queue(p *Part, data []byte) {
 	if len(p.queued) == 0 {
 		w.touched = append(w.touched, p)
 	}
 	p.queued = append(p.queued, data)
 }
 
-func (w *Writer) partFor(run record.Run) *part {
+func (w *Writer) partFor(run record.Run) *Part {
 	destination := run.Layout.Table.Destination()
 	name := tableName{destination.Namespace, destination.Name}
 	p := w.growing[name]
@@ -119,17 +137,24 @@ func (w *Writer) partFor(run record.Run) *part {
 		return p
 	}
 	if p != nil {
-		p.Complete = true
+		w.complete(p)
 	}
 	if schema := run.Layout.Value; schema != nil && schema.Extension != "" {
-		w.begin(run, schema.Extension, []byte(schema.Text)).Complete = true
+		w.complete(w.begin(run, schema.Extension, []byte(schema.Text)))
 	}
-	w.growing[name] = w.begin(run, w.options.Extension, run.Layout.Header)
-	return w.growing[name]
+	p = w.begin(run, w.options.Extension, run.Layout.Header)
+	p.Finish, p.Suffix = w.options.finish, w.options.suffix
+	w.growing[name] = p
+	return p
 }
 
-func (w *Writer) begin(run record.Run, extension string, content []byte) *part {
-	p := &part{
+func (w *Writer) complete(p *Part) {
+	p.Complete = true
+	w.anyComplete = true
+}
+
+func (w *Writer) begin(run record.Run, extension string, content []byte) *Part {
+	p := &Part{
 		Folder: FolderOf(run.Layout.Table),
 		Name:   fmt.Sprintf("%s%016d%s", partPrefix, run.FirstSeq, extension),
 		layout: run.Layout, began: time.Now(),
@@ -142,7 +167,7 @@ func (w *Writer) begin(run record.Run, extension string, content []byte) *part {
 }
 
 // takes reports whether records have the file's shape.
-func (p *part) takes(next *record.Layout) bool {
+func (p *Part) takes(next *record.Layout) bool {
 	if p.layout != next && !p.layout.SharesFile(next) {
 		return false
 	}
@@ -152,12 +177,14 @@ func (p *part) takes(next *record.Layout) bool {
 	return true
 }
 
-func (w *Writer) flush(p *part) error {
+func (w *Writer) flush(p *Part) error {
 	data := join(&w.joined, p.queued)
 	clear(p.queued)
 	p.queued = p.queued[:0]
 	p.Size += int64(len(data))
-	p.Complete = p.Complete || p.Size >= w.options.MaxSize
+	if p.Size >= w.options.MaxSize {
+		w.complete(p)
+	}
 	if p.file == nil && w.openFiles >= mostOpenFiles {
 		return w.writeLater(p, data)
 	}
@@ -177,18 +204,24 @@ func join(scratch *[]byte, pieces [][]byte) []byte {
 }
 
 // Due implements sink.Writer.
-func (w *Writer) Due() bool { return slices.ContainsFunc(w.parts, w.finished) }
+func (w *Writer) Due() bool { return w.anyComplete || len(w.parts) > 0 && w.isOld(w.parts[0]) }
 
-func (w *Writer) finished(p *part) bool { return p.Complete || time.Since(p.began) >= w.options.MaxAge }
+func (w *Writer) isOld(p *Part) bool { return time.Since(p.began) >= w.options.MaxAge }
+
+func (w *Writer) completeOldParts() {
+	for _, p := range w.parts {
+		if w.isOld(p) {
+			w.complete(p)
+		}
+	}
+}
 
 // Prepare implements sink.Writer.
 func (w *Writer) Prepare(context.Context) (json.RawMessage, error) {
 	if err := w.mark(); err != nil {
 		return nil, err
 	}
-	for _, p := range w.parts {
-		p.Complete = w.finished(p)
-	}
+	w.completeOldParts()
 	if err := w.syncFiles(); err != nil {
 		return nil, fmt.Errorf("cannot write records: %w", err)
 	}
@@ -202,23 +235,31 @@ func (w *Writer) Prepare(context.Context) (json.RawMessage, error) {
 }
 
 // Publish implements sink.Writer.
-func (w *Writer) Publish(context.Context) error {
+func (w *Writer) Publish(ctx context.Context) error {
+	if err := w.finishParts(ctx); err != nil {
+		return err
+	}
 	for _, p := range w.parts {
 		if !p.Complete {
 			continue
 		}
-		if err := os.Rename(w.hiddenPath(p), filepath.Join(w.options.Path, p.Folder, p.Name)); err != nil {
+		if err := os.Rename(w.presentPath(p), filepath.Join(w.options.Path, p.Path())); err != nil {
 			return err
 		}
 		w.renamed[p.Folder] = true
 	}
-	w.parts = slices.DeleteFunc(w.parts, func(p *part) bool { return p.Complete })
+	w.forgetComplete()
+	return nil
+}
+
+func (w *Writer) forgetComplete() {
+	w.anyComplete = false
+	w.parts = slices.DeleteFunc(w.parts, func(p *Part) bool { return p.Complete })
 	for name, p := range w.growing {
 		if p.Complete {
 			delete(w.growing, name)
 		}
 	}
-	return nil
 }
 
 // Close leaves uncommitted bytes for Restore to remove.

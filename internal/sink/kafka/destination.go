@@ -63,6 +63,9 @@ func checkName(name string) error {
 
 func registryFor(o sink.Options) (*Registry, error) {
 	f := o.Format
+	if err := f.RequireStream("Kafka"); err != nil {
+		return nil, err
+	}
 	switch {
 	case f.HasHeader:
 		return nil, fmt.Errorf("%s needs its header, which a Kafka message has no place for; write it to a directory",

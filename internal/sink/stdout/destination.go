@@ -22,6 +22,9 @@ func Parse(address string, o sink.Options) (sink.Destination, error) {
 	if address != "-" {
 		return nil, nil
 	}
+	if err := o.Format.RequireStream("standard output"); err != nil {
+		return nil, err
+	}
 	return Destination{Records: sink.Records{Format: o.Format}, Stream: o.Stdout}, nil
 }
 
