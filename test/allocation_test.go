@@ -61,7 +61,7 @@ func TestRowsCostNoAllocation(t *testing.T) {
 			d.exec(strings.NewReplacer("DELIMITER //", "", "DELIMITER ;", "", "END//", "END;").Replace(script))
 		}
 		config := plainrow.Config{Source: d.url(), Until: "caught-up", Log: slog.New(slog.DiscardHandler)}
-		for _, format := range []string{"flat", "avro", "protobuf", "csv"} {
+		for _, format := range []string{"flat", "avro", "protobuf", "csv", "parquet"} {
 			config.To = append(config.To, format+"="+folder+"/"+format)
 		}
 		allocations := func(statement string) float64 {

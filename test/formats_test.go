@@ -31,11 +31,11 @@ func outputOf(t *testing.T, command *exec.Cmd) string {
 	return string(output)
 }
 
-// readWithPython uses the csv module, fastavro, or code that protoc generates.
+// readWithPython uses the csv module, fastavro, PyArrow, or code that protoc generates.
 func readWithPython(t *testing.T, kind, folder string) []record {
 	t.Helper()
 	testenv.SkipIfShort(t)
-	python, err := testenv.CondaProgram("python", "python=3.13", "protobuf", "libprotobuf", "fastavro")
+	python, err := testenv.CondaProgram("python", "python=3.13", "protobuf", "libprotobuf", "fastavro", "pyarrow-core", "libparquet")
 	must(t, err)
 	return parseRecords(t, outputOf(t, exec.Command(python, "readers/read.py", kind, folder)))
 }
@@ -88,7 +88,7 @@ func judgeValues(t *testing.T, reader string, cases [][]string, records []record
 		want, wantRaw, ops := []byte(parts[2]), map[string]string{}, []string{}
 		if len(parts) > 3 {
 			wantRaw["v"] = parts[3]
-		} else if strings.HasPrefix(parts[2], "[[") && strings.Contains(reader, "avro") {
+		} else if strings.HasPrefix(parts[2], "[[") && (strings.Contains(reader, "avro") || strings.Contains(reader, "parquet")) {
 			want, wantRaw["v"] = []byte("null"), parts[2]
 		}
 		for _, r := range byTable[fmt.Sprint("t", n)] {
@@ -127,9 +127,9 @@ func TestOthersReadEveryFormat(t *testing.T) {
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		folder, broker := t.TempDir(), sharedKafka(t)
 		d, cases := writeAllTypes(t, server,
-			[]string{"--to", "avro=" + folder + "/avro", "--to", "protobuf=" + folder + "/protobuf", "--to", "csv=" + folder + "/csv", "--to", broker.URL() + "?partitions=2"},
+			[]string{"--to", "avro=" + folder + "/avro", "--to", "protobuf=" + folder + "/protobuf", "--to", "csv=" + folder + "/csv", "--to", "parquet=" + folder + "/parquet", "--to", broker.URL() + "?partitions=2"},
 			[]string{"--to", folder + "/unguarded", "--format", "csv", "--no-csv-guard"})
-		for _, kind := range []string{"avro", "protobuf", "csv", "unguarded"} {
+		for _, kind := range []string{"avro", "protobuf", "csv", "unguarded", "parquet"} {
 			judgeValues(t, kind, cases, readWithPython(t, kind, filepath.Join(folder, kind)))
 		}
 		consumer := exec.Command("java", "-XX:TieredStopAtLevel=1", "-cp", broker.ClassPath, "readers/Consume.java", broker.Address, d.name+".")

@@ -12,7 +12,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-// TestHiveReads has the real Hive run the generated statements, and read both of its formats through them.
+// TestHiveReads has the real Hive run the generated statements, and read each of its formats through them.
 func TestHiveReads(t *testing.T) {
 	eachServer(t, oneMySQL, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
@@ -26,16 +26,22 @@ func TestHiveReads(t *testing.T) {
 		const want = "1\t1234567890123456789012345678.0123456789\t0.000000000000000000000000000001\t18446744073709551615\t1.1\ttrue\t张 😀\t00FF\t1000-01-01\t" +
 			"1969-12-31 23:59:59.000001\t2024-03-10 02:30:00.12\t-838:59:58.5\t[\"a\",\"b\"]\tr\tNULL\n" +
 			"2\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tr\t{\"born\":\"0000-00-00\"}\n"
+		const query = "SELECT id, price, wide, u, f, is_on, s, hex(b), born, seen, paid, opens, labels, op, raw_values FROM t;"
 		var script string
 		for _, flags := range [][]string{{"--format", "avro"}, {"--format", "flat", "--decimals", "string"}} {
 			flags = append(flags, "--to", filepath.Join(t.TempDir(), "it's; out"))
 			d.deliver(flags...)
 			statements := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(d.schema(append(flags, "--for", "hive")...), "")
-			script += "CREATE DATABASE " + flags[1] + "_db; USE " + flags[1] + "_db;" + statements +
-				"SELECT id, price, wide, u, f, is_on, s, hex(b), born, seen, paid, opens, labels, op, raw_values FROM t;"
+			script += "CREATE DATABASE " + flags[1] + "_db; USE " + flags[1] + "_db;" + statements + query
 		}
-		if got := runHive(t, script); got != want+want {
-			t.Errorf("Hive read\n%swant twice\n%s", got, want)
+		// From Parquet, Hive cannot read the large unsigned integer.
+		d.exec("ALTER TABLE t MODIFY u DECIMAL(20,0)")
+		flags := []string{"--format", "parquet", "--to", filepath.Join(t.TempDir(), "out")}
+		d.deliver(flags...)
+		statements := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(d.schema(append(flags, "--for", "hive")...), "")
+		script += "CREATE DATABASE parquet_db; USE parquet_db;" + statements + query
+		if got := runHive(t, script); got != want+want+want {
+			t.Errorf("Hive read\n%swant three times\n%s", got, want)
 		}
 	})
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var everyFormat = []string{"flat", "debezium", "avro", "protobuf", "csv"}
+var everyFormat = []string{"flat", "debezium", "avro", "protobuf", "csv", "parquet"}
 
 // toEveryFormat returns flags for a directory of each format under folder.
 func toEveryFormat(folder string) (flags []string) {
@@ -240,6 +240,7 @@ func TestVerifyCatchesRewrites(t *testing.T) {
 			"debezium": "n,f",
 			"avro":     "n", // it keeps a float's bits
 			"protobuf": "n",
+			"parquet":  "n",
 			"csv":      "f", // it spells a number and its text alike
 		} {
 			d.expectVerdicts(filepath.Join(folder, format), flags, 3, "bag missing v=2, w=5", "bag extra v=1", "bag extra v=2",

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import fastavro
+import pyarrow.parquet as pq
 from google.protobuf import proto
 from google.protobuf.message import Message
 
@@ -35,6 +36,12 @@ def read_avro(folder: pathlib.Path) -> Iterator[Record]:
     for path in sorted(folder.glob("*/part-*.avro")):
         with path.open("rb") as file:
             yield from fastavro.reader(file)
+
+
+def read_parquet(folder: pathlib.Path) -> Iterator[Record]:
+    for path in sorted(folder.glob("*/part-*.parquet")):
+        table = pq.ParquetFile(path, page_checksum_verification=True).read()
+        yield from table.to_pylist(maps_as_pydicts="strict")
 
 
 def plain(value: Any) -> Any:
@@ -88,6 +95,7 @@ def main(kind: str, folder: pathlib.Path) -> None:
         "csv": read_csv(folder, guarded=True),
         "unguarded": read_csv(folder, guarded=False),
         "avro": read_avro(folder),
+        "parquet": read_parquet(folder),
         "protobuf": read_protobuf(folder),
     }[kind]
     for record in records:

@@ -169,3 +169,24 @@ func TestNamesThatDifferOnlyInCaseGetTheirNamespace(t *testing.T) {
 		}
 	}
 }
+
+func TestHiveReadsParquetsInstantsAsNumbers(t *testing.T) {
+	paid := change.Column{Name: "paid", Type: change.Type{Kind: change.Instant, Scale: 3}}
+	seen := change.Column{Name: "seen", Type: change.Type{Kind: change.DateTime}}
+	text, err := inFolder(format.Parquet).Hive(describe(t, orderMeta, id, paid, seen))
+	requireParts(t, text, err,
+		"_parquet` (", "`paid` BIGINT,\n  `seen` TIMESTAMP,", "STORED AS PARQUET", "AS TIMESTAMP) AS `paid`")
+}
+
+func TestHiveRefusesWhatItCannotReadFromParquet(t *testing.T) {
+	for _, c := range []change.Column{
+		{Name: "n", Type: change.Type{Kind: change.Uint, Precision: 32}},
+		{Name: "n", Type: change.Type{Kind: change.Uint, Precision: 64}},
+		{Name: "unit price", Type: change.Type{Kind: change.Text}},
+	} {
+		_, err := inFolder(format.Parquet).Hive(describe(t, orderMeta, id, c))
+		if err == nil || !strings.HasSuffix(err.Error(), "use --format avro") {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}

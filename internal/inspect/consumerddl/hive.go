@@ -15,8 +15,8 @@ import (
 // CheckForHive fails on an output that Hive cannot read exactly.
 func (o Output) CheckForHive() error {
 	switch {
-	case o.Format != format.Flat && o.Format != format.Avro:
-		return fmt.Errorf("the statements for Hive read the formats avro and flat, not %s", o.Format)
+	case o.Format != format.Flat && o.Format != format.Avro && o.Format != format.Parquet:
+		return fmt.Errorf("the statements for Hive read the formats avro, parquet and flat, not %s", o.Format)
 	case o.Format == format.Flat && o.Decimals == decimal.AsPrecise:
 		return errors.New("decimals in base64 cannot be read by Hive; use --decimals string")
 	}
@@ -27,6 +27,9 @@ func (o Output) CheckForHive() error {
 func (o Output) Hive(t Table) (string, error) {
 	if o.Format == format.Avro {
 		return hiveAvro(t), nil
+	}
+	if o.Format == format.Parquet {
+		return o.hiveParquet(t)
 	}
 	var columns []string
 	for _, c := range t.Columns {

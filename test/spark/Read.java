@@ -1,13 +1,14 @@
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import org.apache.spark.sql.SparkSession;
 
-/** Prints the records of each folder of Avro files as JSON. */
-public final class ReadAvro {
-  private ReadAvro() {}
+/** Prints the records of each folder as JSON. */
+public final class Read {
+  private Read() {}
 
-  /** Takes the folders. */
-  public static void main(String[] folders) {
+  /** Takes the format, and then the folders. */
+  public static void main(String[] arguments) {
     SparkSession spark =
         SparkSession.builder()
             .master("local[1]")
@@ -23,8 +24,8 @@ public final class ReadAvro {
         String.format(
             "to_json(struct(*), map('timestampFormat', %sXXX\", 'timestampNTZFormat', %1$s\"))",
             clock);
-    for (String folder : folders) {
-      var rows = spark.read().format("avro").load(folder).selectExpr(json).collectAsList();
+    for (String folder : Arrays.copyOfRange(arguments, 1, arguments.length)) {
+      var rows = spark.read().format(arguments[0]).load(folder).selectExpr(json).collectAsList();
       rows.forEach(row -> out.println(row.getString(0)));
     }
     spark.stop();

@@ -1,0 +1,90 @@
+package consumerddl
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/decimal"
+)
+
+// parquetDelimiters end a name in the text of a schema, which Hive makes and parses again for each query.
+const parquetDelimiters = " ,;{}()\n\t="
+
+// hiveParquet adds a view if there are instants, which Hive would give in the zone of its machine.
+func (o Output) hiveParquet(t Table) (string, error) {
+	var columns, values []string
+	name := t.As
+	for _, c := range t.recordColumns() {
+		if strings.ContainsAny(c.Name, parquetDelimiters) {
+			return "", fmt.Errorf("column %q of %s has a name that Hive cannot read from Parquet; "+
+				"rename it with --columns, or use --format avro", c.Name, t.Table)
+		}
+		kind, exact := o.hiveParquetType(c.Type)
+		if !exact {
+			return "", fmt.Errorf("column %s of %s would lose values, since Hive reads the upper half of "+
+				"Parquet's unsigned integers as NULL; use --format avro", c.Name, t.Table)
+		}
+		if c.Comment != "" {
+			kind += " COMMENT " + hiveString(c.Comment)
+		}
+		columns = append(columns, quote(c.Name)+" "+kind)
+		value := quote(c.Name)
+		if c.Type.Kind == change.Instant && c.Type.Scale <= 6 {
+			value = fmt.Sprintf(hiveTimestamp, value)
+			name = t.As + "_parquet"
+		}
+		values = append(values, aliased(value, c.Name))
+	}
+	raw, missing, reread := quote(t.Layout.Raw), quote(t.Layout.Missing), quote(t.Layout.Reread)
+	columns = append(columns, raw+" "+rawType, missing+" "+namesType, reread+" "+namesType)
+	values = append(values, raw, missing, reread)
+
+	text := comment(t.String()) + fmt.Sprintf(hiveParquetTable, quote(name), list(columns), hiveLocation(t))
+	if name == t.As {
+		return text, nil
+	}
+	return text + fmt.Sprintf("CREATE VIEW %s AS SELECT%sFROM %s;\n", quote(t.As), list(values), quote(name)), nil
+}
+
+const hiveParquetTable = `CREATE EXTERNAL TABLE %s (%s)
+STORED AS PARQUET LOCATION %s;
+`
+
+// recordColumns returns the columns and then the metadata.
+func (t Table) recordColumns() []change.Column {
+	columns := append([]change.Column{}, t.Columns...)
+	for _, f := range t.Layout.Metadata {
+		columns = append(columns, change.Column{Name: f.Name, Type: f.Type})
+	}
+	return columns
+}
+
+func (o Output) hiveParquetType(t change.Type) (name string, exact bool) {
+	switch t.Kind {
+	case change.Array:
+		name, exact = o.hiveParquetType(*t.Element)
+		return "ARRAY<" + name + ">", exact
+	case change.Uint:
+		return plainType(t), t.Precision%32 != 0
+	case change.Decimal:
+		if o.Decimals == decimal.AsDouble {
+			return "DOUBLE", true
+		}
+		if o.Decimals == decimal.AsString || t.Scale < 0 || t.Scale > t.Precision {
+			return "STRING", true
+		}
+	case change.Binary:
+		return "BINARY", true
+	case change.DateTime, change.Instant:
+		if t.Scale > 6 {
+			return "STRING", true
+		}
+		if t.Kind == change.Instant {
+			return "BIGINT", true
+		}
+		return "TIMESTAMP", true
+	default:
+	}
+	return plainType(t), true
+}
