@@ -18,5 +18,6 @@ func init() {
 	spec.Lake = spec.LakeParts{
 		Iceberg:           iceberg.Parse,
 		CheckPartitioning: checkPartitioning,
+		Parquet:           parquetFormat,
 	}
 }
