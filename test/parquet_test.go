@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/testenv"
+	_ "github.com/plainrow/plainrow/lake" // for the tests that run in this process
 )
 
 // Each kill leaves hidden files that have grown past the checkpoint.
 func TestParquetHasEachChangeOnceAfterKills(t *testing.T) {
 	t.Parallel()
 	const rows = 3000
-	eachServer(t, oneMySQL, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		tables := ledgers(server.Kind)
 		for _, l := range tables {
@@ -42,7 +43,7 @@ func TestParquetHasEachChangeOnceAfterKills(t *testing.T) {
 
 func TestParquetFilesOutlastCheckpoints(t *testing.T) {
 	t.Parallel()
-	eachServer(t, oneMySQL, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {
 		d, folder := newDatabase(t, server), t.TempDir()
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY, `单价, a.b` INT UNSIGNED)")
 		flags := []string{"--to", "parquet=" + folder, "--file-age", "1h"}
