@@ -1,7 +1,6 @@
 package plainrow
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -22,9 +21,10 @@ func Check(ctx context.Context, config Config) (*CheckReport, error) {
 
 // VerifyOptions are what only Verify takes. See docs/verify.md.
 type VerifyOptions struct {
-	// Output is a directory, or the URL of Kafka or of a database. The default is each of Config.To that is one.
+	// Output is spelled as in Config.To. The default is each of those, but for standard output.
 	Output string
-	// Wait is how long a running pipeline may take to deliver rows that differ. The default is a minute.
+	// Wait is how long a running pipeline may take to deliver rows that differ. The default is a minute,
+	// and three times the time between commits.
 	Wait time.Duration
 }
 
@@ -34,5 +34,5 @@ type VerifyReport = verify.Report
 // Verify replays an output of the pipeline that config describes, which may be running,
 // and compares it with the database.
 func Verify(ctx context.Context, config Config, options VerifyOptions) (*VerifyReport, error) {
-	return engine.Verify(ctx, spec.Config(config), options.Output, cmp.Or(options.Wait, time.Minute))
+	return engine.Verify(ctx, spec.Config(config), options.Output, options.Wait)
 }

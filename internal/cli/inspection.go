@@ -70,10 +70,11 @@ func verifyCommand() *cobra.Command {
 the flags or the file of the run, which may be running. It exits 1 unless they agree.`,
 		Example: `  plainrow verify mysql://cdc:password@localhost:3306/shop ./changes
   plainrow verify postgres://cdc@localhost/shop kafka://localhost:9092 --tables orders
+  plainrow verify mysql://cdc@localhost/shop iceberg=./lake
   plainrow verify -c pipeline.yaml --json`,
 	}
 	command.Flags().DurationVar(&options.Wait, "wait", 0,
-		"give a running pipeline this long to deliver rows that differ (default 1m)")
+		"give a running pipeline this long to deliver rows that differ (default 1m; 4m for a lake)")
 	reportCommand(command, func(ctx context.Context, config plainrow.Config) (report, error) {
 		return plainrow.Verify(ctx, config, options)
 	})

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
-	"github.com/plainrow/plainrow/internal/sink/table/database"
+	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -40,28 +42,32 @@ func Drop(ctx context.Context, c spec.Config) (removed []string, err error) {
 			return removed, err
 		}
 	}
-	logWhatStays(ctx, s)
+	for _, output := range compiled.Outputs {
+		held := heldTables(s, output)
+		if held == nil {
+			continue
+		}
+		local, err := held.Drop(ctx, stored.Pipeline)
+		removed = append(removed, local...)
+		if err != nil {
+			return removed, err
+		}
+		logWhatStays(ctx, s, output.Destination, held)
+	}
 	return removed, nil
 }
 
-// logWhatStays tells of the outputs that hold tables.
-func logWhatStays(ctx context.Context, s *session) {
-	for _, output := range s.spec.Outputs {
-		destination, holdsTables := output.Destination.(*database.Destination)
-		if !holdsTables {
-			continue
+func logWhatStays(ctx context.Context, s *session, destination sink.Destination, held HeldTables) {
+	fields := []any{"destination", destination.String()}
+	// The source is clean by now, so a failure to list the tables is no failure of the command.
+	if copied, err := held.Copies(ctx); err == nil && len(copied) > 0 {
+		var names []pattern.Name
+		for _, source := range slices.Sorted(maps.Keys(copied)) {
+			names = append(names, pattern.Name{Owner: copied[source].Namespace, Name: copied[source].Name})
 		}
-		fields := []any{"destination", destination.String()}
-		// The source is clean by now, so a failure to list the tables is no failure of the command.
-		if copied, err := destination.Copies(ctx); err == nil && len(copied) > 0 {
-			var names []pattern.Name
-			for _, c := range copied {
-				names = append(names, pattern.Name{Owner: c.Name.Namespace, Name: c.Name.Table})
-			}
-			fields = append(fields, "tables", settings.List(names))
-		}
-		s.log.Info("the copied tables stay with their rows, and so does the pipeline's state beside them", fields...)
+		fields = append(fields, "tables", settings.List(names))
 	}
+	s.log.Info("the copied tables stay with their rows, and so does the pipeline's state beside them", fields...)
 }
 
 // stateToDrop locks a directory, which fails while the pipeline runs. It fences nobody.

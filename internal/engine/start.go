@@ -138,26 +138,14 @@ func (s starter) tryBeforeFencing(ctx context.Context, home state.Home) error {
 	if err := s.requireOwnServer(ctx, stored, view); err != nil {
 		return err
 	}
-	_, err = s.try(ctx, stored, s.seemsLive(view))
+	_, err = s.try(ctx, stored, seemsLive(s.session.spec, view))
 	return err
-}
-
-// longestSilence is how long a live process may store nothing, if it commits as seldom as this one would.
-func (s starter) longestSilence() time.Duration {
-	return 20*time.Second + s.session.spec.Needs.CommitEvery.Truncate(time.Second)
-}
-
-func (s starter) seemsLive(view state.View) bool {
-	if dated, isDated := view.(state.Dated); isDated && time.Since(dated.WrittenAt()) < s.longestSilence() {
-		return true
-	}
-	return view.IsLive()
 }
 
 // requireOwnServer is needed because databases of the same name on two servers give their pipelines the same name.
 func (s starter) requireOwnServer(ctx context.Context, stored state.State, view state.View) error {
 	saved := pipeline.Saved(stored)
-	isLive := s.seemsLive(view) && stored.Running
+	isLive := seemsLive(s.session.spec, view) && stored.Running
 	replaces := s.session.spec.Reading.Resnapshot.MatchesAll() && !isLive
 	if saved == nil || !s.session.spec.Source.IsDatabase() || replaces {
 		return nil
@@ -171,7 +159,7 @@ func (s starter) requireOwnServer(ctx context.Context, stored state.State, view 
 	replace := "run with --resnapshot '.*'"
 	if isLive {
 		replace = fmt.Sprintf("stop the process that runs it (if it was killed, wait %.0f seconds), and %s",
-			s.longestSilence().Seconds(), replace)
+			longestSilence(s.session.spec).Seconds(), replace)
 	}
 	return fmt.Errorf("%s holds the position of another server; if that is another pipeline, "+
 		"give this one its own --name; if this server replaces that one, %s", view, replace)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
@@ -29,21 +30,49 @@ func homes(ctx context.Context, s *session) (all []state.Home, err error) {
 
 // peekState reads the state without taking it. If there is none, it returns a new one, and no home.
 func peekState(ctx context.Context, s *session) (_ state.State, foundIn state.Home, err error) {
+	found, err := peekHomes(ctx, s)
+	return found.state, found.home, err
+}
+
+// peekedState is a state that another process may be writing.
+type peekedState struct {
+	state state.State
+	// home and view are nil for a new state.
+	home state.Home
+	view state.View
+}
+
+func peekHomes(ctx context.Context, s *session) (peekedState, error) {
 	all, err := homes(ctx, s)
 	if err != nil {
-		return state.State{}, nil, err
+		return peekedState{}, err
 	}
 	for _, home := range all {
 		view, err := home.Peek(ctx)
 		if err != nil {
-			return state.State{}, nil, err
+			return peekedState{}, err
 		}
 		stored, found, err := newStore(s.spec, view).Load(s.spec.Source.Identity)
 		if found || err != nil {
-			return stored, home, err
+			return peekedState{stored, home, view}, err
 		}
 	}
-	return state.New(s.spec.Source.Identity), nil, nil
+	return peekedState{state: state.New(s.spec.Source.Identity)}, nil
+}
+
+// isRunning does not trust the state alone, which a process cannot always correct as it fails.
+func (p peekedState) isRunning(s *spec.Spec) bool { return p.state.Running && seemsLive(s, p.view) }
+
+// longestSilence is how long a live process may store nothing, if it commits as seldom as this one would.
+func longestSilence(s *spec.Spec) time.Duration {
+	return 20*time.Second + s.Needs.CommitEvery.Truncate(time.Second)
+}
+
+func seemsLive(s *spec.Spec, view state.View) bool {
+	if dated, isDated := view.(state.Dated); isDated && time.Since(dated.WrittenAt()) < longestSilence(s) {
+		return true
+	}
+	return view.IsLive()
 }
 
 // takenState is a state that no other process can write until the session ends.

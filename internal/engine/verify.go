@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,15 +17,13 @@ import (
 	"github.com/plainrow/plainrow/internal/inspect/verify"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
-	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/files"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
-	"github.com/plainrow/plainrow/internal/sink/table/database"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
 // Verify compares an output with the database, or each one that lasts if named is empty.
-// wait is how long a running pipeline may take to deliver rows that differ.
+// wait is how long a running pipeline may take to deliver rows that differ, or 0 for the usual time.
 func Verify(ctx context.Context, c spec.Config, named string, wait time.Duration) (*verify.Report, error) {
 	to, chosen, err := chooseOutputs(c.To, named)
 	if err != nil {
@@ -35,6 +34,7 @@ func Verify(ctx context.Context, c spec.Config, named string, wait time.Duration
 	if err != nil {
 		return nil, err
 	}
+	wait = cmp.Or(wait, usualWait(s))
 	report := &verify.Report{Tables: []verify.Table{}}
 	for _, output := range chosen {
 		tables, err := verifyOutput(ctx, s, output, wait)
@@ -54,6 +54,11 @@ func Verify(ctx context.Context, c spec.Config, named string, wait time.Duration
 	return report, nil
 }
 
+// usualWait allows for several commits, since each comparison of a busy table waits for one.
+func usualWait(s *spec.Spec) time.Duration {
+	return time.Minute + 3*s.Needs.CommitEvery.Truncate(time.Second)
+}
+
 // chooseOutputs returns the places in to of those to verify, and adds a named one that is not there.
 // The others stay, since they decide where the state is.
 func chooseOutputs(to []string, named string) (all []string, chosen []int, _ error) {
@@ -71,7 +76,7 @@ func chooseOutputs(to []string, named string) (all []string, chosen []int, _ err
 	}
 	if named == "" || address(named) == "-" {
 		return nil, nil, errors.New("name the output to verify: a directory, kafka://host:port, " +
-			"or the postgres:// or mysql:// of --to")
+			"or the postgres://, mysql:// or iceberg= of --to")
 	}
 	return append(slices.Clone(to), named), []int{len(to)}, nil
 }
@@ -79,7 +84,7 @@ func chooseOutputs(to []string, named string) (all []string, chosen []int, _ err
 func verifyOutput(ctx context.Context, compiled *spec.Spec, output int, wait time.Duration) ([]verify.Table, error) {
 	s := newSession(compiled, compiled.Log)
 	defer s.close()
-	job, err := newVerifyJob(ctx, s, compiled.Outputs[output].Destination, wait)
+	job, err := newVerifyJob(ctx, s, compiled.Outputs[output], wait)
 	if err != nil {
 		return nil, err
 	}
@@ -109,29 +114,38 @@ func verifyOutput(ctx context.Context, compiled *spec.Spec, output int, wait tim
 
 // newVerifyJob picks the reader of an output. It is verify's own, so that it judges the writer.
 func newVerifyJob(
-	ctx context.Context, s *session, destination sink.Destination, wait time.Duration,
+	ctx context.Context, s *session, output spec.Output, wait time.Duration,
 ) (job *verify.Job, err error) {
 	job = &verify.Job{Options: readOptions(s.spec), Wait: wait, SpillDir: s.spec.Reading.SpillDir}
 	job.Tolerant = true
 	if s.spec.Masks != nil {
 		job.Keys = s.spec.Masks.Keys
 	}
+	destination := output.Destination
+	if held := heldTables(s, output); held != nil {
+		job.Destination, err = openCopies(ctx, s, destination, held)
+		return job, err
+	}
 	switch d := destination.(type) {
 	case *files.Destination:
 		job.Open, err = folderOpener(d)
 	case *kafkasink.Destination:
 		job.Open, err = topicOpener(s.spec, d)
-	case *database.Destination:
-		job.Destination, err = openCopies(ctx, s, d)
 	default:
 		err = fmt.Errorf("verify cannot read %s", destination)
 	}
 	return job, err
 }
 
+// icebergLedgers is the namespace in which a lake has the pipelines' own entries.
+const icebergLedgers = "_plainrow"
+
 func folderOpener(d *files.Destination) (func(*change.Table) verify.Records, error) {
 	if _, err := os.ReadDir(d.Directory()); err != nil {
 		return nil, fmt.Errorf("there is no output to verify: %w", err)
+	}
+	if _, err := os.Stat(filepath.Join(d.Directory(), icebergLedgers)); err == nil {
+		return nil, &spec.ConfigError{Err: fmt.Errorf("%s holds Iceberg tables; name it as iceberg=%[1]s", d)}
 	}
 	return func(layout *change.Table) verify.Records {
 		return &verify.Folder{Files: verify.Directory(d.Folder(layout))}
@@ -227,19 +241,28 @@ func (v *verification) progress(
 ) (verify.Progress, error) {
 	s := newSession(v.spec, v.spec.Log)
 	defer s.close()
-	stored, _, err := peekState(ctx, s)
+	found, err := peekHomes(ctx, s)
 	if err != nil {
-		stored, _, err = peekState(ctx, s) // a checkpoint may have replaced a file amid the first try
+		found, err = peekHomes(ctx, s) // a checkpoint may have replaced a file amid the first try
 	}
-	if err != nil || stored.Position == nil {
+	if err != nil || found.state.Position == nil {
 		return verify.Unknown, err
 	}
-	hasPassed, err := passed(pipeline.Saved(stored))
+	hasPassed, err := passed(pipeline.Saved(found.state))
+	if err != nil {
+		return verify.Unknown, err
+	}
+	// The position is stored before the tables are committed.
+	if held := heldTables(s, v.spec.Outputs[v.output]); held != nil && hasPassed {
+		hasPassed, err = held.HasPublished(ctx)
+	}
 	switch {
 	case hasPassed || err != nil:
 		return verify.Passed, err
-	case stored.Running:
+	case found.isRunning(v.spec):
 		return verify.Running, nil
+	case found.state.Running || found.state.Stop != nil:
+		return verify.Failed, nil
 	}
 	return verify.Stopped, nil
 }

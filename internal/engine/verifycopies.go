@@ -6,54 +6,45 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/inspect/dbread"
 	"github.com/plainrow/plainrow/internal/inspect/verify"
-	"github.com/plainrow/plainrow/internal/sink/table/database"
+	"github.com/plainrow/plainrow/internal/sink"
 )
 
 // copies is a verify.Destination. It asks the destination's own code only where the tables are.
 type copies struct {
-	*dbread.Database
-	destination *database.Destination
-	// bySource is as of the last load.
-	bySource map[string]database.Copy
+	verify.TableReader
+	held HeldTables
+	// bySource is as of the last Locate that met something new.
+	bySource map[string]verify.Copy
 }
 
 // openCopies lasts as long as the session.
-func openCopies(ctx context.Context, s *session, destination *database.Destination) (*copies, error) {
-	c := &copies{destination: destination}
-	if err := c.load(ctx); err != nil {
+func openCopies(ctx context.Context, s *session, destination sink.Destination, held HeldTables) (*copies, error) {
+	bySource, err := held.Copies(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if len(c.bySource) == 0 {
+	if len(bySource) == 0 && !isRunning(ctx, s) {
 		return nil, fmt.Errorf("there is no output to verify: %s has no tables of a pipeline with the --name %s",
 			destination, s.spec.Name)
 	}
-	reader, err := dbread.Open(ctx, destination.URL(), s.spec.Reading.Timeout)
+	reader, err := held.Open(ctx, s.outputs)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", destination, err)
 	}
-	s.outputs.OnClose(reader.Close)
-	c.Database = reader
-	return c, nil
+	return &copies{TableReader: reader, held: held, bySource: bySource}, nil
 }
 
-func (c *copies) load(ctx context.Context) error {
-	all, err := c.destination.Copies(ctx)
-	if err != nil {
-		return err
-	}
-	c.bySource = map[string]database.Copy{}
-	for _, copied := range all {
-		c.bySource[copied.Source] = copied
-	}
-	return nil
+// isRunning tells a lake that awaits its first commit from one that the pipeline does not write.
+func isRunning(ctx context.Context, s *session) bool {
+	found, err := peekHomes(ctx, s)
+	return err == nil && s.spec.Needs.CostlyCommits && found.isRunning(s.spec)
 }
 
 // Locate implements verify.Destination.
-func (c *copies) Locate(ctx context.Context, layout *change.Table) (*verify.Copy, error) {
+func (c *copies) Locate(ctx context.Context, layout *change.Table) (_ *verify.Copy, err error) {
 	if !c.knowsAllOf(layout) {
-		if err := c.load(ctx); err != nil {
+		if c.bySource, err = c.held.Copies(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -61,12 +52,7 @@ func (c *copies) Locate(ctx context.Context, layout *change.Table) (*verify.Copy
 	if !found {
 		return nil, nil
 	}
-	return &verify.Copy{
-		Namespace:     own.Name.Namespace,
-		Name:          own.Name.Table,
-		Columns:       own.Columns,
-		OfOtherShards: own.OfOtherShards,
-	}, nil
+	return &own, nil
 }
 
 func (c *copies) knowsAllOf(layout *change.Table) bool {

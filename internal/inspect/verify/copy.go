@@ -16,13 +16,19 @@ const (
 	deletedColumn = "_deleted"
 )
 
-// Destination is a database in which a pipeline keeps tables.
+// Destination is a database or a lake in which a pipeline keeps tables.
 type Destination interface {
 	// Locate returns nil for a table that the pipeline has not made.
 	Locate(ctx context.Context, layout *change.Table) (*Copy, error)
+	TableReader
+}
+
+// TableReader reads the tables of a Destination.
+type TableReader interface {
 	// Describe returns nil if there is no such table.
 	Describe(ctx context.Context, namespace, name string) (*change.Table, error)
-	// ShardRows lends some columns of all rows. It may leave out those of other shards, unless shard is empty.
+	// ShardRows lends some columns of all rows of the table that was last described.
+	// It may leave out the rows of other shards, unless shard is empty.
 	ShardRows(ctx context.Context, table *change.Table, shard string, take func(*change.Batch) error) error
 }
 

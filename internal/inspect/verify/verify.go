@@ -37,6 +37,8 @@ const (
 	Passed Progress = iota
 	Running
 	Stopped
+	// Failed is for a pipeline that an error or a kill has stopped.
+	Failed
 	// Unknown is for an output whose state is not at hand.
 	Unknown
 )
@@ -174,6 +176,8 @@ var doubts = map[Progress]string{
 	Running: "the pipeline has not caught up, so these may still be on their way; give it time, or a longer --wait",
 	Stopped: "the pipeline is stopped and the server has logged more since, " +
 		"so these may be changes that it has yet to read; verify while it runs",
+	Failed: "the pipeline is stopped, by an error or a kill, so these may be changes that it has yet to read; " +
+		"see its log, start it again, and verify while it runs",
 	Unknown: "nothing says how far the pipeline has come, so these may still be on their way; " +
 		"give verify the --to and --state of the run",
 }
@@ -187,25 +191,32 @@ func (c *replay) catchUp(ctx context.Context, table *change.Table, from side) (P
 	return progress, c.readOutput(ctx, from)
 }
 
+// restartWait is how long a pipeline may seem to have failed while it reconnects, or while it is started again.
+const restartWait = 3 * time.Second
+
 // await waits until the pipeline has passed the present end of the log, or cannot be waited for.
 func (j *Job) await(ctx context.Context, table *change.Table) (Progress, error) {
-	const pollEvery = 200 * time.Millisecond
 	reached, err := j.Mark(ctx, table)
 	if err != nil {
 		return Unknown, err
 	}
+	polls := retry.New(200*time.Millisecond, time.Second)
 	deadline := time.Now().Add(j.Wait)
+	seenRunning := time.Now()
 	for {
 		progress, err := reached()
-		if err != nil || progress != Running {
+		if err != nil || progress != Running && progress != Failed {
 			return progress, err
 		}
-		if j.gaveUp || time.Now().After(deadline) {
-			j.gaveUp = true
-			return Running, nil
+		if progress == Running {
+			seenRunning = time.Now()
 		}
-		if err := retry.Sleep(ctx, pollEvery); err != nil {
-			return Running, err
+		if j.gaveUp || time.Now().After(deadline) || time.Since(seenRunning) > restartWait {
+			j.gaveUp = true
+			return progress, nil
+		}
+		if err := polls.Wait(ctx); err != nil {
+			return progress, err
 		}
 	}
 }

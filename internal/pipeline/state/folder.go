@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -20,20 +21,29 @@ func (f Folder) String() string { return f.Path }
 // Peek implements Home.
 func (f Folder) Peek(context.Context) (View, error) { return f, nil }
 
-// IsLive implements View.
-func (Folder) IsLive() bool { return false }
+// IsLive implements View. It holds the lock for an instant, which Take waits out. It is true where it cannot tell.
+func (f Folder) IsLive() bool {
+	lock := flock.New(f.lockPath(), flock.SetFlag(os.O_RDONLY))
+	isFree, err := lock.TryRLock()
+	_ = lock.Unlock() // the lock ends with the process too
+	return !isFree && !errors.Is(err, os.ErrNotExist)
+}
+
+func (f Folder) lockPath() string { return filepath.Join(f.Path, "lock") }
 
 // Check implements Home.
 func (f Folder) Check(context.Context) error { return durable.CheckWritable(f.Path) }
 
 // Take implements Home. It makes the directory.
-func (f Folder) Take(context.Context) (Lease, error) {
+func (f Folder) Take(ctx context.Context) (Lease, error) {
 	if err := os.MkdirAll(f.Path, 0o750); err != nil {
 		return nil, fmt.Errorf("cannot keep state: %w", err)
 	}
-	lock := flock.New(filepath.Join(f.Path, "lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
+	lock := flock.New(f.lockPath())
+	briefly, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
+	defer cancel()
+	locked, err := lock.TryLockContext(briefly, 10*time.Millisecond)
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("cannot lock the state in %s: %w", f, err)
 	}
 	if !locked {
