@@ -128,7 +128,7 @@ func newVerifyJob(
 	}
 	switch d := destination.(type) {
 	case *files.Destination:
-		job.Open, err = folderOpener(d)
+		job.Open, err = folderOpener(s.spec, d)
 	case *kafkasink.Destination:
 		job.Open, err = topicOpener(s.spec, d)
 	default:
@@ -140,11 +140,12 @@ func newVerifyJob(
 // icebergLedgers is the namespace in which a lake has the pipelines' own entries.
 const icebergLedgers = "_plainrow"
 
-func folderOpener(d *files.Destination) (func(*change.Table) verify.Records, error) {
+func folderOpener(s *spec.Spec, d *files.Destination) (func(*change.Table) verify.Records, error) {
 	if _, err := os.ReadDir(d.Directory()); err != nil {
 		return nil, fmt.Errorf("there is no output to verify: %w", err)
 	}
-	if _, err := os.Stat(filepath.Join(d.Directory(), icebergLedgers)); err == nil {
+	_, err := os.Stat(filepath.Join(d.Directory(), icebergLedgers))
+	if err == nil && !slices.ContainsFunc(s.Outputs, func(o spec.Output) bool { return o.IsIceberg }) {
 		return nil, &spec.ConfigError{Err: fmt.Errorf("%s holds Iceberg tables; name it as iceberg=%[1]s", d)}
 	}
 	return func(layout *change.Table) verify.Records {

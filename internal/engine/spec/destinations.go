@@ -41,7 +41,9 @@ func SplitTo(text string) (formatName, address string) {
 func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 	prefix, address := SplitTo(text)
 	if IsIceberg(text) {
-		destination, err := parseIceberg(address, s.sinkOptions(usual))
+		options := s.sinkOptions(usual)
+		options.PartitionBy = func(namespace, table string) string { return s.partitionBy(text, namespace, table) }
+		destination, err := parseIceberg(address, options)
 		return Output{Destination: destination, Format: usual, IsIceberg: true}, err
 	}
 	chosen := usual
@@ -89,7 +91,6 @@ func (s *Spec) sinkOptions(format sink.Format) sink.Options {
 		Password:       s.given.ToPassword,
 		KeepsDeleted:   s.KeepsDeleted,
 		SpillDir:       s.given.SpillDir,
-		PartitionBy:    s.partitionBy,
 		KeepSnapshots:  s.given.KeepSnapshots,
 	}
 }

@@ -93,14 +93,17 @@ func (s *Spec) HasTableFilters() bool {
 	return slices.ContainsFunc(s.PerTable, func(f TableFilter) bool { return f.filter != nil })
 }
 
-// partitionBy returns the text of the first entry that matches a source table and has one, or else "".
-func (s *Spec) partitionBy(namespace, table string) string {
+// partitionBy returns the text of the first entry that matches a source table and has one, or else that of the script.
+func (s *Spec) partitionBy(to, namespace, table string) string {
 	for _, entry := range s.PerTable {
 		if entry.partitionBy != "" && entry.Tables.Match(namespace, table) {
 			return entry.partitionBy
 		}
 	}
-	return ""
+	if s.script == nil {
+		return ""
+	}
+	return s.script.partitionBy(to, &change.Table{Schema: namespace, Name: table})
 }
 
 func (s *Spec) checkPartitioning(outputs []Output) error {

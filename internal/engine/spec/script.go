@@ -76,7 +76,7 @@ func compileScript(text Script, c Config) (*Spec, error) {
 	return s, nil
 }
 
-// checkPlaces fails on flags that would act on jdbc tables too.
+// checkPlaces fails on flags that would act on jdbc and iceberg tables too.
 func (s *Spec) checkPlaces() error {
 	hasPlace := func(q *query.Query) bool { return q.Place != nil }
 	isSelect := func(q *query.Query) bool { return q.Target == nil }
@@ -85,12 +85,13 @@ func (s *Spec) checkPlaces() error {
 			continue
 		}
 		if len(s.Routes.List) > 0 {
-			return errors.New("a jdbc table has its name in the script, so such a script takes no --route or --merge")
+			return errors.New("a jdbc or an iceberg table has its name in the script, " +
+				"so such a script takes no --route or --merge")
 		}
 		for _, other := range s.Outputs {
 			isSame := other.Destination.String() == output.Destination.String()
 			if isSame && slices.ContainsFunc(other.Script, isSelect) {
-				return fmt.Errorf("--to names %s, which has a jdbc table of the script; "+
+				return fmt.Errorf("--to names %s, which has a table of the script; "+
 					"declare one for the SELECT too", output.Destination)
 			}
 		}
@@ -98,7 +99,7 @@ func (s *Spec) checkPlaces() error {
 	return nil
 }
 
-// warnOfTrustedKeys does so once for each jdbc table, when the key of a source table is known.
+// warnOfTrustedKeys does so once for each such table, when the key of a source table is known.
 func warnOfTrustedKeys(queries []script.Query, log *slog.Logger) {
 	warnings := map[*syntax.Table]func(){}
 	for _, q := range queries {
@@ -196,6 +197,21 @@ func (r *routedScript) add(q *query.Query, outputs ...string) {
 		i := slices.Index(r.to, to)
 		r.queries[i] = append(r.queries[i], q)
 	}
+}
+
+// partitionBy spells the PARTITIONED BY of the table in which an output has a source table's rows. It may be empty.
+func (r *routedScript) partitionBy(to string, source *change.Table) string {
+	for _, q := range r.queries[slices.Index(r.to, to)] {
+		if q.Place == nil || !q.Reads(source) {
+			continue
+		}
+		var quoted []string
+		for _, name := range q.Place.PartitionedBy {
+			quoted = append(quoted, "`"+strings.ReplaceAll(name, "`", "``")+"`")
+		}
+		return strings.Join(quoted, ", ")
+	}
+	return ""
 }
 
 // metadataBeside leaves out the fields that all results have as columns, so that none is written twice.

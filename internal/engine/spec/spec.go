@@ -73,6 +73,8 @@ type Spec struct {
 
 	// given is the Config with its defaults, for the texts that the state remembers.
 	given Config
+	// script is nil unless the command is sql.
+	script *routedScript
 }
 
 // Compile fails with a *ConfigError.
@@ -107,6 +109,7 @@ func compile(request Request) (s *Spec, err error) {
 		Terminal:       c.Terminal,
 		Log:            c.Log,
 		given:          c,
+		script:         request.script,
 	}
 	if s.Reading, err = readingOptions(c, chosen); err != nil {
 		return nil, err

@@ -11,9 +11,13 @@ import (
 	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
-// Place is the table of a database that holds the results of a query.
+// Place is the table of a database or a lake that holds the results of a query.
 type Place struct {
+	// Server is the same for all places in one database or catalog.
+	Server          string
 	Namespace, Name string
+	// PartitionedBy names columns of the results.
+	PartitionedBy []string
 	// IsShared says that several source tables may fill it, so that each row has change.ShardColumn.
 	IsShared bool
 	// OnTrustedKey, if set, is called for a source table whose own key does not prove that of the results unique.

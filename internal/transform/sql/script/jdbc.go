@@ -60,6 +60,7 @@ func (s *Script) routeToDatabase(q *Query, o *options) {
 	// The reader of --to takes any @ after the host for part of a password.
 	to.RawPath = strings.ReplaceAll(to.EscapedPath(), "@", "%40")
 	q.To = to.String()
+	q.Place.Server = to.Scheme + "://" + to.Host + to.Path
 	given.finish(s)
 }
 
@@ -123,17 +124,11 @@ func unquote(name, quote string) string {
 	return strings.ReplaceAll(name[1:len(name)-1], quote+quote, quote)
 }
 
-// insertion is a query into a jdbc table.
+// insertion is a query into a jdbc or an iceberg table.
 type insertion struct {
 	Query
 	source *Source
 	line   int
-}
-
-// server is the URL without its login and its parameters.
-func (i insertion) server() string {
-	u, _ := url.Parse(i.To) // it was made from a url.URL
-	return u.Scheme + "://" + u.Host + u.Path
 }
 
 // sharePlaces marks the tables that several source tables may fill, and refuses what one output cannot write.
@@ -142,7 +137,7 @@ func sharePlaces(all []insertion) error {
 	for n, i := range all {
 		i.Place.IsShared = !i.source.isOneTable
 		for _, earlier := range all[:n] {
-			if earlier.server() != i.server() {
+			if earlier.Place.Server != i.Place.Server {
 				continue
 			}
 			if err := i.checkBeside(earlier); err != nil {
@@ -159,6 +154,7 @@ func sharePlaces(all []insertion) error {
 
 // checkBeside is given a query into the same database.
 func (i insertion) checkBeside(earlier insertion) error {
+	isSameTable := earlier.Place.String() == i.Place.String()
 	switch {
 	case earlier.To != i.To:
 		return syntax.Errorf(i.Target.Line, "tables %s and %s are in one database, "+
@@ -166,8 +162,11 @@ func (i insertion) checkBeside(earlier insertion) error {
 	case earlier.source.Pattern == i.source.Pattern:
 		return syntax.Errorf(i.line, "this query reads the same table as that on line %d, and writes to the same "+
 			"database; give it a script and a --name of its own", earlier.line)
-	case earlier.Place.String() == i.Place.String() && !slices.Equal(earlier.Target.Key, i.Target.Key):
+	case isSameTable && !slices.Equal(earlier.Target.Key, i.Target.Key):
 		return syntax.Errorf(i.Target.Line, "tables %s and %s are both %s, so they need the same PRIMARY KEY",
+			earlier.Target.Name, i.Target.Name, i.Place)
+	case isSameTable && !slices.Equal(earlier.Place.PartitionedBy, i.Place.PartitionedBy):
+		return syntax.Errorf(i.Target.Line, "tables %s and %s are both %s, so they need the same PARTITIONED BY",
 			earlier.Target.Name, i.Target.Name, i.Place)
 	}
 	return nil

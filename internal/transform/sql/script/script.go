@@ -36,13 +36,17 @@ func Parse(text string) (*Script, error) {
 	}
 	s := &Script{Statements: statements, tables: map[string]*syntax.Table{}}
 	var zone *time.Location
+	var database string
 	for i := range statements {
 		switch statement := &statements[i]; {
 		case statement.Err != nil && strings.Contains(strings.ToLower(statement.Source), "-cdc'"):
 			err = statement.Err
 		case statement.Err != nil:
 		case statement.Table != nil:
+			statement.Table.Database = cmp.Or(statement.Table.Database, database)
 			err = s.declare(statement)
+		case statement.Used != "":
+			database = statement.Used
 		case statement.Dropped != "" && s.tables[strings.ToLower(statement.Dropped)] != nil:
 			statement.Err = needsFlink(statement.Line, "dropping a table that the script declares")
 		case statement.Setting == nil:
@@ -118,6 +122,9 @@ func inherit(t, model *syntax.Table) {
 	}), t.Columns...)
 	if t.Key == nil && !excluded["CONSTRAINTS"] {
 		t.Key = model.Key
+	}
+	if t.PartitionedBy == nil && !excluded["PARTITIONS"] {
+		t.PartitionedBy = model.PartitionedBy
 	}
 	if t.Watermark == nil && !excluded["WATERMARKS"] {
 		t.EventTime, t.Watermark = model.EventTime, model.Watermark

@@ -29,11 +29,14 @@ func (s *Script) route(q *Query) error {
 	case "jdbc":
 		s.routeToDatabase(q, o)
 		return o.finish(s, jdbcTuning)
+	case "iceberg":
+		routeToIceberg(q, o)
+		return o.finish(s, icebergTuning)
 	case "":
 		return syntax.Errorf(q.Target.Line, "table %s has no 'connector'", q.Target.Name)
 	default:
 		return needsFlink(o.line("connector"),
-			"writing to a connector other than jdbc, kafka, upsert-kafka, filesystem and print")
+			"writing to a connector other than jdbc, iceberg, kafka, upsert-kafka, filesystem and print")
 	}
 }
 
@@ -49,7 +52,7 @@ func directory(o *options) string {
 	} else if strings.Contains(path, "://") {
 		o.fail(needsFlink(o.line("path"), "writing to another file system than the local one"))
 	}
-	if o.table.Partitioned {
+	if o.table.PartitionedBy != nil {
 		o.fail(needsFlink(o.table.Line, "writing partitions"))
 	}
 	if path = filepath.Clean(path); path == "-" {

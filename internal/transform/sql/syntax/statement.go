@@ -16,6 +16,8 @@ type Statement struct {
 	Query   *Query
 	// Dropped is the table of a DROP TABLE IF EXISTS.
 	Dropped string
+	// Used is the database of a USE.
+	Used string
 	// Err is kept here, since a statement that goes to Flink as it is need not be understood.
 	Err error
 }
@@ -105,8 +107,10 @@ func (p *statementParser) statement() (s Statement) {
 	case p.accept("ADD", "JAR"):
 		p.text()
 	case !p.peekAt(1).is("MODULES") && p.accept("USE"):
-		p.accept("CATALOG")
-		p.tableName()
+		isCatalog := p.accept("CATALOG")
+		if name := p.tableName(); !isCatalog {
+			s.Used = name
+		}
 	case p.accept("SET"):
 		s.Setting = p.setting()
 	case p.accept("INSERT", "INTO"):

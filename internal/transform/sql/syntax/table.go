@@ -4,16 +4,18 @@ import "slices"
 
 // Table is a CREATE TABLE.
 type Table struct {
-	Name    string
-	Line    int
-	Columns []Declaration
-	Key     []string
+	Name string
+	// Database is the one that its name or a USE gives. It may be empty.
+	Database string
+	Line     int
+	Columns  []Declaration
+	Key      []string
 	// Watermark is nil unless EventTime names a column.
-	EventTime   string
-	Watermark   *Node
-	Options     []Option
-	Partitioned bool
-	Like        *Like
+	EventTime     string
+	Watermark     *Node
+	Options       []Option
+	PartitionedBy []string
+	Like          *Like
 }
 
 // Declaration is a column. It has either a Type or a Value.
@@ -45,14 +47,15 @@ func (t *Table) Option(key string) Option {
 
 func (p *statementParser) table() *Table {
 	p.accept("IF", "NOT", "EXISTS")
-	t := &Table{Line: p.peek().line, Name: p.tableName()}
+	t := &Table{Line: p.peek().line}
+	t.Database, t.Name = p.qualifiedName()
 	if p.accept("(") {
 		p.list(func() { p.element(t) })
 		p.expect(")")
 	}
 	p.comment()
-	if t.Partitioned = p.accept("PARTITIONED", "BY"); t.Partitioned {
-		p.names()
+	if p.accept("PARTITIONED", "BY") {
+		t.PartitionedBy = p.names()
 	}
 	if p.inOptions = p.accept("WITH", "("); p.inOptions {
 		p.list(func() { t.Options = append(t.Options, p.option()) })

@@ -126,11 +126,18 @@ func (r *tokenReader) name() string {
 
 // tableName leaves out the catalog and the database.
 func (r *tokenReader) tableName() string {
-	name := r.name()
+	_, name := r.qualifiedName()
+	return name
+}
+
+// qualifiedName returns the last two parts of a name. The first may be empty.
+func (r *tokenReader) qualifiedName() (owner, name string) {
+	name = r.name()
 	for r.accept(".") {
+		owner = name
 		name = r.name()
 	}
-	return name
+	return owner, name
 }
 
 func (r *tokenReader) text() string {
