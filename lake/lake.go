@@ -7,6 +7,7 @@
 package lake
 
 import (
+	"github.com/plainrow/plainrow/internal/engine"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/inspect/parquetread"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
@@ -15,6 +16,7 @@ import (
 
 func init() {
 	readback.OpenParquet = parquetread.Open
+	engine.IcebergTables = newIcebergTables
 	spec.Lake = spec.LakeParts{
 		Iceberg:           iceberg.Parse,
 		CheckPartitioning: checkPartitioning,
