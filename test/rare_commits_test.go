@@ -7,29 +7,45 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
 // PostgreSQL does not shut down until its readers have confirmed all that it has sent.
-func TestARareCommitDoesNotHoldUpPostgresShutdown(t *testing.T) {
+func TestARunDoesNotHoldUpPostgresShutdown(t *testing.T) {
 	t.Parallel()
 	eachKind(t, testenv.Kind.IsPostgres, func(t *testing.T, kind testenv.Kind) {
 		server := ownServer(t, kind)
-		d, folder := newDatabase(t, server), t.TempDir()
+		d := newDatabase(t, server)
 		d.exec("CREATE TABLE t (id INT PRIMARY KEY)")
-		p := start(t, "run", d.url(), "--to", folder, "--commit-every", "1h")
+		p := start(t, "run", d.url(), "--state", d.state, "--commit-every", "1h")
 		p.awaitLog("snapshot complete")
-		d.exec("INSERT INTO t VALUES (7)")
+		shutDown := func() {
+			var isDown atomic.Bool
+			go func() {
+				server.Shutdown()
+				isDown.Store(true)
+			}()
+			p.await(isDown.Load)
+		}
 
-		var isDown atomic.Bool
-		go func() {
-			server.Shutdown()
-			isDown.Store(true)
-		}()
-		p.await(isDown.Load)
-		p.signal(os.Interrupt).expect()
-		expectTexts(t, readDirectory(t, folder), `"id":7`)
+		d.exec("INSERT INTO t VALUES (1)")
+		p.awaitRecords(1)
+		shutDown()
+
+		// A new layout needs a question to a server that takes no more connections.
+		must(t, server.Restart())
+		d.exec("INSERT INTO t VALUES (2)")
+		p.awaitRecords(2)
+		must(t, p.Process.Signal(syscall.SIGSTOP))
+		d.exec("ALTER TABLE t ADD v INT; INSERT INTO t VALUES (3, 3)")
+		time.AfterFunc(time.Second, func() { _ = p.Process.Signal(syscall.SIGCONT) }) // sooner, it only tests less
+		shutDown()
+
+		must(t, server.Restart())
+		p.awaitRecords(3)
+		p.signal(os.Interrupt).expect(`{"id":1}`, `{"id":2}`, `{"id":3,"v":3}`)
 	})
 }
 

@@ -63,7 +63,8 @@ func parquetFormat(s *Spec) sink.Format { return Lake.Parquet(s) }
 // parseFormat is Formats.Parse for a format that is to be used.
 func parseFormat(option, text string) (format.Name, error) {
 	if strings.EqualFold(text, icebergPrefix) {
-		return "", fmt.Errorf("%s %s: Iceberg holds tables, and is no format of records; %s", option, text, icebergUsage)
+		return "", fmt.Errorf("%s %s: Iceberg holds tables, and is no format of records; %s",
+			option, text, icebergUsage)
 	}
 	name, err := Formats.Parse(option, text)
 	if name == format.Parquet && Lake.Parquet == nil {

@@ -35,7 +35,8 @@ func (s *Source) newReader(saved *source.Saved, emit func(source.Unit) error) *r
 		options: options, publication: server.publication, relations: relations, tables: tables, outbox: outbox,
 	}
 	follower := &follower{
-		at: server.at, timeout: server.timeout,
+		shared: &s.streaming,
+		at:     server.at, timeout: server.timeout,
 		relations: relations, changes: dispatcher, columnIDs: columnIDs, outbox: outbox, monitor: monitor,
 	}
 

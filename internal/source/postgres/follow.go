@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/source/postgres/pgoutput"
@@ -12,7 +13,9 @@ import (
 type follower struct {
 	at *position
 	// stream is nil while there is none. It stays open after the last session, to report the last stored position.
-	stream      *stream
+	stream *stream
+	// shared shows the stream to other goroutines.
+	shared      *atomic.Pointer[stream]
 	timeout     *streamTimeout
 	transaction transaction
 	// hastened is the last position that was stored early because the server waited for it.
@@ -28,6 +31,7 @@ type follower struct {
 // attach takes a stream that starts at the position.
 func (f *follower) attach(s *stream) {
 	f.stream = s
+	f.shared.Store(s)
 	s.received.Store(uint64(f.at.LSN))
 	f.outbox.confirmed = s.confirmed
 	f.relations.reset()

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -28,6 +29,8 @@ type Source struct {
 	lookups lookups
 	rereads *source.Side[*wire.Conn]
 	types   *typeCatalog
+	// streaming is the latest stream, for other goroutines than the reader's.
+	streaming atomic.Pointer[stream]
 	// reader is nil until Run.
 	reader *reader
 }
@@ -47,12 +50,23 @@ func New(ctx context.Context, config Config, options source.Options) *Source {
 	s := &Source{config: config, options: options}
 	s.dialer = &dialer{config: config.Connection, options: &s.options}
 	newSide := func() *source.Side[*wire.Conn] {
-		return &source.Side[*wire.Conn]{Options: &s.options, Dial: s.dialer.dial, IsLost: wire.IsLost, Stopping: ctx}
+		return &source.Side[*wire.Conn]{Options: &s.options, Dial: s.dialSide, IsLost: wire.IsLost, Stopping: ctx}
 	}
 	s.lookups = lookups{newSide()}
 	s.rereads = newSide()
 	s.types = newTypeCatalog(s.lookups)
 	return s
+}
+
+// dialSide hangs up the stream if the server is going down. The server would wait for the reader to confirm what it
+// has sent, while the reader waits for this connection.
+func (s *Source) dialSide(ctx context.Context) (*wire.Conn, error) {
+	const cannotConnectNow = "57P03"
+	conn, err := s.dialer.dial(ctx)
+	if latest := s.streaming.Load(); latest != nil && wire.HasCode(err, cannotConnectNow) {
+		latest.hangUp()
+	}
+	return conn, err
 }
 
 // Run implements source.Source.

@@ -59,11 +59,14 @@ func (s *stream) sendStatus() {
 	_ = s.conn.SendStatus(wire.LSN(max(s.received.Load(), confirmed)), wire.LSN(confirmed), s.sendTimeout)
 }
 
+// hangUp may be called from any goroutine. It also ends a send that hangs. The reader finds the connection lost.
+func (s *stream) hangUp() { _ = s.conn.Conn.Close() }
+
 // close accepts nil.
 func (s *stream) close() {
 	if s != nil {
 		s.stop()
-		_ = s.conn.Conn.Close() // which also ends a send that hangs
+		s.hangUp()
 		<-s.stopped
 	}
 }
