@@ -64,6 +64,15 @@ func Main() int {
 // urlPassword also covers a URL that is echoed because it stood in the wrong place.
 var urlPassword = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
 
+// secretParameter is for the address of an Iceberg catalog that is echoed in the same way.
+var secretParameter = regexp.MustCompile(
+	`([?&](?:token|credential|s3\.secret-access-key|s3\.session-token|header\.[^=&\s]+)=)[^&\s]+`)
+
+func hideSecrets(message string) string {
+	message = urlPassword.ReplaceAllString(message, "$1:***@")
+	return secretParameter.ReplaceAllString(message, "$1***")
+}
+
 // Execute runs one command and returns its exit status.
 func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
@@ -83,7 +92,7 @@ func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return 0
 	}
-	_, _ = fmt.Fprintln(stderr, "plainrow:", urlPassword.ReplaceAllString(err.Error(), "$1:***@"))
+	_, _ = fmt.Fprintln(stderr, "plainrow:", hideSecrets(err.Error()))
 	_, wasUsedRight := errors.AsType[failure](err)
 	if _, misconfigured := errors.AsType[*plainrow.ConfigError](err); wasUsedRight && !misconfigured {
 		return exitFailed

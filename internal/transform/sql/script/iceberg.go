@@ -33,7 +33,8 @@ func routeToIceberg(q *Query, o *options) {
 	for _, name := range q.Target.PartitionedBy {
 		i := query.FindDeclaration(q.Target, name)
 		if i < 0 {
-			o.fail(syntax.Errorf(q.Target.Line, "table %s declares no column %s for PARTITIONED BY", q.Target.Name, name))
+			o.fail(syntax.Errorf(q.Target.Line, "table %s declares no column %s for PARTITIONED BY",
+				q.Target.Name, name))
 			continue
 		}
 		q.Place.PartitionedBy = append(q.Place.PartitionedBy, q.Target.Columns[i].Name)
@@ -76,21 +77,52 @@ func warehouseFolder(o *options) string {
 	return path
 }
 
+// restOptions have the same names in a script and in the address of --to.
+const restOptions = "warehouse prefix scope oauth2-server-uri rest.sigv4-enabled rest.signing-name " +
+	"rest.signing-region client.region s3.endpoint s3.region s3.path-style-access s3.access-key-id " +
+	"s3.secret-access-key s3.session-token ssl-ca ssl-cert ssl-key"
+
 func routeToRESTCatalog(q *Query, o *options) {
 	parameters := url.Values{}
-	for _, key := range restOptions {
+	for key := range strings.FieldsSeq(restOptions) {
 		setIfAny(parameters, key, o.get(key))
 	}
+	for _, option := range o.table.Options {
+		if strings.HasPrefix(option.Key, "header.") {
+			setIfAny(parameters, option.Key, o.get(option.Key))
+		}
+	}
+	login := restLogin(o)
 	to, err := url.Parse(o.require("uri"))
-	if err != nil || to.Host == "" || to.Scheme != "http" && to.Scheme != "https" || to.User != nil || to.RawQuery != "" {
+	if err != nil || !isPlainWebAddress(to) {
 		o.failf("uri", "must be a URL such as https://host/path")
 		return
 	}
 	to.Path = strings.TrimSuffix(to.Path, "/")
-	q.Place.Server = to.String() + "?" + parameters.Get("warehouse")
+	q.Place.Server = to.String() + "?" + parameters.Get("warehouse") + "&" + parameters.Get("prefix")
+	to.User = login
 	to.RawQuery = parameters.Encode()
 	q.To = "iceberg=" + to.String()
 }
 
-// restOptions have the same names in a script and in the address of --to.
-var restOptions = []string{"warehouse"}
+func isPlainWebAddress(u *url.URL) bool {
+	isWeb := u.Scheme == "http" || u.Scheme == "https"
+	return isWeb && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+}
+
+// restLogin returns nil if the table has none.
+func restLogin(o *options) *url.Userinfo {
+	token, credential := o.get("token"), o.get("credential")
+	client, secret, hasClient := strings.Cut(credential, ":")
+	switch {
+	case token != "" && credential != "":
+		o.failf("token", "cannot be given together with 'credential'")
+	case token != "":
+		return url.UserPassword("", token)
+	case hasClient && client != "":
+		return url.UserPassword(client, secret)
+	case credential != "":
+		o.failf("credential", "must be CLIENT_ID:SECRET, or CLIENT_ID: with the secret in PLAINROW_TO_PASSWORD")
+	}
+	return nil
+}

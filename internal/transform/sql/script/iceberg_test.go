@@ -22,7 +22,10 @@ func TestIcebergOptions(t *testing.T) {
 			"CREATE TABLE o (id INT)", folder + ", 'catalog-name' = 'n', 'format-version' = '2', 'write.upsert.enabled' = 'true'",
 			"[{o [catalog-name write.upsert.enabled] false}]",
 		},
+		{"CREATE TABLE o (id INT)", rest + ", 'token' = 'a@/b', 'header.X' = 'y'", "iceberg=https://:a%40%2Fb@h/api?header.X=y "},
+		{"CREATE TABLE o (id INT)", rest + ", 'credential' = 'me:p:q', 'scope' = 'all'", "iceberg=https://me:p%3Aq@h/api?scope=all "},
 
+		{"CREATE TABLE o (id INT)", rest + ", 'credential' = 'secret'", "must be CLIENT_ID:SECRET"},
 		{"CREATE TABLE o (id INT) PARTITIONED BY (day)", folder, "declares no column day for PARTITIONED BY"},
 		{"CREATE TABLE o (id INT)", folder + ", 'format-version' = '1'", "'format-version' must be 2"},
 		{"CREATE TABLE o (id INT)", folder + ", 'write.format.default' = 'orc'", "must be parquet"},
