@@ -25,7 +25,7 @@ func TestIcebergOptions(t *testing.T) {
 		{"CREATE TABLE o (id INT)", rest + ", 'token' = 'a@/b', 'header.X' = 'y'", "iceberg=https://:a%40%2Fb@h/api?header.X=y "},
 		{"CREATE TABLE o (id INT)", rest + ", 'credential' = 'me:p:q', 'scope' = 'all'", "iceberg=https://me:p%3Aq@h/api?scope=all "},
 
-		{"CREATE TABLE o (id INT)", rest + ", 'credential' = 'secret'", "must be CLIENT_ID:SECRET"},
+		{"CREATE TABLE o (id INT)", rest + ", 'credential' = 'hunter2'", "must be CLIENT_ID:SECRET"},
 		{"CREATE TABLE o (id INT) PARTITIONED BY (day)", folder, "declares no column day for PARTITIONED BY"},
 		{"CREATE TABLE o (id INT)", folder + ", 'format-version' = '1'", "'format-version' must be 2"},
 		{"CREATE TABLE o (id INT)", folder + ", 'write.format.default' = 'orc'", "must be parquet"},
@@ -33,7 +33,7 @@ func TestIcebergOptions(t *testing.T) {
 		{"CREATE TABLE o (id INT)", folder + ", 'warehouse' = 'hdfs://nn/lake'", "is Flink's job"},
 		{"CREATE TABLE o (id INT)", ", 'catalog-type' = 'hadoop'", "'warehouse' is needed"},
 		{"CREATE TABLE o (id INT)", ", 'uri' = 'thrift://h:9083'", "other than hadoop and rest is Flink's job"},
-		{"CREATE TABLE o (id INT)", rest + ", 'uri' = 'https://u:secret@h'", "'uri' must be a URL"},
+		{"CREATE TABLE o (id INT)", rest + ", 'uri' = 'https://u:hunter2@h'", "'uri' must be a URL"},
 	} {
 		target := c.head + " WITH ('connector' = 'iceberg'" + c.options + ")"
 		if strings.HasSuffix(c.head, " o") {
@@ -46,7 +46,7 @@ func TestIcebergOptions(t *testing.T) {
 			q := p.Queries[0]
 			got = fmt.Sprint(q.To, " ", q.Place, " ", q.Place.PartitionedBy, " ", s.Unused)
 		}
-		if !strings.Contains(got, c.want) || err != nil && strings.Contains(got, "secret") {
+		if !strings.Contains(got, c.want) || err != nil && strings.Contains(got, "hunter2") {
 			t.Errorf("%s\n got %s\nwant %s", target, got, c.want)
 		}
 	}
