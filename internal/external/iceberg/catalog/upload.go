@@ -14,6 +14,7 @@ import (
 const removalsAtOnce = 8
 
 // NewFile begins a file in the table's place for data, under a new name with this ending.
+// An ending other than .parquet has - in place of its dot, since some stores refuse unknown extensions.
 func (t *Table) NewFile(ending string) (*Upload, error) {
 	location := t.version.DataFolder() + "/" + t.version.NewFileName(ending)
 	file, err := t.store.Create(location)

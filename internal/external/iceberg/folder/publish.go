@@ -35,7 +35,7 @@ func (f tableFolder) publish(ctx context.Context, table *metadata.Table, number 
 	table.File = versionLocation(table, ours.name)
 	table.Checksum = sha256.Sum256(data)
 
-	temporary := f.path(table.NewFileName("tmp"))
+	temporary := f.path(table.NewFileName(".tmp"))
 	if err := (storage.Disk{}).Write(ctx, storage.LocationOf(temporary), data); err != nil {
 		return err
 	}

@@ -29,9 +29,13 @@ func (t *Table) newID() string {
 	return id.String()
 }
 
-// NewFileName returns a name with an ending, such as .parquet.
+// NewFileName returns a name with an ending, such as .parquet or -deletes.parquet. Those stores refuse most other
+// extensions, but take a name with none, so .keys gives a name that ends with -keys.
 func (t *Table) NewFileName(ending string) string {
-	return t.newID() + "." + strings.TrimPrefix(ending, ".")
+	if !strings.HasSuffix(ending, ".parquet") {
+		ending = strings.ReplaceAll(ending, ".", "-")
+	}
+	return t.newID() + ending
 }
 
 // NewManifestName returns a name for a manifest.
@@ -44,8 +48,9 @@ func (t *Table) NewListName(snapshotID int64) string {
 
 // Made says whether a name is one that these functions gave for the table.
 func (t *Table) Made(name string) bool {
-	stem, _, _ := strings.Cut(name, ".")
-	stem = strings.TrimSuffix(stem, "-m0")
-	id, err := uuid.Parse(stem[max(0, len(stem)-uuidLength):])
+	if strings.HasPrefix(name, "snap-") {
+		_, name, _ = strings.Cut(name[len("snap-"):], "-1-")
+	}
+	id, err := uuid.Parse(name[:min(len(name), uuidLength)])
 	return err == nil && id.Version() == 7 && bytes.HasSuffix(id[:], t.mark())
 }

@@ -47,6 +47,11 @@ func (u *Update) Result(t *Table) (*Table, error) {
 		}
 		return planned, nil
 	}
+	for key := range u.Properties {
+		if _, isSet := t.Properties[key]; !isSet {
+			return nil, errors.New("the catalog has the snapshot, but not the property " + key)
+		}
+	}
 	return t, nil
 }
 
