@@ -82,8 +82,8 @@ func (t *liveTable) publish(ctx context.Context, commit *pendingCommit) error {
 			return err
 		}
 	}
-	if commit.Keys.Path != "" {
-		t.remote.Discard(ctx, []string{commit.Keys.Path})
+	if commit.Keys.File != nil {
+		t.remote.Discard(ctx, []string{commit.Keys.File.Path})
 	}
 	t.stored, t.schema = commit.After, commit.After.Schema
 	t.endBatch()

@@ -113,12 +113,7 @@ func (t *liveTable) compact(ctx context.Context, added []catalog.File) error {
 	next, err := t.remote.Commit(ctx, change)
 	switch {
 	case errors.Is(err, catalog.ErrConflict):
-		var unused []string
-		for _, file := range change.Add {
-			unused = append(unused, file.Path)
-		}
-		t.remote.Discard(ctx, unused)
-		t.files.snapshot = unknownSnapshot
+		t.files.snapshot = unknownSnapshot // the new files are left to the daily sweep
 	case err != nil:
 		return err
 	default:

@@ -73,6 +73,7 @@ func (c *connection) Open(ctx context.Context, run *sink.Run) (sink.Writer, erro
 	if _, err := c.ID(run.State.Pipeline); err != nil {
 		return nil, err
 	}
+	c.catalog.RepairOnLoad()
 	found, err := c.take(ctx, run)
 	if err != nil {
 		return nil, c.explain(err)

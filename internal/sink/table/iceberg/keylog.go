@@ -1,17 +1,15 @@
 package iceberg
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 
+	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 )
 
-// A key log lists the index keys of deleted rows. Each is a reach, a length and the key.
+// A key log lists the index keys of deleted rows. Each entry is a reach, and then the key.
 type reach byte
 
 const (
@@ -21,85 +19,92 @@ const (
 	allRows
 )
 
-// mostInlineKeys is the bytes that stay in the ledger. More go into a file beside the table's.
-const mostInlineKeys = 32 << 10
+// mostInlineKeys stay in the ledger. More go into a file beside the table's, which no snapshot has.
+const mostInlineKeys = 1000
+
+var keyLogFields = []datafile.Field{{ID: 1, Name: "entry", Type: change.Type{Kind: change.Binary}}}
 
 // keyLog writes a key log. Its zero value is empty.
 type keyLog struct {
-	buffer []byte
-	upload *catalog.Upload
+	inline [][]byte
+	writer *datafile.Writer
+	row    [1]change.Value
 }
 
-// storedKeys is a finished key log.
+// storedKeys is a finished key log. The file follows the inline entries.
 type storedKeys struct {
-	Inline []byte `json:"inline,omitempty"`
-	Path   string `json:"path,omitempty"`
-	Size   int64  `json:"size,omitempty"`
+	Inline [][]byte      `json:"inline,omitempty"`
+	File   *catalog.File `json:"file,omitempty"`
 }
 
 func (l *keyLog) add(remote *catalog.Table, key []byte, r reach) (err error) {
-	l.buffer = append(append(l.buffer, byte(r), byte(len(key))), key...)
-	if len(l.buffer) <= mostInlineKeys {
+	if len(l.inline) < mostInlineKeys {
+		l.inline = append(l.inline, append([]byte{byte(r)}, key...))
 		return nil
 	}
-	if l.upload == nil {
-		if l.upload, err = remote.NewFile(".keys"); err != nil {
+	if l.writer == nil {
+		if l.writer, err = datafile.Create(remote, keyLogFields, catalog.Partition{}); err != nil {
 			return err
 		}
 	}
-	_, err = l.upload.Write(l.buffer)
-	l.buffer = l.buffer[:0]
-	return err
+	entry := &l.row[0]
+	entry.Bytes = append(append(entry.Bytes[:0], byte(r)), key...)
+	return l.writer.Write(nil, l.row[:])
+}
+
+// rest lets go of most memory.
+func (l *keyLog) rest() error {
+	if l.writer == nil {
+		return nil
+	}
+	return l.writer.Flush()
 }
 
 func (l *keyLog) finish(ctx context.Context) (storedKeys, error) {
-	if l.upload == nil {
-		return storedKeys{Inline: l.buffer}, nil
+	if l.writer == nil {
+		return storedKeys{Inline: l.inline}, nil
 	}
-	if _, err := l.upload.Write(l.buffer); err != nil {
-		return storedKeys{}, err
-	}
-	stored := storedKeys{Path: l.upload.Path, Size: l.upload.Size()}
-	return stored, l.upload.Finish(ctx)
+	file, err := l.writer.Finish(ctx)
+	file.Columns, file.RowGroups = nil, nil
+	return storedKeys{Inline: l.inline, File: &file}, err
 }
 
 func (l *keyLog) abort() {
-	if l.upload != nil {
-		l.upload.Abort()
+	if l.writer != nil {
+		l.writer.Abort()
 	}
 	*l = keyLog{}
 }
 
 // each lends every key in turn.
 func (s storedKeys) each(ctx context.Context, remote *catalog.Table, visit func([]byte, reach) error) error {
-	if s.Path == "" {
-		return readKeys(bytes.NewReader(s.Inline), visit)
+	take := func(entry []byte) error {
+		if len(entry) == 0 {
+			return errors.New("a list of deleted keys is damaged")
+		}
+		return visit(entry[1:], reach(entry[0]))
 	}
-	file, err := remote.Open(ctx, s.Path, s.Size)
+	for _, entry := range s.Inline {
+		if err := take(entry); err != nil {
+			return err
+		}
+	}
+	if s.File == nil {
+		return nil
+	}
+	reader, err := datafile.Open(ctx, remote, *s.File, keyLogFields)
 	if err != nil {
 		return err
 	}
-	defer file.Close() //nolint:errcheck // it is only read
-	return readKeys(bufio.NewReaderSize(io.NewSectionReader(file, 0, s.Size), 1<<20), visit)
-}
-
-func readKeys(from io.Reader, visit func([]byte, reach) error) error {
-	var head [2]byte
-	var room [255]byte
-	for {
-		_, err := io.ReadFull(from, head[:])
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
+	defer reader.Close()
+	row := make([]change.Value, 1)
+	for position := range s.File.Rows {
+		if err := reader.Read(position, nil, row); err != nil {
 			return err
 		}
-		key := room[:head[1]]
-		if _, err := io.ReadFull(from, key); err != nil {
-			return fmt.Errorf("a list of deleted keys is cut short: %w", err)
-		}
-		if err := visit(key, reach(head[0])); err != nil {
+		if err := take(row[0].Bytes); err != nil {
 			return err
 		}
 	}
+	return nil
 }

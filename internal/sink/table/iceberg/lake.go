@@ -108,6 +108,9 @@ func (l *lake) rest(ctx context.Context, layout *change.Table) error {
 	if t == nil || t.batch == nil {
 		return nil
 	}
+	if err := t.batch.keys.rest(); err != nil {
+		return err
+	}
 	return t.batch.output.rest(ctx)
 }
 

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -221,7 +220,7 @@ func TestManyDeletesSurviveACompactionWhileStopped(t *testing.T) {
 	store, err := d.prepare()
 	must(t, err)
 	store()
-	if d.writer.lake.pending.Commits[0].Keys.Path == "" {
+	if d.writer.lake.pending.Commits[0].Keys.File == nil {
 		t.Fatal("the keys are not in a file")
 	}
 	d.crash()
@@ -246,18 +245,4 @@ func TestCompactionKeepsFilesFew(t *testing.T) {
 	if len(rows) != 2+2*commits || !slices.Contains(rows, "id=1 v="+strconv.Itoa(commits-1)) {
 		t.Errorf("the rows are %q", rows)
 	}
-}
-
-func FuzzKeyLog(f *testing.F) {
-	f.Add([]byte{0, 2, 'a', 'b', 1, 0})
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var again []byte
-		err := readKeys(bytes.NewReader(data), func(key []byte, r reach) error {
-			again = append(append(again, byte(r), byte(len(key))), key...)
-			return nil
-		})
-		if (err == nil) != bytes.Equal(again, data) {
-			t.Errorf("read %q of %q, with the error %v", again, data, err)
-		}
-	})
 }

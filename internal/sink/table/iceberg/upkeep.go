@@ -2,12 +2,9 @@ package iceberg
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 )
 
 const (
@@ -50,10 +47,13 @@ func (l *lake) keepUp(ctx context.Context, published *pendingBatch) error {
 }
 
 func (t *liveTable) removeOld(ctx context.Context, now time.Time, sweeps bool) error {
-	next, err := t.remote.Expire(ctx, now.Add(-t.options.KeepSnapshots))
-	if errors.Is(err, catalog.ErrConflict) {
-		return t.reload(ctx) // the next round will do it
+	// An idle table may have been compacted by another program, and Expire gives way to that.
+	if len(t.remote.History) > 1 {
+		if err := t.reload(ctx); err != nil || t.stored.lossIn(t.remote) != nil {
+			return err
+		}
 	}
+	next, err := t.remote.Expire(ctx, now.Add(-t.options.KeepSnapshots))
 	if err != nil {
 		return err
 	}
