@@ -71,7 +71,7 @@ func (s *site) claim(ctx context.Context, name catalog.Name, layout *change.Tabl
 
 // design returns the fields and the partitions of a new table.
 func (s *site) design(name catalog.Name, layout *change.Table) (*schema.Table, []catalog.PartitionField, error) {
-	if name.Namespace == ledger.Namespace {
+	if name.Namespace == s.catalog.Place(ledger.Namespace, name.Table).Namespace {
 		return nil, nil, errors.New("that namespace is plainrow's own; use --route to write to another")
 	}
 	migration, err := new(schema.Table).Alter(layout, schema.Situation{KeepsDeleted: s.options.KeepsDeleted})
