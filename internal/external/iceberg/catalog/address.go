@@ -46,7 +46,8 @@ func Parse(address string, options Options) (*Address, error) {
 		}
 		return &Address{rest: parsed, options: options}, nil
 	case "s3", "s3a", "s3n":
-		return nil, errors.New("Iceberg tables on S3 need a REST catalog; write iceberg=https://host/path?warehouse=NAME")
+		return nil, errors.New("tables on S3 need a REST catalog; " +
+			"write iceberg=https://host/path?warehouse=NAME")
 	}
 	return nil, errors.New("iceberg= takes the path of a folder, or the https:// address of a REST catalog")
 }

@@ -46,7 +46,10 @@ func (isLegal nameRule) place(name string) string {
 
 func endsWithHash(name string) bool {
 	start := len(name) - hashDigits
-	return start > 0 && strings.HasSuffix(name[:start], hashMark) && strings.Trim(name[start:], "0123456789abcdef") == ""
+	if start < 0 {
+		return false
+	}
+	return strings.HasSuffix(name[:start], hashMark) && strings.Trim(name[start:], "0123456789abcdef") == ""
 }
 
 func lowerASCII(r rune) rune {

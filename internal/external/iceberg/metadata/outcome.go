@@ -64,7 +64,9 @@ func (t *Table) hasShapeOf(other *Table) bool {
 	if errors.Join(errSchema, errWantedSchema, errSpec, errWantedSpec) != nil {
 		return false
 	}
-	sameColumn := func(a, b iceberg.NestedField) bool { return a.ID == b.ID && a.Name == b.Name && a.Type.Equals(b.Type) }
+	sameColumn := func(a, b iceberg.NestedField) bool {
+		return a.ID == b.ID && a.Name == b.Name && a.Type.Equals(b.Type)
+	}
 	sameField := func(a, b SpecField) bool { return a.SameAs(b) && a.ID == b.ID }
 	return slices.EqualFunc(schema.Fields(), wantedSchema.Fields(), sameColumn) &&
 		slices.EqualFunc(spec.Fields, wantedSpec.Fields, sameField)

@@ -150,7 +150,8 @@ func (u *Update) Apply(previous *Table) *Table {
 	if s := u.Snapshot; s != nil {
 		t.LastUpdated = max(t.LastUpdated, s.Time)
 		t.Snapshots = append(t.Snapshots, *s)
-		t.SnapshotLog = append(t.SnapshotLog, SnapshotLogItem{Time: max(s.Time, previous.LastUpdated), SnapshotID: s.ID})
+		logged := SnapshotLogItem{Time: max(s.Time, previous.LastUpdated), SnapshotID: s.ID}
+		t.SnapshotLog = append(t.SnapshotLog, logged)
 		t.SnapshotID = s.ID
 		t.LastSequence = s.Sequence
 		t.Refs[Main] = u.MainRef(previous)

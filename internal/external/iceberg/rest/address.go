@@ -85,7 +85,8 @@ func (a *Address) checkNames() error {
 	for _, name := range slices.Sorted(maps.Keys(a.parameters)) {
 		switch {
 		case name == "token":
-			return errors.New("give the token of the Iceberg catalog in PLAINROW_TO_PASSWORD, or as https://:TOKEN@host")
+			return errors.New("give the token of the Iceberg catalog in PLAINROW_TO_PASSWORD, " +
+				"or as https://:TOKEN@host")
 		case name == "credential":
 			return errors.New("give the credential of the Iceberg catalog as https://CLIENT_ID@host, " +
 				"with its secret in PLAINROW_TO_PASSWORD")

@@ -178,7 +178,9 @@ func (c *Catalog) createNamespace(ctx context.Context, namespace string) error {
 }
 
 // Commit sends an update once. It fails with metadata.ErrUnknown if that may have taken effect, or may still do so.
-func (c *Catalog) Commit(ctx context.Context, namespace, name string, update *metadata.Update) (*metadata.Table, error) {
+func (c *Catalog) Commit(
+	ctx context.Context, namespace, name string, update *metadata.Update,
+) (*metadata.Table, error) {
 	question := object{
 		"identifier":   object{"namespace": []string{namespace}, "name": name},
 		"requirements": requirements(update),

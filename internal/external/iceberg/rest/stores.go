@@ -94,7 +94,9 @@ func (s *stores) settings(location string, answer *tableAnswer) settings {
 }
 
 // of returns the store of the table at a path of the catalog. It is never the local disk, whatever the catalog says.
-func (s *stores) of(ctx context.Context, path string, table *metadata.Table, answer *tableAnswer) (storage.Store, error) {
+func (s *stores) of(
+	ctx context.Context, path string, table *metadata.Table, answer *tableAnswer,
+) (storage.Store, error) {
 	if _, err := s3.ParseLocation(table.Location); err != nil {
 		return nil, fmt.Errorf("the catalog keeps it at %q, and behind a catalog plainrow works only with s3://",
 			table.Location)

@@ -23,7 +23,8 @@ func requirements(u *metadata.Update) []object {
 		{"type": "assert-current-schema-id", "current-schema-id": base.SchemaID},
 	}
 	if u.NewSchema != nil {
-		list = append(list, object{"type": "assert-last-assigned-field-id", "last-assigned-field-id": base.LastColumnID})
+		last := base.LastColumnID
+		list = append(list, object{"type": "assert-last-assigned-field-id", "last-assigned-field-id": last})
 	}
 	if u.NewSpec != nil {
 		last := base.LastPartitionID
