@@ -11,6 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/inspect/parquetread"
 	"github.com/plainrow/plainrow/internal/inspect/readback"
+	"github.com/plainrow/plainrow/internal/sink/bucket"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg"
 )
 
@@ -19,6 +20,7 @@ func init() {
 	engine.IcebergTables = newIcebergTables
 	spec.Lake = spec.LakeParts{
 		Iceberg:           iceberg.Parse,
+		S3:                bucket.Parse,
 		CheckPartitioning: checkPartitioning,
 		Parquet:           parquetFormat,
 	}

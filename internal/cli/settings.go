@@ -144,7 +144,7 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	withDefault("deletes", "`ACTION` on a deleted row in a table of --to: %s (marked with _deleted)",
 		spec.DeletesChoices).add(flags, &c.Deletes)
 	flags.DurationVar(&c.CommitEvery, "commit-every", 0,
-		"commit changes this often (default: every minute with Iceberg or S3; "+
+		"commit changes this often (default: every minute with Iceberg; every 10s with S3; "+
 			"promptly to Kafka and databases; else every 500ms)")
 	flags.DurationVar(&c.KeepSnapshots, "keep-snapshots", 0,
 		"keep an Iceberg table's earlier snapshots for this long (default 2h)")

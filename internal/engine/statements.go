@@ -53,7 +53,7 @@ func outputFor(s *session, consumer Consumer) (index int, _ spec.Output, _ error
 	hasKafka := false
 	for i, output := range s.spec.Outputs {
 		switch output.Destination.(type) {
-		case *files.Destination:
+		case sink.Filer:
 			return i, output, nil
 		case *kafkasink.Destination:
 			if consumer == Flink {
@@ -129,6 +129,8 @@ func ddlTable(layout *change.Table, in format.Format, to sink.Destination) (tabl
 		table.Place = to.Topic(layout)
 	case *files.Destination:
 		table.Place, err = filepath.Abs(to.Folder(layout))
+	case sink.Filer:
+		table.Place = to.Folder(layout)
 	}
 	return table, err
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/plainrow/plainrow/internal/inspect/verify"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/files"
 	kafkasink "github.com/plainrow/plainrow/internal/sink/kafka"
 	"github.com/plainrow/plainrow/internal/source"
@@ -129,6 +131,8 @@ func newVerifyJob(
 	switch d := destination.(type) {
 	case *files.Destination:
 		job.Open, err = folderOpener(s.spec, d)
+	case sink.Browser:
+		job.Open, err = bucketOpener(ctx, s, d)
 	case *kafkasink.Destination:
 		job.Open, err = topicOpener(s.spec, d)
 	default:
@@ -151,6 +155,26 @@ func folderOpener(s *spec.Spec, d *files.Destination) (func(*change.Table) verif
 	return func(layout *change.Table) verify.Records {
 		return &verify.Folder{Files: verify.Directory(d.Folder(layout))}
 	}, nil
+}
+
+func bucketOpener(ctx context.Context, s *session, d sink.Browser) (func(*change.Table) verify.Records, error) {
+	folderOf, err := d.Browse(ctx, s.outputs, func(ctx context.Context, id string) (json.RawMessage, error) {
+		return storedShare(ctx, s.spec, id)
+	})
+	return func(layout *change.Table) verify.Records { return &verify.Folder{Files: folderOf(layout)} }, err
+}
+
+// storedShare reads the state anew, since a pipeline may be running.
+func storedShare(ctx context.Context, compiled *spec.Spec, id string) (json.RawMessage, error) {
+	s := newSession(compiled, compiled.Log)
+	defer s.close()
+	stored, _, err := peekState(ctx, s)
+	for _, output := range stored.Outputs {
+		if output.ID == id {
+			return output.Unfinished, err
+		}
+	}
+	return nil, err
 }
 
 func topicOpener(s *spec.Spec, d *kafkasink.Destination) (func(*change.Table) verify.Records, error) {

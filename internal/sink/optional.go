@@ -2,6 +2,8 @@ package sink
 
 import (
 	"context"
+	"encoding/json"
+	"io"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
@@ -29,6 +31,23 @@ type Local interface {
 type Filer interface {
 	// Folder is a path, or else a URL.
 	Folder(table *change.Table) string
+}
+
+// Browser is a Filer that is no directory, and shows its files as one would.
+type Browser interface {
+	// Browse changes nothing. Its result lasts as long as the session.
+	Browse(ctx context.Context, session *Session, shareOf ShareOf) (func(*change.Table) Files, error)
+}
+
+// ShareOf returns what an output's Prepare gave for the newest stored checkpoint.
+type ShareOf func(ctx context.Context, id string) (json.RawMessage, error)
+
+// Files are those of one table's folder. The name of one that is not yet visible begins with a dot.
+type Files interface {
+	Names(ctx context.Context) ([]string, error)
+	// Open fails with fs.ErrNotExist if there is no such file.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	String() string
 }
 
 // Inspector is a Connection that can tell beforehand why tables could not be written.

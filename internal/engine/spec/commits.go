@@ -30,6 +30,9 @@ func (s *Spec) ReportCostlyCommits() {
 			slowed = append(slowed, o.Destination.String())
 		}
 	}
+	if slowed == nil && !slices.ContainsFunc(s.Outputs, Output.HoldsTables) {
+		return // files show by their size and age
+	}
 	if slowed == nil {
 		s.Log.Info("changes show at each commit; --commit-every sets the interval", "every", s.Needs.CommitEvery)
 		return

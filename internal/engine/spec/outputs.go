@@ -180,17 +180,23 @@ func (s *Spec) Queries() (all []*query.Query) {
 }
 
 // StateHolder returns the output that holds the state, or nil. Kafka comes first, since it has no other way
-// to stay exact.
+// to stay exact. A bucket comes last, also after a directory.
 func (s *Spec) StateHolder() sink.StateHolder {
-	var first sink.StateHolder
+	var first, bucket sink.StateHolder
 	for _, o := range s.Outputs {
 		if topics, isKafka := o.Destination.(*kafka.Destination); isKafka {
 			return topics
 		}
 		holder, holds := o.Destination.(sink.StateHolder)
-		if holds && first == nil {
+		if holds && o.WritesFiles() && bucket == nil {
+			bucket = holder
+		}
+		if holds && !o.WritesFiles() && first == nil {
 			first = holder
 		}
+	}
+	if first == nil && s.StateDir == "" {
+		return bucket
 	}
 	return first
 }

@@ -22,6 +22,8 @@ import (
 var (
 	// ErrCondition says that a Condition did not hold, and that nothing was written.
 	ErrCondition = errors.New("another writer was first")
+	// ErrConflict says that a conditional write has met another one, and may be tried again.
+	ErrConflict = errors.New("another write was under way")
 	// ErrUnsupported says that the store lacks what a request needs, such as conditions.
 	ErrUnsupported = errors.New("the store does not support this request")
 )
@@ -45,7 +47,7 @@ func Retryable(err error) bool {
 	return ok && f.retryable
 }
 
-// explain names the cause and the fix. Errors match fs.ErrNotExist, fs.ErrPermission, ErrCondition or ErrUnsupported.
+// explain names the cause and the fix. Errors may match fs.ErrNotExist, fs.ErrPermission or one of ours.
 func (c *Client) explain(ctx context.Context, action string, at Location, err error) error {
 	if err == nil {
 		return nil
@@ -132,8 +134,9 @@ func (c *Client) refused(ctx context.Context, status int, err error) *failure {
 		return &failure{text: "this machine's clock differs from the store's; set it right", retryable: true}
 	case "PermanentRedirect", "AuthorizationHeaderMalformed":
 		return &failure{text: said + "; set the bucket's region in AWS_REGION"}
-	case "ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "IncompleteBody", "NoSuchUpload",
-		"InternalError", "SlowDown":
+	case "ConditionalRequestConflict":
+		return &failure{text: said, kind: ErrConflict, retryable: true}
+	case "OperationAborted", "RequestTimeout", "IncompleteBody", "NoSuchUpload", "InternalError", "SlowDown":
 		return &failure{text: said, retryable: true}
 	}
 	switch {

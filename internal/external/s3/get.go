@@ -18,10 +18,12 @@ type Object struct {
 	Size     int64
 	Modified time.Time
 	ETag     string
+	// Label is that of PutLabelled. Only Stat gives it.
+	Label string
 }
 
 func describe(at Location, size *int64, modified *time.Time, etag *string) Object {
-	return Object{at, aws.ToInt64(size), aws.ToTime(modified), aws.ToString(etag)}
+	return Object{Location: at, Size: aws.ToInt64(size), Modified: aws.ToTime(modified), ETag: aws.ToString(etag)}
 }
 
 // Reader is the content of an object. Its errors are like those of the Client.
@@ -84,7 +86,9 @@ func (c *Client) Stat(ctx context.Context, at Location) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	return describe(at, answer.ContentLength, answer.LastModified, answer.ETag), nil
+	object := describe(at, answer.ContentLength, answer.LastModified, answer.ETag)
+	object.Label = answer.Metadata[labelKey]
+	return object, nil
 }
 
 // ReaderAt reads an object of a known size for as long as ctx lasts. Each read is a request, so make them large.

@@ -12,6 +12,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/plainrow/plainrow/internal/base/grace"
 )
 
 const (
@@ -54,11 +56,25 @@ func (c Condition) once(o *sdk.Options) {
 // Put stores the first size bytes of body, all or nothing, and returns the object's ETag.
 // It fails with ErrCondition only if this call has written nothing.
 func (c *Client) Put(ctx context.Context, at Location, body io.ReaderAt, size int64, when Condition) (string, error) {
-	put := c.putSingle
-	if size > largestSingle {
-		put = c.putParts
+	return c.PutLabelled(ctx, at, body, size, when, "")
+}
+
+// labelKey names an entry of an object's metadata.
+const labelKey = "plainrow"
+
+// PutLabelled is Put with a short text in ASCII, by which Stat can tell who has written the object.
+func (c *Client) PutLabelled(
+	ctx context.Context, at Location, body io.ReaderAt, size int64, when Condition, label string,
+) (string, error) {
+	u := &upload{Client: c, at: at, when: when}
+	if label != "" {
+		u.metadata = map[string]string{labelKey: label}
 	}
-	etag, err := put(ctx, at, io.NewSectionReader(body, 0, size), when)
+	put := u.putSingle
+	if size > largestSingle {
+		put = u.putParts
+	}
+	etag, err := put(ctx, io.NewSectionReader(body, 0, size))
 	if when.ETag != "" && errors.Is(err, fs.ErrNotExist) {
 		return "", &failure{text: err.Error(), kind: ErrCondition}
 	}
@@ -70,17 +86,28 @@ func (c *Client) PutBytes(ctx context.Context, at Location, data []byte, when Co
 	return c.Put(ctx, at, bytes.NewReader(data), int64(len(data)), when)
 }
 
-func (c *Client) putSingle(ctx context.Context, at Location, body *io.SectionReader, when Condition) (string, error) {
+// upload is an object that is being sent.
+type upload struct {
+	*Client
+	at       Location
+	when     Condition
+	metadata map[string]string
+	// id is set if it goes in parts.
+	id *string
+}
+
+func (u *upload) putSingle(ctx context.Context, body *io.SectionReader) (string, error) {
 	var answer *sdk.PutObjectOutput
-	err := c.send(ctx, "write", at, func(region option) (err error) {
-		answer, err = c.api.PutObject(ctx, &sdk.PutObjectInput{
-			Bucket:        &at.Bucket,
-			Key:           &at.Key,
+	err := u.send(ctx, "write", u.at, func(region option) (err error) {
+		answer, err = u.api.PutObject(ctx, &sdk.PutObjectInput{
+			Bucket:        &u.at.Bucket,
+			Key:           &u.at.Key,
 			Body:          io.NewSectionReader(body, 0, body.Size()),
 			ContentLength: aws.Int64(body.Size()),
-			IfMatch:       when.ifMatch(),
-			IfNoneMatch:   when.ifNoneMatch(),
-		}, region, when.once)
+			Metadata:      u.metadata,
+			IfMatch:       u.when.ifMatch(),
+			IfNoneMatch:   u.when.ifNoneMatch(),
+		}, region, u.when.once)
 		return err
 	})
 	if err != nil {
@@ -89,37 +116,30 @@ func (c *Client) putSingle(ctx context.Context, at Location, body *io.SectionRea
 	return aws.ToString(answer.ETag), nil
 }
 
-// upload is an object that is being sent in parts.
-type upload struct {
-	*Client
-	at Location
-	id *string
-}
-
-func (c *Client) putParts(ctx context.Context, at Location, body *io.SectionReader, when Condition) (string, error) {
+func (u *upload) putParts(ctx context.Context, body *io.SectionReader) (string, error) {
 	var begun *sdk.CreateMultipartUploadOutput
-	err := c.send(ctx, "write", at, func(region option) (err error) {
-		request := &sdk.CreateMultipartUploadInput{Bucket: &at.Bucket, Key: &at.Key}
-		begun, err = c.api.CreateMultipartUpload(ctx, request, region)
+	err := u.send(ctx, "write", u.at, func(region option) (err error) {
+		request := &sdk.CreateMultipartUploadInput{Bucket: &u.at.Bucket, Key: &u.at.Key, Metadata: u.metadata}
+		begun, err = u.api.CreateMultipartUpload(ctx, request, region)
 		return err
 	})
 	if err != nil {
 		return "", err
 	}
-	u := upload{c, at, begun.UploadId}
+	u.id = begun.UploadId
 	parts, err := u.sendParts(ctx, body)
 	if err != nil {
 		u.abort(ctx)
 		return "", err
 	}
-	etag, err := u.complete(ctx, parts, when)
+	etag, err := u.complete(ctx, parts)
 	if err != nil {
 		u.abort(ctx)
 	}
 	return etag, err
 }
 
-func (u upload) sendParts(ctx context.Context, body *io.SectionReader) ([]types.CompletedPart, error) {
+func (u *upload) sendParts(ctx context.Context, body *io.SectionReader) ([]types.CompletedPart, error) {
 	partSize := max(smallestPart, body.Size()/mostParts+1)
 	parts := make([]types.CompletedPart, (body.Size()+partSize-1)/partSize)
 	group, ctx := errgroup.WithContext(ctx)
@@ -135,7 +155,7 @@ func (u upload) sendParts(ctx context.Context, body *io.SectionReader) ([]types.
 	return parts, group.Wait()
 }
 
-func (u upload) sendPart(ctx context.Context, number int32, part *io.SectionReader) (types.CompletedPart, error) {
+func (u *upload) sendPart(ctx context.Context, number int32, part *io.SectionReader) (types.CompletedPart, error) {
 	var answer *sdk.UploadPartOutput
 	err := u.send(ctx, "write", u.at, func(region option) (err error) {
 		answer, err = u.api.UploadPart(ctx, &sdk.UploadPartInput{
@@ -151,10 +171,11 @@ func (u upload) sendPart(ctx context.Context, number int32, part *io.SectionRead
 	if err != nil {
 		return types.CompletedPart{}, err
 	}
+	grace.Renew(ctx)
 	return types.CompletedPart{PartNumber: &number, ETag: answer.ETag}, nil
 }
 
-func (u upload) complete(ctx context.Context, parts []types.CompletedPart, when Condition) (string, error) {
+func (u *upload) complete(ctx context.Context, parts []types.CompletedPart) (string, error) {
 	var answer *sdk.CompleteMultipartUploadOutput
 	err := u.send(ctx, "write", u.at, func(region option) (err error) {
 		answer, err = u.api.CompleteMultipartUpload(ctx, &sdk.CompleteMultipartUploadInput{
@@ -162,9 +183,9 @@ func (u upload) complete(ctx context.Context, parts []types.CompletedPart, when 
 			Key:             &u.at.Key,
 			UploadId:        u.id,
 			MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-			IfMatch:         when.ifMatch(),
-			IfNoneMatch:     when.ifNoneMatch(),
-		}, region, when.once)
+			IfMatch:         u.when.ifMatch(),
+			IfNoneMatch:     u.when.ifNoneMatch(),
+		}, region, u.when.once)
 		return err
 	})
 	if err != nil {
@@ -174,7 +195,7 @@ func (u upload) complete(ctx context.Context, parts []types.CompletedPart, when 
 }
 
 // abort frees the parts. If it cannot, only a lifecycle rule of the bucket does.
-func (u upload) abort(ctx context.Context) {
+func (u *upload) abort(ctx context.Context) {
 	const longest = 2 * time.Second // the caller may be stopping
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longest)
 	defer cancel()

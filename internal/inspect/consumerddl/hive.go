@@ -126,4 +126,9 @@ var hiveEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\
 
 func hiveString(text string) string { return "'" + hiveEscapes.Replace(text) + "'" }
 
-func hiveLocation(t Table) string { return hiveString("file:" + t.Place) }
+func hiveLocation(t Table) string {
+	if rest, inBucket := strings.CutPrefix(t.Place, "s3://"); inBucket {
+		return hiveString("s3a://" + rest) // Hadoop's name for it
+	}
+	return hiveString("file:" + t.Place)
+}

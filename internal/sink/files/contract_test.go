@@ -23,7 +23,7 @@ func newOutput(t *testing.T, fileSize int64) contract.Output {
 	destination, err := Parse(path, sink.Options{Format: contract.Format, FileSize: fileSize, FileAge: time.Hour})
 	must(t, err)
 	visible := func() (ids []int) {
-		names, err := filepath.Glob(filepath.Join(path, "db.t", partPrefix+"*"))
+		names, err := filepath.Glob(filepath.Join(path, "db.t", PartPrefix+"*"))
 		must(t, err)
 		for _, name := range names {
 			content, err := os.ReadFile(name)

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	partPrefix = "part-"
+	// PartPrefix begins the name of each visible file.
+	PartPrefix = "part-"
 	// longestFolder leaves room for a hash within the 255 bytes of common file systems.
 	longestFolder = 200
 )

@@ -17,13 +17,13 @@ import (
 	"github.com/plainrow/plainrow/internal/base/durable"
 )
 
-// ownerFile names the pipeline and the directory's id. The id lives there, so that the directory can be moved.
-const ownerFile = ".plainrow-owner"
+// OwnerFile names the pipeline and the directory's id. The id lives there, so that the directory can be moved.
+const OwnerFile = ".plainrow-owner"
 
 // claim finds the directory's id, or makes the directory and an id. It fails if the directory is another's.
 func (w *Writer) claim(pipeline string) error {
 	directory := w.options.Path
-	content, err := os.ReadFile(filepath.Join(directory, ownerFile))
+	content, err := os.ReadFile(filepath.Join(directory, OwnerFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return w.claimNew(pipeline)
 	}
@@ -44,7 +44,7 @@ func (w *Writer) claimNew(pipeline string) error {
 	if err := os.MkdirAll(directory, 0o777); err != nil {
 		return err
 	}
-	if found := w.find(partPrefix); len(found) > 0 {
+	if found := w.find(PartPrefix); len(found) > 0 {
 		return fmt.Errorf("%s already holds records that this pipeline did not write, such as %s; "+
 			"write to an empty directory", directory, found[0])
 	}
@@ -52,11 +52,13 @@ func (w *Writer) claimNew(pipeline string) error {
 	if err != nil {
 		return err
 	}
-	// The same path gives the same id, so that a directory which is given twice shows.
-	w.id = fmt.Sprintf("%.8x", sha256.Sum256([]byte(absolute+runSalt)))
+	w.id = NewID(absolute)
 	w.owner = []byte(pipeline + " " + w.id + "\n")
 	return nil
 }
+
+// NewID is the same for the same place within one process, so that an output which is given twice shows.
+func NewID(place string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(place+runSalt))) }
 
 var runSalt = rand.Text()
 
@@ -65,7 +67,7 @@ func (w *Writer) mark() error {
 	if w.owner == nil {
 		return nil
 	}
-	if err := durable.WriteFile(filepath.Join(w.options.Path, ownerFile), w.owner); err != nil {
+	if err := durable.WriteFile(filepath.Join(w.options.Path, OwnerFile), w.owner); err != nil {
 		return err
 	}
 	w.owner = nil

@@ -87,7 +87,7 @@ func (w *Writer) removeUncommitted() error {
 	for _, p := range w.parts {
 		kept[w.presentPath(p)] = true
 	}
-	for _, name := range w.find("." + partPrefix) {
+	for _, name := range w.find("." + PartPrefix) {
 		path := filepath.Join(w.options.Path, name)
 		if kept[path] {
 			continue

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +56,7 @@ type tableName struct{ namespace, name string }
 type Writer struct {
 	options Options
 	id      string
-	// owner is the content of the ownerFile, until that is written.
+	// owner is the content of the OwnerFile, until that is written.
 	owner   []byte
 	lock    *flock.Flock
 	parts   []*Part
@@ -156,7 +157,7 @@ func (w *Writer) complete(p *Part) {
 func (w *Writer) begin(run record.Run, extension string, content []byte) *Part {
 	p := &Part{
 		Folder: FolderOf(run.Layout.Table),
-		Name:   fmt.Sprintf("%s%016d%s", partPrefix, run.FirstSeq, extension),
+		Name:   fmt.Sprintf("%s%016d%s", PartPrefix, run.FirstSeq, extension),
 		layout: run.Layout, began: time.Now(),
 	}
 	w.parts = append(w.parts, p)
@@ -248,18 +249,14 @@ func (w *Writer) Publish(ctx context.Context) error {
 		}
 		w.renamed[p.Folder] = true
 	}
-	w.forgetComplete()
+	w.forget(func(p *Part) bool { return p.Complete })
 	return nil
 }
 
-func (w *Writer) forgetComplete() {
-	w.anyComplete = false
-	w.parts = slices.DeleteFunc(w.parts, func(p *Part) bool { return p.Complete })
-	for name, p := range w.growing {
-		if p.Complete {
-			delete(w.growing, name)
-		}
-	}
+func (w *Writer) forget(isGone func(*Part) bool) {
+	w.parts = slices.DeleteFunc(w.parts, isGone)
+	maps.DeleteFunc(w.growing, func(_ tableName, p *Part) bool { return isGone(p) })
+	w.anyComplete = slices.ContainsFunc(w.parts, func(p *Part) bool { return p.Complete })
 }
 
 // Close leaves uncommitted bytes for Restore to remove.

@@ -62,7 +62,7 @@ func TestTargets(t *testing.T) {
 		kafka + ", 'connector' = 'upsert-kafka'":                       "needs a PRIMARY KEY",
 		kafka + ", 'key.fields' = 'nope'":                              "no column nope",
 		"'connector' = 'filesystem', 'path' = 'a=b', 'format' = 'csv'": "csv=a=b",
-		"'connector' = 'filesystem', 'path' = 's3://b'":                "Flink's job",
+		"'connector' = 'filesystem', 'path' = 'gs://b'":                "Flink's job",
 		"'connector' = 'hbase'":                                        "Flink's job",
 	} {
 		p, err := plan("'connector' = 'mysql-cdc'", "CREATE TABLE o (id INT) WITH ("+options+"); INSERT INTO o SELECT * FROM t")

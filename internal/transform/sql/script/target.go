@@ -21,7 +21,7 @@ func (s *Script) route(q *Query) error {
 		}
 		return o.finish(s, printTuning)
 	case "filesystem":
-		q.To = format(o, "format", "json", "debezium-json", "csv", "avro") + "=" + directory(o)
+		q.To = format(o, "format", "json", "debezium-json", "csv", "avro", "parquet") + "=" + directory(o)
 		return o.finish(s, fileTuning)
 	case "kafka", "upsert-kafka":
 		s.routeToKafka(q, o, connector == "upsert-kafka")
@@ -45,15 +45,21 @@ func format(o *options, key string, choices ...string) string {
 	return cmp.Or(map[string]string{"json": "flat", "debezium-json": "debezium"}[name], name)
 }
 
+// s3Scheme matches the names that Flink has for S3.
+var s3Scheme = regexp.MustCompile(`^s3[ap]?://`)
+
 func directory(o *options) string {
 	path := o.require("path")
+	if o.table.PartitionedBy != nil {
+		o.fail(needsFlink(o.table.Line, "writing partitions"))
+	}
+	if scheme := s3Scheme.FindString(path); scheme != "" {
+		return "s3://" + strings.TrimSuffix(path[len(scheme):], "/")
+	}
 	if rest, isURL := strings.CutPrefix(path, "file:"); isURL {
 		path = rest
 	} else if strings.Contains(path, "://") {
-		o.fail(needsFlink(o.line("path"), "writing to another file system than the local one"))
-	}
-	if o.table.PartitionedBy != nil {
-		o.fail(needsFlink(o.table.Line, "writing partitions"))
+		o.fail(needsFlink(o.line("path"), "writing to another file system than the local one and S3"))
 	}
 	if path = filepath.Clean(path); path == "-" {
 		return "./-"
