@@ -24,9 +24,10 @@ const (
 
 // deleteFields have the IDs that Iceberg reserves for them.
 func deleteFields() []Field {
+	long := change.Type{Kind: change.Int, Precision: 64}
 	return []Field{
 		pathColumn:     {ID: 2147483546, Name: "file_path", Required: true, Type: change.Type{Kind: change.Text}},
-		positionColumn: {ID: 2147483545, Name: "pos", Required: true, Type: change.Type{Kind: change.Int, Precision: 64}},
+		positionColumn: {ID: 2147483545, Name: "pos", Required: true, Type: long},
 	}
 }
 

@@ -76,7 +76,7 @@ func newPart(specField catalog.PartitionField, fields []Field) (part, error) {
 	}
 	column := slices.IndexFunc(fields, func(field Field) bool { return field.ID == specField.SourceID })
 	if column < 0 {
-		return part{}, fmt.Errorf("cannot partition by the column with the ID %d, which is not there", specField.SourceID)
+		return part{}, fmt.Errorf("cannot partition by the missing column with the ID %d", specField.SourceID)
 	}
 	field := fields[column]
 	if reason := objection(transform, field); reason != "" {

@@ -45,7 +45,9 @@ func fill(t testing.TB, x *Index, count int) {
 	var key []byte
 	for n := range count {
 		key = numberKey(key, n)
-		must(t, x.Put(key, Location{1, uint32(n)}))
+		if err := x.Put(key, Location{1, uint32(n)}); err != nil {
+			t.Fatal(err)
+		}
 	}
 	must(t, x.Flush())
 }

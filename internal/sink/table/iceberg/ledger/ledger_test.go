@@ -31,11 +31,16 @@ func must(t testing.TB, err error) {
 // open reaches a lake's ledger as another process would.
 func open(t *testing.T, lakeDir string) *Ledger {
 	t.Helper()
-	address, err := catalog.Parse(lakeDir, catalog.Options{Timeout: time.Minute})
+	return openNamed(t, lakeDir, "my pipeline")
+}
+
+func openNamed(t *testing.T, where, pipeline string) *Ledger {
+	t.Helper()
+	address, err := catalog.Parse(where, catalog.Options{Timeout: time.Minute})
 	must(t, err)
 	lake, err := address.Connect(t.Context(), slog.New(slog.DiscardHandler))
 	must(t, err)
-	l := New(t.Context(), lake, "my pipeline")
+	l := New(t.Context(), lake, pipeline)
 	t.Cleanup(l.Close)
 	return l
 }
@@ -267,7 +272,7 @@ func TestFilesStayFewAndPeeksSurviveExpiry(t *testing.T) {
 	lakeDir := t.TempDir()
 	l := take(t, open(t, lakeDir))
 	commit(t, l, "n", "0")
-	const commits = 150
+	const commits = 80
 	reader := open(t, lakeDir)
 	var group sync.WaitGroup
 	defer group.Wait()

@@ -21,7 +21,7 @@ const (
 	// signInterval is long, since each sign is a commit.
 	signInterval = time.Minute
 	// signLifetime leaves room for a slow commit, and for clocks that differ.
-	signLifetime = 3 * time.Minute
+	signLifetime = 2 * time.Minute
 )
 
 // presence lets other processes see whether the owner runs. That is only for a warning, and never for the fence.
