@@ -52,7 +52,7 @@ func (c *column) endPage(e *pageEncoder, firstRow int) (int, error) {
 	encoding := format.Plain
 	switch {
 	case indexed:
-		encoding = format.PlainDictionary
+		encoding = dictionaryEncoding
 		c.chunk.indexedPages++
 		stats.min, stats.max = dictionary.bounds(e.indexes)
 		if err := e.addIndexes(dictionary.size()); err != nil {
@@ -140,7 +140,7 @@ func (k *chunk) writeDictionary(out *output, e *pageEncoder) error {
 		Type: format.DictionaryPage,
 		DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{
 			NumValues: int32(k.dictionary.size()),
-			Encoding:  format.PlainDictionary,
+			Encoding:  dictionaryEncoding,
 		}),
 	})
 	k.uncompressed += uncompressed
@@ -156,9 +156,9 @@ func (k *chunk) listEncodings(metadata *format.ColumnMetaData) {
 	}
 	metadata.Encoding = append(metadata.Encoding, format.RLE)
 	if k.indexedPages > 0 {
-		metadata.Encoding = append(metadata.Encoding, format.PlainDictionary)
-		count(format.DictionaryPage, format.PlainDictionary, 1)
-		count(format.DataPage, format.PlainDictionary, k.indexedPages)
+		metadata.Encoding = append(metadata.Encoding, dictionaryEncoding)
+		count(format.DictionaryPage, dictionaryEncoding, 1)
+		count(format.DataPage, dictionaryEncoding, k.indexedPages)
 	}
 	if plainPages := len(k.pages) - k.indexedPages; plainPages > 0 {
 		metadata.Encoding = append(metadata.Encoding, format.Plain)

@@ -147,7 +147,14 @@ func Micros(v *change.Value) (micros int64, exact bool) {
 }
 
 func (c *column) addDecimal(text []byte) bool {
-	high, low, fits := decimal.Int128(text, c.precision, c.scale)
+	short, fits := shortDecimal(text, c.precision, c.scale)
+	high, low := uint64(short>>63), uint64(short)
+	if !fits {
+		if len(text) == 0 {
+			return false
+		}
+		high, low, fits = decimal.Int128(text, c.precision, c.scale)
+	}
 	switch c.storage {
 	case asDecimal32:
 		c.values = binary.LittleEndian.AppendUint32(c.values, uint32(low))
@@ -160,6 +167,38 @@ func (c *column) addDecimal(text []byte) bool {
 		c.values = append(c.values, whole[16-c.width:]...)
 	}
 	return fits
+}
+
+// shortDecimal is a quicker decimal.Int128 for the usual text, whose length shows that it fits the type and an int64.
+func shortDecimal(text []byte, precision, scale int) (unscaled int64, ok bool) {
+	isNegative := len(text) > 0 && text[0] == '-'
+	if isNegative {
+		text = text[1:]
+	}
+	whole, fraction := text, text[:0]
+	if scale > 0 {
+		point := len(text) - scale - 1
+		if point < 0 || text[point] != '.' {
+			return 0, false
+		}
+		whole, fraction = text[:point], text[point+1:]
+	}
+	if len(whole) == 0 || len(whole)+scale > min(precision, 18) {
+		return 0, false
+	}
+	for _, digit := range whole {
+		if digit == '.' {
+			return 0, false
+		}
+		unscaled = unscaled*10 + int64(digit-'0')
+	}
+	for _, digit := range fraction {
+		unscaled = unscaled*10 + int64(digit-'0')
+	}
+	if isNegative {
+		return -unscaled, true
+	}
+	return unscaled, true
 }
 
 // emptyPage keeps the buffers, unless a large value has inflated them.

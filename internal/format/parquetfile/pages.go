@@ -141,7 +141,7 @@ func (p *pages) readDictionary(header *format.PageHeader, start int64) error {
 		return err
 	}
 	details := &header.DictionaryPageHeader.V
-	if details.NumValues < 0 || details.Encoding != format.Plain && details.Encoding != format.PlainDictionary {
+	if details.NumValues < 0 || details.Encoding != format.Plain && details.Encoding != dictionaryEncoding {
 		return damaged("a dictionary is not valid")
 	}
 	return p.dictionary.decode(p.dictionaryContent, format.Plain, p.physical, p.width, int(details.NumValues))
@@ -213,7 +213,7 @@ func (p *pages) decodeParts(repetitions, definitions, values []byte, encoding fo
 		}
 		present = bytes.Count(p.definitions, []byte{p.defined})
 	}
-	p.indexed = encoding == format.PlainDictionary || encoding == format.RLEDictionary
+	p.indexed = encoding == dictionaryEncoding || encoding == format.RLEDictionary
 	switch {
 	case present == 0:
 		return nil

@@ -109,7 +109,7 @@ func readFooter(file *window, size int64) (*format.FileMetaData, error) {
 	}
 	for _, pair := range footer.KeyValueMetadata {
 		if pair.Key == "org.apache.spark.legacyDateTime" || pair.Key == "org.apache.spark.legacyINT96" {
-			return nil, errors.New("the Parquet file has dates in Spark's legacy calendar, which plainrow does not read")
+			return nil, errors.New("plainrow does not read Parquet files in Spark's legacy calendar")
 		}
 	}
 	return footer, nil

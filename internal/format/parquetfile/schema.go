@@ -17,6 +17,9 @@ import (
 
 const magic = "PAR1"
 
+// dictionaryEncoding is the name that the first version of the format has for it. Spark writes that one too.
+const dictionaryEncoding = format.PlainDictionary //nolint:staticcheck // every reader knows it
+
 // MostDigits is the precision of the widest decimal that Iceberg, Spark, Flink and Hive hold.
 const MostDigits = 38
 

@@ -31,6 +31,8 @@ func TestValuesThatDoNotFitAreRefused(t *testing.T) {
 		{int32Type, change.Value{Int: 1 << 31}},
 		{decimalType(3, 1), change.Value{Bytes: []byte("100.0")}},
 		{decimalType(3, 1), change.Value{Bytes: []byte("1.00")}},
+		{decimalType(5, 0), change.Value{Bytes: []byte("1.5")}},
+		{decimalType(5, 0), change.Value{}},
 		{moment, change.Value{Nanos: 1}},
 		{moment, change.Value{Int: math.MaxInt64 / 1_000_000, Nanos: 999e6}},
 		{moment, change.Value{Int: 1 << 60}},

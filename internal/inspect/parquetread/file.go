@@ -51,7 +51,7 @@ func Open(from io.Reader, unfinished bool) (_ readback.ParquetFile, err error) {
 		}
 		content = inMemory(converted.Bytes())
 	}
-	opened, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	opened, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", errForm, err) //nolint:errorlint // an io.EOF in it is no good end
 	}
