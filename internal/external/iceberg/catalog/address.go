@@ -76,7 +76,7 @@ func (a *Address) Connect(ctx context.Context, log *slog.Logger) (*Catalog, erro
 			return nil, fmt.Errorf("cannot use the Iceberg catalog %s: %w", a, err)
 		}
 		c.backend = backend
-		c.names = isCatalogName
+		c.names = catalogName
 		return c, nil
 	}
 	root, err := filepath.Abs(a.directory)
@@ -90,6 +90,6 @@ func (a *Address) Connect(ctx context.Context, log *slog.Logger) (*Catalog, erro
 		return nil, err
 	}
 	c.backend = folder.Catalog{Root: root}
-	c.names = isFolderName
+	c.names = folderName
 	return c, nil
 }

@@ -201,6 +201,13 @@ func TestAnyNameHasItsOwnPlace(t *testing.T) {
 		if got := lake.Place("a", "Order Items").Table; got != "order_items_xdbc868c61e8b" {
 			t.Errorf("got %s", got)
 		}
+		want := "_hr.EMPLOYEES"
+		if lake.Directory() == "" {
+			want = "hr.employees"
+		}
+		if got := lake.Place("_hr", "EMPLOYEES").String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 		names := []string{
 			"", ".", "..", "a/b", `a\b`, "a%2Fb", "a#b", "a?b", "a:b", "a b", "a.b", "A_B", "_a", "订单", "nul", "\xff\x00",
 			strings.Repeat("n", 300), strings.Repeat("n", 301), lake.Place("", "a b").Table,

@@ -25,17 +25,19 @@ type Name struct {
 
 func (n Name) String() string { return n.Namespace + "." + n.Table }
 
-// Place returns the name itself if it is legal there. Different names get different places, which never change.
+// Place returns the name itself if it is legal there. A place never changes. Different names get different places,
+// except that a REST catalog gives one to those that differ only in ASCII letter case or in _ at their ends.
 func (c *Catalog) Place(namespace, table string) Name {
 	return Name{c.names.place(namespace), c.names.place(table)}
 }
 
-// nameRule says whether a name, which is not empty, is legal in a kind of catalog.
-type nameRule func(string) bool
+// nameRule spells a name for a kind of catalog. It returns "" if the name has characters that are not legal there.
+type nameRule func(string) string
 
-func (isLegal nameRule) place(name string) string {
-	if name != "" && len(name) <= longestName && isLegal(name) && !endsWithHash(name) {
-		return name
+func (spell nameRule) place(name string) string {
+	spelled := spell(name)
+	if spelled != "" && len(spelled) <= longestName && !endsWithHash(spelled) {
+		return spelled
 	}
 	words := strings.FieldsFunc(strings.Map(lowerASCII, name), func(r rune) bool { return !isLowerOrDigit(r) })
 	stem := strings.Join(words, "_")
@@ -61,18 +63,24 @@ func lowerASCII(r rune) rune {
 
 func isLowerOrDigit(r rune) bool { return r >= 'a' && r <= 'z' || r >= '0' && r <= '9' }
 
-// isCatalogName allows what the strictest catalogs do. Others would take more, but some of them fold letter case.
-func isCatalogName(name string) bool {
-	isOther := func(r rune) bool { return !isLowerOrDigit(r) && r != '_' }
-	return !strings.ContainsFunc(name, isOther) && strings.Trim(name, "_") == name
+// catalogName allows what the strictest catalogs do. Others would take more, but some of them fold letter case.
+func catalogName(name string) string {
+	name = strings.Trim(strings.Map(lowerASCII, name), "_")
+	if strings.ContainsFunc(name, func(r rune) bool { return !isLowerOrDigit(r) && r != '_' }) {
+		return ""
+	}
+	return name
 }
 
-// isFolderName allows what every file system and every reader takes as it is.
-func isFolderName(name string) bool {
+// folderName allows what every file system and every reader takes as it is.
+func folderName(name string) string {
 	isOther := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' && r != '$'
 	}
-	return !strings.ContainsFunc(name, isOther) && !isWindowsDevice(strings.ToLower(name))
+	if strings.ContainsFunc(name, isOther) || isWindowsDevice(strings.ToLower(name)) {
+		return ""
+	}
+	return name
 }
 
 func isWindowsDevice(name string) bool {

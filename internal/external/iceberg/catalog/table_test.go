@@ -321,6 +321,21 @@ func TestPartitionValuesSurviveSchemaChanges(t *testing.T) {
 	})
 }
 
+func TestTwoPartitionFieldsOfOneType(t *testing.T) {
+	t.Parallel()
+	lake := connect(t, t.TempDir())
+	spec := []catalog.PartitionField{{SourceID: 1, Transform: "identity"}, {SourceID: 2, Transform: "identity"}}
+	table := create(t, lake, schemaOf(iceberg.UUIDType{}, iceberg.UUIDType{}), spec...)
+	values := []iceberg.Literal{iceberg.UUIDLiteral(uuid.New()), iceberg.UUIDLiteral(uuid.New())}
+	file := catalog.File{Path: "a", Partition: catalog.NewPartition(0, values), Sequence: 1}
+	table = commit(t, table, adding(file, catalog.File{Path: "b", Partition: file.Partition}))
+	wantFiles(t, commit(t, table, catalog.Change{Remove: []string{"b"}}), file)
+
+	money := iceberg.DecimalTypeOf(9, 2)
+	_, err := lake.Create(t.Context(), orders, schemaOf(money, money), spec, nil)
+	wantError(t, err, "only one decimal column")
+}
+
 func TestSchemasAndSpecsAreReused(t *testing.T) {
 	inEachCatalog(t, func(t *testing.T, lake *catalog.Catalog) {
 		table := create(t, lake, schemaOf(long))

@@ -15,6 +15,9 @@ import (
 // null is the text of a partition value that is NULL.
 const null = "null"
 
+// unreadable is the text of a value of any other type. Values and parseValue refuse it.
+const unreadable = "?"
+
 // FormatValues spells the values of a partition, with commas between. The text is stored. It stays the same when
 // an int becomes a long, a float a double, or a decimal gets more digits.
 func FormatValues(values []any) string {
@@ -56,10 +59,12 @@ func formatValue(value any) string {
 		return formatValue([]byte(v))
 	case uuid.UUID:
 		return formatValue(v[:])
+	case [16]byte:
+		return formatValue(v[:])
 	case []byte:
 		return "x" + hex.EncodeToString(v)
 	}
-	return fmt.Sprintf("?%x", value) // which parseValue refuses
+	return unreadable
 }
 
 // parseValues returns the values by the IDs of the partition's fields.

@@ -127,6 +127,9 @@ func Values(file iceberg.DataFile, spec metadata.Spec) (string, error) {
 		if !found && field.Transform != "void" {
 			return "", fmt.Errorf("the manifest of %s lacks the partition field %s", file.FilePath(), field.Name)
 		}
+		if formatValue(value) == unreadable {
+			return "", fmt.Errorf("cannot read the partition field %s of %s", field.Name, file.FilePath())
+		}
 		values[i] = value
 	}
 	return FormatValues(values), nil

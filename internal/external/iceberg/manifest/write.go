@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -57,6 +58,15 @@ func NewLayout(table *metadata.Table, specID int) (*Layout, error) {
 
 // Check tries to begin a manifest.
 func (l *Layout) Check() error {
+	decimals := 0
+	for _, field := range l.fields {
+		if _, isDecimal := field.Type.(iceberg.DecimalType); isDecimal {
+			decimals++
+		}
+	}
+	if decimals > 1 { // the library gives their Avro types one name
+		return errors.New("it can be partitioned by the value of only one decimal column; use bucket for the others")
+	}
 	if _, err := iceberg.NewManifestWriter(2, io.Discard, l.spec, l.schema, 0); err != nil {
 		return fmt.Errorf("it cannot be partitioned by these columns together: %w", err)
 	}
