@@ -104,7 +104,7 @@ func (s *Store) apply(c *changes) error {
 // snapshot, the file is never written again.
 func (s *Store) ingest(c *changes) error {
 	path := filepath.Join(s.path, "ingest.tmp")
-	defer os.Remove(path)
+	defer func() { _ = os.Remove(path) }() // it is left only after a failure
 	file, err := s.options.FS.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err

@@ -87,7 +87,7 @@ func (s *Store) takeStamps() error {
 	if err != nil {
 		return err
 	}
-	defer closer.Close()
+	defer func() { _ = closer.Close() }()
 	if string(seal) != all.Seal {
 		return errors.New("the stamps are those of other content")
 	}

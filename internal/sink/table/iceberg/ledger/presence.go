@@ -86,7 +86,7 @@ func (p *presence) isLive(table *catalog.Table) bool {
 		return false
 	}
 	lock := flock.New(p.path(ownerOf(table)), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	isFree, err := lock.TryRLock()
 	return err == nil && !isFree
 }
