@@ -160,7 +160,7 @@ func TestS3Commands(t *testing.T) {
 				'password' = '`+testenv.Password+`', 'database-name' = '`+d.name+`', 'table-name' = 't');
 			CREATE TABLE f (id INT) WITH ('connector' = 'filesystem', 'format' = 'json', 'path' = '`+b.url("sql")+`/');
 			INSERT INTO f SELECT * FROM s;`), 0o600))
-		b.succeed("sql", script, "--until", "caught-up")
+		b.succeed("sql", "-f", script, "--until", "caught-up")
 		requireRecords("sql", 1)
 
 		ddl := b.succeed("schema", d.url(), "--for", "hive", "--to", "avro="+b.url("hive"))

@@ -103,6 +103,10 @@ func (s *Seaweed) create() error {
 	if !s.answers(http.MethodHead, s.Endpoint()+"/"+SeaweedWarehouse, "") {
 		return errors.New("SeaweedFS did not make its table bucket")
 	}
+	// After its first write, the server holds others back until it has been up for 15 seconds.
+	if !s.running.await(s.ready) {
+		return errors.New("SeaweedFS takes no more writes")
+	}
 	return nil
 }
 
