@@ -28,18 +28,12 @@ func TestHiveReads(t *testing.T) {
 			"2\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tr\t{\"born\":\"0000-00-00\"}\n"
 		const query = "SELECT id, price, wide, u, f, is_on, s, hex(b), born, seen, paid, opens, labels, op, raw_values FROM t;"
 		var script string
-		for _, flags := range [][]string{{"--format", "avro"}, {"--format", "flat", "--decimals", "string"}} {
+		for _, flags := range [][]string{{"--format", "avro"}, {"--format", "flat", "--decimals", "string"}, {"--format", "parquet"}} {
 			flags = append(flags, "--to", filepath.Join(t.TempDir(), "it's; out"))
 			d.deliver(flags...)
 			statements := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(d.schema(append(flags, "--for", "hive")...), "")
 			script += "CREATE DATABASE " + flags[1] + "_db; USE " + flags[1] + "_db;" + statements + query
 		}
-		// From Parquet, Hive cannot read the large unsigned integer.
-		d.exec("ALTER TABLE t MODIFY u DECIMAL(20,0)")
-		flags := []string{"--format", "parquet", "--to", filepath.Join(t.TempDir(), "out")}
-		d.deliver(flags...)
-		statements := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(d.schema(append(flags, "--for", "hive")...), "")
-		script += "CREATE DATABASE parquet_db; USE parquet_db;" + statements + query
 		if got := runHive(t, script); got != want+want+want {
 			t.Errorf("Hive read\n%swant three times\n%s", got, want)
 		}

@@ -74,7 +74,7 @@ func TestParquetFilesOutlastCheckpoints(t *testing.T) {
 		if want := "1,4294967295,,2,null,,3,0,x"; strings.Join(got, ",") != want {
 			t.Errorf("got %q, want %s", got, want)
 		}
-		if report := run(t, append([]string{"check", d.url()}, flags...)...); !strings.Contains(report.stdout, "uint32") {
+		if report := run(t, append([]string{"check", d.url()}, flags...)...); !strings.Contains(report.stdout, "int64") {
 			t.Errorf("check does not give the types: %s%s", report.stdout, report.stderr)
 		}
 	})

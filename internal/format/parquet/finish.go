@@ -100,7 +100,7 @@ func readValue(block []byte, at int, t *change.Type, batch *change.Batch, v *cha
 			v.Int, v.Nanos = moment.Int, moment.Nanos
 		}
 		return at + 8
-	case change.Bool, change.Int, change.Uint, change.Date:
+	case change.Bool, change.Int, change.Date:
 		var n int
 		if v.Int, n = binary.Varint(block[at:]); n <= 0 {
 			return -1

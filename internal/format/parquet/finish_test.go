@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -25,21 +26,27 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func streamOf(t *testing.T, columns ...change.Column) *format.Stream {
+	t.Helper()
+	table := &change.Table{Columns: columns}
+	layout := &fields.Layout{Table: table, Raw: "raw", Missing: "missing", Reread: "reread"}
+	appendRow, _, err := parquet.Encoding{}.Bare(layout)
+	must(t, err)
+	stream := &format.Stream{Layout: &record.Layout{Table: table}, Record: appendRow}
+	parquet.Encoding{}.Frame(layout, stream)
+	return stream
+}
+
 // spoolParts returns a header and two blocks of one row each. The second row has values that do not fit.
 func spoolParts(t *testing.T) [][]byte {
 	t.Helper()
 	small := change.Type{Kind: change.Int, Precision: 8}
-	table := &change.Table{Columns: []change.Column{
+	stream := streamOf(t, []change.Column{
 		{Name: "n", Type: small},
 		{Name: "unit price", Type: change.Type{Kind: change.Decimal, Precision: 4, Scale: 2}},
 		{Name: "at", Type: change.Type{Kind: change.Instant, Scale: 6}},
 		{Name: "grid", Type: change.Type{Kind: change.Array, Element: &change.Type{Kind: change.Array, Element: &small}}},
-	}}
-	layout := &fields.Layout{Table: table, Raw: "raw", Missing: "missing", Reread: "reread"}
-	appendRow, _, err := parquet.Encoding{}.Bare(layout)
-	must(t, err)
-	stream := format.Stream{Layout: &record.Layout{Table: table}, Record: appendRow}
-	parquet.Encoding{}.Frame(layout, &stream)
+	}...)
 
 	var batch change.Batch
 	list := func(items ...change.Value) change.Value {
@@ -139,6 +146,36 @@ func TestADamagedSpoolIsNotFinished(t *testing.T) {
 		damaged[at] ^= 0x10
 		if parquet.Finish(io.Discard, bytes.NewReader(damaged)) == nil {
 			t.Errorf("damage at %d went unnoticed", at)
+		}
+	}
+}
+
+// Hive reads the upper half of Parquet's own unsigned types as NULL.
+func TestUnsignedIntegersTakeAWiderSignedType(t *testing.T) {
+	for _, c := range []struct {
+		bits  int
+		value uint64
+		want  string
+	}{
+		{7, 127, "int8 127 <nil>"},
+		{8, math.MaxUint8, "int16 255 <nil>"},
+		{16, math.MaxUint16, "int32 65535 <nil>"},
+		{24, 1<<24 - 1, "int32 16777215 <nil>"},
+		{32, math.MaxUint32, "int64 4294967295 <nil>"},
+		{32, math.MaxUint64, "int64 <nil> map[n:18446744073709551615]"},
+		{64, math.MaxUint64, "decimal(20,0) 18446744073709551615/1 <nil>"},
+		{0, 0, "decimal(20,0) 0/1 <nil>"},
+	} {
+		stream := streamOf(t, change.Column{Name: "n", Type: change.Type{Kind: change.Uint, Precision: c.bits}})
+		var set record.Set
+		row := []change.Value{{Int: int64(c.value)}}
+		must(t, stream.Encode(&set, new(change.Batch), []change.Change{{Op: change.Create, Row: row}}))
+		file, err := parquetread.Open(bytes.NewReader(slices.Concat(stream.Layout.Header, set.Data)), true)
+		must(t, err)
+		r, err := file.Next()
+		must(t, err)
+		if got := fmt.Sprintf("%s %v %v", file.Types()["n"], r["n"], r["raw"]); got != c.want {
+			t.Errorf("%d bits: got %s, want %s", c.bits, got, c.want)
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 //
 // A row has a value for each field. A value is the byte null, or the byte notNull and then:
 //
-//	Bool, Int, Uint, Date          a signed varint
+//	Bool, Int, Date                a signed varint
 //	Float32, Float64               the 8 bytes of a double
 //	DateTime, Instant              microseconds in 8 bytes
 //	Decimal, Text, JSON, Binary    a length as an unsigned varint, and the bytes

@@ -11,46 +11,25 @@ import (
 	"github.com/plainrow/plainrow/internal/format/parquetfile"
 )
 
-// Type returns the type that a column has in the file. It is text where Spark and Hive read no exact type:
-// Parquet's TIME, UUID and nanoseconds make them refuse the whole file.
+// Type returns the type that a column has in the file. Beside Iceberg's types, a file has
+// small integers, JSON and arrays of arrays.
 func (o Encoding) Type(t change.Type) change.Type {
-	text := change.Type{Kind: change.Text}
-	switch t.Kind {
-	case change.Int, change.Uint:
-		return change.Type{Kind: t.Kind, Precision: integerBits(t.Precision)}
-	case change.Decimal:
-		hasType := t.Precision > 0 && t.Precision <= parquetfile.MostDigits && t.Scale >= 0 && t.Scale <= t.Precision
-		switch {
-		case o.Decimals == decimal.AsDouble:
-			return change.Type{Kind: change.Float64}
-		case o.Decimals == decimal.AsString, !hasType:
-			return text
-		}
-		return change.Type{Kind: change.Decimal, Precision: t.Precision, Scale: t.Scale}
-	case change.DateTime, change.Instant:
-		if t.Scale > 6 {
-			return text
-		}
-		return change.Type{Kind: t.Kind, Scale: 6}
-	case change.Time:
-		return text
-	case change.Array:
+	isInteger := t.Kind == change.Int || t.Kind == change.Uint
+	switch {
+	case t.Kind == change.Array:
 		return change.Type{Kind: change.Array, Element: new(o.Type(*t.Element))}
-	default:
-		if t.Form == change.Untyped {
-			return text
-		}
-		return change.Type{Kind: t.Kind}
+	case t.Form == change.Untyped, t.Kind == change.Decimal && o.Decimals == decimal.AsString:
+		return change.Type{Kind: change.Text}
+	case t.Kind == change.Decimal && o.Decimals == decimal.AsDouble:
+		return change.Type{Kind: change.Float64}
+	case t.Kind == change.JSON:
+		return change.Type{Kind: change.JSON}
+	case isInteger && parquetfile.SignedBits(t) <= 8:
+		return change.Type{Kind: change.Int, Precision: 8}
+	case isInteger && parquetfile.SignedBits(t) <= 16:
+		return change.Type{Kind: change.Int, Precision: 16}
 	}
-}
-
-func integerBits(precision int) int {
-	for _, bits := range []int{8, 16, 32} {
-		if precision > 0 && precision <= bits {
-			return bits
-		}
-	}
-	return 64
+	return parquetfile.ScalarType(t)
 }
 
 // appender appends a value that is present to the spool, and reports whether the file's type holds it exactly.
@@ -63,17 +42,21 @@ func (o Encoding) appender(t change.Type) appender {
 	case change.Bool:
 		return signedAppender(2)
 	case change.Int:
+		if t.Kind == change.Uint {
+			return unsignedAppender(stored.Precision - 1)
+		}
 		return signedAppender(stored.Precision)
 	case change.Date:
 		return signedAppender(32)
-	case change.Uint:
-		return unsignedAppender(stored.Precision)
 	case change.Float32, change.Float64:
 		if t.Kind == change.Decimal {
 			return appendNearestDouble
 		}
 		return appendFloat
 	case change.Decimal:
+		if t.Kind == change.Uint {
+			return appendUnsignedDigits
+		}
 		return decimalAppender(stored)
 	case change.DateTime, change.Instant:
 		return appendMicros
@@ -106,6 +89,11 @@ func unsignedAppender(bits int) appender {
 	return func(dst []byte, _ *change.Batch, v *change.Value) ([]byte, bool) {
 		return binary.AppendVarint(dst, v.Int), uint64(v.Int) <= highest
 	}
+}
+
+func appendUnsignedDigits(dst []byte, _ *change.Batch, v *change.Value) ([]byte, bool) {
+	var room [20]byte
+	return appendString(dst, strconv.AppendUint(room[:0], uint64(v.Int), 10)), true
 }
 
 func appendFloat(dst []byte, _ *change.Batch, v *change.Value) ([]byte, bool) {

@@ -110,14 +110,11 @@ func (c *column) addPresent(v *change.Value) bool {
 	switch c.storage {
 	case asBytes:
 		c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(v.Bytes))), v.Bytes...)
-	case asInt64, asUint64, asFloat64:
+	case asInt64, asFloat64:
 		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(v.Int))
 	case asInt32:
 		c.values = binary.LittleEndian.AppendUint32(c.values, uint32(v.Int))
 		return v.Int == int64(int32(v.Int))
-	case asUint32:
-		c.values = binary.LittleEndian.AppendUint32(c.values, uint32(v.Int))
-		return v.Int == int64(uint32(v.Int))
 	case asFloat32:
 		c.values = binary.LittleEndian.AppendUint32(c.values, math.Float32bits(float32(v.Float())))
 	case asBool:

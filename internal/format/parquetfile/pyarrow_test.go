@@ -27,13 +27,19 @@ func TestPyArrowReadsAndWritesTheSame(t *testing.T) {
 		rows:   [][]change.Value{{{Int: -1, Nanos: 999e6}}},
 	}
 	written, err := os.ReadDir(folder)
-	if err != nil || len(written) != 10 {
+	if err != nil || len(written) != 11 {
 		t.Fatalf("%d files: %v", len(written), err)
 	}
 	for _, entry := range written {
 		t.Run(entry.Name(), func(t *testing.T) {
 			file, err := os.ReadFile(filepath.Join(folder, entry.Name()))
 			must(t, err)
+			if entry.Name() == "unsigned" {
+				if readAll(numbered(int64Type), file, nil) == nil {
+					t.Error("a uint64 was read as an int64")
+				}
+				return
+			}
 			if filepath.Ext(entry.Name()) == ".moment" {
 				moment.check(t, file, 1)
 				return

@@ -65,7 +65,6 @@ func TestFieldsAreFoundByIDAndWidened(t *testing.T) {
 func TestOtherTypesAreRefused(t *testing.T) {
 	for _, pair := range [][2]change.Type{
 		{int64Type, int32Type},
-		{{Kind: change.Uint, Precision: 64}, int64Type},
 		{{Kind: change.Float64}, {Kind: change.Float32}},
 		{decimalType(9, 2), decimalType(8, 2)},
 		{decimalType(9, 2), decimalType(12, 3)},

@@ -25,7 +25,7 @@ func everyField() []Field {
 	types := []change.Type{
 		{Kind: change.Bool}, {Kind: change.Float32}, {Kind: change.Float64}, {Kind: change.Text},
 		{Kind: change.Binary}, {Kind: change.Date}, {Kind: change.Int, Precision: 32},
-		{Kind: change.Int, Precision: 64}, {Kind: change.Uint, Precision: 32}, {Kind: change.Uint, Precision: 64},
+		{Kind: change.Int, Precision: 64},
 		{Kind: change.DateTime, Scale: 6}, {Kind: change.Instant, Scale: 6},
 		decimalType(1, 1), decimalType(9, 2), decimalType(10, 0), decimalType(18, 18), decimalType(19, 4),
 		decimalType(26, 0), decimalType(38, 10),
@@ -88,7 +88,7 @@ func (s *sample) value(random *rand.Rand, t change.Type, required bool) change.V
 			f = []float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1)}[random.IntN(4)]
 		}
 		if !required && random.IntN(20) == 0 {
-			f = math.NaN()
+			f = math.Float64frombits(0x7ff8 << 48) // the one NaN that Java writes
 		}
 		if t.Kind == change.Float32 {
 			f = float64(float32(f))
@@ -126,9 +126,6 @@ func (s *sample) value(random *rand.Rand, t change.Type, required bool) change.V
 	default:
 		if t.Precision == 64 {
 			return change.Value{Int: number}
-		}
-		if t.Kind == change.Uint {
-			return change.Value{Int: int64(uint32(number))}
 		}
 		return change.Value{Int: int64(int32(number))}
 	}
@@ -260,8 +257,6 @@ func order(t change.Type, a, b change.Value) int {
 		return decimal.Compare(a.Bytes, b.Bytes)
 	case change.Float32, change.Float64:
 		return cmp.Or(cmp.Compare(a.Float(), b.Float()), cmp.Compare(a.Int, b.Int))
-	case change.Uint:
-		return cmp.Compare(uint64(a.Int), uint64(b.Int))
 	default:
 		return cmp.Or(cmp.Compare(a.Int, b.Int), cmp.Compare(a.Nanos, b.Nanos), bytes.Compare(a.Bytes, b.Bytes))
 	}

@@ -20,9 +20,6 @@ const magic = "PAR1"
 // dictionaryEncoding is the name that the first version of the format has for it. Spark writes that one too.
 const dictionaryEncoding = format.PlainDictionary //nolint:staticcheck // every reader knows it
 
-// MostDigits is the precision of the widest decimal that Iceberg, Spark, Flink and Hive hold.
-const MostDigits = 38
-
 // Field is a column of a file. Iceberg uses these types, and a Present value must fit its own:
 //
 //	Bool, Float32, Float64, Text, Binary, Date
@@ -31,7 +28,7 @@ const MostDigits = 38
 //	DateTime, Instant    with Scale 6; the microseconds fit an int64
 //	Array                of one of those, whose items may be NULL
 //
-// A Writer also takes JSON, arrays of arrays, and Int and Uint with Precision 8, 16, 32 or 64.
+// A Writer also takes JSON, arrays of arrays, and Int with Precision 8 or 16.
 type Field struct {
 	// ID and ElementID are left out of the file if they are 0.
 	ID, ElementID int
@@ -58,8 +55,6 @@ const (
 	asBool storage = iota + 1
 	asInt32
 	asInt64
-	asUint32
-	asUint64
 	asFloat32
 	asFloat64
 	asMicros
@@ -84,7 +79,7 @@ func leafOf(t change.Type) (leaf, error) {
 	switch t.Kind {
 	case change.Bool:
 		l.store(asBool, format.Boolean, 1)
-	case change.Int, change.Uint:
+	case change.Int:
 		return l, l.storeInteger()
 	case change.Float32:
 		l.store(asFloat32, format.Float, 4)
@@ -127,46 +122,27 @@ func (l *leaf) annotate(logical format.LogicalTypeValue, converted deprecated.Co
 }
 
 func (l *leaf) storeInteger() error {
-	signed := l.kind == change.Int
-	var converted deprecated.ConvertedType
-	switch {
-	case signed && l.precision == 64:
+	switch l.precision {
+	case 64:
 		l.store(asInt64, format.Int64, 8)
-		return nil
-	case signed && l.precision == 32:
+	case 32:
 		l.store(asInt32, format.Int32, 4)
-		return nil
-	case signed && l.precision == 16:
-		converted = deprecated.Int16
-	case signed && l.precision == 8:
-		converted = deprecated.Int8
-	case l.precision == 64:
-		converted = deprecated.Uint64
-	case l.precision == 32:
-		converted = deprecated.Uint32
-	case l.precision == 16:
-		converted = deprecated.Uint16
-	case l.precision == 8:
-		converted = deprecated.Uint8
+	case 16:
+		l.store(asInt32, format.Int32, 4)
+		l.annotate(&format.IntType{BitWidth: 16, IsSigned: true}, deprecated.Int16)
+	case 8:
+		l.store(asInt32, format.Int32, 4)
+		l.annotate(&format.IntType{BitWidth: 8, IsSigned: true}, deprecated.Int8)
 	default:
 		return fmt.Errorf("integers of %d bits have no Parquet type", l.precision)
 	}
-	switch {
-	case signed:
-		l.store(asInt32, format.Int32, 4)
-	case l.precision == 64:
-		l.store(asUint64, format.Int64, 8)
-	default:
-		l.store(asUint32, format.Int32, 4)
-	}
-	l.annotate(&format.IntType{BitWidth: int8(l.precision), IsSigned: signed}, converted)
 	return nil
 }
 
 // storeDecimal chooses the physical type as the Iceberg specification does.
 func (l *leaf) storeDecimal() error {
 	switch {
-	case l.precision < 1, l.precision > MostDigits, l.scale < 0, l.scale > l.precision:
+	case !isStorableDecimal(l.precision, l.scale):
 		return fmt.Errorf("decimal(%d,%d) has no Parquet type", l.precision, l.scale)
 	case l.precision <= 9:
 		l.store(asDecimal32, format.Int32, 4)

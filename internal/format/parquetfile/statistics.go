@@ -52,13 +52,9 @@ func (c *column) findBounds(s *statistics) {
 	case c.storage == asFloat32, c.storage == asFloat64:
 		c.findFloatBounds(s)
 	case c.storage == asInt32, c.storage == asDecimal32:
-		s.min, s.max = bounds32[int32](c.values)
-	case c.storage == asUint32:
-		s.min, s.max = bounds32[uint32](c.values)
+		s.min, s.max = bounds32(c.values)
 	case c.storage == asInt64, c.storage == asDecimal64, c.storage == asMicros:
-		s.min, s.max = bounds64[int64](c.values)
-	case c.storage == asUint64:
-		s.min, s.max = bounds64[uint64](c.values)
+		s.min, s.max = bounds64(c.values)
 	default:
 		for rest := c.values; len(rest) > 0; rest = rest[c.width:] {
 			c.widen(s, rest[:c.width], rest[:c.width])
@@ -66,21 +62,21 @@ func (c *column) findBounds(s *statistics) {
 	}
 }
 
-func bounds32[T int32 | uint32](values []byte) (least, greatest []byte) {
-	low := T(binary.LittleEndian.Uint32(values))
+func bounds32(values []byte) (least, greatest []byte) {
+	low := int32(binary.LittleEndian.Uint32(values))
 	high := low
 	for ; len(values) >= 4; values = values[4:] {
-		value := T(binary.LittleEndian.Uint32(values))
+		value := int32(binary.LittleEndian.Uint32(values))
 		low, high = min(low, value), max(high, value)
 	}
 	return binary.LittleEndian.AppendUint32(nil, uint32(low)), binary.LittleEndian.AppendUint32(nil, uint32(high))
 }
 
-func bounds64[T int64 | uint64](values []byte) (least, greatest []byte) {
-	low := T(binary.LittleEndian.Uint64(values))
+func bounds64(values []byte) (least, greatest []byte) {
+	low := int64(binary.LittleEndian.Uint64(values))
 	high := low
 	for ; len(values) >= 8; values = values[8:] {
-		value := T(binary.LittleEndian.Uint64(values))
+		value := int64(binary.LittleEndian.Uint64(values))
 		low, high = min(low, value), max(high, value)
 	}
 	return binary.LittleEndian.AppendUint64(nil, uint64(low)), binary.LittleEndian.AppendUint64(nil, uint64(high))
@@ -160,8 +156,6 @@ func (l *leaf) compare(a, b []byte) int {
 		return bytes.Compare(a, b)
 	case asFloat32, asFloat64:
 		return cmp.Compare(floatRank(floatOf(a)), floatRank(floatOf(b)))
-	case asUint32, asUint64:
-		return cmp.Compare(uint64(integerOf(a)), uint64(integerOf(b)))
 	default:
 		return cmp.Compare(integerOf(a), integerOf(b))
 	}

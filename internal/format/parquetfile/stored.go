@@ -1,7 +1,6 @@
 package parquetfile
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -72,8 +71,8 @@ func decoderOf(stored *format.SchemaElement, t change.Type) (decoder, error) {
 	case nil:
 		decode = plainDecoder(physical, t)
 	case *format.IntType:
-		if isInteger {
-			decode = integerDecoder(physical, logical, t)
+		if isInteger && logical.IsSigned && t.Kind == change.Int && int(logical.BitWidth) <= t.Precision {
+			decode = decodeInteger
 		}
 	case *format.StringType, *format.EnumType, *format.JsonType:
 		if physical == format.ByteArray && (t.Kind == change.Text || t.Kind == change.JSON) {
@@ -119,8 +118,6 @@ func logicalType(stored *format.SchemaElement, wanted change.Type) format.Logica
 		return &format.DecimalType{Precision: stored.Precision.V, Scale: stored.Scale.V}
 	case deprecated.Int8, deprecated.Int16, deprecated.Int32, deprecated.Int64:
 		return &format.IntType{BitWidth: 8 << (converted - deprecated.Int8), IsSigned: true}
-	case deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64:
-		return &format.IntType{BitWidth: 8 << (converted - deprecated.Uint8)}
 	case deprecated.TimestampMillis:
 		timestamp.Unit.Value = &format.MilliSeconds{}
 		return timestamp
@@ -152,29 +149,6 @@ func plainDecoder(physical format.Type, t change.Type) decoder {
 		return decodeInt96
 	}
 	return nil
-}
-
-func integerDecoder(physical format.Type, stored *format.IntType, t change.Type) decoder {
-	if stored.IsSigned {
-		if t.Kind == change.Int && int(stored.BitWidth) <= t.Precision {
-			return decodeInteger
-		}
-		return nil
-	}
-	room := t.Precision
-	if t.Kind == change.Int {
-		room--
-	}
-	switch {
-	case t.Kind != change.Int && t.Kind != change.Uint, int(stored.BitWidth) > room:
-		return nil
-	case physical == format.Int64:
-		return decodeInteger
-	}
-	return func(v *change.Value, plain []byte, _ *change.Batch) bool {
-		*v = change.Value{Int: int64(binary.LittleEndian.Uint32(plain))}
-		return true
-	}
 }
 
 func decodeBool(v *change.Value, plain []byte, _ *change.Batch) bool {

@@ -178,15 +178,17 @@ func TestHiveReadsParquetsInstantsAsNumbers(t *testing.T) {
 		"_parquet` (", "`paid` BIGINT,\n  `seen` TIMESTAMP,", "STORED AS PARQUET", "AS TIMESTAMP) AS `paid`")
 }
 
-func TestHiveRefusesWhatItCannotReadFromParquet(t *testing.T) {
-	for _, c := range []change.Column{
-		{Name: "n", Type: change.Type{Kind: change.Uint, Precision: 32}},
-		{Name: "n", Type: change.Type{Kind: change.Uint, Precision: 64}},
-		{Name: "unit price", Type: change.Type{Kind: change.Text}},
-	} {
-		_, err := inFolder(format.Parquet).Hive(describe(t, orderMeta, id, c))
-		if err == nil || !strings.HasSuffix(err.Error(), "use --format avro") {
-			t.Errorf("%+v: got %v", c, err)
-		}
+func TestHiveReadsUnsignedIntegersFromParquet(t *testing.T) {
+	small := change.Column{Name: "small", Type: change.Type{Kind: change.Uint, Precision: 32}}
+	large := change.Column{Name: "large", Type: change.Type{Kind: change.Uint, Precision: 64}}
+	text, err := inFolder(format.Parquet).Hive(describe(t, orderMeta, id, small, large))
+	requireParts(t, text, err, "`small` BIGINT,", "`large` DECIMAL(20, 0),")
+}
+
+func TestHiveRefusesANameThatItCannotReadFromParquet(t *testing.T) {
+	price := change.Column{Name: "unit price", Type: change.Type{Kind: change.Text}}
+	_, err := inFolder(format.Parquet).Hive(describe(t, orderMeta, id, price))
+	if err == nil || !strings.HasSuffix(err.Error(), "use --format avro") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -20,11 +20,7 @@ func (o Output) hiveParquet(t Table) (string, error) {
 			return "", fmt.Errorf("column %q of %s has a name that Hive cannot read from Parquet; "+
 				"rename it with --columns, or use --format avro", c.Name, t.Table)
 		}
-		kind, exact := o.hiveParquetType(c.Type)
-		if !exact {
-			return "", fmt.Errorf("column %s of %s would lose values, since Hive reads the upper half of "+
-				"Parquet's unsigned integers as NULL; use --format avro", c.Name, t.Table)
-		}
+		kind := o.hiveParquetType(c.Type)
 		if c.Comment != "" {
 			kind += " COMMENT " + hiveString(c.Comment)
 		}
@@ -60,31 +56,28 @@ func (t Table) recordColumns() []change.Column {
 	return columns
 }
 
-func (o Output) hiveParquetType(t change.Type) (name string, exact bool) {
+func (o Output) hiveParquetType(t change.Type) string {
 	switch t.Kind {
 	case change.Array:
-		name, exact = o.hiveParquetType(*t.Element)
-		return "ARRAY<" + name + ">", exact
-	case change.Uint:
-		return plainType(t), t.Precision%32 != 0
+		return "ARRAY<" + o.hiveParquetType(*t.Element) + ">"
 	case change.Decimal:
 		if o.Decimals == decimal.AsDouble {
-			return "DOUBLE", true
+			return "DOUBLE"
 		}
 		if o.Decimals == decimal.AsString || t.Scale < 0 || t.Scale > t.Precision {
-			return "STRING", true
+			return "STRING"
 		}
 	case change.Binary:
-		return "BINARY", true
+		return "BINARY"
 	case change.DateTime, change.Instant:
 		if t.Scale > 6 {
-			return "STRING", true
+			return "STRING"
 		}
 		if t.Kind == change.Instant {
-			return "BIGINT", true
+			return "BIGINT"
 		}
-		return "TIMESTAMP", true
+		return "TIMESTAMP"
 	default:
 	}
-	return plainType(t), true
+	return plainType(t)
 }

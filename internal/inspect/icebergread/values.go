@@ -1,7 +1,6 @@
 package icebergread
 
 import (
-	"math/big"
 	"time"
 
 	"github.com/cockroachdb/apd/v3"
@@ -9,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/inspect/parquetread"
 )
 
 // decoder takes a value that is not NULL, and copies its bytes into the batch.
@@ -89,20 +89,7 @@ func decodeMicros(_ *change.Batch, v parquet.Value) change.Value {
 
 func decimalDecoder(scale int) decoder {
 	return func(batch *change.Batch, v parquet.Value) change.Value {
-		number := apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(unscaled(v)), int32(-scale))
+		number := apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(parquetread.Unscaled(v)), int32(-scale))
 		return change.Value{Bytes: batch.Keep(number.Append(batch.Scratch, 'f'))}
 	}
-}
-
-// unscaled reads an integer, or bytes in two's complement with the highest first.
-func unscaled(v parquet.Value) *big.Int {
-	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-		return big.NewInt(decodeInteger(nil, v).Int)
-	}
-	data := v.ByteArray()
-	n := new(big.Int).SetBytes(data)
-	if len(data) > 0 && data[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
-	}
-	return n
 }

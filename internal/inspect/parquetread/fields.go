@@ -110,7 +110,11 @@ func valueType(t parquet.Type) (name string, _ convert) {
 	case *format.JsonType:
 		return "JSON", asString
 	case *format.IntType:
-		return integerType(t.Kind(), logical)
+		if !logical.IsSigned {
+			return "", nil
+		}
+		_, plain := physicalType(t.Kind())
+		return fmt.Sprint("int", logical.BitWidth), plain
 	case *format.DecimalType:
 		return fmt.Sprintf("decimal(%d,%d)", logical.Precision, logical.Scale), asDecimal(logical.Scale)
 	case *format.DateType:
@@ -147,36 +151,25 @@ func physicalType(kind parquet.Kind) (string, convert) {
 	}
 }
 
-func integerType(kind parquet.Kind, t *format.IntType) (string, convert) {
-	name := fmt.Sprint("int", t.BitWidth)
-	switch {
-	case t.IsSigned:
-		_, plain := physicalType(kind)
-		return name, plain
-	case kind == parquet.Int32:
-		return "u" + name, func(v parquet.Value) any { return v.Uint32() }
-	}
-	return "u" + name, func(v parquet.Value) any { return v.Uint64() }
-}
-
 func asString(v parquet.Value) any { return string(v.ByteArray()) }
 
 func asDecimal(scale int32) convert {
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(scale, 100))), nil)
-	return func(v parquet.Value) any {
-		unscaled := new(big.Int)
-		switch v.Kind() {
-		case parquet.Int32:
-			unscaled.SetInt64(int64(v.Int32()))
-		case parquet.Int64:
-			unscaled.SetInt64(v.Int64())
-		default:
-			data := v.ByteArray()
-			unscaled.SetBytes(data)
-			if data[0] >= 0x80 {
-				unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
-			}
-		}
-		return new(big.Rat).SetFrac(unscaled, unit)
+	return func(v parquet.Value) any { return new(big.Rat).SetFrac(Unscaled(v), unit) }
+}
+
+// Unscaled returns the digits of a decimal. It is stored as an integer, or as big-endian bytes in two's complement.
+func Unscaled(v parquet.Value) *big.Int {
+	if v.Kind() == parquet.Int32 {
+		return big.NewInt(int64(v.Int32()))
 	}
+	if v.Kind() == parquet.Int64 {
+		return big.NewInt(v.Int64())
+	}
+	data := v.ByteArray()
+	n := new(big.Int).SetBytes(data)
+	if len(data) > 0 && data[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
+	}
+	return n
 }

@@ -85,6 +85,9 @@ def main(source: pathlib.Path, folder: pathlib.Path) -> None:
         pq.write_table(moments, folder / f"{unit}.moment")
     pq.write_table(moments, folder / "int96.moment", use_deprecated_int96_timestamps=True)
 
+    number = pa.field("n", pa.uint64(), metadata={"PARQUET:field_id": "1"})
+    pq.write_table(pa.table([[2**64 - 1]], schema=pa.schema([number])), folder / "unsigned")
+
 
 if __name__ == "__main__":
     main(pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/decimal"
+	"github.com/plainrow/plainrow/internal/format/parquetfile"
 	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
@@ -151,7 +152,7 @@ func fitsDecimal(digits []byte, t change.Type) bool {
 	if t.Precision == 0 {
 		return true
 	}
-	if t.Precision > mostDigits {
+	if t.Precision > parquetfile.MostDigits {
 		_, fraction, _ := bytes.Cut(digits, []byte("."))
 		return len(fraction) == t.Scale
 	}

@@ -8,6 +8,11 @@ import (
 	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
+var (
+	intType  = change.Type{Kind: change.Int, Precision: 32}
+	longType = change.Type{Kind: change.Int, Precision: 64}
+)
+
 func decimalOf(precision, scale int) change.Type {
 	return change.Type{Kind: change.Decimal, Precision: precision, Scale: scale}
 }

@@ -2,66 +2,19 @@ package schema
 
 import (
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/format/parquetfile"
 	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
-const (
-	// mostDigits is those of Iceberg's widest decimal.
-	mostDigits = 38
-	// microDigits is the fraction of a second that Iceberg's timestamps have.
-	microDigits = 6
-)
-
-var (
-	intType  = change.Type{Kind: change.Int, Precision: 32}
-	longType = change.Type{Kind: change.Int, Precision: 64}
-	textType = change.Type{Kind: change.Text}
-)
+var textType = change.Type{Kind: change.Text}
 
 // StoredType returns the Iceberg type that holds a source's type, in the model's terms.
 // A time of day and a UUID are text, since some engines refuse a table with Iceberg's own types for them.
 func StoredType(t change.Type) change.Type {
-	switch t.Kind {
-	case change.Bool, change.Float32, change.Float64, change.Binary, change.Date:
-		return change.Type{Kind: t.Kind}
-	case change.Int, change.Uint:
-		return integerType(t)
-	case change.Decimal:
-		return decimalType(t.Precision, t.Scale)
-	case change.DateTime, change.Instant:
-		if t.Scale <= microDigits {
-			return change.Type{Kind: t.Kind, Scale: microDigits}
-		}
-	case change.Array:
-		if t.Element != nil && t.Element.Kind != change.Array {
-			return change.Type{Kind: change.Array, Element: new(StoredType(*t.Element))}
-		}
+	if t.Kind == change.Array && t.Element != nil && t.Element.Kind != change.Array {
+		return change.Type{Kind: change.Array, Element: new(parquetfile.ScalarType(*t.Element))}
 	}
-	return textType
-}
-
-func integerType(t change.Type) change.Type {
-	bits := t.Precision
-	if bits == 0 {
-		bits = 64
-	}
-	if t.Kind == change.Uint {
-		bits++
-	}
-	switch {
-	case bits <= 32:
-		return intType
-	case bits <= 64:
-		return longType
-	}
-	return decimalType(20, 0)
-}
-
-func decimalType(precision, scale int) change.Type {
-	if precision < 1 || precision > mostDigits || scale < 0 || scale > precision {
-		return textType
-	}
-	return change.Type{Kind: change.Decimal, Precision: precision, Scale: scale}
+	return parquetfile.ScalarType(t)
 }
 
 // IsSame compares two stored types.
@@ -89,7 +42,8 @@ func union(a, b change.Type) change.Type {
 		return a
 	}
 	scale := max(a.Scale, b.Scale)
-	return decimalType(max(wholeDigits(a), wholeDigits(b))+scale, scale)
+	precision := max(wholeDigits(a), wholeDigits(b)) + scale
+	return StoredType(change.Type{Kind: change.Decimal, Precision: precision, Scale: scale})
 }
 
 func isExactNumber(kind change.Kind) bool {
