@@ -110,8 +110,11 @@ func (t *Table) send(ctx context.Context, update *metadata.Update) (next *metada
 	err = t.catalog.outages.Do(ctx, isUnknown, func() (failure error) {
 		next, failure = t.catalog.backend.Commit(ctx, t.Name.Namespace, t.Name.Table, update)
 		isInDoubt = isInDoubt || isUnknown(failure)
-		if failure != nil && isInDoubt {
+		switch {
+		case failure != nil && isInDoubt:
 			next, failure = t.resolve(ctx, update, failure)
+		case errors.Is(failure, ErrConflict):
+			next, failure = t.confirmConflict(ctx, update, failure)
 		}
 		return failure
 	})
@@ -123,6 +126,19 @@ func (t *Table) send(ctx context.Context, update *metadata.Update) (next *metada
 		t.catalog.log.Debug("cannot remove old metadata files", "table", t.Name.String(), "error", err)
 	}
 	return next, nil
+}
+
+// confirmConflict looks for the update all the same. A gateway may have sent it twice, and the second then conflicts
+// with the first.
+func (t *Table) confirmConflict(ctx context.Context, update *metadata.Update, conflict error) (*metadata.Table, error) {
+	latest, err := t.latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if update.IsIn(latest) {
+		return latest, nil
+	}
+	return nil, conflict
 }
 
 // resolve looks at the table after a failure. It fails with metadata.ErrUnknown if the update should be sent again.

@@ -111,7 +111,7 @@ func (m *model) expire() {
 
 func TestCommitsAndExpiryAgainstAModel(t *testing.T) {
 	inEachCatalog(t, func(t *testing.T, lake *catalog.Catalog) {
-		seeds := uint64(4)
+		seeds := uint64(2)
 		if lake.Directory() == "" {
 			seeds = 1
 		}

@@ -111,6 +111,11 @@ func TestACommitWithoutAnAnswerLandsOnce(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		}},
 		"garbled": {func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(forward(t, r).Body.Bytes()[:50]) }},
+		"sent twice by a gateway": {func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			forward(t, httptest.NewRequestWithContext(r.Context(), r.Method, r.URL.Path, bytes.NewReader(body)))
+			reply(w, forward(t, httptest.NewRequestWithContext(r.Context(), r.Method, r.URL.Path, bytes.NewReader(body))))
+		}},
 		"late": {
 			func(w http.ResponseWriter, r *http.Request) {
 				late, _ = io.ReadAll(r.Body)
@@ -240,11 +245,11 @@ func TestOAuth2AndVendedKeys(t *testing.T) {
 		switch {
 		case r.URL.Path == "/api/v1/oauth/tokens" && r.FormValue("client_secret") == "s/cret" && r.FormValue("scope") == "all":
 			validToken.Store(tokens.Add(1))
-			fmt.Fprintf(w, `{"access_token":"token%d","token_type":"bearer","expires_in":3600}`, tokens.Load())
+			_, _ = fmt.Fprintf(w, `{"access_token":"token%d","token_type":"bearer","expires_in":3600}`, tokens.Load())
 		case r.Header.Get("Authorization") != fmt.Sprint("Bearer token", validToken.Load()):
 			w.WriteHeader(http.StatusUnauthorized)
 		case r.URL.Path == "/api/v1/config" && r.FormValue("warehouse") == "my lake" && r.Header.Get("Realm") == "r":
-			fmt.Fprintf(w, `{"defaults":{"prefix":"no","s3.endpoint":%q},"overrides":{"prefix":"a%%2Fb"}}`, store)
+			_, _ = fmt.Fprintf(w, `{"defaults":{"prefix":"no","s3.endpoint":%q},"overrides":{"prefix":"a%%2Fb"}}`, store)
 		case r.URL.EscapedPath() == "/api/v1/a%2Fb/namespaces/shop/tables/orders":
 			keys := func(id string) map[string]string {
 				return map[string]string{
@@ -289,7 +294,7 @@ func TestSecretsStaySecret(t *testing.T) {
 	repeats := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusUnauthorized)
-		fmt.Fprintf(w, `{"error":{"message":"bad %s%s"}}`, r.Header.Get("Authorization"), r.FormValue("client_secret"))
+		_, _ = fmt.Fprintf(w, `{"error":{"message":"bad %s%s"}}`, r.Header.Get("Authorization"), r.FormValue("client_secret"))
 	})
 	for _, c := range [][2]string{
 		{redirects, "no redirect"},

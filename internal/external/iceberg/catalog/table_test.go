@@ -48,10 +48,10 @@ func inEachCatalog(t *testing.T, test func(*testing.T, *catalog.Catalog)) {
 var pool testenv.Pool
 
 func TestMain(m *testing.M) {
-	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	os.Setenv("AWS_CONFIG_FILE", os.DevNull)
-	os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
-	defer pool.Close()
+	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	_ = os.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	_ = os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+	defer func() { _ = pool.Close() }()
 	m.Run()
 }
 
@@ -121,7 +121,7 @@ func exists(t testing.TB, table *catalog.Table, path string) bool {
 	data := make([]byte, len(path))
 	file, err := table.Open(t.Context(), path, int64(len(data)))
 	if err == nil {
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		_, err = file.ReadAt(data, 0)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

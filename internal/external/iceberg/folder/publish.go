@@ -39,7 +39,7 @@ func (f tableFolder) publish(ctx context.Context, table *metadata.Table, number 
 	if err := (storage.Disk{}).Write(ctx, storage.LocationOf(temporary), data); err != nil {
 		return err
 	}
-	defer os.Remove(temporary)
+	defer func() { _ = os.Remove(temporary) }()
 	// Over NFS a link that was made may be reported as failed, so only the files can tell.
 	if err := os.Link(temporary, f.path(ours.name)); err != nil && !sameFile(temporary, f.path(ours.name)) {
 		if errors.Is(err, fs.ErrExist) {

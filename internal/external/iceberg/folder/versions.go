@@ -61,7 +61,7 @@ func (f tableFolder) list() (listing, error) {
 	if err != nil {
 		return found, err
 	}
-	defer dir.Close()
+	defer func() { _ = dir.Close() }()
 	names, err := dir.Readdirnames(0)
 	for _, name := range names {
 		stem, isMetadata := strings.CutSuffix(strings.TrimSuffix(name, ".gz"), versionEnding)

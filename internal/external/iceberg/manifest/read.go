@@ -65,7 +65,7 @@ func (m Manifest) Live(visit func(iceberg.ManifestEntry) error) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", m.file.FilePath(), err)
 	}
-	defer reader.Close()
+	defer func() { _ = reader.Close() }()
 	var count int32
 	for {
 		entry, err := next(reader)

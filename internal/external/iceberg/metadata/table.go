@@ -40,7 +40,7 @@ type Table struct {
 	Refs            map[string]Ref    `json:"refs"`
 	Snapshots       []Snapshot        `json:"snapshots"`
 	SnapshotLog     []SnapshotLogItem `json:"snapshot-log"`
-	MetadataLog     []MetadataLogItem `json:"metadata-log"`
+	MetadataLog     []FileLogItem     `json:"metadata-log"`
 
 	// File is the location of the file that has this version.
 	File string `json:"-"`
@@ -68,8 +68,8 @@ type SnapshotLogItem struct {
 	SnapshotID int64 `json:"snapshot-id"`
 }
 
-// MetadataLogItem names the file of an earlier version.
-type MetadataLogItem struct {
+// FileLogItem names the file of an earlier version.
+type FileLogItem struct {
 	Time int64  `json:"timestamp-ms"`
 	File string `json:"metadata-file"`
 }
@@ -232,7 +232,7 @@ func (t *Table) VersionsDroppedSince(earlier *Table) []string {
 	}
 	var dropped []string
 	for _, old := range earlier.MetadataLog {
-		isLogged := slices.ContainsFunc(t.MetadataLog, func(item MetadataLogItem) bool { return item.File == old.File })
+		isLogged := slices.ContainsFunc(t.MetadataLog, func(item FileLogItem) bool { return item.File == old.File })
 		if !isLogged && old.File != t.File && strings.HasSuffix(old.File, ".metadata.json") {
 			dropped = append(dropped, old.File)
 		}

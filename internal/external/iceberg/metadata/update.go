@@ -160,7 +160,7 @@ func (u *Update) Apply(previous *Table) *Table {
 		t.removeSnapshots(u.Expired)
 	}
 	if previous.File != "" {
-		t.MetadataLog = append(t.MetadataLog, MetadataLogItem{Time: previous.LastUpdated, File: previous.File})
+		t.MetadataLog = append(t.MetadataLog, FileLogItem{Time: previous.LastUpdated, File: previous.File})
 		t.MetadataLog = t.MetadataLog[max(0, len(t.MetadataLog)-t.OldVersions()):]
 	}
 	return t

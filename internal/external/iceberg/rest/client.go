@@ -158,7 +158,7 @@ func (c *client) exchange(ctx context.Context, path string, body []byte, answer 
 	if err != nil {
 		return request, connectionFailure("cannot reach the catalog at "+request.URL.Host, err)
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	content, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer))
 	if err != nil {
 		return request, connectionFailure("lost the answer of the catalog at "+request.URL.Host, err)

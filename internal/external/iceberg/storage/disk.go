@@ -160,7 +160,7 @@ func (Disk) List(_ context.Context, folder string, visit func(string, time.Time)
 	if err != nil {
 		return ignoreMissing(err)
 	}
-	defer dir.Close()
+	defer func() { _ = dir.Close() }()
 	for {
 		entries, err := dir.ReadDir(1024)
 		if errors.Is(err, io.EOF) {
