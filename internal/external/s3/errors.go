@@ -139,12 +139,12 @@ func (c *Client) refused(ctx context.Context, status int, err error) *failure {
 	case "OperationAborted", "RequestTimeout", "IncompleteBody", "NoSuchUpload", "InternalError", "SlowDown":
 		return &failure{text: said, retryable: true}
 	}
-	switch {
-	case status == http.StatusPreconditionFailed:
+	switch status {
+	case http.StatusPreconditionFailed:
 		return &failure{text: ErrCondition.Error(), kind: ErrCondition}
-	case status == http.StatusNotImplemented:
+	case http.StatusNotImplemented:
 		return &failure{text: said, kind: ErrUnsupported}
-	case status == http.StatusForbidden, status == http.StatusUnauthorized:
+	case http.StatusForbidden, http.StatusUnauthorized:
 		text := said + "; allow s3:ListBucket on the bucket, and s3:GetObject, s3:PutObject, s3:DeleteObject " +
 			"and s3:AbortMultipartUpload under the prefix"
 		return &failure{text: text, kind: fs.ErrPermission}

@@ -35,7 +35,7 @@ type Reader struct {
 
 func (r *Reader) Read(data []byte) (int, error) {
 	n, err := r.body.Read(data)
-	if err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
+	if err == nil || err == io.EOF { // a wrapped EOF is a broken connection
 		return n, err
 	}
 	return n, r.explain(err)

@@ -16,15 +16,22 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/plainrow/plainrow/internal/inspect/readback"
-	"github.com/plainrow/plainrow/internal/sink"
 )
 
-// Directory is sink.Files on this machine.
+// Files are those of one table's folder. The name of one that is not yet visible begins with a dot.
+type Files interface {
+	Names(ctx context.Context) ([]string, error)
+	// Open fails with fs.ErrNotExist if there is no such file.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	String() string
+}
+
+// Directory is Files on this machine.
 type Directory string
 
 func (d Directory) String() string { return string(d) }
 
-// Names implements sink.Files.
+// Names implements Files.
 func (d Directory) Names(context.Context) (names []string, _ error) {
 	entries, err := os.ReadDir(string(d))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -36,14 +43,14 @@ func (d Directory) Names(context.Context) (names []string, _ error) {
 	return names, nil
 }
 
-// Open implements sink.Files.
+// Open implements Files.
 func (d Directory) Open(_ context.Context, name string) (io.ReadCloser, error) {
 	return os.Open(filepath.Join(string(d), name))
 }
 
 // Folder is Records in the files of one table's folder, which a run may be writing.
 type Folder struct {
-	Files sink.Files
+	Files Files
 	// last is the newest file that was read, and taken counts its records.
 	last  string
 	taken int
