@@ -210,6 +210,52 @@ func TestAScriptWritesToALake(t *testing.T) {
 	})
 }
 
+func TestCommandsBehindARESTCatalog(t *testing.T) {
+	t.Parallel()
+	store := servers.Seaweed(t)
+	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
+		source := newDatabase(t, server)
+		source.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
+		source.logWholeRows("t")
+		succeed := func(arguments ...string) result {
+			t.Helper()
+			p := prepare(t, append(arguments, "--name", source.name)...)
+			p.Env = append(p.Env, store.Env()...)
+			r := p.start().wait()
+			if r.status != 0 {
+				t.Fatalf("%s: %s%s", arguments[0], r.stdout, r.stderr)
+			}
+			return r
+		}
+		script := source.script(source.declare("t", "id INT, n INT") + `
+			CREATE TABLE copied (id INT, n INT, PRIMARY KEY (id) NOT ENFORCED) WITH (
+				'connector' = 'iceberg', 'catalog-type' = 'rest', 'catalog-database' = '` + source.name + `',
+				'uri' = '` + store.CatalogURL() + `', 'warehouse' = 's3://warehouse/');
+			INSERT INTO copied SELECT * FROM t`)
+		succeed("sql", "-f", script, "--until", "caught-up")
+		source.exec("UPDATE t SET n = 9 WHERE id = 1; DELETE FROM t WHERE id = 2")
+		succeed("sql", "-f", script, "--until", "caught-up")
+
+		lake := "iceberg=" + store.CatalogURL() + "?warehouse=s3://warehouse/"
+		expectTexts(t, succeed("verify", source.url(), lake).stdout, "No difference in 2 rows")
+		expectTexts(t, succeed("drop", source.url(), "--to", lake).stderr, "removed the index", source.name+".copied")
+	})
+}
+
+func TestVerifyALakeWhoseStateIsInKafka(t *testing.T) {
+	t.Parallel()
+	eachServer(t, testenv.Kind.IsPostgres, func(t *testing.T, server *testenv.Server) {
+		source, lake := newDatabase(t, server), "iceberg="+t.TempDir()
+		source.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+		flags := []string{"--to", lake, "--to", sharedKafka(t).URL(), "--commit-every", "1s"}
+		p := start(t, append([]string{"run", source.url()}, flags...)...)
+		p.awaitLog("snapshot complete")
+		source.exec("INSERT INTO t VALUES (2)")
+		source.expectVerdicts(lake, flags, 2)
+		p.signal(os.Interrupt).expect()
+	})
+}
+
 func TestConvertIntoALake(t *testing.T) {
 	t.Parallel()
 	event := func(op string, id int) string {
