@@ -284,9 +284,14 @@ func TestACatalogsSecretIsNeverShown(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer refusing.Close()
-	p := prepare(t, "convert", "--to", "iceberg="+refusing.URL)
-	p.Env = append(p.Env, "PLAINROW_TO_PASSWORD="+testenv.Password)
-	if p.start().wait().fails(1); !hasToken.Load() {
+	attempt := func(arguments ...string) result {
+		p := prepare(t, arguments...)
+		p.Env = append(p.Env, "PLAINROW_TO_PASSWORD="+testenv.Password, "AWS_EC2_METADATA_DISABLED=true",
+			"AWS_ACCESS_KEY_ID=a", "AWS_SECRET_ACCESS_KEY=b", "AWS_ENDPOINT_URL="+refusing.URL)
+		return p.start().wait()
+	}
+	attempt("convert", "--to", "iceberg="+refusing.URL).fails(1)
+	if !hasToken.Load() {
 		t.Error("the catalog did not get the token")
 	}
 
@@ -294,12 +299,12 @@ func TestACatalogsSecretIsNeverShown(t *testing.T) {
 	withKeys := refusing.URL + "?s3.access-key-id=a&s3.secret-access-key=" + testenv.Password
 	for _, address := range []string{withLogin, withKeys, refusing.URL + "?token=" + testenv.Password} {
 		for _, prefix := range []string{"iceberg=", "", "iceburg=", "iceberg:", "avro=iceberg=", "iceberg=x"} {
-			if r := run(t, "convert", "--to", prefix+address); r.status == 0 {
+			if r := attempt("convert", "--to", prefix+address); r.status == 0 {
 				t.Errorf("--to takes %s", prefix+address)
 			}
 		}
 		for _, misplaced := range [][]string{{}, {"run"}, {"convert"}, {"verify"}, {"convert", "--format"}} {
-			if r := run(t, append(misplaced, "iceberg="+address)...); r.status == 0 {
+			if r := attempt(append(misplaced, "iceberg="+address)...); r.status == 0 {
 				t.Errorf("%s takes %s", misplaced, address)
 			}
 		}

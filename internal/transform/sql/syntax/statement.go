@@ -108,7 +108,8 @@ func (p *statementParser) statement() (s Statement) {
 		p.text()
 	case !p.peekAt(1).is("MODULES") && p.accept("USE"):
 		isCatalog := p.accept("CATALOG")
-		if name := p.tableName(); !isCatalog {
+		name := p.tableName()
+		if !isCatalog {
 			s.Used = name
 		}
 	case p.accept("SET"):
