@@ -114,6 +114,7 @@ linters:
             - github.com/plainrow/plainrow/internal/source
             - github.com/plainrow/plainrow/internal/transform
             - github.com/plainrow/plainrow/internal/format
+            - github.com/plainrow/plainrow/internal/sink$
             - github.com/plainrow/plainrow/internal/sink/files
             - github.com/plainrow/plainrow/internal/pipeline
             - github.com/plainrow/plainrow/internal/inspect

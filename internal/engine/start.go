@@ -158,8 +158,12 @@ func (s starter) requireOwnServer(ctx context.Context, stored state.State, view 
 	}
 	replace := "run with --resnapshot '.*'"
 	if isLive {
+		wait := longestSilence(s.session.spec)
+		if s.session.spec.Needs.CostlyCommits {
+			wait = max(wait, 2*time.Minute) // a sign of life costs a commit there, so it is rare
+		}
 		replace = fmt.Sprintf("stop the process that runs it (if it was killed, wait %.0f seconds), and %s",
-			longestSilence(s.session.spec).Seconds(), replace)
+			wait.Seconds(), replace)
 	}
 	return fmt.Errorf("%s holds the position of another server; if that is another pipeline, "+
 		"give this one its own --name; if this server replaces that one, %s", view, replace)
