@@ -7,8 +7,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/sink/table"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
@@ -228,6 +226,9 @@ func (a *applier) write(ctx context.Context, row partialRow, isPartial bool) err
 
 // writePartial reads each file once, and holds one stored row at a time.
 func (a *applier) writePartial(ctx context.Context) error {
+	if len(a.partial) == 0 {
+		return nil
+	}
 	output := a.table.batch.output
 	if slices.ContainsFunc(a.partial, func(row partialRow) bool { return row.file.isOpen() }) {
 		if err := output.finish(ctx); err != nil {
@@ -237,25 +238,22 @@ func (a *applier) writePartial(ctx context.Context) error {
 	slices.SortFunc(a.partial, func(x, y partialRow) int {
 		return cmp.Or(compareFiles(x.file, y.file), cmp.Compare(x.position, y.position))
 	})
-	form := a.table.wholeForm() // it may have gained the field of raw values
-	for rest := a.partial; len(rest) > 0; {
-		file, positions := rest[0].file, roaring.New()
-		for i := 0; i < len(rest) && rest[i].file == file; i++ {
-			positions.Add(rest[i].position)
-		}
-		err := readRows(ctx, a.table.remote, file, positions, form, func(at uint32, b *change.Batch, stored []change.Value) error {
-			for ; len(rest) > 0 && rest[0].storedRow == (storedRow{file, at}); rest = rest[1:] {
-				row := a.binding.unpack(rest[0].packed, rest[0].isMarked)
-				a.binding.fill(b, stored)
-				if err := output.write(ctx, &a.binding.batch, row); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
+	needed := selection{}
+	for _, row := range a.partial {
+		needed.add(row.file, row.position)
 	}
-	return nil
+	rest := a.partial
+	complete := func(at index.Location, batch *change.Batch, stored []change.Value) error {
+		for len(rest) > 0 && rest[0].file.number == at.File && rest[0].position == at.Row {
+			row := a.binding.unpack(rest[0].packed, rest[0].isMarked)
+			a.binding.fill(batch, stored)
+			if err := output.write(ctx, &a.binding.batch, row); err != nil {
+				return err
+			}
+			rest = rest[1:]
+		}
+		return nil
+	}
+	// The table may have gained the field of raw values since the binding was made.
+	return a.table.readRows(ctx, needed, a.table.wholeForm(), complete)
 }

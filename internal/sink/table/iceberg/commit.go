@@ -139,8 +139,8 @@ func (t *liveTable) changeOf(commit *pendingCommit) catalog.Change {
 		Summary:    map[string]string{commitProperty: commit.After.Commit},
 		Properties: map[string]string{commitProperty: commit.After.Commit, fieldsProperty: listFields(after.OwnIDs())},
 	}
-	isSame := reflect.DeepEqual(ownFields(before), ownFields(after)) && slices.Equal(before.Identifier, after.Identifier)
-	if !isSame || t.isNew() {
+	hasSameFields := reflect.DeepEqual(ownFields(before), ownFields(after))
+	if !hasSameFields || !slices.Equal(before.Identifier, after.Identifier) || t.isNew() {
 		change.Schema = icebergSchema(after, before, t.remote.Schema)
 	}
 	return change

@@ -8,6 +8,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
 )
 
 // Files of a partition are merged once a size class has mergedAtOnce of them. The classes end at 1, 8 and 64 MB, so a
@@ -138,11 +139,7 @@ func (t *liveTable) stageCompaction(ctx context.Context, c compaction) (staged c
 		staged.Remove = append(staged.Remove, file.Path)
 		t.files.drop(file.Path)
 	}
-	asItIs := func(_ *change.Batch, row []change.Value) []change.Value { return row }
-	if err := t.rewrite(ctx, liveRowsOf(c.data), t.wholeForm(), asItIs); err != nil {
-		return staged, err
-	}
-	if err := t.batch.output.finish(ctx); err != nil {
+	if err := t.moveRows(ctx, c.data); err != nil {
 		return staged, err
 	}
 
@@ -159,6 +156,22 @@ func (t *liveTable) stageCompaction(ctx context.Context, c compaction) (staged c
 	}
 	staged.Add = t.addedFiles()
 	return staged, nil
+}
+
+// moveRows writes the live rows of some files to new ones.
+func (t *liveTable) moveRows(ctx context.Context, files []*dataFile) error {
+	form := t.wholeForm()
+	keys, entries := newRowKeys(form), t.index()
+	move := func(at index.Location, batch *change.Batch, row []change.Value) error {
+		if err := keys.forget(entries, batch, row, at); err != nil {
+			return err
+		}
+		return t.batch.output.write(ctx, batch, row)
+	}
+	if err := t.readRows(ctx, liveRowsOf(files), form, move); err != nil {
+		return err
+	}
+	return t.batch.output.finish(ctx)
 }
 
 func (t *liveTable) addDeletesInUse(ctx context.Context, into selection, file *deleteFile) error {

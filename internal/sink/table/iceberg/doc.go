@@ -15,7 +15,7 @@
 //     before. So none is applied twice, also by a process that was fenced, and a table that was rolled back shows.
 //   - A pending commit names the keys of the rows that it deletes. If another program has moved those rows meanwhile,
 //     their positions are worked out again.
-//   - Rows in committed files are always found by the committed schema. A change of how rows are found writes them again.
+//   - Rows in committed files are found by the committed schema. A change of how rows are found writes them again.
 //   - The index may have entries for rows that are gone, so each is checked against the table's files. It has an entry
 //     for every live row of the files that are marked as indexed.
 package iceberg

@@ -65,8 +65,10 @@ func adoptedSchema(remote *catalog.Table, layout *change.Table) *schema.Table {
 	_, isOwned := remote.Properties[pipelineProperty]
 	adopted := &schema.Table{LastID: remote.LastColumnID}
 	for _, held := range remote.Schema.Fields() {
-		isNamed := slices.ContainsFunc(layout.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, held.Name) })
-		if !isNamed && !listsField(list, held.ID) && (isListed || !isOwned) {
+		// A table that plainrow has made has no list until its first commit.
+		isOwn := listsField(list, held.ID) || isOwned && !isListed
+		hasName := func(c change.Column) bool { return strings.EqualFold(c.Name, held.Name) }
+		if !isOwn && !slices.ContainsFunc(layout.Columns, hasName) {
 			continue
 		}
 		found, _ := datafile.FieldOf(held) // one of another type has none here, and so is replaced
@@ -77,8 +79,9 @@ func adoptedSchema(remote *catalog.Table, layout *change.Table) *schema.Table {
 		case held.Name == table.DeletedColumn && found.Type.Kind == change.Bool:
 			adopted.DeletedID = held.ID
 		}
-		field := schema.Field{ID: held.ID, ElementID: found.ElementID, Name: held.Name, Type: found.Type, Comment: held.Doc}
-		adopted.Fields = append(adopted.Fields, field)
+		adopted.Fields = append(adopted.Fields, schema.Field{
+			ID: held.ID, ElementID: found.ElementID, Name: held.Name, Type: found.Type, Comment: held.Doc,
+		})
 	}
 	return adopted
 }
@@ -92,7 +95,8 @@ func usersFields(remote *catalog.Table, t *schema.Table) (fields []datafile.Fiel
 		}
 		field, err := datafile.FieldOf(held)
 		if err != nil {
-			return nil, fmt.Errorf("plainrow cannot keep the values of its column %s: %w; drop that column", held.Name, err)
+			return nil, fmt.Errorf("plainrow cannot keep the values of its column %s: %w; "+
+				"drop that column", held.Name, err)
 		}
 		if held.Required {
 			return nil, fmt.Errorf("its column %s is required, and the source has no values for it; "+

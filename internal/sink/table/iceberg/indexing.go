@@ -79,16 +79,15 @@ func (t *liveTable) syncIndex(ctx context.Context) error {
 	if rows >= worthALine {
 		t.log.Info("reading the keys of a table into the local index", "table", t.stored.Name.String(), "rows", rows)
 	}
-	slices.SortFunc(missing, compareFiles)
 	form := newRowForm(t.stored.Schema, fileFields(identityFields(t.stored.Schema)))
 	keys, into := newRowKeys(form), t.index()
+	put := func(at index.Location, batch *change.Batch, row []change.Value) error {
+		return keys.put(into, batch, row, at)
+	}
+	if err := t.readRows(ctx, liveRowsOf(missing), form, put); err != nil {
+		return err
+	}
 	for _, file := range missing {
-		err := readRows(ctx, t.remote, file, file.liveRows(), form, func(at uint32, b *change.Batch, row []change.Value) error {
-			return keys.put(into, b, row, index.Location{File: file.number, Row: at})
-		})
-		if err != nil {
-			return err
-		}
 		file.isIndexed = true
 	}
 	return nil

@@ -160,18 +160,33 @@ func (k *rowKeys) maker(shard []byte) *keyMaker {
 
 // put adds a stored row to an index.
 func (k *rowKeys) put(into *index.Index, batch *change.Batch, row []change.Value, at index.Location) error {
+	if key, _ := k.keyOf(batch, row, at); key != nil {
+		return into.Put(key, at)
+	}
+	return nil
+}
+
+// forget is for a row that is about to be put at another location.
+func (k *rowKeys) forget(from *index.Index, batch *change.Batch, row []change.Value, at index.Location) error {
+	if key, hasLocation := k.keyOf(batch, row, at); hasLocation {
+		return from.Delete(key)
+	}
+	return nil // the new entry replaces the old
+}
+
+// keyOf lends the key of a row's entry. It returns nil for a row that gets none.
+func (k *rowKeys) keyOf(batch *change.Batch, row []change.Value, at index.Location) (_ []byte, hasLocation bool) {
 	maker := k.maker(k.form.shardOf(row))
 	if maker == nil {
-		return nil
+		return nil, false
 	}
 	k.key = maker.appendKey(k.key[:0], batch, row)
-	isMarked := k.form.isMarked(row)
-	if isMarked {
+	if k.form.isMarked(row) {
 		maker.mark(k.key)
+	} else if !maker.isKeyless {
+		return k.key, false
 	}
-	if isMarked || maker.isKeyless {
-		k.key = binary.BigEndian.AppendUint32(k.key, at.File)
-		k.key = binary.BigEndian.AppendUint32(k.key, at.Row)
-	}
-	return into.Put(k.key, at)
+	k.key = binary.BigEndian.AppendUint32(k.key, at.File)
+	k.key = binary.BigEndian.AppendUint32(k.key, at.Row)
+	return k.key, true
 }

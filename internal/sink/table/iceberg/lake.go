@@ -120,7 +120,8 @@ func (l *lake) prepare(ctx context.Context) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	if err := inParallel(ctx, changed, func(ctx context.Context, t *liveTable) error { return t.prepare(ctx) }); err != nil {
+	prepare := func(ctx context.Context, t *liveTable) error { return t.prepare(ctx) }
+	if err := inParallel(ctx, changed, prepare); err != nil {
 		return err
 	}
 	pending := &pendingBatch{Number: l.mark.Batch + 1}
@@ -140,7 +141,7 @@ func (l *lake) prepare(ctx context.Context) error {
 func (l *lake) publish(ctx context.Context) error {
 	published := l.pending
 	if published != nil {
-		if err := l.commitPending(ctx, func(*lostTable) bool { return false }); err != nil {
+		if err := l.commitPending(ctx, false); err != nil {
 			return err
 		}
 	}
@@ -148,11 +149,11 @@ func (l *lake) publish(ctx context.Context) error {
 }
 
 // commitPending leaves the ledger's next commit to say that it is done.
-func (l *lake) commitPending(ctx context.Context, passesOver func(*lostTable) bool) error {
+func (l *lake) commitPending(ctx context.Context, passesOverLost bool) error {
 	err := inParallel(ctx, l.pending.Commits, func(ctx context.Context, commit *pendingCommit) error {
 		t := l.tables[commit.After.Name]
 		err := t.publish(ctx, commit)
-		if loss, isLost := errors.AsType[*lostTable](err); isLost && passesOver(loss) {
+		if _, isLost := errors.AsType[*lostTable](err); isLost && passesOverLost {
 			t.stored, t.schema = commit.After, commit.After.Schema
 			return nil
 		}
@@ -186,7 +187,8 @@ func (l *lake) restore(ctx context.Context, number int64) error {
 		t.abort(ctx)
 	}
 	if isStart {
-		if err := inParallel(ctx, l.all(), func(ctx context.Context, t *liveTable) error { return t.reload(ctx) }); err != nil {
+		load := func(ctx context.Context, t *liveTable) error { return t.reload(ctx) }
+		if err := inParallel(ctx, l.all(), load); err != nil {
 			return err
 		}
 		l.isLoaded = true
@@ -196,7 +198,7 @@ func (l *lake) restore(ctx context.Context, number int64) error {
 	}
 	if l.pending != nil {
 		// A table that cannot take its commit stays lost, and is dealt with like any other.
-		if err := l.commitPending(ctx, func(*lostTable) bool { return true }); err != nil {
+		if err := l.commitPending(ctx, true); err != nil {
 			return err
 		}
 	}
@@ -226,7 +228,8 @@ func (l *lake) mayStartOver(t *liveTable) bool {
 			return false
 		}
 		captured := l.run.Tables()
-		return len(captured) == 0 || slices.ContainsFunc(captured, func(c *change.Table) bool { return c.String() == r.Source() })
+		isSource := func(table *change.Table) bool { return table.String() == r.Source() }
+		return len(captured) == 0 || slices.ContainsFunc(captured, isSource)
 	}
 	return !slices.ContainsFunc(t.schema.Active(), isNeeded)
 }

@@ -2,9 +2,7 @@ package iceberg
 
 import (
 	"context"
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
@@ -121,7 +119,8 @@ func (t *liveTable) migrate(ctx context.Context, m *schema.Migration) (err error
 		return err
 	}
 	spec, rewritesAll := t.specAfter(m)
-	rewritesAll = rewritesAll || m.Scope == schema.AllRows || m.Scope == schema.ShardRows && len(m.Before.Replicas) == 1
+	isOnlyShard := m.Scope == schema.ShardRows && len(m.Before.Replicas) == 1
+	rewritesAll = rewritesAll || isOnlyShard || m.Scope == schema.AllRows
 	// Shards come by the hundred, and most leave the files' fields as they are.
 	keepsFiles := !rewritesAll && m.Scope == schema.NoRows && reflect.DeepEqual(m.Before.Fields, m.After.Fields)
 	if keepsFiles {
@@ -150,25 +149,14 @@ func (t *liveTable) migrate(ctx context.Context, m *schema.Migration) (err error
 		t.log.Info("writing the rows of a table again, for a change that Iceberg cannot make in place",
 			"table", t.stored.Name.String())
 	}
-	if err := t.rewrite(ctx, rows, before, newRowMover(m, before, t.wholeForm()).move); err != nil {
+	mover := newRowMover(m, before, t.wholeForm())
+	err = t.readRows(ctx, rows, before, func(_ index.Location, batch *change.Batch, row []change.Value) error {
+		return t.batch.output.write(ctx, batch, mover.move(batch, row))
+	})
+	if err != nil {
 		return err
 	}
 	t.discardStaged(ctx, old)
-	return nil
-}
-
-// rewrite reads rows, and writes what move makes of them.
-func (t *liveTable) rewrite(
-	ctx context.Context, rows selection, form *rowForm, move func(*change.Batch, []change.Value) []change.Value,
-) error {
-	write := func(_ uint32, batch *change.Batch, row []change.Value) error {
-		return t.batch.output.write(ctx, batch, move(batch, row))
-	}
-	for _, file := range slices.SortedFunc(maps.Keys(rows), compareFiles) {
-		if err := readRows(ctx, t.remote, file, rows[file], form, write); err != nil {
-			return err
-		}
-	}
 	return t.batch.output.drain(ctx)
 }
 

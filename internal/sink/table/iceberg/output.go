@@ -154,7 +154,9 @@ func (o *output) drain(ctx context.Context) error {
 	return nil
 }
 
-func (o *output) writeTo(ctx context.Context, partition catalog.Partition, batch *change.Batch, row []change.Value) error {
+func (o *output) writeTo(
+	ctx context.Context, partition catalog.Partition, batch *change.Batch, row []change.Value,
+) error {
 	file := o.open[partition]
 	if file == nil {
 		writer, err := datafile.Create(o.table.remote, o.form.inFiles(), partition)

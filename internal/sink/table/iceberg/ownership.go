@@ -44,7 +44,8 @@ func (s *site) takeOn(ctx context.Context, name catalog.Name, layout *change.Tab
 		if err != nil {
 			return nil, err
 		}
-		stored := definition{Name: name, UUID: remote.UUID, Commit: lastCommit(remote), Schema: adoptedSchema(remote, layout)}
+		stored := definition{Name: name, UUID: remote.UUID, Commit: lastCommit(remote)}
+		stored.Schema = adoptedSchema(remote, layout)
 		return newLiveTable(s, stored), nil
 	}
 }

@@ -4,14 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/grace"
-	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
+	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/schema"
 )
 
@@ -71,17 +72,26 @@ func (f *rowForm) inFiles() []datafile.Field {
 }
 
 // visitRow is lent a row, and may change it.
-type visitRow func(position uint32, batch *change.Batch, row []change.Value) error
+type visitRow func(at index.Location, batch *change.Batch, row []change.Value) error
 
-// readRows reads some rows of a finished file, in their order.
-func readRows(
-	ctx context.Context, remote *catalog.Table, file *dataFile, positions *roaring.Bitmap, form *rowForm, visit visitRow,
+// readRows reads rows of finished files, in the order of their locations.
+func (t *liveTable) readRows(ctx context.Context, rows selection, form *rowForm, visit visitRow) error {
+	for _, file := range slices.SortedFunc(maps.Keys(rows), compareFiles) {
+		if err := t.readFile(ctx, file, rows[file], form, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *liveTable) readFile(
+	ctx context.Context, file *dataFile, positions *roaring.Bitmap, form *rowForm, visit visitRow,
 ) error {
 	if positions.IsEmpty() {
 		return nil
 	}
 	fields := form.inFiles()
-	reader, err := datafile.Open(ctx, remote, file.File, fields)
+	reader, err := datafile.Open(ctx, t.remote, file.File, fields)
 	if err != nil {
 		return err
 	}
@@ -107,7 +117,7 @@ func readRows(
 				return fmt.Errorf("cannot read the raw values of a row in %s: %w", file.Path, err)
 			}
 		}
-		if err := visit(position, &batch, row); err != nil {
+		if err := visit(index.Location{File: file.number, Row: position}, &batch, row); err != nil {
 			return err
 		}
 	}

@@ -115,13 +115,14 @@ func (m *Migration) step(shard string, field Field) Step {
 		return Step{From: -1, Fill: null}
 	}
 	stored := m.Before.Fields[place].Type
-	switch {
-	case column == nil || old == nil:
+	if column == nil || old == nil {
 		return Step{From: place, Convert: NewConverter(stored, field.Type)}
-	case isSpelledAnew(old.From.Type, column.From.Type) && stored.Kind == change.Text:
-		stored = change.Type{Kind: change.Decimal}
-	case origin == field.ID:
+	}
+	if origin == field.ID && !isSpelledAnew(field, old.From.Type, column.From.Type) {
 		return Step{From: place}
+	}
+	if stored.Kind == change.Text && hasDigits(old.From.Type) && hasDigits(column.From.Type) {
+		stored = change.Type{Kind: change.Decimal}
 	}
 	return Step{From: place, Convert: orRaw(stored, castThrough(stored, column.From.Type, field.Type))}
 }
@@ -135,10 +136,12 @@ func columnIn(t *Table, shard string, field int) *Column {
 }
 
 // isSpelledAnew reports whether numbers that are held as text get another count of digits after the point.
-func isSpelledAnew(old, now change.Type) bool {
-	isHeldAsText := now.Kind == change.Decimal && now.Precision > 0 && StoredType(now).Kind == change.Text
-	return isHeldAsText && old.Kind == change.Decimal && old.Scale != now.Scale
+func isSpelledAnew(field Field, old, now change.Type) bool {
+	hasFixedScale := hasDigits(now) && now.Precision > 0
+	return field.Type.Kind == change.Text && hasDigits(old) && hasFixedScale && old.Scale != now.Scale
 }
+
+func hasDigits(t change.Type) bool { return isExactNumber(t.Kind) && t.Kind != change.Bool }
 
 // castThrough gives a stored value the source's type first, where it can. It then has the very digits that the
 // source's later changes have, by which its row may be found.

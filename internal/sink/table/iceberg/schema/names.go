@@ -54,7 +54,8 @@ func (p *plan) nameFields() error {
 	}
 	for _, field := range unnamed {
 		p.rename(field, taken.take(p.replica.ColumnIn(field.ID).From.Name))
-		if slices.ContainsFunc(p.situation.UsersColumns, func(name string) bool { return fold(name) == fold(field.Name) }) {
+		isSame := func(name string) bool { return fold(name) == fold(field.Name) }
+		if slices.ContainsFunc(p.situation.UsersColumns, isSame) {
 			return fmt.Errorf("the column %s is new, and another program has added one of that name; "+
 				"rename or drop that one", field.Name)
 		}

@@ -144,7 +144,7 @@ func (p *plan) planColumn(from change.Column, place int) {
 		p.fill(id, *from.Initial)
 	case old.IsKept && !p.situation.IsFromEvents:
 		p.fill(id, null)
-	case !isAdded && isSpelledAnew(old.From.Type, from.Type):
+	case !isAdded && isSpelledAnew(*p.After.Field(id), old.From.Type, from.Type):
 		p.widen(ShardRows)
 	}
 }
@@ -191,8 +191,9 @@ func (p *plan) planField(id int, from change.Column) int {
 	if !p.isShared(id) || field.Comment == "" {
 		field.Comment = from.Comment
 	}
-	// No refresh replaces the values of events.
-	if p.isShared(id) || p.situation.IsFromEvents && p.situation.HasRows {
+	// No refresh replaces the values of events, nor those that a shard got while the field was shared.
+	keepsValues := p.situation.HasRows && (p.situation.IsFromEvents || p.isMerged())
+	if keepsValues || p.isShared(id) {
 		want = union(field.Type, want)
 	}
 	if promotes(field.Type, want) {
@@ -230,7 +231,7 @@ func (p *plan) replaceField(old, next int) {
 // planLostColumn is for one that the layout lacks.
 func (p *plan) planLostColumn(column Column) {
 	switch {
-	case column.IsKept, p.situation.KeepsDeleted, p.situation.IsFromEvents:
+	case p.situation.KeepsDeleted, p.situation.IsFromEvents:
 		column.IsKept, column.From.ID = true, 0
 		p.replica.Columns = append(p.replica.Columns, column)
 	case p.isShared(column.Field):

@@ -3,7 +3,6 @@ package schema
 import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/format/parquetfile"
-	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
 var textType = change.Type{Kind: change.Text}
@@ -33,7 +32,7 @@ func union(a, b change.Type) change.Type {
 	case promotes(a, b):
 		return b
 	case a.Kind == change.Array && b.Kind == change.Array:
-		return change.Type{Kind: change.Array, Element: new(union(*table.ItemType(&a), *table.ItemType(&b)))}
+		return change.Type{Kind: change.Array, Element: new(union(*a.Element, *b.Element))}
 	case !isExactNumber(a.Kind) || !isExactNumber(b.Kind):
 		return textType
 	case a.Kind == change.Bool && b.Kind == change.Int:
