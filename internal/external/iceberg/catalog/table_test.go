@@ -284,7 +284,7 @@ func partitionCases(t *testing.T) []partitionCase {
 		{types.Timestamp, nil, "hour", numbers},
 		{types.Date, nil, "month", numbers},
 		{types.Date, nil, "year", numbers},
-		{types.UUID, nil, "identity", []iceberg.Literal{iceberg.UUIDLiteral(uuid.New())}},
+		{types.UUID, nil, "identity", []iceberg.Literal{iceberg.UUIDLiteral{1}, iceberg.UUIDLiteral{200}}},
 		{types.Binary, nil, "identity", []iceberg.Literal{iceberg.BinaryLiteral{}, iceberg.BinaryLiteral{0, 255}}},
 		{iceberg.FixedTypeOf(2), nil, "identity", []iceberg.Literal{iceberg.FixedLiteral{0, 255}}},
 		{money, iceberg.DecimalTypeOf(38, 2), "identity", []iceberg.Literal{

@@ -73,6 +73,18 @@ func (l *Layout) Check() error {
 	return nil
 }
 
+// hasCommonOrder says whether all readers order the partition's values alike. Java takes a UUID for signed, and -0.0
+// for less than 0.0, and would skip a manifest by bounds that are right for others.
+func (l *Layout) hasCommonOrder() bool {
+	for _, field := range l.fields {
+		switch field.Type.(type) {
+		case iceberg.UUIDType, iceberg.Float32Type, iceberg.Float64Type:
+			return false
+		}
+	}
+	return true
+}
+
 // NewFile begins the entry of a Parquet file. The partition's values are as FormatValues spells them.
 func (l *Layout) NewFile(
 	content iceberg.ManifestEntryContent, location, partition string, rows, size int64,
@@ -147,6 +159,9 @@ func (w *Writer) flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if !w.Layout.hasCommonOrder() {
+		file = withBounds(file, nil)
+	}
 	w.written = append(w.written, file)
 	w.open = nil
 	w.buffer = bytes.Buffer{}
@@ -157,11 +172,4 @@ func (w *Writer) flush(ctx context.Context) error {
 func (w *Writer) Finish(ctx context.Context) ([]iceberg.ManifestFile, error) {
 	err := w.flush(ctx)
 	return w.written, err
-}
-
-// EncodeList returns the content of a snapshot's manifest list.
-func EncodeList(snapshot *metadata.Snapshot, manifests []iceberg.ManifestFile) ([]byte, error) {
-	var list bytes.Buffer
-	err := iceberg.WriteManifestList(2, &list, snapshot.ID, snapshot.Parent, &snapshot.Sequence, 0, manifests)
-	return list.Bytes(), err
 }
