@@ -37,7 +37,7 @@ test-race:
 	go test -count=1 -race -vet=off -v -run '^TestFaults$$' ./test -servers $(DB)
 
 test-all:
-	go test -count=1 -timeout 2h -v $$(go list ./... | grep -v '/test$$')
+	go test -count=1 -timeout 2h -v -tags peers $$(go list ./... | grep -v '/test$$')
 	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS)
 
 test-scale:

@@ -1,17 +1,19 @@
 package parquetfile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/compress/brotli"
+	"github.com/parquet-go/parquet-go/compress/gzip"
+	lz4raw "github.com/parquet-go/parquet-go/compress/lz4"
+	"github.com/parquet-go/parquet-go/compress/snappy"
+	"github.com/parquet-go/parquet-go/compress/uncompressed"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 )
@@ -56,99 +58,79 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(zstdUsers()), zstd.WithDecodeAllCapLimit(true))
 })
 
-// compress returns the content as it is stored, in memory that the encoder reuses.
-func (e *pageEncoder) compress() ([]byte, error) {
-	switch e.codec {
-	case Zstd:
-		encoder, err := zstdEncoder()
-		if err != nil {
-			return nil, err
-		}
-		e.compressed = encoder.EncodeAll(e.content, e.compressed[:0])
-	case Snappy:
-		e.compressed = s2.EncodeSnappy(e.compressed[:cap(e.compressed)], e.content)
-	case Gzip:
-		buffer := bytes.NewBuffer(e.compressed[:0])
-		if e.gzip == nil {
-			e.gzip = gzip.NewWriter(buffer)
-		}
-		e.gzip.Reset(buffer)
-		if _, err := e.gzip.Write(e.content); err != nil {
-			return nil, err
-		}
-		if err := e.gzip.Close(); err != nil {
-			return nil, err
-		}
-		e.compressed = buffer.Bytes()
-	default:
-		return e.content, nil
+// zstdCodec takes the place of the library's, which has a window of megabytes and believes a damaged size.
+type zstdCodec struct{}
+
+func (zstdCodec) String() string { return "ZSTD" }
+
+func (zstdCodec) CompressionCodec() format.CompressionCodec { return format.Zstd }
+
+func (zstdCodec) Encode(dst, src []byte) ([]byte, error) {
+	encoder, err := zstdEncoder()
+	if err != nil {
+		return nil, err
 	}
-	return e.compressed, nil
+	return encoder.EncodeAll(src, dst[:0]), nil
+}
+
+// Decode fails if the content does not fit the capacity of dst.
+func (zstdCodec) Decode(dst, src []byte) ([]byte, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	return decoder.DecodeAll(src, dst[:0])
+}
+
+// These keep their buffers between pages.
+var (
+	gzipCodec   = gzip.Codec{Level: gzip.DefaultCompression}
+	brotliCodec brotli.Codec
+)
+
+// codecOf returns nil for an unknown codec.
+func codecOf(id format.CompressionCodec) compress.Codec {
+	switch id {
+	case format.Uncompressed:
+		return &uncompressed.Codec{}
+	case format.Zstd:
+		return zstdCodec{}
+	case format.Snappy:
+		return &snappy.Codec{}
+	case format.Gzip:
+		return &gzipCodec
+	case format.Brotli:
+		return &brotliCodec
+	case format.Lz4, format.Lz4Raw:
+		return &lz4raw.Codec{}
+	default:
+		return nil
+	}
 }
 
 // decompress reuses dst for the size bytes that src holds.
-func decompress(codec format.CompressionCodec, dst, src []byte, size int) ([]byte, error) {
+func decompress(id format.CompressionCodec, dst, src []byte, size int) ([]byte, error) {
+	codec := codecOf(id)
+	if codec == nil {
+		return nil, fmt.Errorf("plainrow does not read Parquet's %s compression", id)
+	}
 	// With some room to spare, zstd takes its faster path.
 	dst = slices.Grow(dst[:0], size+16)[:size]
 	if size == 0 {
 		return dst, nil
 	}
-	var n int
-	var err error
-	switch codec {
-	case format.Uncompressed:
-		copy(dst, src)
-		n = len(src)
-	case format.Zstd:
-		n, err = decompressZstd(dst, src)
-	case format.Snappy:
-		if n, err = s2.DecodedLen(src); n == size {
-			_, err = s2.Decode(dst, src)
-		}
-	case format.Gzip:
-		n, err = decompressGzip(dst, src)
-	case format.Lz4, format.Lz4Raw:
-		// Writers have used the older of the two names both with and without Hadoop's frames.
-		if codec == format.Lz4 && decompressHadoopLZ4(dst, src) {
-			return dst, nil
-		}
-		n, err = lz4.UncompressBlock(src, dst)
-	default:
-		return nil, fmt.Errorf("plainrow does not read Parquet's %s compression", codec)
+	// Writers have used the older of LZ4's two names both with and without Hadoop's frames.
+	if id == format.Lz4 && decompressHadoopLZ4(dst, src) {
+		return dst, nil
 	}
+	content, err := codec.Decode(dst, src)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errDamaged, err)
+		return nil, asDamage(err)
 	}
-	if n != size {
+	if len(content) != size {
 		return nil, damaged("a page has the wrong size")
 	}
-	return dst, nil
-}
-
-func decompressZstd(dst, src []byte) (int, error) {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return 0, err
-	}
-	content, err := decoder.DecodeAll(src, dst[:0])
-	if len(content) == len(dst) && &content[0] != &dst[0] {
-		copy(dst, content)
-	}
-	return len(content), err
-}
-
-func decompressGzip(dst, src []byte) (int, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(src))
-	if err != nil {
-		return 0, err
-	}
-	n, err := io.ReadFull(reader, dst)
-	if err != nil {
-		return n, err
-	}
-	// The checksum is tested at the end.
-	more, err := io.Copy(io.Discard, io.LimitReader(reader, 1))
-	return n + int(more), err
+	return content, nil
 }
 
 // decompressHadoopLZ4 reads frames: a size, and then blocks with their lengths until that size is reached.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -23,7 +22,6 @@ type pageEncoder struct {
 	indexes                   []int32
 	header                    bytes.Buffer
 	thrift                    *thrift.Encoder
-	gzip                      *gzip.Writer
 }
 
 var pageEncoders = sync.Pool{New: func() any {
@@ -79,20 +77,20 @@ func (e *pageEncoder) addBooleans(values []byte) {
 
 // end returns the page in memory of its own, and the size that it would have without compression.
 func (e *pageEncoder) end(header format.PageHeader) (data []byte, uncompressed int64, err error) {
-	compressed, err := e.compress()
+	e.compressed, err = codecOf(e.codec.id()).Encode(e.compressed[:cap(e.compressed)], e.content)
 	if err != nil {
 		return nil, 0, err
 	}
 	const headerRoom = 100
-	if max(len(e.content), len(compressed)) > math.MaxInt32-headerRoom {
+	if max(len(e.content), len(e.compressed)) > math.MaxInt32-headerRoom {
 		return nil, 0, errPageSize
 	}
 	header.UncompressedPageSize = int32(len(e.content))
-	header.CompressedPageSize = int32(len(compressed))
-	header.CRC = int32(crc32.ChecksumIEEE(compressed))
+	header.CompressedPageSize = int32(len(e.compressed))
+	header.CRC = int32(crc32.ChecksumIEEE(e.compressed))
 	e.header.Reset()
 	if err := e.thrift.Encode(&header); err != nil {
 		return nil, 0, err
 	}
-	return slices.Concat(e.header.Bytes(), compressed), int64(e.header.Len() + len(e.content)), nil
+	return slices.Concat(e.header.Bytes(), e.compressed), int64(e.header.Len() + len(e.content)), nil
 }

@@ -27,7 +27,7 @@ func TestPyArrowReadsAndWritesTheSame(t *testing.T) {
 		rows:   [][]change.Value{{{Int: -1, Nanos: 999e6}}},
 	}
 	written, err := os.ReadDir(folder)
-	if err != nil || len(written) != 11 {
+	if err != nil || len(written) != 12 {
 		t.Fatalf("%d files: %v", len(written), err)
 	}
 	for _, entry := range written {

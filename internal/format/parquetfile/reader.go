@@ -25,6 +25,20 @@ var errDamaged = errors.New("the Parquet file is damaged")
 
 func damaged(what string) error { return fmt.Errorf("%w: %s", errDamaged, what) }
 
+func asDamage(err error) error {
+	if errors.Is(err, errDamaged) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+// recoverAsDamage is deferred, because the library panics on some damaged data.
+func recoverAsDamage(err *error) {
+	if failure := recover(); failure != nil {
+		*err = damaged(fmt.Sprint(failure))
+	}
+}
+
 // Reader reads a file that any program may have written. After an error, every call fails.
 type Reader struct {
 	file *window
@@ -117,14 +131,10 @@ func readFooter(file *window, size int64) (*format.FileMetaData, error) {
 
 // decodeThrift returns how many bytes the structure took.
 func decodeThrift(data []byte, into any) (n int, err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = damaged(fmt.Sprint(failure))
-		}
-	}()
+	defer recoverAsDamage(&err)
 	reader := new(thrift.CompactProtocol).NewReaderFromBytes(data)
 	if err := thrift.NewDecoder(reader).Decode(into); err != nil {
-		return 0, fmt.Errorf("%w: %w", errDamaged, err)
+		return 0, asDamage(err)
 	}
 	return reader.BytesRead(), nil
 }

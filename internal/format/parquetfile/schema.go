@@ -1,6 +1,6 @@
 // Package parquetfile writes and reads Parquet files of the model's values.
 //
-// It takes the metadata and the run-length encoder from parquet-go, and lays out the pages itself. The library's
+// It takes the metadata, encodings and codecs from parquet-go, and lays out the pages itself. The library's
 // rows cost an allocation or an interface call for each value, and its buffers are too large for wide tables.
 package parquetfile
 

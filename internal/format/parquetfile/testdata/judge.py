@@ -69,6 +69,7 @@ def main(source: pathlib.Path, folder: pathlib.Path) -> None:
     ways = {
         "default": {},
         "fallback": {"compression": "gzip", "dictionary_pagesize_limit": 500},
+        "brotli": {"compression": "brotli"},
         "v2": {"compression": "zstd", "data_page_version": "2.0", "write_page_index": True},
         "plain": plain | {"compression": "none", "write_page_checksum": True},
         "deltas": plain | {"data_page_version": "2.0", "column_encoding": encodings(file, deltas)},
