@@ -22,7 +22,12 @@ const (
 // readParquet finds the columns by their IDs, and counts the rows. It holds one page of each column at a time.
 func readParquet(
 	from io.ReaderAt, size int64, columns []change.Column, take func(*change.Batch) error,
-) (rows int64, _ error) {
+) (rows int64, err error) {
+	defer func() {
+		if failure := recover(); failure != nil { // the library panics on some damaged files
+			err = fmt.Errorf("it may be damaged: %v", failure)
+		}
+	}()
 	buffer := parquet.ReadBufferSize(int(min(size, 1<<20, readAhead/int64(len(columns)))))
 	file, err := parquet.OpenFile(from, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), buffer)
 	if err != nil {

@@ -110,3 +110,22 @@ func TestATypeThatEnginesWouldMisreadIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestDamageGivesAnErrorAndNoPanic(t *testing.T) {
+	var file bytes.Buffer
+	if err := parquet.Write(&file, []sample{{Text: new("a"), Tags: []string{"x"}}, {}}); err != nil {
+		t.Fatal(err)
+	}
+	ignore := func(*change.Batch) error { return nil }
+	failures := 0
+	for at := range file.Len() {
+		broken := bytes.Clone(file.Bytes())
+		broken[at] ^= 2
+		if _, err := readParquet(bytes.NewReader(broken), int64(len(broken)), sampleColumns, ignore); err != nil {
+			failures++
+		}
+	}
+	if failures == 0 {
+		t.Error("no damage was noticed")
+	}
+}
