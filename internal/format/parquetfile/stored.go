@@ -71,7 +71,7 @@ func decoderOf(stored *format.SchemaElement, t change.Type) (decoder, error) {
 	case nil:
 		decode = plainDecoder(physical, t)
 	case *format.IntType:
-		if isInteger && logical.IsSigned && t.Kind == change.Int && int(logical.BitWidth) <= t.Precision {
+		if isInteger && holdsInteger(t, logical) {
 			decode = decodeInteger
 		}
 	case *format.StringType, *format.EnumType, *format.JsonType:
@@ -100,6 +100,10 @@ func decoderOf(stored *format.SchemaElement, t change.Type) (decoder, error) {
 		return nil, fmt.Errorf("the Parquet file has another type: %s %s", physical, &stored.LogicalType)
 	}
 	return decode, nil
+}
+
+func holdsInteger(t change.Type, stored *format.IntType) bool {
+	return t.Kind == change.Int && stored.IsSigned && int(stored.BitWidth) <= t.Precision
 }
 
 // logicalType also understands the annotations of old writers, which did not say whether a timestamp has a zone.
