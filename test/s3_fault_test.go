@@ -81,7 +81,10 @@ func (s *bucketStorm) begin(flags ...string) {
 }
 
 func (s *bucketStorm) watchFiles() {
-	for _, object := range s.list("out/db") {
+	for _, object := range s.list("out/") {
+		if strings.Contains(object.Key, "/.plainrow") {
+			continue
+		}
 		if first, seen := s.visible[object.Key]; seen && first != object.ETag {
 			s.t.Errorf("%s changed after it became visible", object.Key)
 		}
