@@ -83,8 +83,7 @@ func decoderOf(stored *format.SchemaElement, t change.Type) (decoder, error) {
 			decode = decodeInteger
 		}
 	case *format.DecimalType:
-		fits := t.Kind == change.Decimal && int(logical.Scale) == t.Scale && int(logical.Precision) <= t.Precision
-		if fits && (isInteger || isBytes) {
+		if holdsDecimal(t, logical) && (isInteger || isBytes) {
 			decode = decimalDecoder(isInteger, t)
 		}
 	case *format.TimestampType:
@@ -104,6 +103,10 @@ func decoderOf(stored *format.SchemaElement, t change.Type) (decoder, error) {
 
 func holdsInteger(t change.Type, stored *format.IntType) bool {
 	return t.Kind == change.Int && stored.IsSigned && int(stored.BitWidth) <= t.Precision
+}
+
+func holdsDecimal(t change.Type, stored *format.DecimalType) bool {
+	return t.Kind == change.Decimal && int(stored.Scale) == t.Scale && int(stored.Precision) <= t.Precision
 }
 
 // logicalType also understands the annotations of old writers, which did not say whether a timestamp has a zone.
