@@ -166,10 +166,10 @@ func (c *copyTrial) stopInRefresh(kinds []changeKind) {
 	c.tables = c.describe()
 	c.writeRows(c.table(largeTable))
 	rows := len(c.query("SELECT n FROM " + largeTable + " LIMIT 500"))
-	if c.mirror == nil {
+	if c.follower == nil {
 		c.process.await(func() bool { return written() >= before+int64(200*rows) })
 	} else {
-		c.process.awaitSlowly(func() bool { return c.mirror.hasValue(largeTable, added) })
+		c.process.awaitSlowly(func() bool { return c.follower.destination.hasValue(largeTable, added) })
 	}
 	c.stopRun()
 	c.writeRows(c.table(largeTable))

@@ -31,10 +31,10 @@ type copyTrial struct {
 	// serial makes new names and keys.
 	serial int
 
-	// The copy is in the mirror if there is one, and else in the folder.
-	mirror *mirror
-	folder string
-	flags  []string
+	// The copy is in the follower's destination if there is one, and else in the folder.
+	follower *follower
+	folder   string
+	flags    []string
 	// process is nil while plainrow is stopped.
 	process *process
 	// leftOut is a table that is not captured, or empty.
@@ -214,8 +214,8 @@ func (c *copyTrial) compare() (readAgain map[string]int) {
 	r := c.catchUp(c.flags...)
 	c.tellLog(r.stderr)
 	r.expect()
-	if c.mirror != nil {
-		c.compareMirror()
+	if c.follower != nil {
+		c.compareDestination()
 		return nil
 	}
 	readAgain = c.readNewFiles()
@@ -238,8 +238,8 @@ func (c *copyTrial) compare() (readAgain map[string]int) {
 func (c *copyTrial) verify() {
 	c.tell("plainrow verify")
 	output := c.folder
-	if c.mirror != nil {
-		output = c.mirror.target.url()
+	if c.follower != nil {
+		output = c.follower.destination.address()
 	}
 	if lines, _ := c.verdicts(output, c.flags...); lines != nil {
 		c.t.Errorf("verify says:\n%.2000s", strings.Join(lines, "\n"))

@@ -34,7 +34,9 @@ var (
 	seed       = flag.Uint64("seed", 1, "the seed of property and fault tests")
 	rounds     = flag.Int("rounds", 40, "the cases of each property test")
 
-	binary string
+	// testFolder is removed once all tests have ended.
+	testFolder string
+	binary     string
 	// userCache takes what plainrow would keep in the user's cache directory.
 	userCache  string
 	buildFlags = []string{"-ldflags=-w"} // it links sooner with nothing for a debugger
@@ -57,6 +59,8 @@ func runTests(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, servers.Close(), os.RemoveAll(folder)) }()
+	defer endLakeReaders()
+	testFolder = folder
 	binary = filepath.Join(folder, "plainrow")
 	userCache = filepath.Join(folder, "cache")
 	build := slices.Concat([]string{"build", "-o", binary}, buildFlags, []string{"../cmd/plainrow"})

@@ -12,6 +12,7 @@ import (
 )
 
 // bank moves money between two tables, and notes each transfer in a third that has no key.
+// Each transfer also moves money within a fourth, for destinations that commit one table at a time.
 type bank struct {
 	*database
 	// transfers counts those that are committed.
@@ -19,14 +20,15 @@ type bank struct {
 	stop      func()
 }
 
-var bankTables = []string{"payer", "payee", "journal"}
+var bankTables = []string{"payer", "payee", "journal", "vault"}
 
-const payers, payees = 1000, 40
+const payers, payees, vaults = 1000, 40, 60
 
 func newBank(d *database) *bank {
 	d.exec("CREATE TABLE payer (id INT PRIMARY KEY, balance BIGINT NOT NULL); INSERT INTO payer VALUES " + numberedRows(payers, "%d, 0"))
 	d.exec("CREATE TABLE payee (id INT PRIMARY KEY, balance BIGINT NOT NULL); INSERT INTO payee VALUES " + numberedRows(payees, "%d, 0"))
 	d.exec("CREATE TABLE journal (amount INT)" + fullIdentity(d.server.Kind, "journal"))
+	d.exec("CREATE TABLE vault (id INT PRIMARY KEY, balance BIGINT NOT NULL); INSERT INTO vault VALUES " + numberedRows(vaults, "%d, 0"))
 	return &bank{database: d}
 }
 
@@ -55,8 +57,10 @@ func (b *bank) start(w *writers) {
 		w.pause.RLock()
 		defer w.pause.RUnlock()
 		end := pick(rng, "COMMIT", "COMMIT", "COMMIT", "ROLLBACK")
-		_, err := w.db.Exec(fmt.Sprintf("BEGIN; UPDATE payer SET balance = balance - %[1]d WHERE id = %[2]d; INSERT INTO journal VALUES (%[1]d);"+
-			"UPDATE payee SET balance = balance + %[1]d WHERE id = %[3]d; %[4]s", 1+rng.IntN(9), rng.IntN(payers), rng.IntN(payees), end))
+		_, err := w.db.Exec(fmt.Sprintf("BEGIN; UPDATE vault SET balance = balance - %[1]d WHERE id = %[5]d;"+
+			"UPDATE payer SET balance = balance - %[1]d WHERE id = %[2]d; INSERT INTO journal VALUES (%[1]d);"+
+			"UPDATE payee SET balance = balance + %[1]d WHERE id = %[3]d; UPDATE vault SET balance = balance + %[1]d WHERE id = %[6]d; %[4]s",
+			1+rng.IntN(9), rng.IntN(payers), rng.IntN(payees), end, rng.IntN(vaults), rng.IntN(vaults)))
 		if err != nil {
 			b.t.Errorf("the source has refused a transfer: %v", err)
 		} else if end == "COMMIT" {

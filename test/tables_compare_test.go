@@ -26,6 +26,12 @@ const rawColumn = "_raw_values"
 // isExtraColumn is true for those that a copy may add: plainrow's own, and those that the tests add as its user.
 var isExtraColumn = regexp.MustCompile(`^(_raw_values|_key|_row|_row_number|user_\w+)$`).MatchString
 
+// tableSet is the tables of a namespace, as one reader sees them.
+type tableSet interface {
+	tables() map[string]servedTable
+	read(table servedTable) ([]textRow, error)
+}
+
 // tableReader is one session that reads the tables of a namespace.
 type tableReader struct {
 	*database
@@ -126,8 +132,10 @@ func (r *tableReader) read(table servedTable) (all []textRow, err error) {
 	return all, err
 }
 
+func (r *tableReader) readCopy(table servedTable) ([]textRow, error) { return readCopy(r, table) }
+
 // readCopy puts each raw value in its column.
-func (r *tableReader) readCopy(table servedTable) ([]textRow, error) {
+func readCopy(r tableSet, table servedTable) ([]textRow, error) {
 	rows, err := r.read(table)
 	for _, row := range rows {
 		document, hasRaw := row[rawColumn]
@@ -225,10 +233,18 @@ func countRows(rows []textRow, columns []servedColumn) map[string]int {
 }
 
 // differences compares some tables. With none it compares all, and those that only the copy has must be empty.
-func (m *mirror) differences(names ...string) (differences []string) {
-	source, target := openTableReader(m.source, "public"), openTableReader(m.target, m.namespace)
+func (f *follower) differences(names ...string) (differences []string) {
+	source := openTableReader(f.source, "public")
 	defer source.close()
-	defer target.close()
+	f.destination.eachReader(func(reader string, target tableSet) {
+		for _, difference := range compareTables(source, target, names) {
+			differences = append(differences, reader+": "+difference)
+		}
+	})
+	return differences
+}
+
+func compareTables(source, target tableSet, names []string) (differences []string) {
 	originals, copies := source.tables(), target.tables()
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(originals))
@@ -249,7 +265,7 @@ func (m *mirror) differences(names ...string) (differences []string) {
 	return differences
 }
 
-func compareTable(source, target *tableReader, original, copied servedTable) error {
+func compareTable(source, target tableSet, original, copied servedTable) error {
 	if copied.name == "" {
 		return errors.New("the copy lacks the table")
 	}
@@ -267,7 +283,7 @@ func compareTable(source, target *tableReader, original, copied servedTable) err
 	if err != nil {
 		return err
 	}
-	gotRows, err := target.readCopy(copied)
+	gotRows, err := readCopy(target, copied)
 	if err != nil {
 		return err
 	}

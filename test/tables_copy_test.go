@@ -16,9 +16,9 @@ func TestTablesThroughRewrites(t *testing.T) {
 	t.Parallel()
 	eachPair(t, func(t *testing.T, source, destination *testenv.Server) {
 		eachCopyTrial(t, source, *tableRounds/8, func(c *copyTrial, episodes int) {
-			c.copyInto(destination)
+			m := c.copyInto(destination)
 			playRewrites(c, episodes)
-			c.compareTypes()
+			m.requireRegainedTypes()
 		})
 	})
 }
@@ -27,9 +27,9 @@ func TestTablesThroughRetyping(t *testing.T) {
 	t.Parallel()
 	eachPair(t, func(t *testing.T, source, destination *testenv.Server) {
 		c := newCopyTrial(t, source, 0)
-		c.copyInto(destination)
+		m := c.copyInto(destination)
 		playRetyping(c, *tableRounds)
-		c.compareTypes()
+		m.requireRegainedTypes()
 	})
 }
 
@@ -48,14 +48,20 @@ func TestTablesThroughCascades(t *testing.T) {
 }
 
 // copyInto makes a database the only output.
-func (c *copyTrial) copyInto(destination *testenv.Server) {
-	c.mirror = newMirror(c.database, destination)
-	c.flags = []string{"--to", c.mirror.target.url()}
+func (c *copyTrial) copyInto(destination *testenv.Server) *mirror {
+	m := newMirror(c.database, destination)
+	c.use(m.follower)
+	return m
 }
 
-func (c *copyTrial) compareMirror() {
+func (c *copyTrial) use(f *follower) {
+	c.follower = f
+	c.flags = append([]string{"--to", f.destination.address()}, f.flags...)
+}
+
+func (c *copyTrial) compareDestination() {
 	if c.leftOut == "" {
-		c.mirror.requireEqual()
+		c.follower.requireEqual()
 		return
 	}
 	var names []string
@@ -64,7 +70,7 @@ func (c *copyTrial) compareMirror() {
 			names = append(names, table.name)
 		}
 	}
-	c.mirror.requireEqual(names...)
+	c.follower.requireEqual(names...)
 }
 
 // On MySQL, a column that is retyped to one of these may keep the wider type of its refresh: see docs/to-mysql.md.
@@ -74,8 +80,8 @@ func regainsType(kind testenv.Kind, original, copied string) bool {
 	return keepsType(kind, original, copied) || isMySQL(kind) && mayStayWider(original)
 }
 
-func (c *copyTrial) compareTypes() {
-	if differences := c.mirror.typeDifferences(regainsType); differences != nil {
-		c.t.Error(strings.Join(differences, "\n"))
+func (m *mirror) requireRegainedTypes() {
+	if differences := m.typeDifferences(regainsType); differences != nil {
+		m.t.Error(strings.Join(differences, "\n"))
 	}
 }

@@ -6,10 +6,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,20 +23,10 @@ var (
 	alterRequest  = regexp.MustCompile(`(?i)\bALTER TABLE\b`)
 )
 
-// tableStorm is one pipeline into databases, under writes and faults. No process has a local state.
+// tableStorm is a storm whose pipeline writes to databases.
 type tableStorm struct {
-	t       *testing.T
-	rng     *rand.Rand
-	source  *database
-	tables  []ledger
-	writers *writers
-	bank    *bank
-	copies  []*stormCopy
-	// outputs are the flags that name them, in their order.
-	outputs []string
-	process *process
-	// migrations counts those that the source has had.
-	migrations int
+	*storm
+	copies []*stormCopy
 }
 
 // stormCopy is a destination on a server of its own, which plainrow reaches through a proxy.
@@ -72,10 +60,7 @@ func TestTableFaultsWithThreeOutputs(t *testing.T) {
 	s.outputs = append(s.outputs, "--to", folder, "--file-age", "200ms", "--meta", "op,source_table,source_seq")
 	s.play("kill", "interrupt", "crash", "cut", "lose an answer", "migrate", "take over")
 
-	records := parseRecords(t, readDirectory(t, folder))
-	s.requireEachTransferOnce(records)
-	replayed, _ := replay(t, slices.DeleteFunc(records, func(r record) bool { return slices.Contains(bankTables, r.text("source_table")) }), false)
-	replayed.mustEqual(s.source, s.tables)
+	s.requireDirectory(folder)
 }
 
 // TestTableFaultsBesideKafka has Kafka hold the state.
@@ -87,22 +72,11 @@ func TestTableFaultsBesideKafka(t *testing.T) {
 	s.outputs = append(s.outputs, "--to", broker.URL(), "--name", s.source.name)
 	s.play("kill", "crash", "cut", "lose an answer", "take over", "take over a frozen run", "migrate once")
 
-	var records []record
-	for _, message := range committed(t, broker, s.source.name+".") {
-		records = append(records, parseRecords(t, string(message.Value))...)
-	}
-	s.requireEachTransferOnce(records)
+	s.requireTopics(broker)
 }
 
-const stormRows = 1000
-
 func newTableStorm(t *testing.T, source testenv.Kind) *tableStorm {
-	s := &tableStorm{t: t, rng: random(0), source: newDatabase(t, servers.Borrow(t, source)), tables: ledgers(source)}
-	for _, l := range s.tables {
-		l.create(s.source, stormRows)
-	}
-	s.bank = newBank(s.source)
-	return s
+	return &tableStorm{storm: newStorm(t, source)}
 }
 
 func (s *tableStorm) addCopy(kind testenv.Kind) {
@@ -157,17 +131,6 @@ func (s *tableStorm) play(order ...string) {
 	}
 }
 
-func (s *tableStorm) prepare(flags ...string) *process {
-	p := prepare(s.t, slices.Concat([]string{"run", s.source.url(), "--timeout", "2s"}, s.outputs, flags)...)
-	p.Dir = s.t.TempDir()
-	return p
-}
-
-func (s *tableStorm) begin(flags ...string) {
-	s.process = startWithShortTimeout(func() *process { return s.prepare(flags...) })
-	s.process.awaitLog("msg=started")
-}
-
 // awaitTransfers returns once all copies show a transfer that the source has yet to make. So it fails a run that has
 // ended by itself, or has stopped working.
 func (s *tableStorm) awaitTransfers() {
@@ -192,11 +155,6 @@ func (s *tableStorm) killAt(c *stormCopy, trap *testenv.Trap) {
 		return trap.HasSprung()
 	})
 	s.killRun()
-}
-
-func (s *tableStorm) killRun() {
-	s.process.signal(os.Kill)
-	s.process = nil
 }
 
 func (s *tableStorm) atCommit(mostSkipped int) *testenv.Trap {
@@ -285,30 +243,10 @@ func (s *tableStorm) takeOverFrozen(c *stormCopy) {
 	frozen.wait().fails(1, "taken", "over")
 }
 
-const kindsOfMigration = 5
-
 func (s *tableStorm) migrateInAllWays(c *stormCopy) {
 	for range kindsOfMigration {
 		s.migrate(c)
 	}
-}
-
-// migration adds two columns, renames one, swaps their names, changes their types, or drops them.
-func (s *tableStorm) migration(table string) string {
-	alter := "ALTER TABLE " + table + " "
-	steps := []string{
-		alter + "ADD a INT DEFAULT 7, ADD b INT; UPDATE " + table + " SET b = n WHERE n < 300",
-		alter + "CHANGE a c INT",
-		alter + "CHANGE b c INT, CHANGE c b INT",
-		alter + "MODIFY b SMALLINT, MODIFY c VARCHAR(20)",
-		alter + "DROP b, DROP c",
-	}
-	if s.source.server.Kind.IsPostgres() {
-		steps[1] = alter + "RENAME a TO c"
-		steps[2] = alter + "RENAME b TO spare; " + alter + "RENAME c TO b; " + alter + "RENAME spare TO c"
-		steps[3] = alter + "ALTER b TYPE SMALLINT USING b + 1, ALTER c TYPE VARCHAR(20)"
-	}
-	return steps[s.migrations%kindsOfMigration]
 }
 
 // migrate kills the run at the destination's ALTER and at a commit soon after. It compares before and after,
@@ -317,12 +255,7 @@ func (s *tableStorm) migrate(c *stormCopy) {
 	s.compare()
 	trap := &testenv.Trap{Request: alterRequest, Delivers: s.rng.IntN(3) > 0}
 	c.proxy.SetTrap(trap)
-	s.writers.pause.Lock()
-	for _, table := range []string{"texts", "keyless"} {
-		s.source.exec(s.migration(table))
-	}
-	s.writers.pause.Unlock()
-	s.migrations++
+	s.migrateSource()
 	s.process.await(trap.HasSprung)
 	s.killRun()
 	s.killAt(c, s.atCommit(5))
@@ -335,17 +268,5 @@ func (s *tableStorm) compare() {
 	defer s.writers.pause.Unlock()
 	for _, c := range s.copies {
 		c.awaitEqual(s.process, "texts", "keyless", "journal")
-	}
-}
-
-func (s *tableStorm) requireEachTransferOnce(records []record) {
-	entries := 0
-	for _, r := range records {
-		if r.text("source_table") == "journal" && r.text("op") != "t" {
-			entries++
-		}
-	}
-	if want := len(s.source.rows("SELECT 1 FROM journal")); entries != want {
-		s.t.Errorf("%d records for the journal's %d rows", entries, want)
 	}
 }

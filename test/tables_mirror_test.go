@@ -3,7 +3,6 @@ package test
 import (
 	"flag"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,11 +15,34 @@ var allPairs = flag.Bool("all-pairs", false, "let the tests of table destination
 
 // mirror is a source, and a database that must hold the same tables.
 type mirror struct {
-	t              *testing.T
-	source, target *database
+	*follower
+	databaseCopy
+}
+
+// databaseCopy is a database as a tableDestination.
+type databaseCopy struct {
+	target *database
 	// namespace is the source's. A PostgreSQL destination has a schema of that name.
 	namespace string
-	flags     []string
+}
+
+func (d databaseCopy) family() string { return familyOf(d.target.server.Kind) }
+
+func (d databaseCopy) address() string { return d.target.url() }
+
+func (databaseCopy) environment() []string { return nil }
+
+func (d databaseCopy) place() string {
+	if d.target.server.Kind.IsPostgres() {
+		return d.namespace
+	}
+	return d.target.name
+}
+
+func (d databaseCopy) eachReader(judge func(name string, tables tableSet)) {
+	reader := openTableReader(d.target, d.namespace)
+	defer reader.close()
+	judge(string(d.target.server.Kind), reader)
 }
 
 // newTarget is a database in which plainrow's account may write.
@@ -33,7 +55,8 @@ func newTarget(t *testing.T, server *testenv.Server) *database {
 }
 
 func newMirror(source *database, destination *testenv.Server) *mirror {
-	return &mirror{t: source.t, source: source, target: newTarget(source.t, destination), namespace: namespaceOf(source)}
+	copied := databaseCopy{newTarget(source.t, destination), namespaceOf(source)}
+	return &mirror{newFollower(source, copied), copied}
 }
 
 func namespaceOf(source *database) string {
@@ -81,90 +104,21 @@ func eachPair(t *testing.T, test func(t *testing.T, source, destination *testenv
 	})
 }
 
-func (m *mirror) arguments(flags ...string) []string {
-	return slices.Concat([]string{"run", m.source.url(), "--to", m.target.url()}, m.flags, flags)
-}
-
-// catchUp has no state but the destination's.
-func (m *mirror) catchUp(flags ...string) result {
-	m.t.Helper()
-	return run(m.t, append(m.arguments(flags...), "--until", "caught-up")...)
-}
-
-func (m *mirror) start(flags ...string) *process {
-	m.t.Helper()
-	p := start(m.t, m.arguments(flags...)...)
-	p.awaitLog("msg=started")
-	return p
-}
-
-// sync catches up, and requires that some tables are equal, or all.
-func (m *mirror) sync(tables ...string) result {
-	m.t.Helper()
-	r := m.catchUp()
-	r.expect()
-	m.requireEqual(tables...)
-	return r
-}
-
-var readsInSummary = regexp.MustCompile(`summary.* read=[1-9]`)
-
-// follow is sync, where no row may be read again.
-func (m *mirror) follow(tables ...string) {
-	m.t.Helper()
-	if r := m.sync(tables...); readsInSummary.MatchString(r.stderr) {
-		m.t.Fatalf("a table was read again:\n%s", r.stderr)
+func (d databaseCopy) exec(statements string) {
+	d.target.t.Helper()
+	if d.target.server.Kind.IsPostgres() {
+		statements = "CREATE SCHEMA IF NOT EXISTS " + d.namespace + "; SET search_path = " + d.namespace + "; " + statements
 	}
+	d.target.exec(statements)
 }
 
-func (m *mirror) requireEqual(tables ...string) {
-	m.t.Helper()
-	if differences := m.differences(tables...); differences != nil {
-		m.t.Fatal(strings.Join(differences, "\n"))
-	}
-}
-
-// awaitEqual is for a run that goes on, and a source that is quiet.
-func (m *mirror) awaitEqual(p *process, tables ...string) {
-	m.t.Helper()
-	var differences []string
-	defer func() {
-		if differences != nil {
-			m.t.Log(strings.Join(differences, "\n"))
-		}
-	}()
-	p.awaitSlowly(func() bool {
-		differences = m.differences(tables...)
-		return differences == nil
-	})
-}
-
-// awaitSlowly is await for a condition that asks a server, which would else get little time for the run.
-func (p *process) awaitSlowly(condition func() bool) {
-	p.t.Helper()
-	p.await(func() bool {
-		time.Sleep(40 * time.Millisecond)
-		return condition()
-	})
-}
-
-// exec runs statements in the destination, as its user would.
-func (m *mirror) exec(statements string) {
-	m.t.Helper()
-	if m.target.server.Kind.IsPostgres() {
-		statements = "CREATE SCHEMA IF NOT EXISTS " + m.namespace + "; SET search_path = " + m.namespace + "; " + statements
-	}
-	m.target.exec(statements)
-}
-
-// lines returns the destination's answer, with " | " between the values of a row.
-func (m *mirror) lines(query string) (lines []string) {
-	m.t.Helper()
-	reader := openTableReader(m.target, m.namespace)
+func (d databaseCopy) lines(query string) (lines []string) {
+	d.target.t.Helper()
+	reader := openTableReader(d.target, d.namespace)
 	defer reader.close()
 	rows, err := testenv.Rows(reader.db, query)
 	if err != nil {
-		m.t.Fatalf("%s: %v", query, err)
+		d.target.t.Fatalf("%s: %v", query, err)
 	}
 	for _, row := range rows {
 		var cells []string
@@ -179,16 +133,8 @@ func (m *mirror) lines(query string) (lines []string) {
 	return lines
 }
 
-func (m *mirror) expectLines(query string, want ...string) {
-	m.t.Helper()
-	if got := m.lines(query); !slices.Equal(got, want) {
-		m.t.Fatalf("%s gives %.300q, want %.300q", query, got, want)
-	}
-}
-
-// hasValue is false while the destination lacks the column.
-func (m *mirror) hasValue(table, column string) bool {
-	reader := openTableReader(m.target, m.namespace)
+func (d databaseCopy) hasValue(table, column string) bool {
+	reader := openTableReader(d.target, d.namespace)
 	defer reader.close()
 	rows, _ := testenv.Rows(reader.db, "SELECT 1 FROM "+table+" WHERE "+column+" IS NOT NULL LIMIT 1")
 	return len(rows) > 0

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,28 +12,32 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var familyCondition = regexp.MustCompile(` \((from|to) (mysql|postgres)\)`)
+var familyCondition = regexp.MustCompile(` \((from|to) (mysql|postgres|database|iceberg)\)`)
 
 // fitsPair removes the conditions from a title or from the head of a step, and reports whether they hold.
-func fitsPair(line string, source, destination testenv.Kind) (string, bool) {
+func fitsPair(line string, source testenv.Kind, destination string) (string, bool) {
 	_, fits := untag(line, source)
 	for _, condition := range familyCondition.FindAllStringSubmatch(line, -1) {
-		kind := map[string]testenv.Kind{"from": source, "to": destination}[condition[1]]
-		fits = fits && kind.IsPostgres() == (condition[2] == "postgres")
+		family := map[string]string{"from": familyOf(source), "to": destination}[condition[1]]
+		fits = fits && (family == condition[2] || condition[2] == "database" && family != "iceberg")
 	}
 	line, _ = untag(familyCondition.ReplaceAllString(line, ""), source)
 	return line, fits
 }
 
-// TestTableScenarios plays the files in testdata/tables, which testdata/README.md describes.
-func TestTableScenarios(t *testing.T) {
-	t.Parallel()
-	var scenarios []string
+// tableScenarios reads the files in testdata/tables, which testdata/README.md describes.
+func tableScenarios(t *testing.T) (scenarios []string) {
 	for _, path := range glob(t, "testdata", "tables", "*.txt") {
 		content, err := os.ReadFile(path)
 		must(t, err)
 		scenarios = append(scenarios, strings.Split(string(content), "\n### ")[1:]...)
 	}
+	return scenarios
+}
+
+func TestTableScenarios(t *testing.T) {
+	t.Parallel()
+	scenarios := tableScenarios(t)
 	eachKind(t, anyKind, func(t *testing.T, kind testenv.Kind) {
 		t.Parallel()
 		destination := servers.Borrow(t, kind)
@@ -43,7 +48,7 @@ func TestTableScenarios(t *testing.T) {
 		for _, scenario := range scenarios {
 			steps := strings.Split(scenario, "\n== ")
 			for _, source := range sources {
-				title, fits := fitsPair(steps[0], source.Kind, kind)
+				title, fits := fitsPair(steps[0], source.Kind, familyOf(kind))
 				if !fits {
 					continue
 				}
@@ -56,53 +61,54 @@ func TestTableScenarios(t *testing.T) {
 	})
 }
 
-func (m *mirror) play(steps []string) {
+func (f *follower) play(steps []string) {
 	var last string
 	defer func() {
-		if m.t.Failed() {
-			m.t.Logf("from %s, in step %s", m.source.server.Kind, last)
+		if f.t.Failed() {
+			f.t.Logf("from %s, in step %s", f.source.server.Kind, last)
 		}
 	}()
 	for n, step := range steps {
-		head, body, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(step), "{copy}", m.place()), "\n")
+		head, body, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(step), "{copy}", f.destination.place()), "\n")
 		last = fmt.Sprint(n+1, ": ", head)
-		if head, fits := fitsPair(head, m.source.server.Kind, m.target.server.Kind); fits {
-			m.playStep(strings.Fields(head), body)
+		if head, fits := fitsPair(head, f.source.server.Kind, f.destination.family()); fits {
+			f.playStep(strings.Fields(head), body)
 		}
 	}
 }
 
-func (m *mirror) playStep(words []string, body string) {
+// useSettings adds a YAML file to the flags.
+func (f *follower) useSettings(text string) {
+	path := filepath.Join(f.t.TempDir(), "plainrow.yml")
+	must(f.t, os.WriteFile(path, []byte(text), 0o644))
+	f.flags = append(f.flags, "--config", path)
+}
+
+func (f *follower) playStep(words []string, body string) {
 	switch arguments := words[1:]; words[0] {
 	case "sql":
-		if m.source.server.Kind.IsPostgres() {
-			m.source.awaitIdleSlots()
+		if f.source.server.Kind.IsPostgres() {
+			f.source.awaitIdleSlots()
 		}
-		m.source.exec(body)
+		f.source.exec(body)
 	case "copy":
-		m.exec(body)
+		f.destination.exec(body)
 	case "flags":
-		m.flags = arguments
+		f.flags = arguments
+	case "settings":
+		f.useSettings(body)
 	case "run":
-		m.catchUp(arguments...).expect()
+		f.catchUp(arguments...).expect()
 	case "same":
-		m.sync(arguments...)
+		f.sync(arguments...)
 	case "follows":
-		m.follow(arguments...)
+		f.follow(arguments...)
 	case "stop":
-		m.catchUp().fails(1, arguments...)
+		f.catchUp().fails(1, arguments...)
 	case "select":
 		lines := strings.Split(body, "\n")
-		m.expectLines(lines[0], lines[1:]...)
+		f.expectLines(lines[0], lines[1:]...)
 	default:
-		m.t.Fatal("unknown step")
+		f.t.Fatal("unknown step")
 	}
-}
-
-// place is the schema or the database in which the tables land.
-func (m *mirror) place() string {
-	if m.target.server.Kind.IsPostgres() {
-		return m.namespace
-	}
-	return m.target.name
 }

@@ -45,7 +45,7 @@ func TestTablesKeepTheWritersContract(t *testing.T) {
 	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
 		newOutput := func(t *testing.T) contract.Output {
-			m := &mirror{t: t, target: newTarget(t, server), namespace: contract.Table.Database}
+			m := databaseCopy{newTarget(t, server), contract.Table.Database}
 			visible := func() (ids []int) {
 				for _, line := range m.lines("SELECT id FROM " + contract.Table.Name + " ORDER BY id") {
 					id, err := strconv.Atoi(line)

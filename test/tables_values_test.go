@@ -19,26 +19,31 @@ func TestTableValues(t *testing.T) {
 	t.Parallel()
 	eachPair(t, func(t *testing.T, source, destination *testenv.Server) {
 		m := newMirror(newDatabase(t, source), destination)
-		cases, _, _ := valueCases(m.source)
-		tables := spreadValueCases(cases)
-		m.execLoosely(tables.create(source.Kind) + tables.insert(1, 2))
-		m.catchUp().expect()
-		m.expectValues(tables, "5")
-
-		m.execLoosely(tables.insert(3, 4) + tables.update(5) + tables.each("DELETE FROM %s WHERE id IN (2, 4);"))
-		m.catchUp().expect()
-		m.expectValues(tables, "")
+		m.playValues()
 		if differences := m.typeDifferences(keepsType); differences != nil {
 			t.Error(strings.Join(differences, "\n"))
 		}
 	})
 }
 
-func (m *mirror) execLoosely(statements string) {
-	if isMySQL(m.source.server.Kind) {
+func (f *follower) playValues() valueTables {
+	cases, _, _ := valueCases(f.source)
+	tables := spreadValueCases(cases)
+	f.execLoosely(tables.create(f.source.server.Kind) + tables.insert(1, 2))
+	f.catchUp().expect()
+	f.expectValues(tables, "5")
+
+	f.execLoosely(tables.insert(3, 4) + tables.update(5) + tables.each("DELETE FROM %s WHERE id IN (2, 4);"))
+	f.catchUp().expect()
+	f.expectValues(tables, "")
+	return tables
+}
+
+func (f *follower) execLoosely(statements string) {
+	if isMySQL(f.source.server.Kind) {
 		statements = "SET sql_mode = 'ALLOW_INVALID_DATES';" + statements
 	}
-	m.source.exec(statements)
+	f.source.exec(statements)
 }
 
 // valueTables has the cases in the columns v0, v1, ... of each table, since making a table for each takes long.
@@ -104,19 +109,24 @@ func (v valueTables) update(id int) string {
 }
 
 // expectValues requires the source's rows, and the cases' values in all but the one that waits for its update.
-func (m *mirror) expectValues(tables valueTables, blankID string) {
-	source, target := openTableReader(m.source, "public"), openTableReader(m.target, m.namespace)
+func (f *follower) expectValues(tables valueTables, blankID string) {
+	source := openTableReader(f.source, "public")
 	defer source.close()
-	defer target.close()
+	f.destination.eachReader(func(reader string, target tableSet) {
+		f.t.Run(reader, func(t *testing.T) { compareValues(t, source, target, tables, blankID) })
+	})
+}
+
+func compareValues(t *testing.T, source, target tableSet, tables valueTables, blankID string) {
 	originals, copies := source.tables(), target.tables()
 	for name, cases := range tables {
 		wantRows, err := source.read(originals[name])
-		must(m.t, err)
-		gotRows, err := target.readCopy(copies[name])
-		must(m.t, err)
+		must(t, err)
+		gotRows, err := readCopy(target, copies[name])
+		must(t, err)
 		ids := originals[name].columns[:1]
 		if !maps.Equal(countRows(gotRows, ids), countRows(wantRows, ids)) {
-			m.t.Fatalf("%s has the rows %v, want %v", name, countRows(gotRows, ids), countRows(wantRows, ids))
+			t.Fatalf("%s has the rows %v, want %v", name, countRows(gotRows, ids), countRows(wantRows, ids))
 		}
 		original := wantRows[slices.IndexFunc(wantRows, func(row textRow) bool { return row["id"] == "1" })]
 		for _, row := range gotRows {
@@ -126,7 +136,7 @@ func (m *mirror) expectValues(tables valueTables, blankID string) {
 			for i, parts := range cases {
 				column := originals[name].columns[i+1]
 				if !holdsCase(column, row, original, parts) {
-					m.t.Errorf("%s, row %s: %s %s is %.100q in %s", name, row["id"], parts[0], parts[1], row[column.name], copies[name].column(column.name).declaration)
+					t.Errorf("%s, row %s: %s %s is %.100q in %s", name, row["id"], parts[0], parts[1], row[column.name], copies[name].column(column.name).declaration)
 				}
 			}
 		}
@@ -149,6 +159,10 @@ func holdsCase(column servedColumn, row, original textRow, parts []string) bool 
 	var text string
 	if json.Unmarshal([]byte(parts[2]), &text) != nil || column.base == "json" {
 		text = parts[2]
+	}
+	var documents []string
+	if column.declaration == "jsonb[]" && json.Unmarshal([]byte(got), &documents) == nil {
+		got = "[" + strings.Join(documents, ",") + "]" // a lake has a list of texts
 	}
 	if strings.HasPrefix(parts[2], "{") || strings.HasPrefix(parts[2], "[") && column.base != "set" {
 		column.base = "json"

@@ -1,0 +1,29 @@
+package testenv
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Python returns the path of an interpreter that has some packages from PyPI.
+func Python(packages ...string) (string, error) {
+	base, err := CondaProgram("python", "python=3.13")
+	if err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("pip-%.4x", sha256.Sum256([]byte(strings.Join(packages, " "))))
+	python := filepath.Join(cacheFolder(), name, "bin", "python")
+	complete := filepath.Join(cacheFolder(), name, "complete")
+	return python, Cache(name, exists(complete), func(folder string) error {
+		if err := runProgram(base, "-m", "venv", "--clear", folder); err != nil {
+			return err
+		}
+		if err := runProgram(python, append([]string{"-m", "pip", "install", "-q"}, packages...)...); err != nil {
+			return err
+		}
+		return os.WriteFile(complete, nil, 0o644)
+	})
+}

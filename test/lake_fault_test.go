@@ -1,0 +1,311 @@
+//go:build linux
+
+package test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/testenv"
+)
+
+var (
+	ledgerCommit = regexp.MustCompile(`^POST \S+/namespaces/_plainrow/tables/`)
+	vaultCommit  = regexp.MustCompile(`^POST \S+/tables/vault `)
+	fileUpload   = regexp.MustCompile(`^PUT \S+\.parquet`)
+)
+
+// lakeStorm is a storm whose pipeline writes to a lake.
+type lakeStorm struct {
+	*storm
+	mirror lakeMirror
+	// These are nil for a folder.
+	catalog, files *testenv.Proxy
+
+	// storeIsUp is held for writing while the store is down, and for reading by the auditor.
+	storeIsUp sync.RWMutex
+	// transfers is the most that the auditor has seen.
+	transfers atomic.Int64
+}
+
+func TestLakeFaultsInFolder(t *testing.T) {
+	t.Parallel()
+	s, folder := newLakeStorm(t, testenv.MySQL, inFolder), t.TempDir()
+	s.outputs = append(s.outputs, "--to", folder, "--file-age", "200ms", "--meta", "op,source_table,source_seq")
+	s.play("kill", "interrupt", "kill amid a commit", "lose the index", "compact", "compact amid a commit", "migrate",
+		"take over", "take over a frozen run")
+	s.requireDirectory(folder)
+}
+
+func TestLakeFaultsInCatalog(t *testing.T) {
+	t.Parallel()
+	s := newLakeStorm(t, testenv.Postgres, inCatalogOf(testenv.StartSeaweed(t)))
+	s.play("kill", "kill amid a commit", "lose the index", "compact", "compact amid a commit", "take over",
+		"take over a frozen run", "crash", "stall", "lose an answer")
+}
+
+// TestLakeFaultsBesideKafka has Kafka hold the state.
+func TestLakeFaultsBesideKafka(t *testing.T) {
+	t.Parallel()
+	s, broker := newLakeStorm(t, testenv.MariaDB, inFolder), sharedKafka(t)
+	s.outputs = append(s.outputs, "--to", broker.URL(), "--name", s.source.name)
+	s.play("kill", "kill amid a commit", "take over a frozen run")
+	s.requireTopics(broker)
+}
+
+func newLakeStorm(t *testing.T, source testenv.Kind, place lakePlace) *lakeStorm {
+	s := &lakeStorm{storm: newStorm(t, source)}
+	s.mirror = newLakeMirror(s.source, place)
+	if s.mirror.store != nil {
+		s.catalog, s.files = s.mirror.store.addProxies(t)
+	}
+	s.mirror.useSettings("per-table: [{tables: vault, partition-by: 'bucket(2, id)'}]")
+	s.outputs = append([]string{"--to", s.mirror.address(), "--commit-every", "200ms"}, s.mirror.flags...)
+	s.environment = s.mirror.environment()
+	return s
+}
+
+func (s *lakeStorm) play(order ...string) {
+	kinds := map[string]func(){
+		"kill": s.kill, "interrupt": s.interrupt, "kill amid a commit": s.restartAmidCommit, "lose the index": s.loseIndex,
+		"compact": s.compact, "compact amid a commit": s.compactAmidCommit, "migrate": s.migrate,
+		"take over": s.takeOver, "take over a frozen run": s.takeOverFrozen,
+		"crash": s.crash, "stall": s.stall, "lose an answer": s.loseAnswers,
+	}
+	s.writers = startWriters(s.source, s.tables, stormRows, 50*time.Millisecond)
+	s.begin()
+	s.killSoon()
+	s.begin("--until", "caught-up")
+	s.process.wait().expect()
+
+	s.bank.start(s.writers)
+	stopAudit := repeatUntilStopped(s.source, 100*time.Millisecond, s.audit)
+	s.begin()
+	for n := range max(*tableFaults, len(order)) {
+		if n%len(order) == 0 {
+			s.rng.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		}
+		s.awaitTransfers()
+		name, began := order[n%len(order)], time.Now()
+		kinds[name]()
+		s.t.Logf("%s: %.1f s", name, time.Since(began).Seconds())
+	}
+	s.awaitTransfers()
+	s.bank.stop()
+	s.writers.stop()
+	s.process.signal(os.Interrupt).expect()
+	s.begin("--until", "caught-up")
+	s.process.wait().expect()
+	stopAudit()
+	s.mirror.requireEqual()
+}
+
+// audit fails the test if it sees a part of a transfer, a key twice, a transfer that goes away, or a broken table.
+func (s *lakeStorm) audit() {
+	s.storeIsUp.RLock()
+	defer s.storeIsUp.RUnlock()
+	if s.t.Failed() {
+		return
+	}
+	content := map[string][]textRow{}
+	for _, table := range []string{"vault", "journal"} {
+		answer, err := s.mirror.try(javaIceberg, lakeRequest{Action: "read", Table: table})
+		if err != nil {
+			s.t.Error(err)
+			return
+		}
+		content[table] = answer.textRows()
+	}
+	if problem := imbalance(content["vault"], "balance", vaults); problem != "" {
+		s.t.Errorf("a reader sees %s", problem)
+	}
+	transfers := int64(len(content["journal"]))
+	if before := s.transfers.Swap(transfers); transfers < before {
+		s.t.Errorf("a reader sees %d transfers after %d", transfers, before)
+	}
+}
+
+// awaitTransfers returns once the lake shows a transfer that the source has yet to make.
+func (s *lakeStorm) awaitTransfers() {
+	made := s.bank.transfers.Load()
+	s.process.await(func() bool { return s.transfers.Load() > made+1 || s.t.Failed() })
+	if s.t.Failed() {
+		s.t.Fatalf("plainrow said:\n%s", s.process.stderr.String())
+	}
+}
+
+func (s *lakeStorm) pause() { time.Sleep(time.Duration(s.rng.IntN(300)) * time.Millisecond) }
+
+func (s *lakeStorm) killSoon() {
+	s.pause()
+	s.killRun()
+}
+
+func (s *lakeStorm) kill() {
+	for range 2 {
+		s.killSoon()
+		s.begin()
+	}
+}
+
+func (s *lakeStorm) interrupt() {
+	s.process.signal(os.Interrupt).expect()
+	s.begin()
+}
+
+func (s *lakeStorm) killAmidCommit() {
+	s.freezeAmidCommit()
+	s.killRun()
+}
+
+// freezeAmidCommit stops the run once the ledger has a commit that the vault lacks.
+func (s *lakeStorm) freezeAmidCommit() {
+	if s.catalog != nil {
+		trap := &testenv.Trap{Request: vaultCommit}
+		s.catalog.SetTrap(trap)
+		s.process.await(trap.HasSprung)
+		must(s.t, s.process.Process.Signal(syscall.SIGSTOP))
+		return
+	}
+	// A folder has no requests to catch, so its files must tell.
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if !s.vaultLags() {
+			continue
+		}
+		must(s.t, s.process.Process.Signal(syscall.SIGSTOP))
+		if s.vaultLags() {
+			return
+		}
+		must(s.t, s.process.Process.Signal(syscall.SIGCONT))
+	}
+	s.t.Fatalf("the run was never amid a commit; it said:\n%s", s.process.stderr.String())
+}
+
+// vaultLags reports whether the vault's last commit came before a file of its rows, and that before the ledger's.
+func (s *lakeStorm) vaultLags() bool {
+	newest := func(path ...string) (last time.Time) {
+		for _, name := range glob(s.t, s.mirror.folder, filepath.Join(path...)) {
+			if info, err := os.Stat(name); err == nil && info.ModTime().After(last) {
+				last = info.ModTime()
+			}
+		}
+		return last
+	}
+	committed := newest(s.mirror.namespace, "vault", "metadata", "v*.metadata.json")
+	written := newest(s.mirror.namespace, "vault", "data", "*.parquet")
+	return written.After(committed) && newest("_plainrow", "*", "metadata", "v*.metadata.json").After(written)
+}
+
+func (s *lakeStorm) restartAmidCommit() {
+	s.killAmidCommit()
+	s.begin()
+}
+
+func (s *lakeStorm) loseIndex() {
+	s.killAmidCommit()
+	s.mirror.loseIndex()
+	s.begin()
+}
+
+// compactAmidCommit removes the files to which the deletes of the pending commit point.
+func (s *lakeStorm) compactAmidCommit() {
+	s.killAmidCommit()
+	s.storeIsUp.Lock()
+	s.mirror.exec("compact vault\nexpire vault\ncompact keyless\ncompact sparse")
+	s.storeIsUp.Unlock()
+	s.begin()
+}
+
+// isLostRace matches Iceberg's refusals of a compaction whose files have changed meanwhile.
+var isLostRace = regexp.MustCompile(`ValidationException|CommitFailedException`).MatchString
+
+// compact must win against the live writer, as it can between two of its commits.
+func (s *lakeStorm) compact() {
+	for _, table := range []string{"vault", "keyless"} {
+		tries := 0
+		s.process.awaitSlowly(func() bool {
+			// On a busy machine no compaction may be that quick. Any has time once the table is quiet.
+			if tries++; tries > 3 {
+				s.writers.pause.Lock()
+				defer s.writers.pause.Unlock()
+				s.mirror.awaitEqual(s.process, table)
+			}
+			_, err := s.mirror.try(javaIceberg, lakeRequest{Action: "compact", Table: table})
+			if err != nil && !isLostRace(err.Error()) {
+				s.t.Fatal(err)
+			}
+			return err == nil
+		})
+	}
+}
+
+// migrate compares before and after, since reading a table again would hide what was wrong in it.
+func (s *lakeStorm) migrate() {
+	for range kindsOfMigration {
+		s.compare()
+		s.migrateSource()
+		s.killAmidCommit()
+		s.begin()
+	}
+	s.compare()
+}
+
+func (s *lakeStorm) compare() {
+	s.writers.pause.Lock()
+	defer s.writers.pause.Unlock()
+	s.mirror.awaitEqual(s.process, "texts", "keyless")
+}
+
+func (s *lakeStorm) takeOver() {
+	fenced := s.process
+	s.begin()
+	fenced.await(func() bool { return !fenced.running() })
+	fenced.wait().fails(1, "taken", "over")
+}
+
+// takeOverFrozen wakes a run that has a commit to finish, long after the next run has finished it.
+func (s *lakeStorm) takeOverFrozen() {
+	frozen := s.process
+	s.freezeAmidCommit()
+	s.begin()
+	s.awaitTransfers()
+	must(s.t, frozen.Process.Signal(syscall.SIGCONT))
+	frozen.await(func() bool { return !frozen.running() })
+	frozen.wait().fails(1, "taken", "over")
+}
+
+func (s *lakeStorm) crash() {
+	s.storeIsUp.Lock()
+	defer s.storeIsUp.Unlock()
+	s.pause()
+	s.mirror.store.server.Kill()
+	must(s.t, s.mirror.store.server.Restart())
+}
+
+// stall leaves an upload unanswered, and then all open connections.
+func (s *lakeStorm) stall() {
+	trap := &testenv.Trap{Request: fileUpload, Skip: s.rng.IntN(5)}
+	s.files.SetTrap(trap)
+	s.process.await(trap.HasSprung)
+	s.files.Stall()
+	s.catalog.Stall()
+}
+
+// loseAnswers leaves the run to find out whether a commit took effect, in the ledger and in a table.
+func (s *lakeStorm) loseAnswers() {
+	for _, request := range []*regexp.Regexp{ledgerCommit, vaultCommit} {
+		for _, delivers := range []bool{true, false} {
+			trap := &testenv.Trap{Request: request, Delivers: delivers}
+			s.catalog.SetTrap(trap)
+			s.process.await(trap.HasSprung)
+			s.catalog.Cut()
+			s.awaitTransfers()
+		}
+	}
+}
