@@ -104,13 +104,14 @@ func (d *database) measureCopy(copied *database, events int, run func() sample) 
 	return s
 }
 
-// totals show a row that is lost, or that lacks its update.
+// totalsQuery shows a row that is lost, or that lacks its update.
+const totalsQuery = "SELECT COUNT(*), SUM(id), SUM(amount), SUM(CASE WHEN is_paid THEN id ELSE 0 END), " +
+	"SUM(CHAR_LENGTH(note)) FROM orders"
+
 func (d *database) totals() (totals []string) {
-	const query = "SELECT COUNT(*), SUM(id), SUM(amount), SUM(CASE WHEN is_paid THEN id ELSE 0 END), " +
-		"SUM(LENGTH(note)) FROM orders"
 	db := get(d.server.Open(d.name))
 	defer func() { must(db.Close()) }()
-	for _, total := range get(testenv.Rows(db, query))[0] {
+	for _, total := range get(testenv.Rows(db, totalsQuery))[0] {
 		if total != nil {
 			totals = append(totals, *total)
 		}

@@ -80,12 +80,14 @@ func (d *database) main() {
 		d.debezium(backlog, events),
 		d.logLimit(backlog, events),
 		d.toKafka(backlog, events),
+		d.backlogIntoLake(backlog, events),
 	}
 	for _, name := range []format.Name{format.Flat, format.Avro, format.Protobuf, format.CSV} {
 		contenders = append(contenders, d.toDirectory(backlog, name, events))
 	}
 	contenders = append(contenders,
-		d.snapshots(snapshot, left), d.debeziumSnapshot(snapshot, left), d.tableLimit(snapshot, left))
+		d.snapshots(snapshot, left), d.debeziumSnapshot(snapshot, left), d.tableLimit(snapshot, left),
+		d.snapshotIntoLake(snapshot, left))
 	if !d.isPostgres() {
 		contenders = append(contenders, d.flinkCDC(backlog, events, true), d.flinkCDC(snapshot, left, false))
 		contenders = append(contenders, d.onSavedEvents(events)...)

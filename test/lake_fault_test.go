@@ -23,13 +23,13 @@ var (
 
 // lakeStorm is a storm whose pipeline writes to a lake.
 type lakeStorm struct {
-	*storm
+	*bankStorm
 	mirror lakeMirror
 	// These are nil for a folder.
 	catalog, files *testenv.Proxy
 
-	// storeIsUp is held for writing while the store is down, and for reading by the auditor.
-	storeIsUp sync.RWMutex
+	// auditPause keeps the auditor out while the store is down, or the test removes files.
+	auditPause sync.RWMutex
 	// transfers is the most that the auditor has seen.
 	transfers atomic.Int64
 }
@@ -60,7 +60,7 @@ func TestLakeFaultsBesideKafka(t *testing.T) {
 }
 
 func newLakeStorm(t *testing.T, source testenv.Kind, place lakePlace) *lakeStorm {
-	s := &lakeStorm{storm: newStorm(t, source)}
+	s := &lakeStorm{bankStorm: newBankStorm(t, source)}
 	s.mirror = newLakeMirror(s.source, place)
 	if s.mirror.store != nil {
 		s.catalog, s.files = s.mirror.store.addProxies(t)
@@ -108,8 +108,8 @@ func (s *lakeStorm) play(order ...string) {
 
 // audit fails the test if it sees a part of a transfer, a key twice, a transfer that goes away, or a broken table.
 func (s *lakeStorm) audit() {
-	s.storeIsUp.RLock()
-	defer s.storeIsUp.RUnlock()
+	s.auditPause.RLock()
+	defer s.auditPause.RUnlock()
 	if s.t.Failed() {
 		return
 	}
@@ -216,9 +216,9 @@ func (s *lakeStorm) loseIndex() {
 // compactAmidCommit removes the files to which the deletes of the pending commit point.
 func (s *lakeStorm) compactAmidCommit() {
 	s.killAmidCommit()
-	s.storeIsUp.Lock()
+	s.auditPause.Lock()
 	s.mirror.exec("compact vault\nexpire vault\ncompact keyless\ncompact sparse")
-	s.storeIsUp.Unlock()
+	s.auditPause.Unlock()
 	s.begin()
 }
 
@@ -281,8 +281,8 @@ func (s *lakeStorm) takeOverFrozen() {
 }
 
 func (s *lakeStorm) crash() {
-	s.storeIsUp.Lock()
-	defer s.storeIsUp.Unlock()
+	s.auditPause.Lock()
+	defer s.auditPause.Unlock()
 	s.pause()
 	s.mirror.store.server.Kill()
 	must(s.t, s.mirror.store.server.Restart())

@@ -36,7 +36,7 @@ var (
 )
 
 func pyIcebergCommand(port string) (*exec.Cmd, error) {
-	python, err := testenv.Python("pyiceberg[pyarrow]==0.12.*", "duckdb==2.0.*")
+	python, err := testenv.PyIceberg()
 	return exec.Command(python, "-B", "iceberg/serve.py", port), err
 }
 
@@ -112,9 +112,7 @@ type lakeAnswer struct {
 		ID        int64
 		Operation string
 	}
-	Files []lakeFile
-	// Needed has the files and the manifests of all snapshots.
-	Needed       []string
+	Files        []lakeFile
 	Manifests    int
 	Partitioning []string
 }

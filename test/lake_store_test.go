@@ -30,11 +30,12 @@ func inCatalogOf(server *testenv.Seaweed) lakePlace {
 		l := newLake(t)
 		l.store = &lakeStore{
 			server:      server,
-			url:         server.CatalogURL() + "?warehouse=" + warehouse,
+			url:         server.CatalogURL() + "?warehouse=" + warehouse + "&prefix=" + name,
 			environment: server.Env(),
 			settings: map[string]string{
 				"uri":                  server.CatalogURL(),
 				"warehouse":            warehouse,
+				"prefix":               name, // without which SeaweedFS takes its first table bucket
 				"s3.endpoint":          server.Endpoint(),
 				"s3.access-key-id":     testenv.SeaweedKeyID,
 				"s3.secret-access-key": testenv.SeaweedSecret,

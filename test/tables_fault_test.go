@@ -25,7 +25,7 @@ var (
 
 // tableStorm is a storm whose pipeline writes to databases.
 type tableStorm struct {
-	*storm
+	*bankStorm
 	copies []*stormCopy
 }
 
@@ -76,7 +76,7 @@ func TestTableFaultsBesideKafka(t *testing.T) {
 }
 
 func newTableStorm(t *testing.T, source testenv.Kind) *tableStorm {
-	return &tableStorm{storm: newStorm(t, source)}
+	return &tableStorm{bankStorm: newBankStorm(t, source)}
 }
 
 func (s *tableStorm) addCopy(kind testenv.Kind) {

@@ -11,8 +11,8 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-// storm is one pipeline into tables, under writes and faults. No process has a local state.
-type storm struct {
+// bankStorm is one pipeline into tables, under writes and faults. No process has a local state.
+type bankStorm struct {
 	t       *testing.T
 	rng     *rand.Rand
 	source  *database
@@ -29,8 +29,8 @@ type storm struct {
 
 const stormRows = 1000
 
-func newStorm(t *testing.T, source testenv.Kind) *storm {
-	s := &storm{t: t, rng: random(0), source: newDatabase(t, servers.Borrow(t, source)), tables: ledgers(source)}
+func newBankStorm(t *testing.T, source testenv.Kind) *bankStorm {
+	s := &bankStorm{t: t, rng: random(0), source: newDatabase(t, servers.Borrow(t, source)), tables: ledgers(source)}
 	for _, l := range s.tables {
 		l.create(s.source, stormRows)
 	}
@@ -38,19 +38,19 @@ func newStorm(t *testing.T, source testenv.Kind) *storm {
 	return s
 }
 
-func (s *storm) prepare(flags ...string) *process {
+func (s *bankStorm) prepare(flags ...string) *process {
 	p := prepare(s.t, slices.Concat([]string{"run", s.source.url(), "--timeout", "2s"}, s.outputs, flags)...)
 	p.Dir = s.t.TempDir()
 	p.Env = append(p.Env, s.environment...)
 	return p
 }
 
-func (s *storm) begin(flags ...string) {
+func (s *bankStorm) begin(flags ...string) {
 	s.process = startWithShortTimeout(func() *process { return s.prepare(flags...) })
 	s.process.awaitLog("msg=started")
 }
 
-func (s *storm) killRun() {
+func (s *bankStorm) killRun() {
 	s.process.signal(os.Kill)
 	s.process = nil
 }
@@ -58,7 +58,7 @@ func (s *storm) killRun() {
 const kindsOfMigration = 5
 
 // migration adds two columns, renames one, swaps their names, changes their types, or drops them.
-func (s *storm) migration(table string) string {
+func (s *bankStorm) migration(table string) string {
 	alter := "ALTER TABLE " + table + " "
 	steps := []string{
 		alter + "ADD a INT DEFAULT 7, ADD b INT; UPDATE " + table + " SET b = n WHERE n < 300",
@@ -75,7 +75,7 @@ func (s *storm) migration(table string) string {
 	return steps[s.migrations%kindsOfMigration]
 }
 
-func (s *storm) migrateSource() {
+func (s *bankStorm) migrateSource() {
 	s.writers.pause.Lock()
 	defer s.writers.pause.Unlock()
 	for _, table := range []string{"texts", "keyless"} {
@@ -85,7 +85,7 @@ func (s *storm) migrateSource() {
 }
 
 // requireDirectory judges a further output.
-func (s *storm) requireDirectory(folder string) {
+func (s *bankStorm) requireDirectory(folder string) {
 	records := parseRecords(s.t, readDirectory(s.t, folder))
 	s.requireEachTransferOnce(records)
 	replayed, _ := replay(s.t, slices.DeleteFunc(records, func(r record) bool { return slices.Contains(bankTables, r.text("source_table")) }), false)
@@ -93,7 +93,7 @@ func (s *storm) requireDirectory(folder string) {
 }
 
 // requireTopics judges a further output.
-func (s *storm) requireTopics(broker *testenv.Kafka) {
+func (s *bankStorm) requireTopics(broker *testenv.Kafka) {
 	var records []record
 	for _, message := range committed(s.t, broker, s.source.name+".") {
 		records = append(records, parseRecords(s.t, string(message.Value))...)
@@ -101,7 +101,7 @@ func (s *storm) requireTopics(broker *testenv.Kafka) {
 	s.requireEachTransferOnce(records)
 }
 
-func (s *storm) requireEachTransferOnce(records []record) {
+func (s *bankStorm) requireEachTransferOnce(records []record) {
 	entries := 0
 	for _, r := range records {
 		if r.text("source_table") == "journal" && r.text("op") != "t" {

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// PyIceberg returns the path of an interpreter that has it, and DuckDB for queries of what it has read.
+func PyIceberg() (string, error) { return Python("pyiceberg[pyarrow]==0.12.*", "duckdb==2.0.*") }
+
 // Python returns the path of an interpreter that has some packages from PyPI.
 func Python(packages ...string) (string, error) {
 	base, err := CondaProgram("python", "python=3.13")

@@ -15,10 +15,8 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
@@ -96,13 +94,9 @@ public final class Serve {
 
   record File(String content, String path, String partition) {}
 
-  /** Has the present files, and the paths of all that any snapshot needs. */
+  /** Has the files and the manifests of the current snapshot. */
   record Description(
-      List<Version> snapshots,
-      List<File> files,
-      Set<String> needed,
-      int manifests,
-      List<String> partitioning) {}
+      List<Version> snapshots, List<File> files, int manifests, List<String> partitioning) {}
 
   private Serve() {}
 
@@ -170,6 +164,10 @@ public final class Serve {
     if (request.folder != null) {
       FOLDERS.create(schema, request.location());
     } else {
+      Namespace namespace = Namespace.of(request.namespace);
+      if (!request.connect().namespaceExists(namespace)) {
+        request.connect().createNamespace(namespace);
+      }
       request.connect().createTable(request.identifier(), schema);
     }
   }
@@ -293,15 +291,8 @@ public final class Serve {
 
   private static Description describe(Table table) throws IOException {
     List<Version> versions = new ArrayList<>();
-    Set<String> needed = new HashSet<>();
     for (Snapshot snapshot : table.snapshots()) {
       versions.add(new Version(snapshot.snapshotId(), snapshot.operation()));
-      needed.add(snapshot.manifestListLocation());
-      for (ManifestFile manifest : snapshot.allManifests(table.io())) {
-        if (needed.add(manifest.path())) {
-          filesOf(table, manifest).forEach(file -> needed.add(file.path));
-        }
-      }
     }
     List<ManifestFile> manifests = List.of();
     if (table.currentSnapshot() != null) {
@@ -315,7 +306,7 @@ public final class Serve {
         table.spec().fields().stream()
             .map(f -> f.transform() + " " + table.schema().findColumnName(f.sourceId()))
             .toList();
-    return new Description(versions, files, needed, manifests.size(), partitioning);
+    return new Description(versions, files, manifests.size(), partitioning);
   }
 
   private static List<File> filesOf(Table table, ManifestFile manifest) throws IOException {
