@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -76,6 +77,8 @@ func countRecords(extension string, data []byte) (count int) {
 		return bytes.Count(data, []byte("\n"))
 	case ".csv":
 		return bytes.Count(data, []byte("\r\n")) - 1
+	case ".parquet":
+		return int(get(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).NumRows())
 	case ".pb":
 		for ; len(data) > 0; count++ {
 			size, n := binary.Uvarint(data)

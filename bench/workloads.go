@@ -82,7 +82,7 @@ func (d *database) main() {
 		d.toKafka(backlog, events),
 		d.backlogIntoLake(backlog, events),
 	}
-	for _, name := range []format.Name{format.Flat, format.Avro, format.Protobuf, format.CSV} {
+	for _, name := range []format.Name{format.Flat, format.Avro, format.Protobuf, format.CSV, format.Parquet} {
 		contenders = append(contenders, d.toDirectory(backlog, name, events))
 	}
 	contenders = append(contenders,

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	ledgerCommit = regexp.MustCompile(`^POST \S+/namespaces/_plainrow/tables/`)
+	ledgerCommit = regexp.MustCompile(`^POST \S+/namespaces/_?plainrow\w*/tables/`)
 	vaultCommit  = regexp.MustCompile(`^POST \S+/tables/vault `)
 	fileUpload   = regexp.MustCompile(`^PUT \S+\.parquet`)
 )

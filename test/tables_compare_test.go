@@ -246,6 +246,7 @@ func (f *follower) differences(names ...string) (differences []string) {
 
 func compareTables(source, target tableSet, names []string) (differences []string) {
 	originals, copies := source.tables(), target.tables()
+	restoreNames(copies, originals)
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(originals))
 		for name, table := range copies {
@@ -263,6 +264,19 @@ func compareTables(source, target tableSet, names []string) (differences []strin
 		}
 	}
 	return differences
+}
+
+// restoreNames finds the tables whose names a lake cannot hold, by the hash at the end of their names there.
+func restoreNames(copies, originals map[string]servedTable) {
+	for name := range originals {
+		ending := fmt.Sprintf("_x%.6x", sha256.Sum256([]byte(name)))
+		for place, table := range copies {
+			if strings.HasSuffix(place, ending) {
+				delete(copies, place)
+				copies[name] = table
+			}
+		}
+	}
 }
 
 func compareTable(source, target tableSet, original, copied servedTable) error {
