@@ -28,6 +28,7 @@ var lakeTypes = [][2]string{
 	{`bigint|int unsigned|int\(6\) zerofill|oid`, "long"},
 	{`(tiny|medium)?int(\(1\)| unsigned| default 5)?|integer default 5|year|bit\(10\)`, "int"},
 	{`(?:decimal|numeric)\((\d|[12]\d),(\d+)\)( zerofill)?`, "decimal($1, $2)"},
+	{`numeric\(3,-2\)`, "decimal(5, 0)"},
 	{`price`, "decimal(8, 3)"},
 	{`money`, "decimal(19, 2)"},
 	{`float|real`, "float"},
@@ -36,13 +37,12 @@ var lakeTypes = [][2]string{
 	{`date`, "date"},
 	{`timestamptz.*|timestamp.* null`, "timestamptz"},
 	{`datetime.*|timestamp.*|moment`, "timestamp"},
-	{`integer\[\]`, "list<int>"},
+	{`(integer|grid)\[\]`, "list<int>"},
 	{`numeric\(5,2\)\[\]`, "list<decimal(5, 2)>"},
 	{`price\[\]`, "list<decimal(8, 3)>"},
 	{`money\[\]`, "list<decimal(19, 2)>"},
 	{`bytea\[\]`, "list<binary>"},
 	{`vector\(2\)`, "list<float>"},
-	{`grid\[\]`, "string"},
 	{`set\(.*|.*\[\]`, "list<string>"},
 }
 

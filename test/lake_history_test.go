@@ -39,7 +39,7 @@ func TestLakeEvolvesByFieldID(t *testing.T) {
 			"ALTER TABLE t DROP gone; ALTER TABLE t ADD d INT")
 		m.follow()
 		after := m.read("t").Columns
-		want := []lakeColumn{
+		want := []lakeField{
 			before[0], {before[1].ID, "b", "long", "it's 键"}, {before[2].ID, "a", "int", ""}, {before[3].ID, "c", "decimal(30, 2)", "new"},
 		}
 		if len(after) != 5 || !slices.Equal(after[:4], want) || after[4].ID <= before[4].ID {

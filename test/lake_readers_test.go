@@ -102,7 +102,7 @@ type lakeAnswer struct {
 	Error  string
 	Tables []string
 
-	Columns []lakeColumn
+	Columns []lakeField
 	// Rows has texts, lists of texts, and nil.
 	Rows [][]any
 	// Lost tells of the lookups that did not find their rows.
@@ -117,7 +117,7 @@ type lakeAnswer struct {
 	Partitioning []string
 }
 
-type lakeColumn struct {
+type lakeField struct {
 	ID                  int
 	Name, Type, Comment string
 }

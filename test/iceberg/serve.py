@@ -51,6 +51,11 @@ def spell(value: Any) -> str | list[Any] | None:
     return str(value)
 
 
+def can_filter(name: str, value: Any) -> bool:
+    """PyIceberg takes a dot in a name for nesting, and finds no float that is infinite."""
+    return "." not in name and value not in (math.inf, -math.inf)
+
+
 def matching(row: Row) -> BooleanExpression:
     expression: BooleanExpression = AlwaysTrue()
     for name, value in row.items():
@@ -66,13 +71,13 @@ def matching(row: Row) -> BooleanExpression:
 def find_lost_rows(table: Table, rows: list[Row], lookups: int) -> list[str]:
     """Looks for some rows by all their values. A wrong bound or partition value hides them."""
     names = [field.name for field in table.schema().fields if field.field_type.is_primitive]
-    scalars = [{name: row[name] for name in names} for row in rows]
-    texts = [repr(row) for row in scalars]
     lost = []
-    for row in scalars[:: max(1, len(rows) // lookups)]:
-        found = table.scan(matching(row)).to_arrow().num_rows
-        if found != texts.count(repr(row)):
-            lost.append(f"{found} rows for {row!r}")
+    for row in rows[:: max(1, len(rows) // lookups)]:
+        wanted = {name: row[name] for name in names if can_filter(name, row[name])}
+        equal_rows = sum(repr({name: r[name] for name in wanted}) == repr(wanted) for r in rows)
+        found = table.scan(matching(wanted)).to_arrow().num_rows
+        if found != equal_rows:
+            lost.append(f"{found} rows for {wanted!r}")
     return lost
 
 
