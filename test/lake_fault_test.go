@@ -36,11 +36,9 @@ type lakeStorm struct {
 
 func TestLakeFaultsInFolder(t *testing.T) {
 	t.Parallel()
-	s, folder := newLakeStorm(t, testenv.MySQL, inFolder), t.TempDir()
-	s.outputs = append(s.outputs, "--to", folder, "--file-age", "200ms", "--meta", "op,source_table,source_seq")
+	s := newLakeStorm(t, testenv.MySQL, inFolder)
 	s.play("kill", "interrupt", "kill amid a commit", "lose the index", "compact", "compact amid a commit", "migrate",
 		"take over", "take over a frozen run")
-	s.requireDirectory(folder)
 }
 
 func TestLakeFaultsInCatalog(t *testing.T) {
@@ -48,6 +46,15 @@ func TestLakeFaultsInCatalog(t *testing.T) {
 	s := newLakeStorm(t, testenv.Postgres, inCatalogOf(testenv.StartSeaweed(t)))
 	s.play("kill", "kill amid a commit", "lose the index", "compact", "compact amid a commit", "take over",
 		"take over a frozen run", "crash", "stall", "lose an answer")
+}
+
+// TestLakeFaultsBesideDirectory has the lake hold the state. A frozen run would keep its lock on the directory.
+func TestLakeFaultsBesideDirectory(t *testing.T) {
+	t.Parallel()
+	s, folder := newLakeStorm(t, testenv.Postgres, inFolder), t.TempDir()
+	s.outputs = append(s.outputs, "--to", folder, "--file-age", "200ms", "--meta", "op,source_table,source_seq")
+	s.play("kill", "kill amid a commit", "take over")
+	s.requireDirectory(folder)
 }
 
 // TestLakeFaultsBesideKafka has Kafka hold the state.

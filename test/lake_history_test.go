@@ -87,7 +87,7 @@ func TestLakeStopsForWhatOthersHaveDone(t *testing.T) {
 		m.flags = []string{"--commit-every", "50ms"}
 		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES " + numberedRows(50, "%d, 0"))
 		m.catchUp().expect()
-		m.catchUp("--name", "second", "--slot", m.source.name).fails(1, ".t")
+		m.catchUp("--name", "second").fails(1, ".t")
 
 		change := func() { m.source.exec("UPDATE t SET v = v + 1 WHERE id = 1") }
 		rollBack := func() {

@@ -113,8 +113,11 @@ func (l *lake) tableNames() (names []string) {
 }
 
 // eachReader also stands for "no equality deletes": PyIceberg refuses a table that has any.
-func (l *lake) eachReader(judge func(name string, tables tableSet)) {
+func (l *lake) eachReader(needed []string, judge func(name string, tables tableSet)) {
 	names := l.tableNames()
+	if len(needed) > 0 {
+		names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(needed, name) })
+	}
 	for _, reader := range lakeReaders {
 		content := lakeContent{}
 		for _, name := range names {
@@ -178,7 +181,7 @@ func (l *lake) hasValue(table, column string) bool {
 // loseIndex is for the time between two runs.
 func (l *lake) loseIndex() {
 	l.t.Helper()
-	index := filepath.Join(l.cache, "plainrow")
+	index := l.cache
 	if l.store == nil {
 		index = filepath.Join(l.folder, ".plainrow", "index")
 	}

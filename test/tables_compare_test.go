@@ -236,7 +236,7 @@ func countRows(rows []textRow, columns []servedColumn) map[string]int {
 func (f *follower) differences(names ...string) (differences []string) {
 	source := openTableReader(f.source, "public")
 	defer source.close()
-	f.destination.eachReader(func(reader string, target tableSet) {
+	f.destination.eachReader(names, func(reader string, target tableSet) {
 		for _, difference := range compareTables(source, target, names) {
 			differences = append(differences, reader+": "+difference)
 		}

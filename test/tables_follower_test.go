@@ -20,8 +20,8 @@ type tableDestination interface {
 	environment() []string
 	// place is the schema, the database or the namespace in which the tables land.
 	place() string
-	// eachReader gives the tables as each of its readers sees them.
-	eachReader(judge func(name string, tables tableSet))
+	// eachReader gives the tables as each of its readers sees them. If some are needed, it may leave out the others.
+	eachReader(needed []string, judge func(name string, tables tableSet))
 	// exec changes something in it.
 	exec(statements string)
 	// lines returns the answer to a query, with " | " between the values of a row.

@@ -39,7 +39,7 @@ func (d databaseCopy) place() string {
 	return d.target.name
 }
 
-func (d databaseCopy) eachReader(judge func(name string, tables tableSet)) {
+func (d databaseCopy) eachReader(_ []string, judge func(name string, tables tableSet)) {
 	reader := openTableReader(d.target, d.namespace)
 	defer reader.close()
 	judge(string(d.target.server.Kind), reader)

@@ -112,7 +112,7 @@ func (v valueTables) update(id int) string {
 func (f *follower) expectValues(tables valueTables, blankID string) {
 	source := openTableReader(f.source, "public")
 	defer source.close()
-	f.destination.eachReader(func(reader string, target tableSet) {
+	f.destination.eachReader(nil, func(reader string, target tableSet) {
 		f.t.Run(reader, func(t *testing.T) { compareValues(t, source, target, tables, blankID) })
 	})
 }
