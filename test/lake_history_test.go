@@ -95,7 +95,7 @@ func TestLakeStopsForWhatOthersHaveDone(t *testing.T) {
 			m.ask(javaIceberg, lakeRequest{Action: "roll-back", Table: "t", Snapshot: snapshots[len(snapshots)-2].ID})
 		}
 		mend := func() {
-			m.catchUp().fails(1, ".t", "--resnapshot")
+			m.catchUp().fails(1, ".t", "again")
 			m.catchUp("--resnapshot", "t").expect()
 			change()
 			m.follow()
