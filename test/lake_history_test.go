@@ -92,6 +92,10 @@ func TestLakeStopsForWhatOthersHaveDone(t *testing.T) {
 		change := func() { m.source.exec("UPDATE t SET v = v + 1 WHERE id = 1") }
 		rollBack := func() {
 			snapshots := m.describe("t").Snapshots
+			t.Log(snapshots)
+			for snapshots[len(snapshots)-1].Operation == "replace" { // to undo a compaction would change no row
+				snapshots = snapshots[:len(snapshots)-1]
+			}
 			m.ask(javaIceberg, lakeRequest{Action: "roll-back", Table: "t", Snapshot: snapshots[len(snapshots)-2].ID})
 		}
 		mend := func() {
