@@ -52,6 +52,9 @@ func (a *applier) apply(ctx context.Context, t *liveTable, changes *table.Change
 	if err := t.begin(ctx); err != nil {
 		return err
 	}
+	if err := t.requireDeletedField(ctx); err != nil {
+		return err
+	}
 	if err := t.syncIndex(ctx); err != nil {
 		return err
 	}

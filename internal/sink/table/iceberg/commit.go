@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"reflect"
 	"slices"
 
@@ -91,7 +92,52 @@ func (t *liveTable) publish(ctx context.Context, commit *pendingCommit) error {
 	return nil
 }
 
-// endBatch is for one whose files are the table's now, or are gone.
+// replay is publish for a commit that may have waited for days. A table that cannot take it stays lost,
+// and is dealt with like any other.
+func (t *liveTable) replay(ctx context.Context, commit *pendingCommit) error {
+	err := commit.requireFiles(ctx, t.catalog, t.remote)
+	if err == nil {
+		err = t.publish(ctx, commit)
+	}
+	loss, isLost := errors.AsType[*lostTable](err)
+	if !isLost {
+		return err
+	}
+	t.log.Warn("a table cannot take its last commit", "table", t.stored.Name.String(), "cause", loss)
+	t.stored, t.schema = commit.After, commit.After.Schema
+	return nil
+}
+
+// requireFiles fails with a *lostTable if a table still needs the commit, and one of its files is gone.
+// To another program that looks after the table, they seem to be orphans.
+func (c *pendingCommit) requireFiles(ctx context.Context, tables *catalog.Catalog, remote *catalog.Table) error {
+	if remote == nil || remote.UUID != c.After.UUID || lastCommit(remote) == c.After.Commit {
+		return nil
+	}
+	files := c.Add
+	if c.Keys.File != nil {
+		files = append(slices.Clip(files), *c.Keys.File)
+	}
+	err := inParallel(ctx, files, func(ctx context.Context, file catalog.File) error {
+		opened, err := remote.Open(ctx, file.Path, file.Size)
+		if err != nil {
+			return err
+		}
+		_, err = opened.ReadAt(make([]byte, 1), 0)
+		return errors.Join(err, opened.Close())
+	})
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Another process of the pipeline may just have made the commit, and removed what only that needed.
+	remote, err = tables.Load(ctx, c.After.Name)
+	if err != nil || c.After.lossIn(remote) == nil {
+		return err
+	}
+	return &lostTable{"has lost files that were waiting for their commit"}
+}
+
+// endBatch is for one whose files have become the table's, or are gone.
 func (t *liveTable) endBatch() {
 	t.batch = nil
 	if t.files == nil {

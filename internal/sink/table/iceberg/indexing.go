@@ -93,6 +93,21 @@ func (t *liveTable) syncIndex(ctx context.Context) error {
 	return nil
 }
 
+// eachLiveRow visits the rows whose index keys have a prefix.
+func (t *liveTable) eachLiveRow(prefix []byte, visit func(file *dataFile, row uint32)) error {
+	cursor, err := t.index().Read()
+	if err != nil {
+		return err
+	}
+	defer cursor.Close()
+	return cursor.Scan(prefix, func(_ []byte, at index.Location) bool {
+		if file := t.files.live(at); file != nil {
+			visit(file, at.Row)
+		}
+		return true
+	})
+}
+
 // identityFields lists those that the index's keys are made of.
 func identityFields(t *schema.Table) []schema.Field {
 	isNeeded := map[int]bool{t.DeletedID: true, shardField(t): true}

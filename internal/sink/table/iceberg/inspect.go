@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -93,7 +94,7 @@ func (c *connection) Audit(_ *decisions.Store, captured map[string]pattern.Name)
 		if stale == nil {
 			return nil
 		}
-		loss, err := c.findLoss(ctx, found.tables[table.Name], table)
+		loss, err := c.findLoss(ctx, found, table)
 		if loss == nil {
 			return err
 		}
@@ -119,18 +120,24 @@ func capturedSources(table *schema.Table, captured map[string]pattern.Name) (nam
 	return names
 }
 
-// findLoss takes a table before and after its pending commit, since it may be as either says.
-func (c *connection) findLoss(ctx context.Context, before, after definition) (*lostTable, error) {
+// findLoss takes a table as it is after any pending commit. It may also be as it was before that.
+func (c *connection) findLoss(ctx context.Context, found *records, after definition) (*lostTable, error) {
 	remote, err := c.catalog.Load(ctx, after.Name)
 	if err != nil {
 		return nil, err
 	}
 	loss := after.lossIn(remote)
-	if loss == nil || before.lossIn(remote) == nil {
+	if loss == nil {
 		return nil, nil
 	}
+	if commit := found.commitTo(after.Name); commit != nil && found.tables[after.Name].lossIn(remote) == nil {
+		err := commit.requireFiles(ctx, c.catalog, remote)
+		if !errors.As(err, &loss) {
+			return nil, err
+		}
+	}
 	// A running process may have committed since the ledger was read.
-	found, err := peekRecords(ctx, c.ledger)
+	found, err = peekRecords(ctx, c.ledger)
 	if err != nil || found.latest()[after.Name].Commit != after.Commit {
 		return nil, err
 	}

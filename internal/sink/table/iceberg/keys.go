@@ -23,6 +23,9 @@ const (
 	plainKey byte = iota
 	hashedKey
 
+	unmarkedRow byte = 0
+	markedRow   byte = 1
+
 	hashSize = 20
 	// longestPlainKey is the bytes of the values above which they are hashed.
 	longestPlainKey = 80
@@ -56,7 +59,7 @@ func newKeyMaker(form *rowForm, replica *schema.Replica) *keyMaker {
 
 // appendKey appends that of a row which is not marked, with no location.
 func (m *keyMaker) appendKey(dst []byte, batch *change.Batch, row []change.Value) []byte {
-	dst = append(append(dst, m.prefix...), 0, plainKey)
+	dst = append(append(dst, m.prefix...), unmarkedRow, plainKey)
 	start := len(dst)
 	for _, place := range m.places {
 		field, v := &m.form.fields[place], &row[place]
@@ -78,7 +81,7 @@ func (m *keyMaker) appendKey(dst []byte, batch *change.Batch, row []change.Value
 }
 
 // mark makes a key that of a marked row.
-func (m *keyMaker) mark(key []byte) { key[len(m.prefix)] = 1 }
+func (m *keyMaker) mark(key []byte) { key[len(m.prefix)] = markedRow }
 
 // appendOrdered gives the same bytes for a value after its field has been promoted.
 func appendOrdered(dst []byte, t *change.Type, batch *change.Batch, v *change.Value) []byte {

@@ -66,9 +66,10 @@ func (l *lake) layouts() map[string]*change.Table {
 // define carries out a step that is not rows.
 func (l *lake) define(ctx context.Context, s step) error {
 	name := l.place(s.table)
+	err := l.forgetIfAbandoned(ctx, name)
 	t := l.tables[name]
-	var err error
 	switch {
+	case err != nil:
 	case s.kind == alterTable:
 		err = l.alter(ctx, name, s)
 	case t == nil:
@@ -82,6 +83,21 @@ func (l *lake) define(ctx context.Context, s step) error {
 		return fmt.Errorf("%s, the copy of %s: %w", name, s.table, err)
 	}
 	return l.rest(ctx, s.table)
+}
+
+// forgetIfAbandoned lets a table be taken on afresh that was lost after all its sources had left it.
+func (l *lake) forgetIfAbandoned(ctx context.Context, name catalog.Name) error {
+	t := l.tables[name]
+	if t == nil || t.batch != nil || len(t.schema.Active()) > 0 {
+		return nil
+	}
+	if err := t.reload(ctx); err != nil {
+		return err
+	}
+	if t.stored.lossIn(t.remote) != nil {
+		delete(l.tables, name)
+	}
+	return nil
 }
 
 func (l *lake) alter(ctx context.Context, name catalog.Name, s step) (err error) {
@@ -141,7 +157,7 @@ func (l *lake) prepare(ctx context.Context) error {
 func (l *lake) publish(ctx context.Context) error {
 	published := l.pending
 	if published != nil {
-		if err := l.commitPending(ctx, false); err != nil {
+		if err := l.commitPending(ctx, (*liveTable).publish); err != nil {
 			return err
 		}
 	}
@@ -149,15 +165,9 @@ func (l *lake) publish(ctx context.Context) error {
 }
 
 // commitPending leaves the ledger's next commit to say that it is done.
-func (l *lake) commitPending(ctx context.Context, passesOverLost bool) error {
+func (l *lake) commitPending(ctx context.Context, apply func(*liveTable, context.Context, *pendingCommit) error) error {
 	err := inParallel(ctx, l.pending.Commits, func(ctx context.Context, commit *pendingCommit) error {
-		t := l.tables[commit.After.Name]
-		err := t.publish(ctx, commit)
-		if _, isLost := errors.AsType[*lostTable](err); isLost && passesOverLost {
-			t.stored, t.schema = commit.After, commit.After.Schema
-			return nil
-		}
-		if err != nil {
+		if err := apply(l.tables[commit.After.Name], ctx, commit); err != nil {
 			return fmt.Errorf("%s: %w", commit.After.Name, err)
 		}
 		return nil
@@ -197,8 +207,7 @@ func (l *lake) restore(ctx context.Context, number int64) error {
 		l.dropPending()
 	}
 	if l.pending != nil {
-		// A table that cannot take its commit stays lost, and is dealt with like any other.
-		if err := l.commitPending(ctx, true); err != nil {
+		if err := l.commitPending(ctx, (*liveTable).replay); err != nil {
 			return err
 		}
 	}

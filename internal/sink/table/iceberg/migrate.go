@@ -18,6 +18,10 @@ func (t *liveTable) alter(ctx context.Context, layout *change.Table, situation s
 	}
 	situation.KeepsDeleted = t.options.KeepsDeleted
 	situation.HasRows = t.files.hasRows()
+	situation.HasPresentRows = func(r *schema.Replica) (bool, error) {
+		count, err := t.countKeys(ctx, r.Shard())
+		return count > 0, err
+	}
 	situation.LastID = t.lastUsersID()
 	for _, field := range t.users {
 		situation.UsersColumns = append(situation.UsersColumns, field.Name)
@@ -26,7 +30,46 @@ func (t *liveTable) alter(ctx context.Context, layout *change.Table, situation s
 	if err != nil {
 		return err
 	}
+	if migration.NeedsUniqueKeys {
+		return t.changeKey(ctx, migration)
+	}
 	return t.migrate(ctx, migration)
+}
+
+// changeKey fails if two rows get the same key, since the index would know only one of them.
+func (t *liveTable) changeKey(ctx context.Context, m *schema.Migration) error {
+	before, err := t.countKeys(ctx, m.Shard)
+	if err != nil {
+		return err
+	}
+	if err := t.migrate(ctx, m); err != nil {
+		return err
+	}
+	after, err := t.countKeys(ctx, m.Shard)
+	if err != nil {
+		return err
+	}
+	if after < before {
+		return schema.ErrKeyChanged
+	}
+	return nil
+}
+
+// countKeys counts those of a shard's rows that are not marked as deleted.
+func (t *liveTable) countKeys(ctx context.Context, shard string) (count int64, _ error) {
+	if err := t.syncIndex(ctx); err != nil {
+		return 0, err
+	}
+	err := t.eachLiveRow(append(shardPrefix(shard), unmarkedRow), func(*dataFile, uint32) { count++ })
+	return count, err
+}
+
+// requireDeletedField adds it to a table from before --deletes keep was set.
+func (t *liveTable) requireDeletedField(ctx context.Context) error {
+	if !t.options.KeepsDeleted || t.schema.DeletedID != 0 {
+		return nil
+	}
+	return t.migrate(ctx, t.schema.AddingDeleted(t.lastUsersID()))
 }
 
 // empty is a Truncate.
@@ -57,11 +100,8 @@ func (t *liveTable) empty(ctx context.Context, layout *change.Table) error {
 }
 
 func (t *liveTable) markAll(ctx context.Context, replica *schema.Replica) error {
-	if t.schema.DeletedID == 0 {
-		if err := t.batch.output.finish(ctx); err != nil {
-			return err
-		}
-		t.schema = t.schema.WithDeleted(t.lastUsersID())
+	if err := t.requireDeletedField(ctx); err != nil {
+		return err
 	}
 	return t.migrate(ctx, t.schema.Marking(replica))
 }
@@ -86,7 +126,11 @@ func (t *liveTable) removeShard(ctx context.Context, shard string) (selection, e
 		return nil, err
 	}
 	prefix := shardPrefix(shard)
-	removed, err := t.removeMatching(prefix)
+	removed := selection{}
+	err := t.eachLiveRow(prefix, func(file *dataFile, row uint32) {
+		t.markRemoved(file, row)
+		removed.add(file, row)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -94,23 +138,6 @@ func (t *liveTable) removeShard(ctx context.Context, shard string) (selection, e
 		return nil, err
 	}
 	return removed, t.index().Clear(prefix)
-}
-
-func (t *liveTable) removeMatching(prefix []byte) (selection, error) {
-	cursor, err := t.index().Read()
-	if err != nil {
-		return nil, err
-	}
-	defer cursor.Close()
-	removed := selection{}
-	err = cursor.Scan(prefix, func(_ []byte, at index.Location) bool {
-		if file := t.files.live(at); file != nil {
-			t.markRemoved(file, at.Row)
-			removed.add(file, at.Row)
-		}
-		return true
-	})
-	return removed, err
 }
 
 // migrate gives the table another schema, and writes the rows again that need it.

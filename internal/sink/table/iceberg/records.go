@@ -112,6 +112,19 @@ func (r *records) latest() map[catalog.Name]definition {
 	return tables
 }
 
+// commitTo returns nil if none is pending for a table.
+func (r *records) commitTo(name catalog.Name) *pendingCommit {
+	if r.pending == nil {
+		return nil
+	}
+	for _, commit := range r.pending.Commits {
+		if commit.After.Name == name {
+			return commit
+		}
+	}
+	return nil
+}
+
 func setEntry(l *ledger.Ledger, name string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/sink"
@@ -65,7 +66,19 @@ func (w *writer) Alter(ctx context.Context, alteration change.SchemaChange) erro
 		s.situation.IsReadAgain = w.source.ReadsAgain(layout.Namespace(), layout.Name) && !w.emptied[layout.String()]
 		s.situation.FollowsRewrites = w.source.FollowsRewrites(layout.Namespace(), layout.Name)
 	}
+	// A shard may be told of the others' new key before its own Truncate comes, and its rows need not suit that key.
+	isShard := layout.Destination().Shard != ""
+	if isShard && s.situation.IsReadAgain && changesKey(alteration) {
+		if err := w.add(ctx, step{kind: emptyTable, table: layout}, nil); err != nil {
+			return err
+		}
+	}
 	return w.add(ctx, s, nil)
+}
+
+func changesKey(c change.SchemaChange) bool {
+	isSameColumn := func(old, now int) bool { return c.Before.Columns[old].Name == c.After.Columns[now].Name }
+	return c.Before != nil && !slices.EqualFunc(c.Before.Key, c.After.Key, isSameColumn)
 }
 
 func (w *writer) Write(ctx context.Context, payload sink.Payload) error {

@@ -7,14 +7,19 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
+// ErrKeyChanged says that stored rows could not be found by a new key.
+var ErrKeyChanged = errors.New("its key has changed, and the rows that it keeps do not suit the new one; " +
+	"use --resnapshot for that table, or --route to go on in another")
+
 // planKey has the rows written again if they are found in another way from now on.
 func (p *plan) planKey() error {
 	key := p.replica.Key()
 	heldKey := p.successors(p.held.Key())
 	isOtherKey := !slices.Equal(key, heldKey)
-	if isOtherKey && p.situation.HasRows && !p.isNew && !p.rowsSuitKey() {
-		return errors.New("its key has changed, and the rows that it keeps do not suit the new one; " +
-			"use --resnapshot for that table, or --route to go on in another")
+	if isOtherKey && p.situation.HasRows && len(p.held.Columns) > 0 {
+		if err := p.checkNewKey(); err != nil {
+			return err
+		}
 	}
 	// A new column is NULL in the stored rows, and a NULL is no part of a row's identity.
 	identity := p.replica.Identity()
@@ -28,16 +33,24 @@ func (p *plan) planKey() error {
 	return nil
 }
 
-// rowsSuitKey reports whether the stored rows can be found by the layout's key, or else will come again.
-func (p *plan) rowsSuitKey() bool {
-	if p.situation.IsFromEvents {
-		return false // an event may only have left its key out
+// checkNewKey fails if the replica's rows cannot be found by the layout's key, unless they will come again.
+// Only the rows themselves can tell whether two of them share it.
+func (p *plan) checkNewKey() error {
+	hasRows, err := p.situation.HasPresentRows(p.held)
+	if !hasRows {
+		return err
 	}
-	if p.situation.FollowsRewrites || p.situation.IsReadAgain {
-		return true
-	}
+	comeAgain := p.situation.FollowsRewrites || p.situation.IsReadAgain
 	hasNoValues := func(field int) bool { return p.held.ColumnIn(p.Origin(field)) == nil }
-	return !slices.ContainsFunc(p.replica.Key(), hasNoValues)
+	switch {
+	case p.situation.IsFromEvents:
+		return ErrKeyChanged // an event may only have left its key out
+	case !comeAgain && slices.ContainsFunc(p.replica.Key(), hasNoValues):
+		return ErrKeyChanged
+	}
+	// A Truncate finds a shard's rows by their keys, and so would miss one that another hides.
+	p.NeedsUniqueKeys = !comeAgain || len(p.After.Replicas) > 1 || p.isMerged()
+	return nil
 }
 
 // planIdentifier declares the key to readers, if Iceberg allows it and no stored row can be against it.

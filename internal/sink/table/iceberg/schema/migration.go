@@ -22,6 +22,8 @@ type Migration struct {
 	Before, After *Table
 	Shard         string
 	Scope         Scope
+	// NeedsUniqueKeys says that the change must fail with ErrKeyChanged if two of the replica's rows get the same key.
+	NeedsUniqueKeys bool
 
 	// origins has the field that each replaces, where Iceberg cannot change a type in place.
 	origins map[int]int
@@ -39,6 +41,11 @@ func newMigration(before *Table, layout *change.Table) *Migration {
 		origins: map[int]int{},
 		fills:   map[int]change.Value{},
 	}
+}
+
+// AddingDeleted returns the migration that adds the field which marks deleted rows, with an ID above lastID.
+func (t *Table) AddingDeleted(lastID int) *Migration {
+	return &Migration{Before: t, After: t.withDeleted(lastID), Scope: AllRows}
 }
 
 // Marking returns the migration that marks a replica's rows as deleted. The table must have a field for that.

@@ -16,7 +16,11 @@ type Situation struct {
 	IsReadAgain bool
 	// FollowsRewrites says that the rows come again if the change has rewritten them.
 	FollowsRewrites bool
-	HasRows         bool
+	// HasRows counts those of all replicas, and marked ones too.
+	HasRows bool
+	// HasPresentRows reports whether a replica has rows that are not marked as deleted.
+	// It is costly, and is called only if HasRows is set.
+	HasPresentRows func(*Replica) (bool, error)
 	// UsersColumns has the names of the fields that others have added.
 	UsersColumns []string
 	// LastID is the highest that a new field must not have.
@@ -62,7 +66,7 @@ func (t *Table) Alter(layout *change.Table, situation Situation) (*Migration, er
 		return nil, err
 	}
 	if situation.KeepsDeleted && p.After.DeletedID == 0 {
-		p.After = p.After.WithDeleted(0)
+		p.After = p.After.withDeleted(0)
 		p.widen(AllRows)
 	}
 	return p.Migration, nil
@@ -93,9 +97,10 @@ func (p *plan) findReplica() error {
 	p.isNew = true
 	isShard := func(r *Replica) bool { return r.Shard() != "" }
 	joinsShards := p.isMerged() && slices.ContainsFunc(p.Before.Replicas, isShard)
-	if p.situation.HasRows && !joinsShards && !p.situation.KeepsDeleted {
-		return fmt.Errorf("it holds rows that are not those of %s; "+
-			"drop that table, or use --route to write to another", p.layout)
+	if p.situation.HasRows && !joinsShards {
+		if err := p.requireOnlyMarkedRows(); err != nil {
+			return err
+		}
 	}
 	// A table may take the place of one that is gone, with its columns and its marked rows.
 	if p.held = p.Before.ReplicaOf(p.Shard); p.held == nil {
@@ -103,6 +108,25 @@ func (p *plan) findReplica() error {
 	}
 	if !p.situation.HasRows && !joinsShards {
 		p.After.Replicas = nil
+	}
+	return nil
+}
+
+// requireOnlyMarkedRows is for a table that passes to another source. Any other row would seem to be that one's.
+func (p *plan) requireOnlyMarkedRows() error {
+	refusal := fmt.Errorf("it holds rows that are not those of %s; "+
+		"drop that table, or use --route to write to another", p.layout)
+	if !p.situation.KeepsDeleted {
+		return refusal
+	}
+	for _, other := range p.Before.Replicas {
+		hasRows, err := p.situation.HasPresentRows(other)
+		if err != nil {
+			return err
+		}
+		if hasRows {
+			return refusal
+		}
 	}
 	return nil
 }

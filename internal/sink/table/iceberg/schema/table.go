@@ -200,8 +200,8 @@ func (t *Table) WithRaw(lastID int) *Table {
 	return next
 }
 
-// WithDeleted is like WithRaw, for the field that marks deleted rows.
-func (t *Table) WithDeleted(lastID int) *Table {
+// withDeleted is like WithRaw, for the field that marks deleted rows.
+func (t *Table) withDeleted(lastID int) *Table {
 	next := t.clone()
 	next.LastID = max(t.LastID, lastID)
 	next.DeletedID = next.newID()
