@@ -258,5 +258,5 @@ func (a *applier) writePartial(ctx context.Context) error {
 		return nil
 	}
 	// The table may have gained the field of raw values since the binding was made.
-	return a.table.readRows(ctx, needed, a.table.wholeForm(), complete)
+	return readRows(ctx, a.table.remote, needed, a.table.wholeForm(), complete)
 }

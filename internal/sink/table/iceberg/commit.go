@@ -10,7 +10,6 @@ import (
 
 	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
-	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 )
 
 // prepare makes the batch's files durable, and describes its commit. It leaves the index alone.
@@ -24,7 +23,7 @@ func (t *liveTable) prepare(ctx context.Context) (err error) {
 	if t.specID() == catalog.NewSpec {
 		commit.Spec = new(append([]catalog.PartitionField{}, b.spec...)) // JSON would turn a nil list into none
 	}
-	if b.deleteFiles, err = t.writeDeletes(ctx, b.deletes); err != nil {
+	if b.deleteFiles, err = writeDeletes(ctx, t.remote, b.deletes); err != nil {
 		return err
 	}
 	if commit.Keys, err = b.keys.finish(ctx); err != nil {
@@ -48,25 +47,6 @@ func (t *liveTable) addedFiles() (added []catalog.File) {
 		added = append(added, file.File)
 	}
 	return added
-}
-
-// writeDeletes makes one file for each partition, since a delete applies only within its own.
-func (t *liveTable) writeDeletes(ctx context.Context, rows selection) (files []*deleteFile, _ error) {
-	byPartition := map[catalog.Partition]datafile.Deletes{}
-	for file, positions := range rows {
-		if byPartition[file.Partition] == nil {
-			byPartition[file.Partition] = datafile.Deletes{}
-		}
-		byPartition[file.Partition][file.Path] = positions
-	}
-	for partition, deletes := range byPartition {
-		written, err := datafile.WriteDeletes(ctx, t.remote, partition, deletes)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, newDeleteFile(written, deletes))
-	}
-	return files, nil
 }
 
 // publish makes a pending commit, unless the table has it already.
@@ -153,10 +133,15 @@ func (t *liveTable) tryCommit(ctx context.Context, commit *pendingCommit) error 
 		return loss
 	}
 	change := t.changeOf(commit)
+	if change.Schema != nil {
+		if err := requireNamesFree(change.Schema, commit.After.Schema); err != nil {
+			return err
+		}
+	}
 	isOnBase := currentSnapshot(t.remote) == commit.Base
 	var unused []string
 	if !isOnBase {
-		hasMoved, err := t.lacksAny(ctx, commit.Targets)
+		hasMoved, err := lacksAny(ctx, t.remote, commit.Targets)
 		if err != nil {
 			return err
 		}
@@ -171,7 +156,7 @@ func (t *liveTable) tryCommit(ctx context.Context, commit *pendingCommit) error 
 		return err
 	}
 	next.Discard(ctx, unused)
-	if isOnBase && t.batch != nil && t.files != nil && t.files.snapshot == commit.Base {
+	if isOnBase && t.batch != nil && t.knowsFiles() {
 		t.noteCommitted(next)
 	}
 	t.remote = next
@@ -190,18 +175,6 @@ func (t *liveTable) changeOf(commit *pendingCommit) catalog.Change {
 		change.Schema = icebergSchema(after, before, t.remote.Schema)
 	}
 	return change
-}
-
-func (t *liveTable) lacksAny(ctx context.Context, paths []string) (bool, error) {
-	if len(paths) == 0 {
-		return false, nil
-	}
-	listed, err := t.remote.Files(ctx)
-	isLive := map[string]bool{}
-	for _, file := range listed {
-		isLive[file.Path] = true
-	}
-	return slices.ContainsFunc(paths, func(path string) bool { return !isLive[path] }), err
 }
 
 // noteCommitted spares listing the files again, after a commit on the very snapshot that they were listed from.

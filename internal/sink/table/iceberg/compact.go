@@ -90,7 +90,7 @@ func planCompaction(files *fileSet, budget int64) (c compaction) {
 
 // compact follows a commit that has added some files. It gives way to any other program's commit.
 func (t *liveTable) compact(ctx context.Context, added []catalog.File) error {
-	if t.files == nil || t.files.snapshot != currentSnapshot(t.remote) {
+	if !t.knowsFiles() {
 		return nil
 	}
 	// This is more than the commits can cause, so compaction keeps up, and yet holds none of them up for long.
@@ -147,11 +147,11 @@ func (t *liveTable) stageCompaction(ctx context.Context, c compaction) (staged c
 	for _, file := range c.deletes {
 		staged.Remove = append(staged.Remove, file.Path)
 		t.files.drop(file.Path)
-		if err := t.addDeletesInUse(ctx, inUse, file); err != nil {
+		if err := t.files.addDeletesInUse(ctx, t.remote, inUse, file); err != nil {
 			return staged, err
 		}
 	}
-	if t.batch.deleteFiles, err = t.writeDeletes(ctx, inUse); err != nil {
+	if t.batch.deleteFiles, err = writeDeletes(ctx, t.remote, inUse); err != nil {
 		return staged, err
 	}
 	staged.Add = t.addedFiles()
@@ -168,23 +168,23 @@ func (t *liveTable) moveRows(ctx context.Context, files []*dataFile) error {
 		}
 		return t.batch.output.write(ctx, batch, row)
 	}
-	if err := t.readRows(ctx, liveRowsOf(files), form, move); err != nil {
+	if err := readRows(ctx, t.remote, liveRowsOf(files), form, move); err != nil {
 		return err
 	}
 	return t.batch.output.finish(ctx)
 }
 
-func (t *liveTable) addDeletesInUse(ctx context.Context, into selection, file *deleteFile) error {
+func (s *fileSet) addDeletesInUse(ctx context.Context, remote *catalog.Table, into selection, file *deleteFile) error {
 	isInUse := false
 	for path := range file.counts {
-		isInUse = isInUse || t.files.byPath[path] != nil
+		isInUse = isInUse || s.byPath[path] != nil
 	}
 	if !isInUse {
 		return nil
 	}
-	deletes, err := datafile.ReadDeletes(ctx, t.remote, file.File)
+	deletes, err := datafile.ReadDeletes(ctx, remote, file.File)
 	for path, rows := range deletes {
-		target := t.files.byPath[path]
+		target := s.byPath[path]
 		switch {
 		case target == nil:
 		case into[target] == nil:

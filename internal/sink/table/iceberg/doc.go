@@ -1,6 +1,6 @@
 // Package iceberg keeps Iceberg tables equal to those of the source, with position deletes only.
 //
-//	writer ─► loader ─► queues ─► liveTable ─► schema (fields), index (where a key's row is), datafile (rows)
+//	writer ─► loader ─► queues ─► liveTable ─► schema (fields), fileSet (files and their index), output (new rows)
 //	   └─► lake ─► ledger, and then each table's commit
 //
 // A batch is all that follows the last checkpoint. A lake has no commit across tables, so it takes two steps:

@@ -59,7 +59,19 @@ func icebergSchema(t, before *schema.Table, present *iceberg.Schema) *iceberg.Sc
 	return iceberg.NewSchemaWithIdentifiers(0, t.Identifier, fields...)
 }
 
-// adoptedSchema has those of a table's fields that plainrow has made, or that a layout names.
+// requireNamesFree fails if a field that others have added to whole has the name of one of t's.
+func requireNamesFree(whole *iceberg.Schema, t *schema.Table) error {
+	fields, count := whole.Fields(), len(t.OwnIDs())
+	for _, added := range fields[count:] {
+		hasName := func(own iceberg.NestedField) bool { return strings.EqualFold(own.Name, added.Name) }
+		if slices.ContainsFunc(fields[:count], hasName) {
+			return schema.NameTaken(added.Name)
+		}
+	}
+	return nil
+}
+
+// adoptedSchema has those of a table's fields that plainrow has made, or whose names it or a layout needs.
 func adoptedSchema(remote *catalog.Table, layout *change.Table) *schema.Table {
 	list, isListed := remote.Properties[fieldsProperty]
 	_, isOwned := remote.Properties[pipelineProperty]
@@ -68,7 +80,8 @@ func adoptedSchema(remote *catalog.Table, layout *change.Table) *schema.Table {
 		// A table that plainrow has made has no list until its first commit.
 		isOwn := listsField(list, held.ID) || isOwned && !isListed
 		hasName := func(c change.Column) bool { return strings.EqualFold(c.Name, held.Name) }
-		if !isOwn && !slices.ContainsFunc(layout.Columns, hasName) {
+		isReserved := strings.EqualFold(held.Name, table.RawColumn) || strings.EqualFold(held.Name, table.DeletedColumn)
+		if !isOwn && !isReserved && !slices.ContainsFunc(layout.Columns, hasName) {
 			continue
 		}
 		found, _ := datafile.FieldOf(held) // one of another type has none here, and so is replaced

@@ -75,8 +75,9 @@ func (s selection) committedPaths() (paths []string) {
 	return paths
 }
 
-// fileSet is the files of a table, and which of their rows are deleted.
+// fileSet is the files of a table, which of their rows are deleted, and the index that finds the others.
 type fileSet struct {
+	index *index.Index
 	// snapshot is the one that the committed files are of.
 	snapshot int64
 	byPath   map[string]*dataFile
@@ -89,8 +90,9 @@ type fileSet struct {
 // unknownSnapshot has the files listed again.
 const unknownSnapshot = -1
 
-func newFileSet(snapshot int64) *fileSet {
+func newFileSet(entries *index.Index, snapshot int64) *fileSet {
 	return &fileSet{
+		index:    entries,
 		snapshot: snapshot,
 		byPath:   map[string]*dataFile{},
 		byNumber: map[uint32]*dataFile{},
@@ -145,24 +147,17 @@ func (s *fileSet) sorted() []*dataFile { return slices.SortedFunc(maps.Values(s.
 
 func compareFiles(a, b *dataFile) int { return cmp.Compare(a.number, b.number) }
 
-// syncFiles lists the table's files, unless they are known. What the index has of those that stay remains in use.
-func (t *liveTable) syncFiles(ctx context.Context) error {
-	if t.files != nil && t.files.snapshot == currentSnapshot(t.remote) {
-		return nil
-	}
-	known, err := t.indexedFiles()
+// listFiles reads those of the current snapshot. What the index has of the known ones remains in use.
+func listFiles(ctx context.Context, remote *catalog.Table, entries *index.Index, known stamp) (*fileSet, error) {
+	listed, err := remote.Files(ctx)
 	if err != nil {
-		return err
-	}
-	listed, err := t.remote.Files(ctx)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	slices.SortStableFunc(listed, func(a, b catalog.File) int {
 		return cmp.Or(cmp.Compare(a.Content, b.Content), cmp.Compare(a.Sequence, b.Sequence))
 	})
 
-	files := newFileSet(currentSnapshot(t.remote))
+	files := newFileSet(entries, currentSnapshot(remote))
 	files.lastNumber = known.LastNumber
 	usesIndex := false
 	for _, file := range listed {
@@ -172,19 +167,18 @@ func (t *liveTable) syncFiles(ctx context.Context) error {
 			usesIndex = usesIndex || isIndexed
 			files.add(&dataFile{File: file, number: number, isIndexed: isIndexed})
 		case catalog.PositionDeletes:
-			if err := files.readDeletes(ctx, t.remote, file); err != nil {
-				return err
+			if err := files.readDeletes(ctx, remote, file); err != nil {
+				return nil, err
 			}
 		default:
-			return errors.New("another program has written equality deletes to it; " +
+			return nil, errors.New("another program has written equality deletes to it; " +
 				"compact the table with that program, so that none is left")
 		}
 	}
-	t.files = files
 	if usesIndex {
-		return nil
+		return files, nil
 	}
-	return t.index().Clear(nil)
+	return files, entries.Clear(nil)
 }
 
 func (s *fileSet) readDeletes(ctx context.Context, remote *catalog.Table, file catalog.File) error {
@@ -199,4 +193,23 @@ func (s *fileSet) readDeletes(ctx context.Context, remote *catalog.Table, file c
 	}
 	s.deletes[file.Path] = newDeleteFile(file, deletes)
 	return nil
+}
+
+// writeDeletes makes one file for each partition, since a delete applies only within its own.
+func writeDeletes(ctx context.Context, remote *catalog.Table, rows selection) (files []*deleteFile, _ error) {
+	byPartition := map[catalog.Partition]datafile.Deletes{}
+	for file, positions := range rows {
+		if byPartition[file.Partition] == nil {
+			byPartition[file.Partition] = datafile.Deletes{}
+		}
+		byPartition[file.Partition][file.Path] = positions
+	}
+	for partition, deletes := range byPartition {
+		written, err := datafile.WriteDeletes(ctx, remote, partition, deletes)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, newDeleteFile(written, deletes))
+	}
+	return files, nil
 }

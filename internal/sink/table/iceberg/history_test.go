@@ -8,8 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink"
 )
 
@@ -244,4 +247,74 @@ func TestEventsKeepTheValuesThatLaterOnesLack(t *testing.T) {
 	texts.Key = nil
 	d.alter(texts)
 	expectError(t, d.commit(), "its key has changed")
+}
+
+func TestKeptRowsOfALostTableAreNeverRemoved(t *testing.T) {
+	d := opened(t, sink.Options{KeepsDeleted: true})
+	d.alter(pairs("t"))
+	d.put(pairs("t"), change.Delete, 1, 10)
+	must(t, d.commit())
+	d.crash()
+	remote := d.look("t").remote
+	narrower := iceberg.NewSchema(0, slices.Delete(remote.Schema.Fields(), 1, 2)...)
+	_, err := remote.Commit(d.ctx, catalog.Change{Schema: narrower})
+	must(t, err)
+
+	d.readsAgain = true
+	must(t, d.open())
+	d.truncate(pairs("t"))
+	d.alter(pairs("t"))
+	expectError(t, d.commit(), "after saving any rows that you need")
+	d.expect("t", "_deleted=true id=1")
+}
+
+func TestATableMayBeMadeBeforehandWithPlainrowsOwnColumns(t *testing.T) {
+	d := opened(t, sink.Options{KeepsDeleted: true})
+	tables := d.writer.connection.catalog
+	made := iceberg.NewSchema(0,
+		iceberg.NestedField{ID: 1, Name: "_deleted", Type: iceberg.PrimitiveTypes.Bool},
+		iceberg.NestedField{ID: 2, Name: "_raw_values", Type: iceberg.PrimitiveTypes.String})
+	_, err := tables.Create(d.ctx, tables.Place("db", "t"), made, nil, nil)
+	must(t, err)
+
+	d.alter(pairs("t"))
+	row := []change.Value{{Int: 1}, {State: change.Raw, Bytes: []byte("x")}}
+	d.write(pairs("t"), new(change.Batch), change.Change{Op: change.Create, Row: row})
+	must(t, d.commit())
+	d.expect("t", "_deleted=false id=1 v=x")
+	if fields := d.look("t").fields; len(fields) != 4 {
+		t.Errorf("the fields are %v", fields)
+	}
+}
+
+func TestACommitWaitsUntilTheNameOfItsNewColumnIsFree(t *testing.T) {
+	d := started(t, t.TempDir())
+	wider := pairs("t")
+	wider.Columns = append(wider.Columns, change.Column{Name: "w", Type: wider.Columns[0].Type})
+	d.alter(wider)
+	d.put(wider, change.Update, 1, 11, 5)
+	store, err := d.prepare()
+	must(t, err)
+	store()
+	before := d.look("t").remote.Schema
+	d.look("t").addColumn("W")
+	expectError(t, d.writer.Publish(d.ctx), "rename or drop that one")
+
+	d.crash()
+	_, err = d.look("t").remote.Commit(d.ctx, catalog.Change{Schema: before})
+	must(t, err)
+	must(t, d.open())
+	d.expect("t", "id=1 v=11 w=5", "id=2 v=20")
+}
+
+// A key that moves to another shard leaves a marked row in the first.
+func TestAKeyThatMarkedRowsMayShareIsNoIdentifier(t *testing.T) {
+	d := opened(t, sink.Options{KeepsDeleted: true})
+	layout := shard("a", 0)
+	layout.Key = []int{0}
+	d.alter(layout)
+	must(t, d.commit())
+	if ids := d.look("t").remote.Schema.IdentifierFieldIDs; len(ids) > 0 {
+		t.Errorf("the identifier fields are %v", ids)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/schema"
 )
@@ -19,17 +20,9 @@ type stamp struct {
 
 const stampVersion = 1
 
-func (t *liveTable) indexedFiles() (known stamp, _ error) {
-	if t.files != nil {
-		known = stamp{Version: stampVersion, LastNumber: t.files.lastNumber, Numbers: map[string]uint32{}}
-		for path, file := range t.files.byPath {
-			if file.isIndexed {
-				known.Numbers[path] = file.number
-			}
-		}
-		return known, nil
-	}
-	stored := t.index().Stamp()
+// storedStamp returns an empty one if the content of the index is unknown.
+func storedStamp(entries *index.Index) (known stamp, _ error) {
+	stored := entries.Stamp()
 	if stored == nil {
 		return stamp{}, nil
 	}
@@ -39,69 +32,65 @@ func (t *liveTable) indexedFiles() (known stamp, _ error) {
 	return known, nil
 }
 
-// stampIndex lets the next run use the index.
-func (t *liveTable) stampIndex() error {
-	if t.files == nil {
-		return nil
+func (s *fileSet) stamp() stamp {
+	known := stamp{Version: stampVersion, LastNumber: s.lastNumber, Numbers: map[string]uint32{}}
+	for path, file := range s.byPath {
+		if file.isIndexed {
+			known.Numbers[path] = file.number
+		}
 	}
-	known, err := t.indexedFiles()
+	return known
+}
+
+// storeStamp lets the next run use the index.
+func (s *fileSet) storeStamp() error {
+	stored, err := json.Marshal(s.stamp())
 	if err != nil {
 		return err
 	}
-	stored, err := json.Marshal(known)
-	if err != nil {
+	if err := s.index.Flush(); err != nil {
 		return err
 	}
-	if err := t.index().Flush(); err != nil {
-		return err
-	}
-	t.index().SetStamp(stored)
+	s.index.SetStamp(stored)
 	return nil
 }
 
-// syncIndex adds the rows of the files that it lacks. It comes before a batch adds any of its own.
-func (t *liveTable) syncIndex(ctx context.Context) error {
-	if err := t.syncFiles(ctx); err != nil {
-		return err
-	}
-	var missing []*dataFile
-	var rows int64
-	for _, file := range t.files.byPath {
+// unindexed lists the files whose rows the index lacks, and counts those rows.
+func (s *fileSet) unindexed() (files []*dataFile, rows int64) {
+	for _, file := range s.byPath {
 		if !file.isIndexed {
-			missing = append(missing, file)
+			files = append(files, file)
 			rows += file.liveCount()
 		}
 	}
-	if missing == nil {
-		return nil
-	}
-	const worthALine = 100_000
-	if rows >= worthALine {
-		t.log.Info("reading the keys of a table into the local index", "table", t.stored.Name.String(), "rows", rows)
-	}
-	form := newRowForm(t.stored.Schema, fileFields(identityFields(t.stored.Schema)))
-	keys, into := newRowKeys(form), t.index()
+	return files, rows
+}
+
+// addToIndex takes committed files, and the schema by which their rows are found.
+func (s *fileSet) addToIndex(ctx context.Context, remote *catalog.Table, by *schema.Table, files []*dataFile) error {
+	form := newRowForm(by, fileFields(identityFields(by)))
+	keys := newRowKeys(form)
 	put := func(at index.Location, batch *change.Batch, row []change.Value) error {
-		return keys.put(into, batch, row, at)
+		return keys.put(s.index, batch, row, at)
 	}
-	if err := t.readRows(ctx, liveRowsOf(missing), form, put); err != nil {
+	if err := readRows(ctx, remote, liveRowsOf(files), form, put); err != nil {
 		return err
 	}
-	for _, file := range missing {
+	for _, file := range files {
 		file.isIndexed = true
 	}
 	return nil
 }
 
 // eachLiveRow visits the rows whose index keys have a prefix.
-func (t *liveTable) eachLiveRow(prefix []byte, visit func(file *dataFile, row uint32)) error {
-	cursor, err := t.index().Read()
+func (s *fileSet) eachLiveRow(prefix []byte, visit func(file *dataFile, row uint32)) error {
+	cursor, err := s.index.Read()
 	if err != nil {
 		return err
 	}
 	defer cursor.Close()
 	return cursor.Scan(prefix, func(_ []byte, at index.Location) bool {
-		if file := t.files.live(at); file != nil {
+		if file := s.live(at); file != nil {
 			visit(file, at.Row)
 		}
 		return true

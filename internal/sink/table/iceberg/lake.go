@@ -66,23 +66,26 @@ func (l *lake) layouts() map[string]*change.Table {
 // define carries out a step that is not rows.
 func (l *lake) define(ctx context.Context, s step) error {
 	name := l.place(s.table)
-	err := l.forgetIfAbandoned(ctx, name)
-	t := l.tables[name]
-	switch {
-	case err != nil:
-	case s.kind == alterTable:
-		err = l.alter(ctx, name, s)
-	case t == nil:
-		return nil
-	case s.kind == emptyTable:
-		err = t.empty(ctx, s.table)
-	default:
-		err = t.retire(ctx, s.table.String())
-	}
-	if err != nil {
+	if err := l.defineAt(ctx, name, s); err != nil {
 		return fmt.Errorf("%s, the copy of %s: %w", name, s.table, err)
 	}
 	return l.rest(ctx, s.table)
+}
+
+func (l *lake) defineAt(ctx context.Context, name catalog.Name, s step) error {
+	if err := l.forgetIfAbandoned(ctx, name); err != nil {
+		return err
+	}
+	t := l.tables[name]
+	switch {
+	case s.kind == alterTable:
+		return l.alter(ctx, name, s)
+	case t == nil:
+		return nil
+	case s.kind == emptyTable:
+		return t.empty(ctx, s.table)
+	}
+	return t.retire(ctx, s.table.String())
 }
 
 // forgetIfAbandoned lets a table be taken on afresh that was lost after all its sources had left it.
@@ -164,8 +167,11 @@ func (l *lake) publish(ctx context.Context) error {
 	return l.keepUp(ctx, published)
 }
 
+// publishStep gives one table its pending commit.
+type publishStep func(*liveTable, context.Context, *pendingCommit) error
+
 // commitPending leaves the ledger's next commit to say that it is done.
-func (l *lake) commitPending(ctx context.Context, apply func(*liveTable, context.Context, *pendingCommit) error) error {
+func (l *lake) commitPending(ctx context.Context, apply publishStep) error {
 	err := inParallel(ctx, l.pending.Commits, func(ctx context.Context, commit *pendingCommit) error {
 		if err := apply(l.tables[commit.After.Name], ctx, commit); err != nil {
 			return fmt.Errorf("%s: %w", commit.After.Name, err)

@@ -60,7 +60,7 @@ func (t *liveTable) countKeys(ctx context.Context, shard string) (count int64, _
 	if err := t.syncIndex(ctx); err != nil {
 		return 0, err
 	}
-	err := t.eachLiveRow(append(shardPrefix(shard), unmarkedRow), func(*dataFile, uint32) { count++ })
+	err := t.files.eachLiveRow(append(shardPrefix(shard), unmarkedRow), func(*dataFile, uint32) { count++ })
 	return count, err
 }
 
@@ -127,7 +127,7 @@ func (t *liveTable) removeShard(ctx context.Context, shard string) (selection, e
 	}
 	prefix := shardPrefix(shard)
 	removed := selection{}
-	err := t.eachLiveRow(prefix, func(file *dataFile, row uint32) {
+	err := t.files.eachLiveRow(prefix, func(file *dataFile, row uint32) {
 		t.markRemoved(file, row)
 		removed.add(file, row)
 	})
@@ -177,10 +177,10 @@ func (t *liveTable) migrate(ctx context.Context, m *schema.Migration) (err error
 			"table", t.stored.Name.String())
 	}
 	mover := newRowMover(m, before, t.wholeForm())
-	err = t.readRows(ctx, rows, before, func(_ index.Location, batch *change.Batch, row []change.Value) error {
+	move := func(_ index.Location, batch *change.Batch, row []change.Value) error {
 		return t.batch.output.write(ctx, batch, mover.move(batch, row))
-	})
-	if err != nil {
+	}
+	if err := readRows(ctx, t.remote, rows, before, move); err != nil {
 		return err
 	}
 	t.discardStaged(ctx, old)

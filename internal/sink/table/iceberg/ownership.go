@@ -62,8 +62,11 @@ func (s *site) claim(ctx context.Context, name catalog.Name, layout *change.Tabl
 		}
 		return s.catalog.Create(ctx, name, icebergSchema(designed, nil, nil), spec, s.ownership())
 	}
-	if err := s.requireFree(ctx, remote); err != nil || remote.Properties[outputProperty] == s.output {
-		return remote, err
+	if remote.Properties[outputProperty] == s.output {
+		return remote, s.requireNothingKept(ctx, remote)
+	}
+	if err := s.requireFree(ctx, remote); err != nil {
+		return nil, err
 	}
 	properties := s.ownership()
 	properties[fieldsProperty] = listFields(adoptedSchema(remote, layout).OwnIDs())
@@ -97,6 +100,19 @@ func (s *site) requireFree(ctx context.Context, remote *catalog.Table) error {
 	if hasRows {
 		return errors.New("it holds rows that this pipeline has not written; " +
 			"drop that table, or use --route to write to another")
+	}
+	return err
+}
+
+// requireNothingKept is for a table that was lost, and is about to be emptied. No snapshot brings marked rows back.
+func (s *site) requireNothingKept(ctx context.Context, remote *catalog.Table) error {
+	if !s.options.KeepsDeleted {
+		return nil
+	}
+	hasRows, err := hasDataFiles(ctx, remote)
+	if hasRows {
+		return errors.New("it must be filled afresh, and would lose the rows that --deletes keep has kept; " +
+			"first drop that table, after saving any rows that you need")
 	}
 	return err
 }

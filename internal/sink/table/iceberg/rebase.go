@@ -4,11 +4,24 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
 )
+
+func lacksAny(ctx context.Context, remote *catalog.Table, paths []string) (bool, error) {
+	if len(paths) == 0 {
+		return false, nil
+	}
+	listed, err := remote.Files(ctx)
+	isLive := map[string]bool{}
+	for _, file := range listed {
+		isLive[file.Path] = true
+	}
+	return slices.ContainsFunc(paths, func(path string) bool { return !isLive[path] }), err
+}
 
 // findDeletesAgain is for a pending commit whose deleted rows another program has moved to other files.
 // It returns the files to add, and the commit's files that they replace.
@@ -21,13 +34,13 @@ func (t *liveTable) findDeletesAgain(
 		"table", t.stored.Name.String())
 
 	// The index has run ahead of the table, and no longer knows those rows.
-	t.files = newFileSet(unknownSnapshot)
+	t.files = newFileSet(t.index(), unknownSnapshot)
 	if err := t.syncIndex(ctx); err != nil {
 		return nil, nil, err
 	}
 	// The rows that are about to be marked as deleted are so only once the commit is made.
 	defer func() { t.files.snapshot = unknownSnapshot }()
-	deletes, err := t.lookUp(ctx, commit.Keys)
+	deletes, err := t.files.lookUp(ctx, t.remote, commit.Keys)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -51,7 +64,7 @@ func (t *liveTable) findDeletesAgain(
 			}
 		}
 	}
-	files, err := t.writeDeletes(ctx, deletes)
+	files, err := writeDeletes(ctx, t.remote, deletes)
 	for _, file := range files {
 		add = append(add, file.File)
 	}
@@ -59,8 +72,8 @@ func (t *liveTable) findDeletesAgain(
 }
 
 // lookUp marks the rows of a key log as deleted, and returns them.
-func (t *liveTable) lookUp(ctx context.Context, keys storedKeys) (selection, error) {
-	cursor, err := t.index().Read()
+func (s *fileSet) lookUp(ctx context.Context, remote *catalog.Table, keys storedKeys) (selection, error) {
+	cursor, err := s.index.Read()
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +88,7 @@ func (t *liveTable) lookUp(ctx context.Context, keys storedKeys) (selection, err
 			return nil
 		}
 		return cursor.Scan(last, func(_ []byte, at index.Location) bool {
-			if file := t.files.live(at); file != nil {
+			if file := s.live(at); file != nil {
 				file.deleted.Add(at.Row)
 				found.add(file, at.Row)
 				count--
@@ -83,7 +96,7 @@ func (t *liveTable) lookUp(ctx context.Context, keys storedKeys) (selection, err
 			return count > 0
 		})
 	}
-	err = keys.each(ctx, t.remote, func(key []byte, r reach) error {
+	err = keys.each(ctx, remote, func(key []byte, r reach) error {
 		if r == oneRow && bytes.Equal(key, last) {
 			count++
 			return nil

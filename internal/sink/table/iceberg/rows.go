@@ -11,6 +11,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/grace"
+	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/schema"
@@ -75,23 +76,24 @@ func (f *rowForm) inFiles() []datafile.Field {
 type visitRow func(at index.Location, batch *change.Batch, row []change.Value) error
 
 // readRows reads rows of finished files, in the order of their locations.
-func (t *liveTable) readRows(ctx context.Context, rows selection, form *rowForm, visit visitRow) error {
+func readRows(ctx context.Context, remote *catalog.Table, rows selection, form *rowForm, visit visitRow) error {
 	for _, file := range slices.SortedFunc(maps.Keys(rows), compareFiles) {
-		if err := t.readFile(ctx, file, rows[file], form, visit); err != nil {
+		if err := readFile(ctx, remote, file, rows[file], form, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *liveTable) readFile(
-	ctx context.Context, file *dataFile, positions *roaring.Bitmap, form *rowForm, visit visitRow,
+func readFile(
+	ctx context.Context, remote *catalog.Table,
+	file *dataFile, positions *roaring.Bitmap, form *rowForm, visit visitRow,
 ) error {
 	if positions.IsEmpty() {
 		return nil
 	}
 	fields := form.inFiles()
-	reader, err := datafile.Open(ctx, t.remote, file.File, fields)
+	reader, err := datafile.Open(ctx, remote, file.File, fields)
 	if err != nil {
 		return err
 	}

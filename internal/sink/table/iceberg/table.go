@@ -96,6 +96,50 @@ func (t *liveTable) beginAsLoaded() (err error) {
 	return nil
 }
 
+// syncFiles lists the table's files, unless they are known.
+func (t *liveTable) syncFiles(ctx context.Context) error {
+	if t.knowsFiles() {
+		return nil
+	}
+	known, err := t.indexedFiles()
+	if err != nil {
+		return err
+	}
+	files, err := listFiles(ctx, t.remote, t.index(), known)
+	if err != nil {
+		return err
+	}
+	t.files = files
+	return nil
+}
+
+func (t *liveTable) knowsFiles() bool {
+	return t.files != nil && t.files.snapshot == currentSnapshot(t.remote)
+}
+
+func (t *liveTable) indexedFiles() (stamp, error) {
+	if t.files == nil {
+		return storedStamp(t.index())
+	}
+	return t.files.stamp(), nil
+}
+
+// syncIndex adds the rows of the files that it lacks. It comes before a batch adds any of its own.
+func (t *liveTable) syncIndex(ctx context.Context) error {
+	if err := t.syncFiles(ctx); err != nil {
+		return err
+	}
+	missing, rows := t.files.unindexed()
+	if missing == nil {
+		return nil
+	}
+	const worthALine = 100_000
+	if rows >= worthALine {
+		t.log.Info("reading the keys of a table into the local index", "table", t.stored.Name.String(), "rows", rows)
+	}
+	return t.files.addToIndex(ctx, t.remote, t.stored.Schema, missing)
+}
+
 // lastUsersID is the highest ID that a new field must not have. Files are written with it before the catalog knows
 // of it, so room is left for the columns that others add meanwhile.
 func (t *liveTable) lastUsersID() int {
@@ -125,7 +169,7 @@ func (t *liveTable) replaceAll(ctx context.Context) (old []*dataFile, _ error) {
 	if t.files != nil {
 		old = t.files.sorted()
 	}
-	t.files = newFileSet(currentSnapshot(t.remote))
+	t.files = newFileSet(t.index(), currentSnapshot(t.remote))
 	t.batch.replacesAll = true
 	clear(t.batch.deletes)
 	t.batch.keys.abort()
@@ -161,5 +205,8 @@ func (t *liveTable) close() error {
 		t.batch.keys.abort()
 		return nil
 	}
-	return t.stampIndex()
+	if t.files == nil {
+		return nil
+	}
+	return t.files.storeStamp()
 }

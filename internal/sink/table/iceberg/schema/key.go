@@ -65,6 +65,11 @@ func (p *plan) planIdentifier(key []int) {
 	if slices.ContainsFunc(key, isIllegal) || slices.ContainsFunc(p.After.Active(), differs) {
 		return
 	}
+	// A key that moves to another shard leaves a marked row in the first.
+	isShard := func(id int) bool { return p.replica.ColumnIn(id).From.Name == change.ShardColumn }
+	if p.isMerged() && p.situation.KeepsDeleted && !slices.ContainsFunc(key, isShard) {
+		return
+	}
 	if !p.situation.HasRows || slices.Equal(p.successors(p.Before.Identifier), key) {
 		p.After.Identifier = key
 	}

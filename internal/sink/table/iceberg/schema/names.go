@@ -56,8 +56,7 @@ func (p *plan) nameFields() error {
 		p.rename(field, taken.take(p.replica.ColumnIn(field.ID).From.Name))
 		isSame := func(name string) bool { return fold(name) == fold(field.Name) }
 		if slices.ContainsFunc(p.situation.UsersColumns, isSame) {
-			return fmt.Errorf("the column %s is new, and another program has added one of that name; "+
-				"rename or drop that one", field.Name)
+			return NameTaken(field.Name)
 		}
 	}
 	for _, field := range kept {
@@ -71,4 +70,10 @@ func (p *plan) rename(field *Field, name string) {
 		p.widen(AllRows) // raw values go by name
 	}
 	field.Name = name
+}
+
+// NameTaken is the error for a new column whose name is that of a user's.
+func NameTaken(name string) error {
+	return fmt.Errorf("the column %s is new, and another program has added one of that name; "+
+		"rename or drop that one", name)
 }
