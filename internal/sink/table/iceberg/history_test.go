@@ -318,3 +318,26 @@ func TestAKeyThatMarkedRowsMayShareIsNoIdentifier(t *testing.T) {
 		t.Errorf("the identifier fields are %v", ids)
 	}
 }
+
+// No refresh follows where the source cannot tell that the column was a flag.
+func TestAFlagThatBecomesANumberGetsItsRawValuesBack(t *testing.T) {
+	d := opened(t, sink.Options{})
+	keyless := func(name string, kind change.Kind) *change.Table {
+		layout := shard(name, 0)
+		layout.Key, layout.Columns[1].Type = nil, change.Type{Kind: kind}
+		return layout
+	}
+	two := change.Value{State: change.Raw, Bytes: []byte("2")}
+	for _, name := range []string{"a", "b"} {
+		d.alter(keyless(name, change.Bool))
+		row := []change.Value{{Int: 1}, two, {Bytes: []byte(name)}}
+		d.write(keyless(name, change.Bool), new(change.Batch), change.Change{Op: change.Create, Row: row})
+	}
+	must(t, d.commit())
+	for _, name := range []string{"a", "b"} {
+		d.alter(keyless(name, change.Int))
+		d.put(keyless(name, change.Int), change.Delete, 1, 2, 0)
+	}
+	must(t, d.commit())
+	d.expect("t")
+}

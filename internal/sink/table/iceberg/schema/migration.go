@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/plainrow/plainrow/change"
 )
@@ -125,6 +126,9 @@ func (m *Migration) step(shard string, field Field) Step {
 	if column == nil || old == nil {
 		return Step{From: place, Convert: NewConverter(stored, field.Type)}
 	}
+	if isFlagTurnedNumber(old.From.Type, column.From.Type) {
+		return Step{From: place, Convert: fromFlag(stored, column.From.Type, field.Type)}
+	}
 	if origin == field.ID && !isSpelledAnew(field, old.From.Type, column.From.Type) {
 		return Step{From: place}
 	}
@@ -146,6 +150,25 @@ func columnIn(t *Table, shard string, field int) *Column {
 func isSpelledAnew(field Field, old, now change.Type) bool {
 	hasFixedScale := hasDigits(now) && now.Precision > 0
 	return field.Type.Kind == change.Text && hasDigits(old) && hasFixedScale && old.Scale != now.Scale
+}
+
+func isFlagTurnedNumber(old, now change.Type) bool { return old.Kind == change.Bool && hasDigits(now) }
+
+// fromFlag also gives back the numbers that a boolean could not hold, since no refresh may follow.
+func fromFlag(stored, source, to change.Type) Converter {
+	number := change.Type{Kind: change.Int, Precision: 64}
+	convertFlag := orRaw(stored, castThrough(stored, source, to))
+	convertNumber := orRaw(number, castThrough(number, source, to))
+	return func(batch *change.Batch, v *change.Value) {
+		if v.State != change.Raw {
+			convertFlag(batch, v)
+			return
+		}
+		if n, err := strconv.ParseInt(string(v.Bytes), 10, 64); err == nil {
+			*v = change.Value{Int: n}
+			convertNumber(batch, v)
+		}
+	}
 }
 
 func hasDigits(t change.Type) bool { return isExactNumber(t.Kind) && t.Kind != change.Bool }

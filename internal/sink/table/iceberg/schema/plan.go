@@ -170,6 +170,8 @@ func (p *plan) planColumn(from change.Column, place int) {
 		p.fill(id, null)
 	case !isAdded && isSpelledAnew(*p.After.Field(id), old.From.Type, from.Type):
 		p.widen(ShardRows)
+	case !isAdded && p.Before.RawID != 0 && isFlagTurnedNumber(old.From.Type, from.Type):
+		p.widen(ShardRows)
 	}
 }
 
