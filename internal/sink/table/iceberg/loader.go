@@ -134,7 +134,7 @@ func (l *loader) finish(ctx context.Context) error {
 func (l *loader) stop() {
 	if l.done != nil {
 		l.cancel()
-		_ = <-l.done // its failure is forgotten
+		<-l.done //nolint:errcheck // its failure is forgotten
 	}
 	l.done, l.failure = nil, nil
 	l.filling.reset()
