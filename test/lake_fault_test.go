@@ -73,7 +73,7 @@ func newLakeStorm(t *testing.T, source testenv.Kind, place lakePlace) *lakeStorm
 		s.catalog, s.files = s.mirror.store.addProxies(t)
 	}
 	s.mirror.useSettings("per-table: [{tables: vault, partition-by: 'bucket(2, id)'}]")
-	s.outputs = append([]string{"--to", s.mirror.address(), "--commit-every", "200ms"}, s.mirror.flags...)
+	s.outputs = append([]string{"--to", s.mirror.address(), "--commit-every", "300ms"}, s.mirror.flags...)
 	s.environment = s.mirror.environment()
 	return s
 }
@@ -85,14 +85,15 @@ func (s *lakeStorm) play(order ...string) {
 		"take over": s.takeOver, "take over a frozen run": s.takeOverFrozen,
 		"crash": s.crash, "stall": s.stall, "lose an answer": s.loseAnswers,
 	}
-	s.writers = startWriters(s.source, s.tables, stormRows, 50*time.Millisecond)
+	// A commit costs by the tables that it changes, so these writers leave some of them out of each.
+	s.writers = startWriters(s.source, s.tables, stormRows, 150*time.Millisecond)
 	s.begin()
 	s.killSoon()
 	s.begin("--until", "caught-up")
 	s.process.wait().expect()
 
 	s.bank.start(s.writers)
-	stopAudit := repeatUntilStopped(s.source, 100*time.Millisecond, s.audit)
+	stopAudit := repeatUntilStopped(s.source, 300*time.Millisecond, s.audit)
 	s.begin()
 	for n := range max(*tableFaults, len(order)) {
 		if n%len(order) == 0 {
@@ -182,11 +183,11 @@ func (s *lakeStorm) freezeAmidCommit() {
 	}
 	// A folder has no requests to catch, so its files must tell.
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if !s.vaultLags() {
+		if !s.vaultLags("version-hint.text") { // a first look, which costs little
 			continue
 		}
 		must(s.t, s.process.Process.Signal(syscall.SIGSTOP))
-		if s.vaultLags() {
+		if s.vaultLags("v*.metadata.json") {
 			return
 		}
 		must(s.t, s.process.Process.Signal(syscall.SIGCONT))
@@ -195,7 +196,7 @@ func (s *lakeStorm) freezeAmidCommit() {
 }
 
 // vaultLags reports whether the vault's last commit came before a file of its rows, and that before the ledger's.
-func (s *lakeStorm) vaultLags() bool {
+func (s *lakeStorm) vaultLags(commitFiles string) bool {
 	newest := func(path ...string) (last time.Time) {
 		for _, name := range glob(s.t, s.mirror.folder, filepath.Join(path...)) {
 			if info, err := os.Stat(name); err == nil && info.ModTime().After(last) {
@@ -204,9 +205,9 @@ func (s *lakeStorm) vaultLags() bool {
 		}
 		return last
 	}
-	committed := newest(s.mirror.namespace, "vault", "metadata", "v*.metadata.json")
-	written := newest(s.mirror.namespace, "vault", "data", "*.parquet")
-	return written.After(committed) && newest("_plainrow", "*", "metadata", "v*.metadata.json").After(written)
+	committed := newest(s.mirror.namespace, "vault", "metadata", commitFiles)
+	written := newest(s.mirror.namespace, "vault", "data")
+	return written.After(committed) && newest("_plainrow", "*", "metadata", commitFiles).After(written)
 }
 
 func (s *lakeStorm) restartAmidCommit() {

@@ -92,7 +92,6 @@ func TestLakeStopsForWhatOthersHaveDone(t *testing.T) {
 		change := func() { m.source.exec("UPDATE t SET v = v + 1 WHERE id = 1") }
 		rollBack := func() {
 			snapshots := m.describe("t").Snapshots
-			t.Log(snapshots)
 			for snapshots[len(snapshots)-1].Operation == "replace" { // to undo a compaction would change no row
 				snapshots = snapshots[:len(snapshots)-1]
 			}
@@ -141,9 +140,10 @@ func TestLakeStaysBounded(t *testing.T) {
 		must(t, err)
 	}
 	commitUpTo := func(p *process, count int) {
-		for made := m.commits("t"); made < count; made = m.commits("t") {
+		for m.commits("t") < count {
+			before := m.version("t")
 			transfer()
-			p.await(func() bool { return m.commits("t") > made })
+			p.await(func() bool { return m.version("t") != before })
 		}
 		p.signal(os.Interrupt).expect()
 	}
@@ -181,12 +181,16 @@ func TestLakeStaysBounded(t *testing.T) {
 	m.requireEqual()
 }
 
+// version is the number of the present metadata of a table in a folder.
+func (l *lake) version(table string) string {
+	hint, err := os.ReadFile(filepath.Join(l.folder, l.namespace, table, "metadata", "version-hint.text"))
+	must(l.t, err)
+	return strings.TrimSpace(string(hint))
+}
+
 // commits is the last sequence number of a table in a folder.
 func (l *lake) commits(table string) int {
-	folder := filepath.Join(l.folder, l.namespace, table, "metadata")
-	hint, err := os.ReadFile(filepath.Join(folder, "version-hint.text"))
-	must(l.t, err)
-	content, err := os.ReadFile(filepath.Join(folder, "v"+strings.TrimSpace(string(hint))+".metadata.json"))
+	content, err := os.ReadFile(filepath.Join(l.folder, l.namespace, table, "metadata", "v"+l.version(table)+".metadata.json"))
 	must(l.t, err)
 	var metadata struct {
 		Sequence int `json:"last-sequence-number"`
