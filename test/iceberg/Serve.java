@@ -24,6 +24,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.PartitionKey;
@@ -312,10 +313,9 @@ public final class Serve {
   private static List<File> filesOf(Table table, ManifestFile manifest) throws IOException {
     List<File> files = new ArrayList<>();
     try (var reader =
-        switch (manifest.content()) {
-          case DATA -> ManifestFiles.read(manifest, table.io(), table.specs());
-          case DELETES -> ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs());
-        }) {
+        manifest.content() == ManifestContent.DATA
+            ? ManifestFiles.read(manifest, table.io(), table.specs())
+            : ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs())) {
       for (var file : reader) {
         String partition = table.specs().get(file.specId()).partitionToPath(file.partition());
         files.add(new File(file.content().name(), file.location(), partition));

@@ -23,6 +23,13 @@ def spell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, bool) else value
 
 
+def restore_nulls(names: list[str], row: list[Any]) -> list[Any]:
+    """An array of ClickHouse cannot be NULL, so it is empty where the row has a raw value."""
+    values = dict(zip(names, row, strict=True))
+    raw = json.loads(values.get("_raw_values") or "{}")
+    return [None if name in raw and value == [] else value for name, value in values.items()]
+
+
 def read(folder: str) -> dict[str, Any]:
     """ClickHouse has one type for text and bytes, so the table's own types tell them apart."""
     version = pathlib.Path(folder, "metadata/version-hint.text").read_text().strip()
@@ -36,7 +43,8 @@ def read(folder: str) -> dict[str, Any]:
         columns.append({"name": name, "type": kind})
         selections.append(SELECTIONS.get(kind, "{}").format(f"`{name}`"))
     rows = query(f"SELECT {', '.join(selections)} FROM icebergLocal('{folder}')")["data"]
-    return {"columns": columns, "rows": spell(rows)}
+    names = [column["name"] for column in columns]
+    return {"columns": columns, "rows": [spell(restore_nulls(names, row)) for row in rows]}
 
 
 for path in sys.argv[1:]:
