@@ -273,6 +273,47 @@ func TestConvertIntoALake(t *testing.T) {
 	}
 }
 
+// Events have no snapshot that could mend a table, so a new setting must leave its rows found, or be refused.
+func TestConvertIntoALakeWithOtherSettings(t *testing.T) {
+	t.Parallel()
+	file := func(events ...string) string {
+		var text string
+		for _, event := range events {
+			text += `{` + event + `,"source":{"connector":"postgresql","db":"d","schema":"s","table":"t"}}` + "\n"
+		}
+		path := filepath.Join(t.TempDir(), "events.jsonl")
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		return path
+	}
+	first := file(`"op":"c","after":{"id":"a","day":1}`, `"op":"c","after":{"id":"b","day":2}`)
+	second := file(`"op":"u","after":{"id":"a","day":3}`, `"op":"d","before":{"id":"b","day":2}`)
+	key := filepath.Join(t.TempDir(), "key")
+	run(t, "keygen", key).expect()
+
+	for _, c := range []struct {
+		before, after []string
+		refusal       string
+	}{
+		{before: nil, after: []string{"--key", "id"}},
+		{before: []string{"--key", "id"}, after: []string{"--key", "id", "--types", "id=string"}},
+		{[]string{"--key", "id"}, []string{"--key", "id", "--mask-key", key, "--mask", "id"}, "a mask"},
+		{[]string{"--key", "day"}, []string{"--key", "day", "--types", "day=date"}, "a type"},
+	} {
+		folder := t.TempDir()
+		run(t, append([]string{"convert", first, "--to", "iceberg=" + folder}, c.before...)...).expect()
+		result := run(t, append([]string{"convert", second, "--to", "iceberg=" + folder}, c.after...)...)
+		if c.refusal != "" {
+			result.fails(1, c.refusal, "would miss")
+			continue
+		}
+		result.expect()
+		if rows := lakeColumn(t, "iceberg="+folder, "s", "t", "id"); len(rows) != 1 {
+			t.Errorf("with %q the table has %d rows", c.after, len(rows))
+		}
+		run(t, "convert", first, "--to", folder).fails(1, "holds Iceberg tables")
+	}
+}
+
 // TestACatalogsSecretIsNeverShown rests on the harness, which fails any process that prints it.
 func TestACatalogsSecretIsNeverShown(t *testing.T) {
 	t.Parallel()

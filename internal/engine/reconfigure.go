@@ -29,7 +29,7 @@ func refuse(s *spec.Spec, differences []settings.Difference) error {
 	for _, d := range open {
 		fmt.Fprintf(&lines, "  - %s\n", d.Text)
 	}
-	return fmt.Errorf("this pipeline has run with other settings:\n%s%s", lines.String(), waysOn(s, open...))
+	return fmt.Errorf("this pipeline has run with other settings or outputs:\n%s%s", lines.String(), waysOn(s, open...))
 }
 
 func waysOn(s *spec.Spec, differences ...settings.Difference) string {

@@ -101,6 +101,7 @@ func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
 		Outputs:       outputs,
 		Needs:         s.spec.Needs,
 		Admission:     admission(s.spec),
+		ReadsEvents:   !s.spec.Source.IsDatabase(),
 		State:         r.held.state,
 		Store:         r.held.store,
 		CommitsRows:   r.held.commitsRows(),

@@ -52,6 +52,9 @@ type Pipeline struct {
 	Needs     sink.Needs
 	Admission Admission
 
+	// ReadsEvents says that the source is no database, so that no table can be read again.
+	ReadsEvents bool
+
 	// State is where the run begins.
 	State state.State
 	// Store is nil for a run that keeps nothing.

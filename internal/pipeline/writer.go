@@ -133,7 +133,7 @@ func (w *writer) write(ctx context.Context, e *encoded) error {
 		return err
 	}
 	for i, output := range w.pipeline.Outputs {
-		if err := writeParts(ctx, output.Writer, e.parts[i]); err != nil {
+		if err := w.writeParts(ctx, output.Writer, e.parts[i]); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (w *writer) write(ctx context.Context, e *encoded) error {
 	return nil
 }
 
-func writeParts(ctx context.Context, output sink.Writer, parts []part) error {
+func (w *writer) writeParts(ctx context.Context, output sink.Writer, parts []part) error {
 	for _, p := range parts {
 		if p.drops != nil {
 			if err := drop(ctx, output.(sink.Alterer), p.drops); err != nil {
@@ -151,7 +151,7 @@ func writeParts(ctx context.Context, output sink.Writer, parts []part) error {
 			}
 		}
 		if p.layout != nil {
-			if err := alter(ctx, output.(sink.Alterer), p.layout); err != nil {
+			if err := w.alter(ctx, output.(sink.Alterer), p.layout); err != nil {
 				return err
 			}
 		}

@@ -80,7 +80,7 @@ func refuseSlips(address string, _ sink.Options) (sink.Destination, error) {
 		return nil, errors.New("--to: Iceberg holds tables, so it takes no format; " + icebergUsage)
 	case strings.HasPrefix(strings.ToLower(address), icebergPrefix+":"), hasScheme(address, "http", "https"):
 		return nil, errors.New("--to: for Iceberg tables, " + icebergUsage)
-	case hasScheme(address, "s3a", "s3n"):
+	case hasScheme(address, "s3a", "s3n"), strings.HasPrefix(strings.ToLower(address), "s3:"):
 		return nil, errors.New("--to: write a bucket as s3://bucket/prefix")
 	}
 	return nil, nil

@@ -109,6 +109,7 @@ func TestMistakesAreConfigErrors(t *testing.T) {
 		"for Iceberg tables, write --to iceberg=DIR":                        {To: []string{"iceberg://host"}},
 		"iceberg=https://host/path for a REST catalog":                      {To: []string{"https://host/catalog"}},
 		"needs a place for the tables":                                      {To: []string{"iceberg="}},
+		"a bucket as s3://bucket":                                           {To: []string{"s3:/bucket"}},
 		"write a bucket as s3://":                                           {To: []string{"s3a://bucket"}},
 		"looks like a broker":                                               {To: []string{"host:9092"}},
 		"CSV needs its header":                                              {To: []string{"csv=kafka://b:9092"}},

@@ -48,6 +48,10 @@ func (w *Writer) claimNew(pipeline string) error {
 		return fmt.Errorf("%s already holds records that this pipeline did not write, such as %s; "+
 			"write to an empty directory", directory, found[0])
 	}
+	if found, _ := fs.Glob(os.DirFS(directory), "_plainrow/*/metadata"); len(found) > 0 {
+		return fmt.Errorf("%[1]s holds Iceberg tables; write --to iceberg=%[1]s for those, "+
+			"or choose another directory for files", directory)
+	}
 	absolute, err := filepath.Abs(directory)
 	if err != nil {
 		return err

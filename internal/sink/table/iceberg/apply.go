@@ -196,6 +196,10 @@ func (a *applier) applyKeyless(ctx context.Context, entries []table.Entry) error
 		if err != nil {
 			return err
 		}
+		if len(removed)+e.Inserts < e.Deletes {
+			a.table.warnOnce("a table has no key, and a delete matches none of its rows; " +
+				"if the source has a key, name it, on convert with --key")
+		}
 		if !keepsDeleted {
 			continue
 		}

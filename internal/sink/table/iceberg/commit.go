@@ -72,13 +72,17 @@ func (t *liveTable) publish(ctx context.Context, commit *pendingCommit) error {
 	return nil
 }
 
-// replay is publish for a commit that may have waited for days. A table that cannot take it stays lost,
-// and is dealt with like any other.
-func (t *liveTable) replay(ctx context.Context, commit *pendingCommit) error {
-	err := commit.requireFiles(ctx, t.catalog, t.remote)
-	if err == nil {
-		err = t.publish(ctx, commit)
+// publishIfWhole is publish for a commit that may have waited for days.
+func (t *liveTable) publishIfWhole(ctx context.Context, commit *pendingCommit) error {
+	if err := commit.requireFiles(ctx, t.catalog, t.remote); err != nil {
+		return err
 	}
+	return t.publish(ctx, commit)
+}
+
+// replay passes over a table that cannot take its commit. That one stays lost, and is dealt with like any other.
+func (t *liveTable) replay(ctx context.Context, commit *pendingCommit) error {
+	err := t.publishIfWhole(ctx, commit)
 	loss, isLost := errors.AsType[*lostTable](err)
 	if !isLost {
 		return err

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
@@ -22,13 +23,17 @@ type Copy struct {
 
 // Copies lists the tables that the pipeline keeps current. It disturbs no run.
 func (d *Destination) Copies(ctx context.Context) (all []Copy, err error) {
-	_, found, err := d.peek(ctx)
+	tables, found, err := d.peek(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, table := range found.latest() {
+		remote, err := tables.Load(ctx, table.Name)
+		if err != nil {
+			return nil, err
+		}
 		for _, replica := range table.Schema.Active() {
-			all = append(all, newCopy(table, replica))
+			all = append(all, newCopy(table, replica, remote))
 		}
 	}
 	return all, nil
@@ -49,9 +54,14 @@ func (d *Destination) HasPublished(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-func newCopy(table definition, replica *schema.Replica) Copy {
+func newCopy(table definition, replica *schema.Replica, remote *catalog.Table) Copy {
 	c := Copy{Source: replica.Source(), Name: table.Name, Shard: replica.Shard(), Columns: map[string]string{}}
 	for _, field := range table.Schema.Fields {
+		// Another program may have renamed it.
+		if remote != nil && lastCommit(remote) == table.Commit {
+			held, _ := remote.Schema.FindFieldByID(field.ID)
+			field.Name = cmp.Or(held.Name, field.Name)
+		}
 		column := replica.ColumnIn(field.ID)
 		switch {
 		case column == nil && field.ID != table.Schema.DeletedID:

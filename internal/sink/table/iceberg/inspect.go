@@ -28,7 +28,7 @@ func (*connection) ColumnTypes(layout *change.Table) (types []string, _ error) {
 }
 
 // Inspect implements sink.Inspector. It goes by the tables' present layouts, which the log may reach only later.
-// So it judges only the places that the pipeline has not written yet.
+// So it judges a layout only in a place that the pipeline has not written yet.
 func (c *connection) Inspect(run *sink.Run) (subject string, refusals []error) {
 	const tables = "tables"
 	if _, err := c.ID(run.State.Pipeline); err != nil {
@@ -46,9 +46,12 @@ func (c *connection) Inspect(run *sink.Run) (subject string, refusals []error) {
 	written := found.latest()
 	for _, layout := range run.Layouts() {
 		name := view.place(layout)
+		isFirst := claims[name] == nil
 		err := claimPlace(claims, name, layout)
 		if _, isWritten := written[name]; err == nil && !isWritten {
 			err = view.inspectNew(c.ctx, name, layout)
+		} else if err == nil && isFirst {
+			err = c.inspectWritten(view, written[name])
 		}
 		if err != nil {
 			refusals = append(refusals, c.explain(fmt.Errorf("%s cannot land in %s: %w", layout, name, err)))
@@ -63,6 +66,19 @@ func claimPlace(claims map[catalog.Name]*schema.Table, name catalog.Name, layout
 	}
 	claims[name] = &schema.Table{Replicas: []*schema.Replica{{Layout: layout}}}
 	return nil
+}
+
+// inspectWritten leaves a table that is lost to Audit.
+func (c *connection) inspectWritten(view *site, table definition) error {
+	if _, _, err := view.wantedSpec(table.Schema); err != nil {
+		c.log.Warn(unsuitedSetting, "table", table.Name.String(), "cause", err)
+	}
+	remote, err := c.catalog.Load(c.ctx, table.Name)
+	if err != nil || table.lossIn(remote) != nil {
+		return err
+	}
+	_, err = usersFields(remote, table.Schema)
+	return err
 }
 
 func (s *site) inspectNew(ctx context.Context, name catalog.Name, layout *change.Table) error {

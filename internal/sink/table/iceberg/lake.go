@@ -213,7 +213,11 @@ func (l *lake) restore(ctx context.Context, number int64) error {
 		l.dropPending()
 	}
 	if l.pending != nil {
-		if err := l.commitPending(ctx, (*liveTable).replay); err != nil {
+		apply := (*liveTable).replay
+		if l.run.Source == nil {
+			apply = (*liveTable).publishIfWhole // events cannot come again, so a loss must stop the run
+		}
+		if err := l.commitPending(ctx, apply); err != nil {
 			return err
 		}
 	}

@@ -140,7 +140,8 @@ func lastCommit(remote *catalog.Table) string {
 type lostTable struct{ what string }
 
 func (e *lostTable) Error() string {
-	return "it " + e.what + "; use --resnapshot to read the source's table again"
+	return "it " + e.what + "; use --resnapshot to read the source's table again, " +
+		"or with events convert them again into a new lake"
 }
 
 // lossIn returns nil if a table, which may be nil, is as the definition has it.
@@ -149,7 +150,7 @@ func (d definition) lossIn(remote *catalog.Table) *lostTable {
 	case remote == nil || remote.UUID != d.UUID:
 		return &lostTable{"was dropped"}
 	case lastCommit(remote) != d.Commit:
-		return &lostTable{"was rolled back or restored, or the state was"}
+		return &lostTable{"does not match the state, since one of the two was rolled back or restored"}
 	case len(d.Schema.Replicas) == 0:
 		return nil
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/schema"
 )
 
+const unsuitedSetting = "a setting does not suit the table, which keeps its partitions where it can"
+
 // wantedSpec returns the partitions that the setting partition-by asks for, if any of a table's sources has one.
 func (s *site) wantedSpec(t *schema.Table) (spec []catalog.PartitionField, isSet bool, err error) {
 	if s.options.PartitionBy == nil {
@@ -50,10 +52,8 @@ func (t *liveTable) chooseSpec(of *schema.Table, held []catalog.PartitionField) 
 	if isSet {
 		return wanted
 	}
-	if err != nil && !t.hasWarnedOfSpec {
-		t.hasWarnedOfSpec = true
-		t.log.Warn("a setting does not suit the table, which keeps its partitions where it can",
-			"table", t.stored.Name.String(), "cause", err)
+	if err != nil {
+		t.warnOnce(unsuitedSetting, "cause", err)
 	}
 	fields := append(fileFields(of.Fields), t.users...)
 	return slices.DeleteFunc(slices.Clone(held), func(field catalog.PartitionField) bool {

@@ -95,7 +95,7 @@ func parseRecords(entries ledger.Entries) (*records, error) {
 			found.tables[table.Name] = table
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the entry %s of the pipeline's ledger is damaged: %w", name, err)
+			return nil, fmt.Errorf("the entry %s of the pipeline's state is damaged: %w", name, err)
 		}
 	}
 	return found, nil

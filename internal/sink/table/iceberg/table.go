@@ -26,7 +26,7 @@ type liveTable struct {
 	// batch is nil while nothing has changed.
 	batch *batch
 
-	hasWarnedOfSpec bool
+	warnings map[string]bool
 }
 
 // batch is what has happened to a table since its last commit.
@@ -60,6 +60,17 @@ func (t *liveTable) reload(ctx context.Context) error {
 	}
 	t.remote = remote
 	return nil
+}
+
+func (t *liveTable) warnOnce(message string, details ...any) {
+	if t.warnings[message] {
+		return
+	}
+	if t.warnings == nil {
+		t.warnings = map[string]bool{}
+	}
+	t.warnings[message] = true
+	t.log.With("table", t.stored.Name.String()).Warn(message, details...)
 }
 
 // begin opens a batch, unless one is open.

@@ -81,7 +81,7 @@ func (l *Ledger) Take(ctx context.Context) error {
 	l.presence.lock(l.owner)
 	if err := retryOn(ctx, catalog.ErrConflict, func() error { return l.tryTake(ctx) }); err != nil {
 		l.presence.unlock()
-		return fmt.Errorf("cannot take the ledger %s: %w", l.name, err)
+		return fmt.Errorf("cannot take the state in %s: %w", l.name, err)
 	}
 	l.tidy(ctx)
 	l.startWatch()
@@ -155,7 +155,7 @@ func (l *Ledger) Commit(ctx context.Context) error {
 		return err
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the ledger %s: %w", l.name, err)
+		return fmt.Errorf("cannot write the state in %s: %w", l.name, err)
 	}
 	l.hasChanges = false
 	l.tidy(ctx)

@@ -62,7 +62,7 @@ func (l *Ledger) load(ctx context.Context) (*catalog.Table, error) {
 	case format:
 		return table, nil
 	case "":
-		return nil, fmt.Errorf("the table %s is not a ledger of plainrow; remove it, or use another --name", l.name)
+		return nil, fmt.Errorf("the table %s holds no state of plainrow; remove it, or use another --name", l.name)
 	default:
 		return nil, fmt.Errorf("%s has the lake ledger format %s, and this plainrow knows only format %s; "+
 			"use a newer plainrow", l.name, found, format)
@@ -79,7 +79,7 @@ func (l *Ledger) read(ctx context.Context) (table *catalog.Table, entries Entrie
 			return err
 		}
 		if err := readEntries(ctx, table, entries); err != nil {
-			return fmt.Errorf("cannot read the ledger %s: %w", l.name, err)
+			return fmt.Errorf("cannot read the state in %s: %w", l.name, err)
 		}
 		return nil
 	})

@@ -44,7 +44,8 @@ func never(*change.Batch, *change.Value) bool { return false }
 func isVerbatim(from, to change.Type) bool {
 	switch to.Kind {
 	case change.Text:
-		return from.Kind == change.Text || from.Kind == change.JSON
+		// A string of unknown type loses its quotes, so that it stays the same once it is given a type.
+		return from.Kind == change.Text || from.Kind == change.JSON && from.Form != change.Untyped
 	case change.Float64:
 		return from.Kind == change.Float32 || from.Kind == change.Float64
 	case change.Bool, change.Binary, change.Float32:

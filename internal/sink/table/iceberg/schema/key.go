@@ -9,7 +9,7 @@ import (
 
 // ErrKeyChanged says that stored rows could not be found by a new key.
 var ErrKeyChanged = errors.New("its key has changed, and the rows that it keeps do not suit the new one; " +
-	"use --resnapshot for that table, or --route to go on in another")
+	"use --resnapshot for that table, or with events convert them again into a new lake")
 
 // planKey has the rows written again if they are found in another way from now on.
 func (p *plan) planKey() error {
@@ -43,7 +43,7 @@ func (p *plan) checkNewKey() error {
 	comeAgain := p.situation.FollowsRewrites || p.situation.IsReadAgain
 	hasNoValues := func(field int) bool { return p.held.ColumnIn(p.Origin(field)) == nil }
 	switch {
-	case p.situation.IsFromEvents:
+	case p.situation.IsFromEvents && len(p.layout.Key) == 0:
 		return ErrKeyChanged // an event may only have left its key out
 	case !comeAgain && slices.ContainsFunc(p.replica.Key(), hasNoValues):
 		return ErrKeyChanged
