@@ -58,14 +58,14 @@ func TestLakeHasItsPartitions(t *testing.T) {
 	t.Parallel()
 	eachLakePlace(t, func(t *testing.T, place lakePlace) {
 		m := newLakeMirror(newDatabase(t, servers.Borrow(t, testenv.Postgres)), place)
-		m.useSettings(`per-table: [{tables: [t], partition-by: "region, day(created), bucket(4, id)"}]`)
-		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, region TEXT, created TIMESTAMPTZ);" +
-			"INSERT INTO t VALUES " + numberedRows(100, "%d, 'east', '2024-01-01 23:00:00-05'"))
+		m.useSettings(`per-table: [{tables: [events], partition-by: "region, day(created), bucket(4, id)"}]`)
+		m.source.exec("CREATE TABLE events (id INT PRIMARY KEY, region TEXT, created TIMESTAMPTZ);" +
+			"INSERT INTO events VALUES " + numberedRows(100, "%d, 'east', '2024-01-01 23:00:00-05'"))
 		m.sync()
-		m.source.exec("UPDATE t SET region = 'west' WHERE id < 20")
+		m.source.exec("UPDATE events SET region = 'west' WHERE id < 20")
 		m.follow()
 
-		described, partitions := m.describe("t"), map[string]bool{}
+		described, partitions := m.describe("events"), map[string]bool{}
 		for _, file := range described.Files {
 			partitions[file.Partition] = true
 			if !strings.Contains(file.Partition, "=2024-01-02/") || file.Content == "EQUALITY_DELETES" {
