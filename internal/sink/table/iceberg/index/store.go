@@ -113,6 +113,8 @@ func open(path string, exists bool) (*Store, error) {
 		L0StopWritesThreshold: 32,
 		LBaseMaxBytes:         16 << 20,
 	}
+	// A sorted run of random keys meets nearly every block, and each block costs far more than its bytes.
+	options.Levels[0].BlockSize = 32 << 10
 	// Reads must not start compactions, since nearly every key that is read is then written.
 	options.Experimental.ReadSamplingMultiplier = -1
 	options.Experimental.DisableIngestAsFlushable = func() bool { return true }
