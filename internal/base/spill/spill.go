@@ -3,6 +3,7 @@
 package spill
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
@@ -16,6 +17,8 @@ const pieceSize = 256 << 10
 
 // piece is one sealed run of bytes, of which the first kept count.
 type piece struct {
+	// start is its place among the bytes held, and offset that in the file.
+	start        int64
 	offset       int64
 	sealed, kept int
 }
@@ -64,7 +67,7 @@ func (f *File) Append(data []byte) error {
 	var sealed []byte
 	for part := range slices.Chunk(data, pieceSize) {
 		sealed = f.cipher.Seal(sealed[:0], nil, part, nil)
-		p := piece{sealed: len(sealed), kept: len(part)}
+		p := piece{start: f.size, sealed: len(sealed), kept: len(part)}
 		if n := len(f.pieces); n > 0 {
 			p.offset = f.pieces[n-1].offset + int64(f.pieces[n-1].sealed)
 		}
@@ -102,12 +105,9 @@ func (f *File) Reader() io.Reader { return &reader{File: f, ahead: f.pieces} }
 
 // ReaderFrom is Reader from the place where an Append began.
 func (f *File) ReaderFrom(start int64) io.Reader {
-	ahead := f.pieces
-	for start > 0 {
-		start -= int64(ahead[0].kept)
-		ahead = ahead[1:]
-	}
-	return &reader{File: f, ahead: ahead}
+	compare := func(p piece, start int64) int { return cmp.Compare(p.start, start) }
+	i, _ := slices.BinarySearchFunc(f.pieces, start, compare)
+	return &reader{File: f, ahead: f.pieces[i:]}
 }
 
 type reader struct {

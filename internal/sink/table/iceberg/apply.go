@@ -77,10 +77,7 @@ func (a *applier) apply(ctx context.Context, t *liveTable, changes *table.Change
 	if err != nil {
 		return err
 	}
-	if err := a.writePartial(ctx); err != nil {
-		return err
-	}
-	return t.batch.output.drain(ctx)
+	return a.writePartial(ctx)
 }
 
 func (a *applier) sort(entries []table.Entry) {
@@ -237,8 +234,8 @@ func (a *applier) writePartial(ctx context.Context) error {
 		return nil
 	}
 	output := a.table.batch.output
-	if slices.ContainsFunc(a.partial, func(row partialRow) bool { return row.file.isOpen() }) {
-		if err := output.finish(ctx); err != nil {
+	for _, row := range a.partial {
+		if err := output.makeReadable(ctx, row.file); err != nil {
 			return err
 		}
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 // Files of a partition are merged once a size class has mergedAtOnce of them. The classes end at 1, 8 and 64 MB, so a
-// row is written a few times at most, and a partition has few small files. A file is also written again once half of
-// it is deleted, which costs at most one row for each row that has changed.
+// row is written a few times at most, and a partition has few small files. A file above the first class is also written
+// again once half of it is deleted, which costs at most one row for each row that has changed.
 const (
 	mergedAtOnce = 8
 	sizeClasses  = 3
@@ -50,7 +50,7 @@ func planCompaction(files *fileSet, budget int64) (c compaction) {
 	var worn []*dataFile
 	for _, file := range files.sorted() {
 		class := classOfFiles{file.Partition, sizeClass(file.Size)}
-		if 2*file.liveCount() <= file.Rows {
+		if 2*file.liveCount() <= file.Rows && class.size > 0 {
 			worn = append(worn, file)
 		} else if class.size < sizeClasses {
 			small[class] = append(small[class], file)

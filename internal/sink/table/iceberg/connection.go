@@ -86,6 +86,7 @@ func (c *connection) Open(ctx context.Context, run *sink.Run) (sink.Writer, erro
 	shared := &site{
 		catalog: c.catalog, indexes: store, log: c.log, options: c.destination.options, output: found.mark.Output,
 	}
+	shared.parking.Dir = shared.options.SpillDir
 	return newWriter(ctx, c, newLake(shared, c.ledger, found, run), run.Source), nil
 }
 

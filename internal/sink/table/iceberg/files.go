@@ -14,7 +14,7 @@ import (
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
 )
 
-// dataFile is a file of rows. While it is open, its Rows counts those so far.
+// dataFile is a file of rows. While it is open, it has no Path, and its Rows counts those so far.
 type dataFile struct {
 	catalog.File
 	// number stands for it in the index.
@@ -23,11 +23,8 @@ type dataFile struct {
 	// isStaged says that it is part of the open batch.
 	isStaged  bool
 	isIndexed bool
-	// writer is nil once it is finished.
-	writer *datafile.Writer
+	isOpen    bool
 }
-
-func (f *dataFile) isOpen() bool { return f.writer != nil }
 
 func (f *dataFile) liveCount() int64 { return f.Rows - int64(f.deleted.GetCardinality()) }
 
@@ -114,7 +111,16 @@ func (s *fileSet) add(file *dataFile) {
 		file.number = s.lastNumber
 	}
 	file.deleted = roaring.New()
-	s.byPath[file.Path], s.byNumber[file.number] = file, file
+	s.byNumber[file.number] = file
+	if !file.isOpen {
+		s.byPath[file.Path] = file
+	}
+}
+
+// finish is for an open file that has been written.
+func (s *fileSet) finish(file *dataFile, written catalog.File) {
+	file.File, file.isOpen = written, false
+	s.byPath[file.Path] = file
 }
 
 func (s *fileSet) drop(path string) {
@@ -135,7 +141,7 @@ func (s *fileSet) live(at index.Location) *dataFile {
 }
 
 func (s *fileSet) hasRows() bool {
-	for _, file := range s.byPath {
+	for _, file := range s.byNumber {
 		if file.liveCount() > 0 {
 			return true
 		}
@@ -143,6 +149,7 @@ func (s *fileSet) hasRows() bool {
 	return false
 }
 
+// sorted leaves out the open files.
 func (s *fileSet) sorted() []*dataFile { return slices.SortedFunc(maps.Values(s.byPath), compareFiles) }
 
 func compareFiles(a, b *dataFile) int { return cmp.Compare(a.number, b.number) }

@@ -158,6 +158,7 @@ func (l *lake) prepare(ctx context.Context) error {
 }
 
 func (l *lake) publish(ctx context.Context) error {
+	defer l.parking.Reset()
 	published := l.pending
 	if published != nil {
 		if err := l.commitPending(ctx, (*liveTable).publish); err != nil {
@@ -202,6 +203,7 @@ func (l *lake) restore(ctx context.Context, number int64) error {
 	for _, t := range l.tables {
 		t.abort(ctx)
 	}
+	l.parking.Reset()
 	if isStart {
 		load := func(ctx context.Context, t *liveTable) error { return t.reload(ctx) }
 		if err := inParallel(ctx, l.all(), load); err != nil {
@@ -258,5 +260,6 @@ func (l *lake) close() error {
 	for _, t := range l.tables {
 		failure = errors.Join(failure, t.close())
 	}
+	l.parking.Reset()
 	return errors.Join(failure, l.indexes.Close())
 }

@@ -184,7 +184,7 @@ func (t *liveTable) migrate(ctx context.Context, m *schema.Migration) (err error
 		return err
 	}
 	t.discardStaged(ctx, old)
-	return t.batch.output.drain(ctx)
+	return nil
 }
 
 // rowMover turns the rows before a migration into those after it.

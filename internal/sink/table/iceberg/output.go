@@ -18,15 +18,17 @@ const (
 	fullFile = 128 << 20
 	// mostOpenFiles, of all tables, stay open so that later rows of their batch can join them.
 	mostOpenFiles = 32
-	// mostUnsorted is the bytes of rows that wait to be sorted into their partitions.
-	mostUnsorted = 16 << 20
+	// mostRows is for rows that are nearly all alike, and take almost no room. Their positions must still fit.
+	mostRows = 50_000_000
+	// mostWaiting is the bytes of a partitioned table's rows that wait in memory.
+	mostWaiting = 8 << 20
 )
 
 // output writes a batch's rows to the files of their partitions, and adds them to the index.
 // Call finish before the table's fields or its spec change.
 type output struct {
 	table *liveTable
-	open  map[catalog.Partition]*dataFile
+	open  map[catalog.Partition]*openFile
 
 	// These are nil until the first row.
 	form        *rowForm
@@ -34,13 +36,24 @@ type output struct {
 	index       *index.Index
 	partitioner *datafile.Partitioner
 	// packer is nil unless the table is partitioned. Rows then wait, so that one file at a time is written.
-	packer       *table.Layout
-	unsorted     map[catalog.Partition][]byte
-	unsortedSize int
+	packer      *table.Layout
+	waitingSize int
 
 	raw    table.RawValues
 	stored []change.Value
 }
+
+// openFile is a data file that still takes rows. They are in its writer, then parked, and then waiting.
+type openFile struct {
+	*dataFile
+	// writer is nil until the first rows are encoded.
+	writer *datafile.Writer
+	// These rows are packed, each after its size.
+	parked  parked
+	waiting []byte
+}
+
+const sizeLength = 4
 
 func (o *output) bind() (err error) {
 	t := o.table
@@ -59,11 +72,11 @@ func (o *output) bind() (err error) {
 		}
 	}
 	o.form, o.keys, o.index = form, newRowKeys(form), t.index()
-	o.open, o.unsorted = map[catalog.Partition]*dataFile{}, map[catalog.Partition][]byte{}
+	o.open = map[catalog.Partition]*openFile{}
 	return nil
 }
 
-// write takes a row of the table's wholeForm, and makes its Missing values NULL. The index has it after drain.
+// write takes a row of the table's wholeForm, and makes its Missing values NULL.
 func (o *output) write(ctx context.Context, batch *change.Batch, row []change.Value) error {
 	hasRaw := false
 	for i := range row {
@@ -84,20 +97,40 @@ func (o *output) write(ctx context.Context, batch *change.Batch, row []change.Va
 	}
 	o.checkIdentifier(row)
 
-	partition := o.partitioner.Partition(row)
-	if o.packer == nil {
-		return o.writeTo(ctx, partition, batch, row)
+	file := o.fileOf(o.partitioner.Partition(row))
+	if err := o.keys.put(o.index, batch, row, index.Location{File: file.number, Row: uint32(file.Rows)}); err != nil {
+		return err
 	}
-	start := len(o.unsorted[partition])
-	rows := o.packer.AppendRow(append(o.unsorted[partition], 0, 0, 0, 0), batch, row)
-	binary.LittleEndian.PutUint32(rows[start:], uint32(len(rows)-start))
-	o.unsorted[partition] = rows
-	o.unsortedSize += len(rows) - start
-	if o.unsortedSize < mostUnsorted {
+	file.Rows++
+	if o.packer == nil {
+		if err := o.encode(file, batch, row); err != nil || !file.isFull() {
+			return err
+		}
+		return o.finishFile(ctx, file)
+	}
+
+	start := len(file.waiting)
+	file.waiting = o.packer.AppendRow(append(file.waiting, make([]byte, sizeLength)...), batch, row)
+	binary.LittleEndian.PutUint32(file.waiting[start:], uint32(len(file.waiting)-start))
+	o.waitingSize += len(file.waiting) - start
+	if o.waitingSize < mostWaiting {
 		return nil
 	}
-	return o.drain(ctx)
+	return o.rest(ctx)
 }
+
+func (o *output) fileOf(partition catalog.Partition) *openFile {
+	file := o.open[partition]
+	if file == nil {
+		file = &openFile{dataFile: &dataFile{isStaged: true, isIndexed: true, isOpen: true}}
+		file.Partition = partition
+		o.table.files.add(file.dataFile)
+		o.open[partition] = file
+	}
+	return file
+}
+
+func (f *openFile) isFull() bool { return f.writer.Size() >= fullFile || f.Rows >= mostRows }
 
 // rebind is for a schema that has other replicas, and the same fields.
 func (o *output) rebind() {
@@ -128,61 +161,46 @@ func (o *output) checkIdentifier(row []change.Value) {
 	}
 }
 
-// drain writes the rows that wait.
-func (o *output) drain(ctx context.Context) error {
-	if o.unsortedSize == 0 {
-		return nil
-	}
-	var batch change.Batch
-	row := make([]change.Value, len(o.form.fields))
-	for partition, rows := range o.unsorted {
-		for len(rows) > 0 {
-			end := binary.LittleEndian.Uint32(rows)
-			batch.Reset()
-			o.packer.UnpackRow(row, &batch, rows[4:end])
-			if err := o.writeTo(ctx, partition, &batch, row); err != nil {
-				return err
-			}
-			rows = rows[end:]
-		}
-		delete(o.unsorted, partition)
-		if err := o.restFile(ctx, o.open[partition]); err != nil {
+func (o *output) encode(file *openFile, batch *change.Batch, row []change.Value) (err error) {
+	if file.writer == nil {
+		if file.writer, err = datafile.Create(o.table.remote, o.form.inFiles(), file.Partition); err != nil {
 			return err
 		}
+		o.table.openFiles.Add(1)
 	}
-	o.unsortedSize = 0
+	if err := file.writer.Write(batch, o.foldRaw(batch, row)); err != nil {
+		return fmt.Errorf("cannot write %s: %w", file.writer.Path(), err)
+	}
 	return nil
 }
 
-func (o *output) writeTo(
-	ctx context.Context, partition catalog.Partition, batch *change.Batch, row []change.Value,
-) error {
-	file := o.open[partition]
-	if file == nil {
-		writer, err := datafile.Create(o.table.remote, o.form.inFiles(), partition)
-		if err != nil {
-			return err
-		}
-		file = &dataFile{isStaged: true, isIndexed: true, writer: writer}
-		file.Path, file.Partition = writer.Path(), partition
-		o.table.files.add(file)
-		o.table.openFiles.Add(1)
-		o.open[partition] = file
-	}
-	if err := file.writer.Write(batch, o.foldRaw(batch, row)); err != nil {
-		return fmt.Errorf("cannot write %s: %w", file.Path, err)
-	}
-	at := index.Location{File: file.number, Row: uint32(file.Rows)}
-	file.Rows++
-	if err := o.keys.put(o.index, batch, row, at); err != nil {
+// encodeWaiting is for those that are parked too.
+func (o *output) encodeWaiting(file *openFile) error {
+	older, err := file.parked.take(nil, &o.table.parking)
+	if err != nil {
 		return err
 	}
-	// Rows that are nearly all alike take almost no room, and their positions must still fit.
-	const mostRows = 50_000_000
-	if file.writer.Size() < fullFile && file.Rows < mostRows {
-		return nil
+	var batch change.Batch
+	row := make([]change.Value, len(o.form.fields))
+	for _, rows := range [][]byte{older, o.takeWaiting(file)} {
+		for len(rows) > 0 {
+			size := binary.LittleEndian.Uint32(rows)
+			batch.Reset()
+			o.packer.UnpackRow(row, &batch, rows[sizeLength:size])
+			if err := o.encode(file, &batch, row); err != nil {
+				return err
+			}
+			rows = rows[size:]
+		}
 	}
-	return o.finishFile(ctx, file)
+	return nil
+}
+
+func (o *output) takeWaiting(file *openFile) []byte {
+	rows := file.waiting
+	file.waiting = nil
+	o.waitingSize -= len(rows)
+	return rows
 }
 
 // foldRaw lends a row as a file has it.
@@ -203,9 +221,6 @@ func (o *output) foldRaw(batch *change.Batch, row []change.Value) []change.Value
 
 // rest lets go of most memory.
 func (o *output) rest(ctx context.Context) error {
-	if err := o.drain(ctx); err != nil {
-		return err
-	}
 	for _, file := range o.open {
 		if err := o.restFile(ctx, file); err != nil {
 			return err
@@ -214,34 +229,44 @@ func (o *output) rest(ctx context.Context) error {
 	return nil
 }
 
-// restFile may be given nil.
-func (o *output) restFile(ctx context.Context, file *dataFile) error {
-	if file == nil {
-		return nil
+func (o *output) restFile(ctx context.Context, file *openFile) error {
+	if o.packer != nil && file.parked.size+len(file.waiting) < leastLoad {
+		return file.parked.add(&o.table.parking, o.takeWaiting(file))
 	}
-	if o.table.openFiles.Load() > mostOpenFiles {
+	if err := o.encodeWaiting(file); err != nil {
+		return err
+	}
+	if file.isFull() || o.table.openFiles.Load() > mostOpenFiles {
 		return o.finishFile(ctx, file)
 	}
 	return file.writer.Flush()
 }
 
-func (o *output) finishFile(ctx context.Context, file *dataFile) error {
-	finished, err := file.writer.Finish(ctx)
+func (o *output) finishFile(ctx context.Context, file *openFile) error {
+	if err := o.encodeWaiting(file); err != nil {
+		return err
+	}
+	written, err := file.writer.Finish(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", file.Path, err)
+		return fmt.Errorf("cannot write %s: %w", file.writer.Path(), err)
 	}
 	delete(o.open, file.Partition)
 	o.table.openFiles.Add(-1)
-	file.File, file.writer = finished, nil
+	o.table.files.finish(file.dataFile, written)
 	grace.Renew(ctx)
 	return nil
 }
 
-// finish ends all files. Once the rows are drained, tables may do this side by side.
-func (o *output) finish(ctx context.Context) error {
-	if err := o.drain(ctx); err != nil {
-		return err
+// makeReadable finishes a file if it is open.
+func (o *output) makeReadable(ctx context.Context, file *dataFile) error {
+	if !file.isOpen {
+		return nil
 	}
+	return o.finishFile(ctx, o.open[file.Partition])
+}
+
+// finish ends all files. Tables may do this side by side.
+func (o *output) finish(ctx context.Context) error {
 	for _, file := range o.open {
 		if err := o.finishFile(ctx, file); err != nil {
 			return err
@@ -253,8 +278,10 @@ func (o *output) finish(ctx context.Context) error {
 
 func (o *output) abort() {
 	for _, file := range o.open {
-		file.writer.Abort()
-		o.table.openFiles.Add(-1)
+		if file.writer != nil {
+			file.writer.Abort()
+			o.table.openFiles.Add(-1)
+		}
 	}
 	clear(o.open)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
@@ -12,13 +11,8 @@ import (
 	"github.com/plainrow/plainrow/internal/sink/table"
 )
 
-const (
-	// leastLoad is the bytes of a table's records that are worth a row group. Fewer wait on disk for the next segment,
-	// or else a backlog of many tables would leave a tiny file for each in every segment.
-	leastLoad = 2 << 20
-	// mostEntries bounds the memory that narrow rows take while they are collapsed.
-	mostEntries = 150_000
-)
+// mostEntries bounds the memory that narrow rows take while they are collapsed.
+const mostEntries = 150_000
 
 // queues gathers the records of each source table. A lake keeps no order between tables, nor between shards.
 type queues struct {
@@ -35,15 +29,10 @@ type sourceName struct{ namespace, name string }
 
 // queue has the records of one layout: first those on disk, and then those in the segment.
 type queue struct {
-	layout  *table.Layout
-	extents []extent
-	parts   [][]byte
-	size    int
-}
-
-type extent struct {
-	start int64
-	size  int
+	layout *table.Layout
+	older  parked
+	parts  [][]byte
+	size   int
 }
 
 func newQueues(l *lake) *queues {
@@ -114,29 +103,12 @@ func (q *queues) takeStep(ctx context.Context, s step, records []byte) error {
 }
 
 func (q *queues) spill(one *queue) error {
-	if one.parts == nil {
-		return nil
-	}
 	q.joined = q.joined[:0]
 	for _, part := range one.parts {
 		q.joined = append(q.joined, part...)
 	}
 	one.parts = nil
-	one.extents = append(one.extents, extent{q.spilled.Size(), len(q.joined)})
-	return q.spilled.Append(q.joined)
-}
-
-// readBack lends the records that wait on disk.
-func (q *queues) readBack(one *queue) ([]byte, error) {
-	q.joined = q.joined[:0]
-	for _, e := range one.extents {
-		start := len(q.joined)
-		q.joined = slices.Grow(q.joined, e.size)[:start+e.size]
-		if _, err := io.ReadFull(q.spilled.ReaderFrom(e.start), q.joined[start:]); err != nil {
-			return nil, err
-		}
-	}
-	return q.joined, nil
+	return one.older.add(&q.spilled, q.joined)
 }
 
 func (q *queues) load(ctx context.Context, one *queue) error {
@@ -152,13 +124,13 @@ func (q *queues) loadInto(ctx context.Context, t *liveTable, one *queue) error {
 	if t == nil {
 		return fmt.Errorf("it has a row of %s, and was not told of that table", one.layout)
 	}
-	older, err := q.readBack(one)
-	if err != nil {
+	var err error
+	if q.joined, err = one.older.take(q.joined[:0], &q.spilled); err != nil {
 		return err
 	}
 	keepsDeleted := q.lake.options.KeepsDeleted
 	q.changes.Reset(one.layout, keepsDeleted)
-	for _, records := range slices.Insert(one.parts, 0, older) {
+	for _, records := range slices.Insert(one.parts, 0, q.joined) {
 		for len(records) > 0 {
 			records = q.changes.Add(records)
 			if len(records) == 0 && len(q.changes.Entries) < mostEntries {

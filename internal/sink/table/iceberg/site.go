@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/spill"
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/index"
@@ -25,6 +26,8 @@ type site struct {
 	indexes *index.Store
 	// indexLock is needed only while tables are published side by side.
 	indexLock sync.Mutex
+	// parking has the rows that wait for more of their partition, until their batch ends.
+	parking spill.File
 	// openFiles counts the data files that are being written.
 	openFiles atomic.Int64
 }

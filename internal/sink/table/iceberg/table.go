@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"context"
-	"slices"
 
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
@@ -205,7 +204,7 @@ func (t *liveTable) abort(ctx context.Context) {
 	t.batch.output.abort()
 	t.batch.keys.abort()
 	if t.batch.commit == nil && t.files != nil {
-		t.discardStaged(ctx, slices.DeleteFunc(t.files.sorted(), (*dataFile).isOpen))
+		t.discardStaged(ctx, t.files.sorted())
 	}
 	t.schema, t.files, t.batch = t.stored.Schema, nil, nil
 }

@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -244,5 +245,70 @@ func TestCompactionKeepsFilesFew(t *testing.T) {
 	rows := d.look("t").rows()
 	if len(rows) != 2+2*commits || !slices.Contains(rows, "id=1 v="+strconv.Itoa(commits-1)) {
 		t.Errorf("the rows are %q", rows)
+	}
+}
+
+func TestALargeFileIsWrittenAgainOnceHalfOfItIsDeleted(t *testing.T) {
+	const rows = 400
+	d := opened(t, sink.Options{})
+	layout := pairs("t")
+	layout.Columns[1].Type = change.Type{Kind: change.Binary}
+	d.alter(layout)
+	noise := rand.NewChaCha8([32]byte{})
+	send := func(op change.Op, from, to int) {
+		for id := from; id < to; id++ {
+			value := make([]byte, 4096)
+			_, _ = noise.Read(value) // it never fails
+			d.write(layout, new(change.Batch), change.Change{Op: op, Row: []change.Value{{Int: int64(id)}, {Bytes: value}}})
+		}
+		must(t, d.commit())
+	}
+	send(change.Create, 0, rows)
+	send(change.Delete, 0, rows/2-1)
+	if files := d.look("t").files; len(files) != 2 {
+		t.Fatalf("before half is deleted, the files are %+v", files)
+	}
+	send(change.Delete, rows/2-1, rows/2)
+	if files := d.look("t").files; len(files) != 1 || files[0].Rows != rows/2 {
+		t.Fatalf("the files are %+v", files)
+	}
+	send(change.Delete, rows/2, rows-1)
+	if left := len(d.look("t").rows()); left != 1 {
+		t.Errorf("%d rows are left", left)
+	}
+}
+
+// Rows wait in memory, on disk and in a writer, and must keep the positions that the index has for them.
+func TestManyPartitionsGetOneFileEach(t *testing.T) {
+	const rows, partitions = 6000, 40
+	d := opened(t, sink.Options{PartitionBy: func(string, string) string { return "v" }})
+	layout := pairs("t")
+	layout.Columns = append(layout.Columns, change.Column{Name: "pad", Type: change.Type{Kind: change.Text}})
+	d.alter(layout)
+	pad := []byte(strings.Repeat("x", 4000))
+	row := func(id int) []change.Value {
+		partition := max(id%(2*partitions)-partitions, 0) // half of the rows are in the first
+		return []change.Value{{Int: int64(id)}, {Int: int64(partition)}, {Bytes: pad}}
+	}
+	for id := range rows {
+		d.write(layout, new(change.Batch), change.Change{Op: change.Create, Row: row(id)})
+	}
+	must(t, d.commit())
+	if files := len(d.look("t").files); files != partitions {
+		t.Errorf("there are %d files", files)
+	}
+	for id := 0; id < rows; id += 3 {
+		d.write(layout, new(change.Batch), change.Change{Op: change.Delete, Row: row(id)})
+	}
+	must(t, d.commit())
+	left := 0
+	d.look("t").eachRow(func(_ catalog.File, _ *change.Batch, stored []change.Value) {
+		left++
+		if stored[0].Int%3 == 0 {
+			t.Fatalf("the row %d is still there", stored[0].Int)
+		}
+	})
+	if left != rows*2/3 {
+		t.Errorf("%d rows are left", left)
 	}
 }
