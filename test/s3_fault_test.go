@@ -126,19 +126,19 @@ func (s *bucketStorm) takeOver() {
 	fenced.wait().fails(1, "taken over")
 }
 
-func (s *bucketStorm) countLog(text string) int {
-	return strings.Count(s.process.stderr.String(), text)
+func (s *bucketStorm) countRecoveries() int {
+	return strings.Count(s.process.stderr.String(), "the store answers again")
 }
 
 func (s *bucketStorm) crashStore() {
-	before := s.countLog("the store answers again")
+	before := s.countRecoveries()
 	s.store.Kill()
 	must(s.t, s.store.Restart())
-	s.process.await(func() bool { return s.countLog("the store answers again") > before })
+	s.process.await(func() bool { return s.countRecoveries() > before })
 }
 
 func (s *bucketStorm) stall() {
-	before := s.countLog("the store answers again")
+	before := s.countRecoveries()
 	s.trap(`PUT \S+/state-`)
-	s.process.await(func() bool { return s.countLog("the store answers again") > before })
+	s.process.await(func() bool { return s.countRecoveries() > before })
 }
