@@ -44,7 +44,8 @@ func requireRowsStayFound(held, next *change.Table) error {
 			continue
 		}
 		return fmt.Errorf("%s: rows are found by the column %s, and it has gained or lost %s, so changes would miss "+
-			"the rows that were written; undo that, or convert all events again into new tables", next, column.Name, cause)
+			"the rows that were written; undo that, or convert all events again into new tables",
+			next, column.Name, cause)
 	}
 	return nil
 }

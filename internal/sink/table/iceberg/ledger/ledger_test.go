@@ -310,7 +310,7 @@ func TestOldOrphansAreRemoved(t *testing.T) {
 }
 
 func TestOtherFormatsAreRefused(t *testing.T) {
-	for found, want := range map[string]string{"2": "use a newer plainrow", "": "is holds no state"} {
+	for found, want := range map[string]string{"2": "use a newer plainrow", "": "holds no state"} {
 		l := open(t, t.TempDir())
 		_, err := l.lake.Create(t.Context(), l.name, newSchema(), nil, map[string]string{formatProperty: found})
 		must(t, err)
