@@ -93,7 +93,8 @@ type Config struct {
 type Route = spec.Route
 
 // TableSettings has the fields Where, Columns, UnloggedChanges and Rewrites. They replace those of a Config
-// for the tables that match a pattern in its field Tables. Its field PartitionBy is for Iceberg tables.
+// for the tables that match a pattern in its field Tables. Its field PartitionBy is for Iceberg and ClickHouse tables,
+// and OrderBy is for those of ClickHouse.
 type TableSettings = spec.TableSettings
 
 // ConfigError is a mistake in a Config, found before anything was read or written. Its field Err is the cause.

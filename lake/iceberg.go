@@ -8,13 +8,7 @@ import (
 	"github.com/plainrow/plainrow/internal/inspect/verify"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg"
-	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 )
-
-func checkPartitioning(text string) error {
-	_, err := datafile.ParsePartitioning(text)
-	return err
-}
 
 // icebergTables implements engine.HeldTables.
 type icebergTables struct{ *iceberg.Destination }

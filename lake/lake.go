@@ -19,9 +19,8 @@ func init() {
 	readback.OpenParquet = parquetread.Open
 	engine.IcebergTables = newIcebergTables
 	spec.Lake = spec.LakeParts{
-		Iceberg:           iceberg.Parse,
-		S3:                bucket.Parse,
-		CheckPartitioning: checkPartitioning,
-		Parquet:           parquetFormat,
+		Iceberg: iceberg.Parse,
+		S3:      bucket.Parse,
+		Parquet: parquetFormat,
 	}
 }

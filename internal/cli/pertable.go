@@ -65,9 +65,11 @@ func applyToEntry(entry *plainrow.TableSettings, name string, node ast.Node) (er
 		entry.Rewrites, err = filledScalar(node)
 	case "partition-by":
 		entry.PartitionBy, err = filledList(node)
+	case "order-by":
+		entry.OrderBy, err = filledList(node)
 	default:
 		err = errors.New("unknown key; " +
-			"the keys are tables, where, columns, unlogged-changes, rewrites and partition-by")
+			"the keys are tables, where, columns, unlogged-changes, rewrites, partition-by and order-by")
 	}
 	return err
 }
@@ -117,7 +119,8 @@ func perTableSchema() jsonSchema {
 		choiceSchema(source.UnloggedPolicies.Names(), ""))
 	keys.add("rewrites", "the action on a schema change that rewrites rows",
 		choiceSchema(source.RewritePolicies.Names(), ""))
-	keys.add("partition-by", "the partitions of an Iceberg table, such as region, day(created_at)", oneOrMore())
+	keys.add("partition-by", "the partitions of an Iceberg or ClickHouse table, such as month(created_at)", oneOrMore())
+	keys.add("order-by", "the sort order of a ClickHouse table, such as region, day(created_at)", oneOrMore())
 	entry := keys.object()
 	entry["type"] = "object"
 	return jsonSchema{"type": "array", "minItems": 1, "items": entry}

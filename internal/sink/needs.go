@@ -21,6 +21,8 @@ type Needs struct {
 	FixedColumns bool
 	// CommitEvery is how long written changes may wait for a checkpoint. 0 is UsualCommitEvery.
 	CommitEvery time.Duration
+	// CommitsOnTime says that changes wait for CommitEvery, even while the source is idle.
+	CommitsOnTime bool
 	// CostlyCommits says that each checkpoint leaves files behind, so that no other output may hasten one.
 	CostlyCommits bool
 	// ReadAhead is the bytes that the source may read while the output commits, if the usual few are not enough.
@@ -44,6 +46,7 @@ func Union(all ...Needs) Needs {
 		union.TableNames = union.TableNames || n.TableNames
 		union.FixedColumns = union.FixedColumns || n.FixedColumns
 		union.EarlyStop = union.EarlyStop || n.EarlyStop
+		union.CommitsOnTime = union.CommitsOnTime || n.CommitsOnTime
 		union.CostlyCommits = union.CostlyCommits || n.CostlyCommits
 		union.ReadAhead = max(union.ReadAhead, n.ReadAhead)
 	}
@@ -51,17 +54,17 @@ func Union(all ...Needs) Needs {
 	return union
 }
 
-// commonInterval is the longest among the outputs whose commits are costly, or else the shortest of all.
+// commonInterval is the longest among the outputs whose commits are costly or on time, or else the shortest of all.
 func commonInterval(all []Needs) time.Duration {
-	var shortest, longestCostly time.Duration
+	var shortest, longestAsked time.Duration
 	for _, n := range all {
 		every := cmp.Or(n.CommitEvery, UsualCommitEvery)
-		if n.CostlyCommits {
-			longestCostly = max(longestCostly, every)
+		if n.CostlyCommits || n.CommitsOnTime {
+			longestAsked = max(longestAsked, every)
 		}
 		if shortest == 0 || every < shortest {
 			shortest = every
 		}
 	}
-	return max(shortest, longestCostly)
+	return max(shortest, longestAsked)
 }

@@ -27,3 +27,13 @@ func TestCostlyCommitsSetThePace(t *testing.T) {
 		t.Errorf("the union is %+v", got)
 	}
 }
+
+func TestCommitsOnTimeSetThePace(t *testing.T) {
+	onTime := Needs{CommitsOnTime: true, CommitEvery: time.Second}
+	if got := Union(Needs{}, onTime); got != onTime {
+		t.Errorf("beside an output with cheap commits, the union is %+v", got)
+	}
+	if got := Union(onTime, Needs{CostlyCommits: true, CommitEvery: time.Minute}); got.CommitEvery != time.Minute {
+		t.Errorf("beside a lake, the union is %+v", got)
+	}
+}

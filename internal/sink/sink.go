@@ -52,8 +52,9 @@ type Options struct {
 	KeepsDeleted bool
 	SpillDir     string
 
-	// These are for a lake. PartitionBy takes a source table's name, and gives "" if there is no such setting.
-	PartitionBy   func(namespace, table string) string
+	// These take a source table's name, and give the text of its setting, or "". See table.ParseTerms.
+	PartitionBy, OrderBy func(namespace, table string) string
+	// KeepSnapshots is for a lake.
 	KeepSnapshots time.Duration
 }
 

@@ -84,7 +84,7 @@ type TableSettings struct {
 	Tables                    []string
 	Where, Columns            string
 	UnloggedChanges, Rewrites string
-	PartitionBy               string
+	PartitionBy, OrderBy      string
 }
 
 // Input is plainrow.Input, in the same way.

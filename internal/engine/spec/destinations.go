@@ -41,9 +41,7 @@ func SplitTo(text string) (formatName, address string) {
 func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 	prefix, address := SplitTo(text)
 	if IsIceberg(text) {
-		options := s.sinkOptions(usual)
-		options.PartitionBy = func(namespace, table string) string { return s.partitionBy(text, namespace, table) }
-		destination, err := parseIceberg(address, options)
+		destination, err := parseIceberg(address, s.sinkOptions(text, usual))
 		return Output{Destination: destination, Format: usual, IsIceberg: true}, err
 	}
 	chosen := usual
@@ -59,7 +57,7 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 		chosen = s.Format(name)
 	}
 	for _, parse := range destinations {
-		destination, err := parse(address, s.sinkOptions(chosen))
+		destination, err := parse(address, s.sinkOptions(text, chosen))
 		if err != nil {
 			return Output{}, err
 		}
@@ -69,13 +67,13 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 		if prefix != "" && destination.Needs().HoldsTables {
 			return Output{}, fmt.Errorf("--to: %s holds tables, so it takes no format", destination)
 		}
-		return Output{Destination: destination, Format: chosen}, nil
+		return Output{Destination: destination, Format: chosen, IsClickHouse: hasScheme(address, "clickhouse")}, nil
 	}
 	return Output{}, errors.New("--to takes -, a directory, s3://bucket/prefix, kafka://host:port, " +
 		"postgres://user@host/db, mysql://user@host/db, iceberg=DIR or iceberg=https://host/path")
 }
 
-func (s *Spec) sinkOptions(format sink.Format) sink.Options {
+func (s *Spec) sinkOptions(to string, format sink.Format) sink.Options {
 	return sink.Options{
 		Name:           s.Name,
 		Format:         format,
@@ -91,6 +89,8 @@ func (s *Spec) sinkOptions(format sink.Format) sink.Options {
 		Password:       s.given.ToPassword,
 		KeepsDeleted:   s.KeepsDeleted,
 		SpillDir:       s.given.SpillDir,
+		PartitionBy:    func(namespace, table string) string { return s.partitionBy(to, namespace, table) },
+		OrderBy:        s.orderBy,
 		KeepSnapshots:  s.given.KeepSnapshots,
 	}
 }

@@ -13,8 +13,6 @@ import (
 type LakeParts struct {
 	// Iceberg gets what follows iceberg= in --to.
 	Iceberg sink.Parse
-	// CheckPartitioning fails for a partition-by that suits no table.
-	CheckPartitioning func(text string) error
 	// S3 gets an address that begins with s3://.
 	S3      sink.Parse
 	Parquet func(*Spec) sink.Format

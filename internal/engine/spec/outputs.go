@@ -21,8 +21,8 @@ import (
 type Output struct {
 	Destination sink.Destination
 	// Format is the flat one for a destination that takes no records.
-	Format    sink.Format
-	IsIceberg bool
+	Format                  sink.Format
+	IsIceberg, IsClickHouse bool
 	// Filter is --where and --columns, and Script is the queries of a script. At most one is set.
 	// A run works on copies of them.
 	Filter *query.Query
@@ -78,7 +78,7 @@ func (s *Spec) compileOutputs(request Request, usual format.Name) (outputs []Out
 		return nil, errors.New("--deletes keep needs an output that holds tables, " +
 			"such as --to postgres://user@host/db; files and topics have a d record for each deleted row")
 	}
-	if err := s.checkPartitioning(outputs); err != nil {
+	if err := s.checkTerms(outputs); err != nil {
 		return nil, err
 	}
 	return outputs, s.checkRecords(outputs)

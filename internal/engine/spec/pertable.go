@@ -10,18 +10,19 @@ import (
 	"github.com/plainrow/plainrow/internal/base/choice"
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
+	"github.com/plainrow/plainrow/internal/sink/table"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/transform/sql/query"
 	"github.com/plainrow/plainrow/internal/transform/sql/syntax"
 )
 
-// TableFilter is --where, --columns and partition-by for some tables.
+// TableFilter is --where, --columns, partition-by and order-by for some tables.
 type TableFilter struct {
 	Tables pattern.List
 	// filter is nil for an entry that has no where and no columns.
 	filter *query.Query
-	// partitionBy may be empty.
-	partitionBy string
+	// These may be empty.
+	partitionBy, orderBy string
 }
 
 func entryError(i int, err error) error { return fmt.Errorf("per-table, entry %d: %w", i+1, err) }
@@ -41,13 +42,13 @@ func compileTableFilter(entry TableSettings) (f TableFilter, err error) {
 	if len(entry.Tables) == 0 {
 		return f, errors.New("name its tables with the key tables")
 	}
-	if entry.Where+entry.Columns+entry.UnloggedChanges+entry.Rewrites+entry.PartitionBy == "" {
-		return f, errors.New("give where, columns, unlogged-changes, rewrites or partition-by")
+	if entry.Where+entry.Columns+entry.UnloggedChanges+entry.Rewrites+entry.PartitionBy+entry.OrderBy == "" {
+		return f, errors.New("give where, columns, unlogged-changes, rewrites, partition-by or order-by")
 	}
 	if f.Tables, err = pattern.Compile("tables", entry.Tables); err != nil {
 		return f, err
 	}
-	f.partitionBy = entry.PartitionBy
+	f.partitionBy, f.orderBy = entry.PartitionBy, entry.OrderBy
 	f.filter, err = parseFilter(entry.Where, entry.Columns)
 	return f, err
 }
@@ -106,18 +107,41 @@ func (s *Spec) partitionBy(to, namespace, table string) string {
 	return s.script.partitionBy(to, &change.Table{Schema: namespace, Name: table})
 }
 
-func (s *Spec) checkPartitioning(outputs []Output) error {
-	hasIceberg := slices.ContainsFunc(outputs, func(o Output) bool { return o.IsIceberg })
+// orderBy returns the text of the first entry that matches a source table and has one.
+func (s *Spec) orderBy(namespace, table string) string {
+	for _, entry := range s.PerTable {
+		if entry.orderBy != "" && entry.Tables.Match(namespace, table) {
+			return entry.orderBy
+		}
+	}
+	return ""
+}
+
+// checkTerms fails for a partition-by or an order-by that is malformed, or that no output heeds.
+func (s *Spec) checkTerms(outputs []Output) error {
 	for i, entry := range s.PerTable {
-		if entry.partitionBy == "" {
-			continue
+		if err := entry.checkTerms(outputs); err != nil {
+			return entryError(i, err)
 		}
-		if !hasIceberg {
-			return entryError(i, errors.New("partition-by needs an output of Iceberg tables, such as --to iceberg=DIR"))
-		}
-		if err := Lake.CheckPartitioning(entry.partitionBy); err != nil {
-			return entryError(i, fmt.Errorf("partition-by: %w", err))
-		}
+	}
+	return nil
+}
+
+func (f TableFilter) checkTerms(outputs []Output) error {
+	hasIceberg := slices.ContainsFunc(outputs, func(o Output) bool { return o.IsIceberg })
+	hasClickHouse := slices.ContainsFunc(outputs, func(o Output) bool { return o.IsClickHouse })
+	if f.partitionBy != "" && !hasIceberg && !hasClickHouse {
+		return errors.New("partition-by needs an output of Iceberg or ClickHouse tables, " +
+			"such as --to iceberg=DIR or --to clickhouse://user@host/db")
+	}
+	if f.orderBy != "" && !hasClickHouse {
+		return errors.New("order-by needs an output of ClickHouse tables, such as --to clickhouse://user@host/db")
+	}
+	if _, err := table.ParseTerms(f.partitionBy); err != nil {
+		return fmt.Errorf("partition-by: %w", err)
+	}
+	if _, err := table.ParseTerms(f.orderBy); err != nil {
+		return fmt.Errorf("order-by: %w", err)
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ type Spec struct {
 	Outputs []Output
 	// Needs is the union of those of the outputs.
 	Needs sink.Needs
-	// CommitsOnTime says that changes wait for Needs.CommitEvery, since the user has chosen it or commits are costly.
+	// CommitsOnTime says that changes wait for Needs.CommitEvery, since the user or an output has asked for that.
 	CommitsOnTime bool
 	// KeepsDeleted is --deletes keep.
 	KeepsDeleted bool
@@ -145,7 +145,7 @@ func compile(request Request) (s *Spec, err error) {
 	}
 	s.Needs = needsOf(s.Outputs)
 	s.Needs.CommitEvery = cmp.Or(c.CommitEvery, s.Needs.CommitEvery)
-	s.CommitsOnTime = c.CommitEvery != 0 || s.Needs.CostlyCommits
+	s.CommitsOnTime = c.CommitEvery != 0 || s.Needs.CommitsOnTime || s.Needs.CostlyCommits
 	s.StateDir = cmp.Or(c.State, defaultStateDir(s.Outputs))
 
 	if s.Metastore, err = compileMetastore(c); err != nil {

@@ -85,7 +85,7 @@ func (c *Client) Insert(ctx context.Context, statement string, data []byte) erro
 	return c.send(ctx, insert, expectNothing)
 }
 
-// Query returns a small result whole. Every column must be a String.
+// Query returns a small result whole. Every column must be a String, or a UInt8, which comes as its digits.
 func (c *Client) Query(ctx context.Context, sql string) ([][]string, error) {
 	var rows [][]string
 	take := func(row [][]byte) error {

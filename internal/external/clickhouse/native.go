@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 )
 
 // The Native format is a series of blocks. A block has its numbers of columns and of rows, and then each column's
@@ -88,6 +89,8 @@ func (b *blockReader) readColumn(c *column) error {
 		if c.nulls, err = b.appendBytes(c.nulls, b.rows); err != nil {
 			return err
 		}
+	case "UInt8":
+		return b.readDigits(c)
 	default:
 		return fmt.Errorf("its column %.40q has the type %.40q, not String", name, kind)
 	}
@@ -95,6 +98,19 @@ func (b *blockReader) readColumn(c *column) error {
 		if c.data, err = b.appendString(c.data); err != nil {
 			return err
 		}
+		c.offsets = append(c.offsets, len(c.data))
+	}
+	return nil
+}
+
+// readDigits reads a UInt8, with which statements such as EXISTS say yes or no.
+func (b *blockReader) readDigits(c *column) error {
+	for range b.rows {
+		number, err := b.in.ReadByte()
+		if err != nil {
+			return err
+		}
+		c.data = strconv.AppendUint(c.data, uint64(number), 10)
 		c.offsets = append(c.offsets, len(c.data))
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/external/iceberg/catalog"
+	"github.com/plainrow/plainrow/internal/sink/table"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/datafile"
 	"github.com/plainrow/plainrow/internal/sink/table/iceberg/schema"
 )
@@ -31,7 +32,7 @@ func (s *site) wantedSpec(t *schema.Table) (spec []catalog.PartitionField, isSet
 }
 
 func specOf(setting string, t *schema.Table) (spec []catalog.PartitionField, _ error) {
-	terms, err := datafile.ParsePartitioning(setting)
+	terms, err := table.ParseTerms(setting)
 	if err != nil {
 		return nil, err
 	}
@@ -40,10 +41,18 @@ func specOf(setting string, t *schema.Table) (spec []catalog.PartitionField, _ e
 		if i < 0 {
 			return nil, fmt.Errorf("the table has no column %s", term.Column)
 		}
-		spec = append(spec, catalog.PartitionField{SourceID: t.Fields[i].ID, Transform: term.Transform})
+		spec = append(spec, catalog.PartitionField{SourceID: t.Fields[i].ID, Transform: transformOf(term)})
 	}
 	_, err = datafile.NewPartitioner(catalog.NewSpec, spec, fileFields(t.Fields))
 	return spec, err
+}
+
+// transformOf spells a term's transform as Iceberg's metadata does.
+func transformOf(term table.Term) string {
+	if term.Width == 0 {
+		return term.Transform
+	}
+	return fmt.Sprintf("%s[%d]", term.Transform, term.Width)
 }
 
 // chooseSpec follows the setting. With none, or one that no longer suits the table, it keeps what it can of held.

@@ -1,4 +1,4 @@
-package datafile
+package table
 
 import (
 	"errors"
@@ -10,19 +10,21 @@ import (
 	"unicode"
 )
 
-// Term is a part of partition-by.
+// Term is a part of partition-by or order-by.
 type Term struct {
-	Column string
-	// Transform is as in catalog.PartitionField.
-	Transform string
+	Column string `json:"column"`
+	// Transform is identity, year, month, day, hour, bucket or truncate.
+	Transform string `json:"transform"`
+	// Width is the N of bucket and truncate, and otherwise 0.
+	Width int `json:"width,omitempty"`
 }
 
 const termForms = "write a list of COLUMN, year(COLUMN), month(COLUMN), day(COLUMN), hour(COLUMN), " +
 	"bucket(N, COLUMN) and truncate(N, COLUMN), such as: region, day(created_at), truncate(3, `zip code`)"
 
-// ParsePartitioning reads a list such as: region, day(created_at), bucket(16, id), truncate(3, `zip code`).
+// ParseTerms reads a list such as: region, day(created_at), bucket(16, id), truncate(3, `zip code`).
 // A blank text has no terms.
-func ParsePartitioning(text string) ([]Term, error) {
+func ParseTerms(text string) ([]Term, error) {
 	parser := termParser{rest: text}
 	terms, err := parser.list()
 	if err != nil {
@@ -37,10 +39,10 @@ func ParsePartitioning(text string) ([]Term, error) {
 	return terms, nil
 }
 
-// repeats reports whether Iceberg would refuse the two as redundant.
+// repeats reports whether one of the two is redundant, which Iceberg refuses.
 func (t Term) repeats(other Term) bool {
 	bothOfTime := isTimeUnit(t.Transform) && isTimeUnit(other.Transform)
-	return t.Column == other.Column && (t.Transform == other.Transform || bothOfTime)
+	return t == other || t.Column == other.Column && bothOfTime
 }
 
 func isTimeUnit(name string) bool {
@@ -72,40 +74,39 @@ func (p *termParser) term() (Term, error) {
 	if !p.take("(") {
 		return Term{Column: name, Transform: "identity"}, nil
 	}
-	transform, err := p.transform(strings.ToLower(name))
+	term, err := p.transform(strings.ToLower(name))
 	if err != nil {
 		return Term{}, err
 	}
-	column, err := p.name()
-	if err != nil {
+	if term.Column, err = p.name(); err != nil {
 		return Term{}, err
 	}
 	if !p.take(")") {
 		return Term{}, p.expected("a closing bracket")
 	}
-	return Term{Column: column, Transform: transform}, nil
+	return term, nil
 }
 
 // transform reads what comes between the bracket and the column.
-func (p *termParser) transform(name string) (string, error) {
+func (p *termParser) transform(name string) (Term, error) {
 	// Spark also spells the units as days and so on.
 	if unit := strings.TrimSuffix(name, "s"); isTimeUnit(unit) {
-		return unit, nil
+		return Term{Transform: unit}, nil
 	}
 	if name == "identity" {
-		return name, nil
+		return Term{Transform: name}, nil
 	}
 	if name != "bucket" && name != "truncate" {
-		return "", fmt.Errorf("there is no transform %q", name)
+		return Term{}, fmt.Errorf("there is no transform %q", name)
 	}
 	number, err := strconv.ParseInt(p.word(), 10, 32)
 	if err != nil || number < 1 {
-		return "", fmt.Errorf("%s takes a number from 1 to %d first", name, math.MaxInt32)
+		return Term{}, fmt.Errorf("%s takes a number from 1 to %d first", name, math.MaxInt32)
 	}
 	if !p.take(",") {
-		return "", p.expected("a comma")
+		return Term{}, p.expected("a comma")
 	}
-	return fmt.Sprintf("%s[%d]", name, number), nil
+	return Term{Transform: name, Width: int(number)}, nil
 }
 
 // name reads a word, or any text in backticks, where two of them stand for one.
