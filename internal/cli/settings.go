@@ -127,7 +127,7 @@ func sourceFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.StringArrayVar(&c.To, "to", nil, "write to `[FORMAT=]DEST`: - (default), a directory, s3://BUCKET/PREFIX, "+
 		"kafka://HOST:PORT, or the tables of postgres://USER@HOST/DB, mysql://USER@HOST/DB, "+
-		"iceberg=DIR or iceberg=https://CATALOG")
+		"clickhouse://USER@HOST/DB, iceberg=DIR or iceberg=https://CATALOG")
 	flags.Var(routeFlag{routes: &c.Routes}, "route",
 		"give tables another name, as `REGEX=NAMESPACE.TABLE`, with {db}, {schema}, {namespace}, {table} and $1")
 	flags.Var(routeFlag{routes: &c.Routes, merges: true}, "merge",
@@ -145,7 +145,7 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 		spec.DeletesChoices).add(flags, &c.Deletes)
 	flags.DurationVar(&c.CommitEvery, "commit-every", 0,
 		"commit changes this often (default: every minute with Iceberg; every 10s with S3; "+
-			"promptly to Kafka and databases; else every 500ms)")
+			"every 1s with ClickHouse; promptly to Kafka and other databases; else every 500ms)")
 	flags.DurationVar(&c.KeepSnapshots, "keep-snapshots", 0,
 		"keep an Iceberg table's earlier snapshots for this long (default 2h)")
 	flags.Var((*byteSize)(&c.FileSize), "file-size", "complete a file at this size (default 128MiB)")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/inspect/clickhouseread"
 	"github.com/plainrow/plainrow/internal/inspect/dbread"
 	"github.com/plainrow/plainrow/internal/inspect/verify"
 	"github.com/plainrow/plainrow/internal/sink"
@@ -32,7 +33,11 @@ func heldTables(s *session, output spec.Output) HeldTables {
 		return IcebergTables(output.Destination)
 	}
 	if destination, isDatabase := output.Destination.(*database.Destination); isDatabase {
-		return databaseTables{destination, s.spec.Reading.Timeout}
+		tables := databaseTables{destination, s.spec.Reading.Timeout}
+		if output.IsClickHouse {
+			return clickHouseTables{tables}
+		}
+		return tables
 	}
 	return nil
 }
@@ -68,3 +73,15 @@ func (d databaseTables) Open(ctx context.Context, session *sink.Session) (verify
 func (databaseTables) HasPublished(context.Context) (bool, error) { return true, nil }
 
 func (databaseTables) Drop(context.Context, string) ([]string, error) { return nil, nil }
+
+// clickHouseTables has a reader of its own, since dbread needs a driver for database/sql.
+type clickHouseTables struct{ databaseTables }
+
+func (c clickHouseTables) Open(_ context.Context, session *sink.Session) (verify.TableReader, error) {
+	reader, err := clickhouseread.Open(c.destination.URL())
+	if err != nil {
+		return nil, err
+	}
+	session.OnClose(reader.Close)
+	return reader, nil
+}

@@ -78,7 +78,7 @@ func chooseOutputs(to []string, named string) (all []string, chosen []int, _ err
 	}
 	if named == "" || address(named) == "-" {
 		return nil, nil, errors.New("name the output to verify: a directory, s3://bucket/prefix, kafka://host:port, " +
-			"or the postgres://, mysql:// or iceberg= of --to")
+			"or the postgres://, mysql://, clickhouse:// or iceberg= of --to")
 	}
 	return append(slices.Clone(to), named), []int{len(to)}, nil
 }

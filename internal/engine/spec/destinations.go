@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/files"
@@ -44,6 +45,9 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 		destination, err := parseIceberg(address, s.sinkOptions(text, usual))
 		return Output{Destination: destination, Format: usual, IsIceberg: true}, err
 	}
+	if strings.EqualFold(prefix, "clickhouse") {
+		return Output{}, errors.New("--to: for ClickHouse, " + clickHouseUsage)
+	}
 	chosen := usual
 	if prefix != "" {
 		if _, err := Formats.Parse("--to: the format", prefix); err != nil {
@@ -70,7 +74,8 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 		return Output{Destination: destination, Format: chosen, IsClickHouse: hasScheme(address, "clickhouse")}, nil
 	}
 	return Output{}, errors.New("--to takes -, a directory, s3://bucket/prefix, kafka://host:port, " +
-		"postgres://user@host/db, mysql://user@host/db, iceberg=DIR or iceberg=https://host/path")
+		"postgres://user@host/db, mysql://user@host/db, clickhouse://user@host/db, " +
+		"iceberg=DIR or iceberg=https://host/path")
 }
 
 func (s *Spec) sinkOptions(to string, format sink.Format) sink.Options {

@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/format"
@@ -71,13 +72,23 @@ func parseFormat(option, text string) (format.Name, error) {
 	return name, err
 }
 
-// refuseSlips is a sink.Parse that takes no address. It explains those that were meant for a lake.
+const clickHouseUsage = "write --to clickhouse://user@host:8443/db, " +
+	"or clickhouse://user@host:8123/db?tls=false for plain HTTP"
+
+// clickHouseSlip matches the ways in which other programs spell the address of ClickHouse.
+var clickHouseSlip = regexp.MustCompile(`(?i)^(?:jdbc:)?(?:clickhouse(?:s|db|\+\w+)?:|ch:(?:\w+:)?//)`)
+
+// refuseSlips is a sink.Parse that takes no address. It explains those that were meant for a lake or for ClickHouse.
 func refuseSlips(address string, _ sink.Options) (sink.Destination, error) {
 	switch {
 	case IsIceberg(address):
 		return nil, errors.New("--to: Iceberg holds tables, so it takes no format; " + icebergUsage)
-	case strings.HasPrefix(strings.ToLower(address), icebergPrefix+":"), hasScheme(address, "http", "https"):
+	case strings.HasPrefix(strings.ToLower(address), icebergPrefix+":"):
 		return nil, errors.New("--to: for Iceberg tables, " + icebergUsage)
+	case hasScheme(address, "http", "https"):
+		return nil, errors.New("--to: for Iceberg tables, " + icebergUsage + "; for ClickHouse, " + clickHouseUsage)
+	case clickHouseSlip.MatchString(address):
+		return nil, errors.New("--to: for ClickHouse, " + clickHouseUsage)
 	case hasScheme(address, "s3a", "s3n"), strings.HasPrefix(strings.ToLower(address), "s3:"):
 		return nil, errors.New("--to: write a bucket as s3://bucket/prefix")
 	}

@@ -134,3 +134,15 @@ func TestMistakesAreConfigErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestOtherSpellingsOfClickHouseAreExplained(t *testing.T) {
+	for _, to := range []string{
+		"https://u:secret@h:8443/db", "jdbc:clickhouse://h/db", "jdbc:ch:https://h/db", "ch://h/db",
+		"clickhouses://h/db", "clickhouse+http://h/db", "clickhouse:/h/db", "clickhouse=https://h/db",
+	} {
+		_, err := Compile(Request{Config: Config{Source: mysqlURL, To: []string{to}}})
+		if err == nil || !strings.Contains(err.Error(), clickHouseUsage) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s gives %v", to, err)
+		}
+	}
+}

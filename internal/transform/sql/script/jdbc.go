@@ -32,6 +32,9 @@ func (s *Script) routeToDatabase(q *Query, o *options) {
 	}
 	user = cmp.Or(user, given.get("user"))
 	password = cmp.Or(password, given.get("password"))
+	if given.driver == "clickhouse" {
+		user = cmp.Or(user, "default")
+	}
 	if user == "" {
 		o.require("username")
 	}
@@ -42,12 +45,19 @@ func (s *Script) routeToDatabase(q *Query, o *options) {
 	}
 	database, port := given.database, "3306"
 	var parameters url.Values
-	if given.driver == "postgresql" {
+	switch given.driver {
+	case "postgresql":
 		to.Scheme, port = "postgres", "5432"
 		q.Place = postgresPlace(o, name, given)
 		parameters = given.postgresSecurity(certificates)
-	} else {
-		q.Place = mysqlPlace(o, name, database)
+	case "clickhouse":
+		to.Scheme = "clickhouse"
+		q.Place = placeInDatabase(o, name, cmp.Or(given.get("database"), database, "default"))
+		database = q.Place.Namespace
+		parameters, port = given.clickHouseSecurity(certificates)
+		setIfAny(parameters, "purge-after", o.get("purge-after"))
+	default:
+		q.Place = placeInDatabase(o, name, database)
 		database = q.Place.Namespace
 		parameters = given.mysqlSecurity(certificates)
 	}
@@ -108,7 +118,8 @@ func foldPostgres(name string) string {
 	}, name)
 }
 
-func mysqlPlace(o *options, name, database string) *query.Place {
+// placeInDatabase reads a name of MySQL or ClickHouse.
+func placeInDatabase(o *options, name, database string) *query.Place {
 	parts := mysqlTable.FindStringSubmatch(name)
 	if parts == nil {
 		o.failf("table-name", "must be table or database.table, with `backticks` around an unusual name")

@@ -53,6 +53,16 @@ func TestJDBCOptions(t *testing.T) {
 				"{o [url?serverTimezone] true}]",
 		},
 
+		{"jdbc:clickhouse://h", ", 'username' = ''", "clickhouse://default@h:8123/default?tls=false default.o []"},
+		{"jdbc:ch://h:1/db?password=p", ", 'table-name' = 'other.`a.b`'", "clickhouse://u:p@h:1/other?tls=false other.a.b []"},
+		{"jdbc:ch:http://h/db?database=x&compress=1", "", "@h:8123/x?tls=false x.o [{o [url?compress] false}]"},
+		{"jdbc:ch:https://h/db", ", 'purge-after' = 'never'", "clickhouse://u@h:8443/db?purge-after=never db.o []"},
+		{"jdbc:clickhouse://h/db?ssl=true&sslmode=STRICT&sslrootcert=ca.pem", "", "@h:8443/db?ssl-ca=ca.pem db.o []"},
+		{"jdbc:clickhouse://h/db?ssl=true&sslmode=NONE", "", "@h:8443/db?ssl-mode=required db.o []"},
+		{"jdbc:clickhouse://h/db", ", 'ssl-ca' = 'ca.pem'", "needs ssl=true"},
+		{"jdbc:clickhouse://h/db?ssl=true&trust_store=secret", "", "which only Java can use"},
+		{"jdbc:ch:grpc://h/db", "", "must be jdbc:clickhouse://host:port/db"},
+
 		{mysql, ", 'sink.max-retry' = '1'", "the nearest is 'sink.max-retries'"},
 		{mysql, ", 'username' = ''", "'username' is needed"},
 		{mysql, ", 'table-name' = ''", "'table-name' is needed"},
@@ -62,7 +72,7 @@ func TestJDBCOptions(t *testing.T) {
 		{"jdbc:mysql://a,b/db", "", "with one host"},
 		{"jdbc:mysql://u:secret@h/db", "", "with one host"},
 		{"mysql://u:secret@h/db", "", "must begin with jdbc:"},
-		{"jdbc:oracle:thin:u/secret@h:1521:x", "", "another database than PostgreSQL, MySQL and MariaDB is Flink's job"},
+		{"jdbc:oracle:thin:u/secret@h:1521:x", "", "another database than PostgreSQL, MySQL, MariaDB and ClickHouse is Flink's job"},
 	} {
 		s := mustParse(t, sourceTable("t", "id INT", "t")+jdbcTable("o", "id INT", c.url, c.more)+
 			"INSERT INTO o SELECT * FROM t")

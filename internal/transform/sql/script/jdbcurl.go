@@ -14,6 +14,8 @@ import (
 type jdbcURL struct {
 	options                      *options
 	driver, host, port, database string
+	// protocol is the http or https that ClickHouse's driver may be given.
+	protocol string
 	// parameters has its names in lower case, since drivers differ in how they spell them.
 	parameters map[string]jdbcParameter
 }
@@ -33,13 +35,17 @@ var (
 // parseJDBC returns nil after a failure.
 func parseJDBC(o *options) *jdbcURL {
 	text := strings.TrimSpace(o.require("url"))
+	var protocol string
+	if prefix := clickHousePrefix.FindStringSubmatch(text); prefix != nil {
+		text, protocol = "jdbc:clickhouse:"+text[len(prefix[0]):], prefix[1]
+	}
 	driver := jdbcDriver.FindStringSubmatch(text)
 	if driver == nil {
-		o.failf("url", "must begin with jdbc:postgresql://, jdbc:mysql:// or jdbc:mariadb://")
+		o.failf("url", "must begin with jdbc:postgresql://, jdbc:mysql://, jdbc:mariadb:// or jdbc:clickhouse://")
 		return nil
 	}
-	if !slices.Contains([]string{"postgresql", "mysql", "mariadb"}, driver[1]) {
-		o.fail(needsFlink(o.line("url"), "writing to another database than PostgreSQL, MySQL and MariaDB"))
+	if !slices.Contains([]string{"postgresql", "mysql", "mariadb", "clickhouse"}, driver[1]) {
+		o.fail(needsFlink(o.line("url"), "writing to another database than PostgreSQL, MySQL, MariaDB and ClickHouse"))
 		return nil
 	}
 	parts := jdbcAddress.FindStringSubmatch(text)
@@ -48,7 +54,7 @@ func parseJDBC(o *options) *jdbcURL {
 			driver[1])
 		return nil
 	}
-	u := &jdbcURL{options: o, driver: driver[1], port: parts[2], parameters: map[string]jdbcParameter{}}
+	u := &jdbcURL{options: o, driver: driver[1], protocol: protocol, port: parts[2], parameters: map[string]jdbcParameter{}}
 	u.host = strings.ToLower(strings.Trim(parts[1], "[]"))
 	u.database = u.decode(parts[3])
 	for pair := range strings.SplitSeq(parts[4], "&") {
@@ -151,7 +157,7 @@ func (u *jdbcURL) legacyMode() string {
 var (
 	// javaParameters name a class or a key store. They decide who is reached or trusted.
 	javaParameters = strings.Fields("trustCertificateKeyStoreUrl clientCertificateKeyStoreUrl trustStore keyStore " +
-		"sslfactory sslhostnameverifier socketFactory socksProxyHost")
+		"sslfactory sslhostnameverifier socketFactory socksProxyHost trust_store key_store")
 	parametersThatMatter = strings.Fields("servertimezone connectiontimezone timezone sessionvariables options")
 )
 
