@@ -10,6 +10,7 @@ import (
 	"github.com/plainrow/plainrow/internal/sink/files"
 	"github.com/plainrow/plainrow/internal/sink/kafka"
 	"github.com/plainrow/plainrow/internal/sink/stdout"
+	"github.com/plainrow/plainrow/internal/sink/table/clickhouse"
 	"github.com/plainrow/plainrow/internal/sink/table/database"
 	"github.com/plainrow/plainrow/internal/sink/table/mysql"
 	"github.com/plainrow/plainrow/internal/sink/table/postgres"
@@ -21,6 +22,7 @@ var destinations = []sink.Parse{
 	kafka.Parse,
 	database.Parser(postgres.ParseURL, "postgres", "postgresql"),
 	database.Parser(mysql.ParseURL, "mysql", "mariadb"),
+	database.Parser(clickhouse.ParseURL, "clickhouse"),
 	parseS3,
 	refuseSlips,
 	files.Parse,

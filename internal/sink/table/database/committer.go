@@ -25,7 +25,7 @@ type committer struct {
 }
 
 func newCommitter(l *link, replicas []*replica, holdsState bool, options sink.Options) *committer {
-	t := &transaction{link: l, registry: newRegistry(replicas)}
+	t := &transaction{link: l, registry: newRegistry(replicas), arranged: map[Name]bool{}}
 	t.forget()
 	c := &committer{
 		link:        l,

@@ -102,7 +102,7 @@ func (d *definer) create(ctx context.Context, p *plan) error {
 		return err
 	}
 	d.registry.put(replica)
-	return nil
+	return d.arrange(ctx, replica)
 }
 
 func (d *definer) rename(ctx context.Context, p *plan, renames []rename) error {

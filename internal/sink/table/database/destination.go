@@ -76,10 +76,14 @@ func (d *Destination) System() string { return d.server.System() }
 func (d *Destination) KeepsDeleted() bool { return d.options.KeepsDeleted }
 
 // Needs implements sink.Destination.
-func (*Destination) Needs() sink.Needs {
+func (d *Destination) Needs() sink.Needs {
 	// A commit waits for up to two segments.
 	const readAhead = 2 * fullSegment
-	return sink.Needs{HoldsTables: true, Layouts: true, TableNames: true, FixedColumns: true, ReadAhead: readAhead}
+	needs := sink.Needs{HoldsTables: true, Layouts: true, TableNames: true, FixedColumns: true, ReadAhead: readAhead}
+	if paced, isPaced := d.server.(Paced); isPaced {
+		needs.CommitEvery, needs.CommitsOnTime = paced.CommitEvery(), true
+	}
+	return needs
 }
 
 // Encoding implements sink.Destination.

@@ -17,5 +17,5 @@
 //     column, or widens one, and so does no harm to the older rows that a crash would bring again. Late DDL makes the
 //     batch pending. The mark then says how far the batch is applied, and each statement bears being repeated.
 //
-// server.go has the contract of a kind of server.
+// server.go has the contract of a kind of server. ClickHouse has no transactions, and its package builds them.
 package database

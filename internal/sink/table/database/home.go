@@ -32,12 +32,10 @@ func (h home) Check(ctx context.Context) error {
 
 func (h home) Peek(ctx context.Context) (state.View, error) {
 	v := &view{}
-	err := h.link.look(ctx, func(ctx context.Context) error {
-		holder, err := h.link.conn.Holder(ctx, h.link.lockName())
-		if err != nil {
+	err := h.link.look(ctx, func(ctx context.Context) (err error) {
+		if v.isLive, err = h.link.conn.IsClaimed(ctx, h.link.pipeline); err != nil {
 			return err
 		}
-		v.isLive = holder != 0 && holder != h.link.conn.Session()
 		v.files, err = h.readFiles(ctx)
 		return err
 	})

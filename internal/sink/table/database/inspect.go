@@ -82,7 +82,11 @@ func (c *connection) inspectTable(
 	}
 	s := step{layout: &table.Layout{Table: layout}}
 	p, err := newPlan(ctx, t, s, layout)
-	if err != nil || p.table == nil {
+	if err != nil {
+		return err
+	}
+	if p.table == nil {
+		_, err = c.link.arrangement(p.creation())
 		return err
 	}
 	_, err = p.extension(ctx)
@@ -92,7 +96,8 @@ func (c *connection) inspectTable(
 // requireOtherThanSource fails if the source would read what is written here. No address proves two servers to be
 // different, so it takes a lock on the one, and looks for it on the other.
 func (c *connection) requireOtherThanSource(ctx context.Context, source *sink.Source, layouts []*change.Table) error {
-	if source == nil {
+	locks, canBeSource := c.link.conn.(Locks)
+	if source == nil || !canBeSource {
 		return nil
 	}
 	server, err := c.destination.parse(source.URL)
@@ -111,7 +116,7 @@ func (c *connection) requireOtherThanSource(ctx context.Context, source *sink.So
 	}
 
 	lock := "plainrow probe " + rand.Text()
-	if _, err := c.link.conn.TryLock(ctx, lock); err != nil {
+	if _, err := locks.TryLock(ctx, lock); err != nil {
 		return err
 	}
 	conn, err := server.Dial(ctx)
@@ -119,7 +124,7 @@ func (c *connection) requireOtherThanSource(ctx context.Context, source *sink.So
 		return fmt.Errorf("cannot tell whether it is the source itself: %s", err.Error())
 	}
 	defer conn.Close()
-	holder, err := conn.Holder(ctx, lock)
+	holder, err := conn.(Locks).Holder(ctx, lock)
 	if err != nil || holder == 0 {
 		return err
 	}

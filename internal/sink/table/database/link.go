@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/base/retry"
+	"github.com/plainrow/plainrow/internal/sink"
 )
 
 var (
@@ -25,6 +26,7 @@ type link struct {
 	server   Server
 	log      *slog.Logger
 	watchdog watchdog
+	options  sink.Options
 
 	// conn is closed, but still a Dialect, while isLost.
 	conn   Conn
@@ -35,7 +37,7 @@ type link struct {
 }
 
 func dialLink(ctx context.Context, d *Destination, log *slog.Logger) (*link, error) {
-	l := &link{name: d.String(), pipeline: d.options.Name, server: d.server, log: log}
+	l := &link{name: d.String(), pipeline: d.options.Name, server: d.server, log: log, options: d.options}
 	l.watchdog = watchdog{name: l.name, server: d.server, timeout: d.options.Timeout, log: log}
 	conn, err := l.watchdog.dial(ctx)
 	if err != nil {
@@ -57,10 +59,6 @@ func (l *link) close() {
 }
 
 func (l *link) ledger() ledger { return ledger{l.conn, l.pipeline} }
-
-func (l *link) lockName() string {
-	return "plainrow pipeline " + l.server.Database() + "/" + l.pipeline
-}
 
 func (l *link) explain(err error) error {
 	if err == nil {
@@ -166,7 +164,7 @@ func (l *link) redial(ctx context.Context) (found storedMark, err error) {
 		if err != nil || found.Owner != l.mark.Owner {
 			return err
 		}
-		if err := l.lock(ctx); err != nil {
+		if err := l.conn.Claim(ctx, l.pipeline); err != nil {
 			return err
 		}
 		found, err = readMark(ctx, l.ledger())

@@ -251,7 +251,10 @@ func choose(entries []*table.Entry, isChosen func(*table.Entry) bool) (chosen []
 // replace deletes and inserts. It trusts that a new row's key is free, until the table has once shown otherwise.
 func (l *tableLoad) replace(ctx context.Context, g *group) error {
 	stored := g.entries
-	if !l.lessons.hadDuplicates[l.table.Name] {
+	switch {
+	case l.table.Overwrites:
+		stored = nil
+	case !l.lessons.hadDuplicates[l.table.Name]:
 		stored = choose(g.entries, func(e *table.Entry) bool { return !e.IsNew })
 	}
 	identity := l.identity(g.isHashed)

@@ -200,6 +200,9 @@ func (l *loader) bind(ctx context.Context, load *tableLoad) error {
 		if b, err = newBinding(ctx, l.transaction, layout, r, into); err != nil {
 			return err
 		}
+		if err := l.arrange(ctx, r); err != nil {
+			return err
+		}
 		l.bindings[key] = b
 	}
 	load.binding = b

@@ -49,7 +49,7 @@ func (r *rowReader) rows() Rows {
 	for n, c := range r.cells {
 		fields[n] = r.field(c)
 	}
-	return Rows{Fields: fields, Count: len(r.entries), At: r.at, Batch: &r.items}
+	return Rows{Fields: fields, Count: len(r.entries), At: r.at, Batch: &r.items, Shard: r.replica.shard()}
 }
 
 func (r *rowReader) beginsWithAllColumns() bool {

@@ -38,6 +38,7 @@ var (
 
 // Conn is one session, for one goroutine at a time. It is always in a transaction, at READ COMMITTED, which begins
 // with the first statement after a Commit or a Rollback. A call whose context ends breaks the connection.
+// optional.go has what only some servers have.
 type Conn interface {
 	Dialect
 	Sessions
@@ -100,17 +101,15 @@ type KeyColumn struct {
 // Fits is asked about every value that is Present, List or Raw.
 type Fits func(batch *change.Batch, v *change.Value) bool
 
-// Sessions is how the processes that write to a server keep apart. A lock's name is any text.
+// Sessions is how the processes that write to a server keep apart.
 type Sessions interface {
 	// Session returns the server's number for this one.
 	Session() int64
-	// TryLock takes a lock for the rest of the session, unless another session has it.
-	TryLock(ctx context.Context, name string) (taken bool, err error)
-	// Holder returns the session that has a lock of TryLock, or 0. It needs no privilege.
-	// A lock shows to every session whose log has this database's changes.
-	Holder(ctx context.Context, name string) (session int64, err error)
-	// End asks the server to end another session. One that is gone already is no error.
-	End(ctx context.Context, session int64) error
+	// Claim makes this session the only one that can commit for a pipeline. When it returns, each commit of an
+	// earlier session has taken effect, or never will. A server with Locks uses ClaimByLock.
+	Claim(ctx context.Context, pipeline string) error
+	// IsClaimed reports whether another session seems to run a pipeline.
+	IsClaimed(ctx context.Context, pipeline string) (bool, error)
 	// IsWorking reports whether another session runs a statement or waits for a lock.
 	// It is false for one that is gone, or waits for its client.
 	IsWorking(ctx context.Context, session int64) (bool, error)
@@ -204,7 +203,7 @@ type Loader interface {
 
 	// DeleteEqual is for a table that is ByContent. For each of the rows, which may repeat, it finds one stored row
 	// that is equal, through the index. It removes that row. With mark it looks only at rows that are not
-	// marked in DeletedColumn, and marks it. It returns how many it has found.
+	// marked in DeletedColumn, and marks it. It returns how many it has found, or all if Rehash would find no more.
 	DeleteEqual(ctx context.Context, table *Table, rows Rows, mark bool) (found int, err error)
 	// Rehash sets ContentColumn anew in all rows, from some columns.
 	Rehash(ctx context.Context, table *Table, columns []string) error
@@ -227,4 +226,6 @@ type Rows struct {
 	At func(i int) []change.Value
 	// Batch holds the items of arrays.
 	Batch *change.Batch
+	// Shard is the one that they belong to. It is empty unless the table is merged.
+	Shard string
 }

@@ -70,6 +70,8 @@ type Table struct {
 	// HasDependents says that it has triggers, or that a foreign key refers to it. So deleting a row and
 	// inserting it again is not the same as updating it.
 	HasDependents bool
+	// Overwrites says that Loader.Insert replaces a stored row with the same identity.
+	Overwrites bool
 	// Parents are the tables to which its foreign keys refer, if the session enforces them.
 	Parents []Name
 }

@@ -3,34 +3,7 @@ package database
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
-	"time"
-
-	"github.com/plainrow/plainrow/internal/base/retry"
 )
-
-// lock ends the session that has the pipeline's lock, whose open transaction would hold up this one.
-func (l *link) lock(ctx context.Context) error {
-	backoff := retry.New(5*time.Millisecond, time.Second)
-	for {
-		taken, err := l.conn.TryLock(ctx, l.lockName())
-		if taken || err != nil {
-			return err
-		}
-		holder, err := l.conn.Holder(ctx, l.lockName())
-		if err != nil {
-			return err
-		}
-		if holder != 0 {
-			if err := l.conn.End(ctx, holder); err != nil {
-				return fmt.Errorf("another session runs the pipeline %s, and cannot be ended: %w", l.pipeline, err)
-			}
-		}
-		if err := backoff.Wait(ctx); err != nil {
-			return err
-		}
-	}
-}
 
 // take fences any other process of the pipeline.
 func (l *link) take(ctx context.Context) error {
@@ -47,7 +20,7 @@ func (l *link) takeAs(ctx context.Context, owner string) error {
 	if err := l.conn.MakeLedger(ctx); err != nil {
 		return err
 	}
-	if err := l.lock(ctx); err != nil {
+	if err := l.conn.Claim(ctx, l.pipeline); err != nil {
 		return err
 	}
 	found, err := readMark(ctx, l.ledger())

@@ -22,6 +22,8 @@ type transaction struct {
 	locksLayout bool
 	// rehashed has the tables whose ContentColumn it has set anew.
 	rehashed map[Name]bool
+	// arranged lasts for the run. It has the tables that arrange has seen, and whether it has warned of each.
+	arranged map[Name]bool
 }
 
 func (t *transaction) conn() Conn { return t.link.conn }

@@ -22,6 +22,8 @@ type writer struct {
 	// emptied has the tables whose Truncate has come in this run.
 	emptied map[string]bool
 	settler *settler
+	// stopPurging may be called more than once.
+	stopPurging func()
 }
 
 func newWriter(c *committer, run *sink.Run, options sink.Options) *writer {
@@ -32,6 +34,7 @@ func newWriter(c *committer, run *sink.Run, options sink.Options) *writer {
 		emptied:   map[string]bool{},
 		settler:   newSettler(),
 	}
+	w.stopPurging = startPurging(c.link)
 	if run.Source == nil {
 		w.flags |= isFromEvents
 	}
@@ -202,6 +205,7 @@ func (w *writer) Publish(ctx context.Context) error {
 }
 
 func (w *writer) Close() error {
+	w.stopPurging()
 	w.committer.close()
 	return nil
 }

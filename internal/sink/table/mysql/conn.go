@@ -55,6 +55,14 @@ func lockName(kind, name string) string {
 
 func (c *conn) layoutsLock() string { return lockName("layouts", c.database) }
 
+func (c *conn) Claim(ctx context.Context, pipeline string) error {
+	return database.ClaimByLock(ctx, c, c.database, pipeline)
+}
+
+func (c *conn) IsClaimed(ctx context.Context, pipeline string) (bool, error) {
+	return database.IsClaimedByLock(ctx, c, c.database, pipeline)
+}
+
 func (c *conn) TryLock(ctx context.Context, name string) (bool, error) {
 	taken, err := c.number(ctx, "SELECT GET_LOCK("+lockName("lock", name)+", 0)")
 	return taken == 1, err

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"strconv"
+
+	"github.com/plainrow/plainrow/internal/sink/table/database"
 )
 
 // lockKey is the number of an advisory lock. Such locks belong to one database, as a logical log does.
@@ -17,6 +19,14 @@ func lockKey(name string) string {
 func sessionLockKey(name string) string { return lockKey("session " + name) }
 
 func (c *conn) Session() int64 { return c.pid }
+
+func (c *conn) Claim(ctx context.Context, pipeline string) error {
+	return database.ClaimByLock(ctx, c, c.database, pipeline)
+}
+
+func (c *conn) IsClaimed(ctx context.Context, pipeline string) (bool, error) {
+	return database.IsClaimedByLock(ctx, c, c.database, pipeline)
+}
 
 func (c *conn) TryLock(ctx context.Context, name string) (bool, error) {
 	return c.isTrue(ctx, once("SELECT pg_try_advisory_lock($1::text::bigint)", sessionLockKey(name)))

@@ -93,7 +93,7 @@ func (s server) Dial(ctx context.Context) (database.Conn, error) {
 	if err != nil {
 		return nil, loginFailure(s.config, err)
 	}
-	c := &conn{session: newSession(pg), tables: map[database.Name]openTable{}}
+	c := &conn{session: newSession(pg), database: s.Database(), tables: map[database.Name]openTable{}}
 	if err := c.setUp(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -131,7 +131,8 @@ var errTooOld = fmt.Errorf("the destination must be PostgreSQL %d or later", old
 type conn struct {
 	*session
 	dialect
-	pid int64
+	database string
+	pid      int64
 	// tables has one entry for each table that Open has found.
 	tables map[database.Name]openTable
 	// arrays and copyBuffer are the Loader's, and are kept from call to call.

@@ -1,0 +1,47 @@
+package clickhouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/plainrow/plainrow/internal/sink/table/database"
+)
+
+// PurgeEvery implements database.Purger.
+func (s server) PurgeEvery() time.Duration { return min(s.config.PurgeAfter, time.Hour) }
+
+// Purge implements database.Purger. A removed version must stay as long as any part has an older one of its row.
+// So only a merge of the whole partition can leave it out, and the server makes none by itself.
+func (s server) Purge(ctx context.Context, tables []database.Name) error {
+	session := newSession(s.config)
+	defer session.client.Close()
+	names := []string{ledgerName}
+	for _, table := range tables {
+		names = append(names, storagePrefix+table.Table)
+	}
+	var failures []error
+	for _, name := range names {
+		err := session.purge(ctx, name)
+		if err == nil || isTableGone(err) {
+			continue
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", name, err))
+		if isLost(err) || ctx.Err() != nil {
+			break
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (s *session) purge(ctx context.Context, table string) error {
+	partitions, err := s.rows(ctx, fmt.Sprintf("SELECT DISTINCT toString(_partition_id) FROM %s WHERE %s AND %s < %s",
+		quote(table), removedColumn, versionColumn, versionBefore(s.config.PurgeAfter)))
+	for _, row := range partitions {
+		if err := s.exec(ctx, "OPTIMIZE TABLE "+quote(table)+" PARTITION ID "+literal(row[0])+" FINAL CLEANUP"); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+package clickhouse
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	client "github.com/plainrow/plainrow/internal/external/clickhouse"
+	"github.com/plainrow/plainrow/internal/sink/table/database"
+)
+
+// ParseURL is a database.ParseURL for the scheme clickhouse.
+func ParseURL(u *url.URL) (database.Server, error) {
+	if u.Scheme != "clickhouse" {
+		return nil, nil
+	}
+	config, err := client.ParseURL(u)
+	if err != nil {
+		return nil, err
+	}
+	return server{config}, nil
+}
+
+type server struct{ config *client.Config }
+
+func (server) System() string { return "ClickHouse" }
+
+func (s server) Database() string { return s.config.Database }
+
+// CommitEvery implements database.Paced. Each commit adds parts that the server has to merge.
+func (server) CommitEvery() time.Duration { return time.Second }
+
+// conn is a database.Conn.
+type conn struct {
+	dialect
+	*session
+	catalog     *catalog
+	transaction *transaction
+	*definer
+	*loader
+	*ledger
+}
+
+// describeServer gives the version, the clock, the database's engine, and whether dates have all years.
+const describeServer = `SELECT version(), toString(toUnixTimestamp64Nano(now64(9))), engine,
+	toString(toString(toDate32OrNull('9999-12-31')) <=> '9999-12-31'
+		AND toString(toDateTime64OrNull('0001-01-01 00:00:00', 0, 'UTC')) <=> '0001-01-01 00:00:00')
+	FROM system.databases WHERE name = currentDatabase()`
+
+func (s server) Dial(ctx context.Context) (database.Conn, error) {
+	session := newSession(s.config)
+	facts, err := session.row(ctx, describeServer)
+	if err == nil {
+		err = requireSuitable(s.config.Database, facts[0], facts[2])
+	}
+	if err != nil {
+		session.client.Close()
+		return nil, explainLogin(s.config, err)
+	}
+	d := dialect{database: s.config.Database, hasAllYears: facts[3] == "1"}
+	catalog := newCatalog(session)
+	t := newTransaction(session, catalog, newVersions(number(facts[1])))
+	return &conn{
+		dialect:     d,
+		session:     session,
+		catalog:     catalog,
+		transaction: t,
+		definer:     &definer{dialect: d, transaction: t},
+		loader:      &loader{transaction: t, block: block{dialect: d}},
+		ledger:      &ledger{transaction: t},
+	}, nil
+}
+
+// These make up the oldest version.
+const oldestYear, oldestMonth = 25, 3
+
+func requireSuitable(name, version, engine string) error {
+	parts := append(strings.Split(version, "."), "")
+	year, month := number(parts[0]), number(parts[1])
+	if year < oldestYear || year == oldestYear && month < oldestMonth {
+		return fmt.Errorf("the destination must be ClickHouse %d.%d or later, and is %s", oldestYear, oldestMonth, version)
+	}
+	// Shared is the engine of ClickHouse Cloud.
+	if engine != "Atomic" && engine != "Shared" {
+		return fmt.Errorf("the database %s has the engine %s, and plainrow needs Atomic; "+
+			"make one with CREATE DATABASE name ENGINE = Atomic", name, engine)
+	}
+	return nil
+}
+
+func explainLogin(config *client.Config, err error) error {
+	if client.HasCode(err, unknownDatabase) {
+		return fmt.Errorf("there is no database %s; make it with CREATE DATABASE %s", config.Database, quote(config.Database))
+	}
+	return err
+}
+
+// number reads an integer that the server has sent, with 0 for anything else.
+func number(text string) uint64 {
+	n, _ := strconv.ParseUint(text, 10, 64)
+	return n
+}
+
+func (c *conn) Commit(ctx context.Context) error { return c.transaction.commit(ctx) }
+
+func (c *conn) Rollback(ctx context.Context) error { return c.transaction.rollBack(ctx) }
+
+func (c *conn) Claim(ctx context.Context, pipeline string) error {
+	return c.transaction.claim(ctx, pipeline)
+}
+
+func (c *conn) LockLayouts(ctx context.Context) error { return c.transaction.lock.take(ctx) }
+
+func (c *conn) Close() {
+	c.transaction.close()
+	c.client.Close()
+}
+
+// rights are those that a pipeline needs on its database.
+const rights = "SELECT, INSERT, ALTER TABLE, CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, TRUNCATE, OPTIMIZE"
+
+func (c *conn) CheckRights(ctx context.Context) error {
+	grant := "GRANT " + rights + " ON " + quote(c.config.Database) + ".*"
+	isGranted, err := c.isTrue(ctx, "CHECK "+grant)
+	if err != nil || isGranted {
+		return err
+	}
+	return fmt.Errorf("a right is missing; run %s TO %s", grant, quote(c.config.User))
+}
+
+// CheckTable has nothing to check, since the rights are those on the database.
+func (*conn) CheckTable(context.Context, database.Name) error { return nil }
