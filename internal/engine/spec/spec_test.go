@@ -2,6 +2,7 @@ package spec
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -143,6 +144,26 @@ func TestOtherSpellingsOfClickHouseAreExplained(t *testing.T) {
 		_, err := Compile(Request{Config: Config{Source: mysqlURL, To: []string{to}}})
 		if err == nil || !strings.Contains(err.Error(), clickHouseUsage) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gives %v", to, err)
+		}
+	}
+}
+
+func TestTermsNeedAnOutputThatHeedsThem(t *testing.T) {
+	clickHouse, iceberg, other := Output{IsClickHouse: true}, Output{IsIceberg: true}, Output{}
+	for _, c := range []struct {
+		entry  TableFilter
+		output Output
+		want   string
+	}{
+		{TableFilter{orderBy: "a, day(b)", partitionBy: "month(b)"}, clickHouse, "<nil>"},
+		{TableFilter{partitionBy: "month(b)"}, iceberg, "<nil>"},
+		{TableFilter{orderBy: "a"}, iceberg, "order-by needs an output of ClickHouse"},
+		{TableFilter{partitionBy: "a"}, other, "partition-by needs an output of Iceberg or ClickHouse"},
+		{TableFilter{orderBy: "a DESC"}, clickHouse, "order-by: a comma is missing"},
+		{TableFilter{partitionBy: "toYYYYMM(b)"}, clickHouse, "partition-by: there is no transform"},
+	} {
+		if got := fmt.Sprint(c.entry.checkTerms([]Output{other, c.output})); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v gives %s", c.entry, got)
 		}
 	}
 }

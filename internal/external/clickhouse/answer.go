@@ -57,7 +57,12 @@ func expectNothing(a *answer) error {
 	if len(a.tail) == 0 && a.broken == nil {
 		return nil
 	}
-	return a.failure(fmt.Errorf("%w: %s", errNotClickHouse, oneLine(string(a.tail))))
+	return a.failure(a.foreign())
+}
+
+func (a *answer) foreign() error {
+	return fmt.Errorf("the answer of %s is not ClickHouse's; check the host and port. It says: %.100s",
+		a.response.Request.URL.Host, oneLine(string(a.tail)))
 }
 
 func (a *answer) eachRow(take func(row [][]byte) error) error {
@@ -83,8 +88,8 @@ func (a *answer) eachRow(take func(row [][]byte) error) error {
 // unreadable explains a body that is not whole blocks.
 func (a *answer) unreadable(cause error) error {
 	a.drain()
-	if contentType := a.response.Header.Get("Content-Type"); isPage(contentType) {
-		return a.failure(fmt.Errorf("%w: %s", errNotClickHouse, oneLine(string(a.tail))))
+	if isPage(a.response.Header.Get("Content-Type")) {
+		return a.failure(a.foreign())
 	}
 	if errors.Is(cause, io.ErrUnexpectedEOF) {
 		return a.failure(cutShort(cause))
@@ -122,13 +127,16 @@ func (a *answer) framed() []byte {
 	return rest
 }
 
-// exception returns nil if the answer has none.
+// exception returns nil if the answer has none. It is for a body that is known to be no whole result.
 func (a *answer) exception() *Error {
 	if frame := a.framed(); frame != nil {
 		return parseException(frame)
 	}
-	// A server that announces a tag frames what follows rows, so text like an exception is only a row's.
-	if a.response.Header.Get(tagHeader) != "" && !bytes.HasPrefix(a.tail, []byte("Code: ")) {
+	if mark := bytes.LastIndex(a.tail, []byte(frameMark+"\r\nCode: ")); mark >= 0 {
+		return parseException(a.tail[mark:])
+	}
+	// A server that breaks the connection has marked its exception, so any other such text is only a row's.
+	if a.broken != nil && !bytes.HasPrefix(a.tail, []byte("Code: ")) {
 		return nil
 	}
 	return parseException(a.tail)

@@ -5,7 +5,6 @@ package clickhouse
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -145,7 +144,7 @@ func (c *Client) exchange(request *http.Request, read func(*answer) error) error
 		return c.explainUnreachable(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	if err := c.checkServer(response.Header.Get("X-ClickHouse-Server-Display-Name")); err != nil {
+	if err := c.checkServer(response.Header.Get(serverHeader)); err != nil {
 		return err
 	}
 	a := &answer{response: response}
@@ -193,6 +192,8 @@ func (c *Config) logIn(request *http.Request) {
 	}
 }
 
+const serverHeader = "X-ClickHouse-Server-Display-Name"
+
 // checkServer notices a load balancer that has moved us to a server which may lack what we wrote.
 func (c *Client) checkServer(name string) error {
 	if name == "" {
@@ -205,5 +206,3 @@ func (c *Client) checkServer(name string) error {
 	}
 	return nil
 }
-
-var errNotClickHouse = errors.New("the answer is not ClickHouse's; check the host and port")

@@ -129,5 +129,17 @@ func (c *Client) explainUnreachable(err error) error {
 	case strings.Contains(err.Error(), "malformed HTTP"):
 		return fmt.Errorf("%s does not speak plain HTTP; check the port, and tls in the URL", address)
 	}
-	return socket.Lost(fmt.Errorf("lost the connection to %s: %w", address, socket.Innermost(err)))
+	cause := socket.Innermost(err)
+	return socket.Lost(fmt.Errorf("lost the connection to %s: %w%s", address, cause, c.config.tlsHint()))
+}
+
+// tlsHint is for a server that hangs up without a word, as it may if we are wrong about TLS.
+func (c *Config) tlsHint() string {
+	switch {
+	case c.tls == nil && strings.HasSuffix(c.address, ":"+httpsPort):
+		return "; that port usually takes TLS, so remove tls=false from the URL"
+	case c.tls != nil && strings.HasSuffix(c.address, ":"+httpPort):
+		return "; that port usually takes plain HTTP, so add ?tls=false to the URL"
+	}
+	return ""
 }
