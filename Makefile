@@ -62,7 +62,7 @@ lint:
 
 lint-python:
 	test -x bin/ruff/bin/ruff || micromamba create -qy -p $(CURDIR)/bin/ruff -c conda-forge ruff
-	bin/ruff/bin/ruff check --no-cache --select E,F,B,I,UP,ANN --ignore ANN401 --line-length 100 --target-version py313 test bench
+	bin/ruff/bin/ruff check --no-cache --select E,F,B,I,UP,ANN --ignore ANN401 --line-length 100 --target-version py313 test bench internal/testenv
 
 lint-java:
 	set -e; for project in test/*/pom.xml bench/*/pom.xml; do mvn -q -B -f $$project compile checkstyle:check; done

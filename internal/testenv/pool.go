@@ -41,6 +41,10 @@ type Pool struct {
 	startStore sync.Once
 	store      *Seaweed
 	storeErr   error
+
+	startClickHouse sync.Once
+	clickHouse      *ClickHouse
+	clickHouseErr   error
 }
 
 // Borrow returns a server that no other test uses until this one ends. The test must leave its settings as they were.
@@ -103,6 +107,9 @@ func (p *Pool) Close() error {
 	}
 	if p.store != nil {
 		closing.Go(p.store.Close)
+	}
+	if p.clickHouse != nil {
+		closing.Go(p.clickHouse.Close)
 	}
 	return closing.Wait()
 }
