@@ -54,7 +54,8 @@ func parseJDBC(o *options) *jdbcURL {
 			driver[1])
 		return nil
 	}
-	u := &jdbcURL{options: o, driver: driver[1], protocol: protocol, port: parts[2], parameters: map[string]jdbcParameter{}}
+	u := &jdbcURL{options: o, driver: driver[1], protocol: protocol, port: parts[2]}
+	u.parameters = map[string]jdbcParameter{}
 	u.host = strings.ToLower(strings.Trim(parts[1], "[]"))
 	u.database = u.decode(parts[3])
 	for pair := range strings.SplitSeq(parts[4], "&") {
