@@ -76,23 +76,11 @@ func (b *block) fill(rows database.Rows, of *storage) error {
 	return nil
 }
 
-func (b *block) has(name string) bool {
-	return slices.ContainsFunc(b.columns, func(c blockColumn) bool { return c.name == name })
-}
-
 // addNumbers adds a column whose values begin with first, and grow by step.
 func (b *block) addNumbers(name string, first, step uint64) {
 	c := b.add(name, "UInt64", false)
 	for i := range uint64(b.rows) {
 		c.values = binary.LittleEndian.AppendUint64(c.values, first+i*step)
-	}
-}
-
-// addText adds a column with one value in all rows.
-func (b *block) addText(name, value string) {
-	c := b.add(name, textType.String(), false)
-	for range b.rows {
-		c.values = appendString(c.values, []byte(value))
 	}
 }
 

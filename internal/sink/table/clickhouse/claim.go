@@ -69,7 +69,8 @@ func (t *transaction) takeTables(ctx context.Context, pipeline string) (taken []
 			return nil, errNotClaimed
 		}
 		others := slices.DeleteFunc(all, func(table sessionTable) bool { return table.prefix == t.session.prefix })
-		claims := slices.DeleteFunc(slices.Clone(others), func(table sessionTable) bool { return table.role != claimRole })
+		isNoClaim := func(table sessionTable) bool { return table.role != claimRole }
+		claims := slices.DeleteFunc(slices.Clone(others), isNoClaim)
 		if len(claims) == 0 {
 			return t.rename(ctx, taken, others)
 		}
@@ -100,7 +101,8 @@ func (t *transaction) rename(ctx context.Context, taken, tables []sessionTable) 
 
 // finishCommit does nothing if the claim has no record.
 func (t *transaction) finishCommit(ctx context.Context, claim string, taken []sessionTable) error {
-	rows, err := t.session.rows(ctx, "SELECT data FROM "+quote(claim)+" FINAL WHERE pipeline = '' AND name = "+literal(recordName))
+	query := "SELECT data FROM " + quote(claim) + " FINAL WHERE pipeline = '' AND name = " + literal(recordName)
+	rows, err := t.session.rows(ctx, query)
 	if err != nil || len(rows) == 0 {
 		return err
 	}

@@ -81,7 +81,8 @@ func appendString(dst, data []byte) []byte {
 
 func textCodec(from change.Type) codec {
 	c := codec{fits: always, nullSize: 1}
-	if from.Kind == change.Text || from.Kind == change.Binary || from.Kind == change.JSON && from.Form != change.Untyped {
+	isDocument := from.Kind == change.JSON && from.Form != change.Untyped
+	if from.Kind == change.Text || from.Kind == change.Binary || isDocument {
 		c.write = func(dst []byte, _ *change.Batch, v *change.Value) []byte { return appendString(dst, v.Bytes) }
 		return c
 	}

@@ -82,11 +82,15 @@ func (m match) storedTuple() string { return "(" + quoteAll(m.columns) + ")" }
 
 func (m match) inputTuple() string { return "(" + strings.Join(m.values, ", ") + ")" }
 
+// has is the condition that some row of the input gives what is sought.
+func (in *input) has(sought, given string) string {
+	return fmt.Sprintf("%s IN (SELECT %s FROM %s)", sought, given, quote(in.name))
+}
+
 // filter chooses the stored rows whose identity, or a part of it, is that of a row of the input.
 func (in *input) filter(of *storage, m match) filter {
 	f := ofShard(in.shard)
-	f.byIdentity = append(f.byIdentity, fmt.Sprintf("%s IN (SELECT %s FROM %s)",
-		m.storedTuple(), strings.Join(m.values, ", "), quote(in.name)))
+	f.byIdentity = append(f.byIdentity, in.has(m.storedTuple(), strings.Join(m.values, ", ")))
 	f.byIdentity = append(f.byIdentity, in.byIndex(of, m)...)
 	return f
 }
@@ -105,7 +109,7 @@ func (in *input) byIndex(of *storage, m match) []string {
 	if values == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s IN (SELECT %s FROM %s)", fingerprint(quoteEach(columns)), fingerprint(values), quote(in.name))}
+	return []string{in.has(fingerprint(quoteEach(columns)), fingerprint(values))}
 }
 
 // joined is the FROM clause of the stored rows that match, each with its row of the input.

@@ -101,10 +101,11 @@ func (l *ledger) Remove(ctx context.Context, pipeline, prefix string) error {
 	}
 	t.entries, t.claimHasRows = kept, true
 	from := func(table string) string {
-		return fmt.Sprintf("SELECT pipeline, name, part FROM %s FINAL WHERE %s", quote(table), hasPrefix(pipeline, prefix))
+		return "SELECT pipeline, name, part FROM " + quote(table) + " FINAL WHERE " + hasPrefix(pipeline, prefix)
 	}
-	return t.session.exec(ctx, fmt.Sprintf("INSERT INTO %s (pipeline, name, part, %s, %s) SELECT *, %d, 1 FROM (%s UNION ALL %s)",
-		quote(t.claimName), versionColumn, removedColumn, t.versions.next(0), from(ledgerName), from(t.claimName)))
+	entries := from(ledgerName) + " UNION ALL " + from(t.claimName)
+	return t.session.exec(ctx, fmt.Sprintf("INSERT INTO %s (pipeline, name, part, %s, %s) SELECT *, %d, 1 FROM (%s)",
+		quote(t.claimName), versionColumn, removedColumn, t.versions.next(0), entries))
 }
 
 // Swap needs no lock, since only the session with the claim can commit.

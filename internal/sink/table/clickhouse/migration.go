@@ -45,7 +45,10 @@ func (m *migration) newName(column string) string {
 
 // needsRebuild holds where the server would refuse the change. A narrower type would also fail on older versions.
 func (m *migration) needsRebuild() bool {
-	return m.after.String() != m.before.definition.String() || slices.ContainsFunc(m.Change, func(c database.Column) bool {
+	if m.after.String() != m.before.definition.String() {
+		return true
+	}
+	return slices.ContainsFunc(m.Change, func(c database.Column) bool {
 		isPlace := slices.Contains(m.before.place(), c.Name)
 		return m.isRetyped(c) && (isPlace || !parseType(c.Type).holds(m.before.typeOf(c.Name)))
 	})
@@ -81,7 +84,8 @@ func (m *migration) modelCommands() (commands []string) {
 	// Every type can become text, and text can become every type.
 	for _, c := range m.Change {
 		if m.isRetyped(c) && !parseType(c.Type).holds(m.before.typeOf(c.Name)) {
-			commands = append(commands, "MODIFY COLUMN "+quote(c.Name)+" "+wrap("String", m.before.column(c.Name).isNullable))
+			asText := wrap(textType.String(), m.before.column(c.Name).isNullable)
+			commands = append(commands, "MODIFY COLUMN "+quote(c.Name)+" "+asText)
 		}
 	}
 	commands = append(commands, m.commands()...)

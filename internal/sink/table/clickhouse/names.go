@@ -1,7 +1,7 @@
 package clickhouse
 
 import (
-	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,9 +48,10 @@ func (d dialect) Place(_, table string) database.Name {
 
 // fileNameLength counts three for each byte that is not a letter, a digit or an underscore.
 func fileNameLength(name string) int {
-	escapedToo := strings.Count(name, "-") + strings.Count(name, ".") + strings.Count(name, "~") + strings.Count(name, " ")
-	return len(url.QueryEscape(name)) + 2*escapedToo
+	return len(name) + 2*len(plainCharacters.ReplaceAllString(name, ""))
 }
+
+var plainCharacters = regexp.MustCompile(`\w+`)
 
 func isOwn(name string) bool { return strings.HasPrefix(name, ownPrefix) }
 

@@ -81,7 +81,8 @@ func (c *conn) HasValues(ctx context.Context, table *database.Table, column, sha
 func (c *conn) Converts(ctx context.Context, table *database.Table, column, toType string) (bool, error) {
 	from := parseType(table.Column(column).Type)
 	isChanged := "NOT " + isConverted(quote(column), from, parseType(toType))
-	rows, err := c.transaction.present(ctx, table, filter{byValues: []string{quote(column) + " IS NOT NULL", isChanged}})
+	changed := filter{byValues: []string{quote(column) + " IS NOT NULL", isChanged}}
+	rows, err := c.transaction.present(ctx, table, changed)
 	if err != nil {
 		return false, err
 	}
@@ -98,7 +99,8 @@ func (c *conn) IsUnique(ctx context.Context, table *database.Table, columns []st
 	if err != nil {
 		return false, err
 	}
-	hasNull := "arrayExists(x -> x, [" + spellAll(columns, func(name string) string { return "isNull(" + quote(name) + ")" }) + "])"
+	isNull := func(column string) string { return "isNull(" + quote(column) + ")" }
+	hasNull := "has([" + spellAll(columns, isNull) + "], 1)"
 	hasFault, err := c.hasRows(ctx, fmt.Sprintf("SELECT 1 FROM %s GROUP BY %s HAVING count() > 1 OR %s",
 		rows, quoteAll(columns), hasNull))
 	return !hasFault && err == nil, err

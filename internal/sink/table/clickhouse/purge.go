@@ -39,7 +39,8 @@ func (s *session) purge(ctx context.Context, table string) error {
 	partitions, err := s.rows(ctx, fmt.Sprintf("SELECT DISTINCT toString(_partition_id) FROM %s WHERE %s AND %s < %s",
 		quote(table), removedColumn, versionColumn, versionBefore(s.config.PurgeAfter)))
 	for _, row := range partitions {
-		if err := s.exec(ctx, "OPTIMIZE TABLE "+quote(table)+" PARTITION ID "+literal(row[0])+" FINAL CLEANUP"); err != nil {
+		merge := "OPTIMIZE TABLE " + quote(table) + " PARTITION ID " + literal(row[0]) + " FINAL CLEANUP"
+		if err := s.exec(ctx, merge); err != nil {
 			return err
 		}
 	}

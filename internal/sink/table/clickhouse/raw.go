@@ -19,7 +19,8 @@ func rawDocument(members string) string {
 }
 
 func withoutMembers(raw string, names []string) string {
-	return fmt.Sprintf("arrayFilter(%s -> NOT has([%s], %[1]s.1), %[3]s)", member, spellAll(names, literal), rawMembers(raw))
+	return fmt.Sprintf("arrayFilter(%s -> NOT has([%s], %[1]s.1), %[3]s)",
+		member, spellAll(names, literal), rawMembers(raw))
 }
 
 // mergedRaw replaces the members for some columns.

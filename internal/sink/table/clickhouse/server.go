@@ -81,7 +81,8 @@ func requireSuitable(name, version, engine string) error {
 	parts := append(strings.Split(version, "."), "")
 	year, month := number(parts[0]), number(parts[1])
 	if year < oldestYear || year == oldestYear && month < oldestMonth {
-		return fmt.Errorf("the destination must be ClickHouse %d.%d or later, and is %s", oldestYear, oldestMonth, version)
+		return fmt.Errorf("the destination must be ClickHouse %d.%d or later, and is %s",
+			oldestYear, oldestMonth, version)
 	}
 	// Shared is the engine of ClickHouse Cloud.
 	if engine != "Atomic" && engine != "Shared" {
@@ -93,7 +94,8 @@ func requireSuitable(name, version, engine string) error {
 
 func explainLogin(config *client.Config, err error) error {
 	if client.HasCode(err, unknownDatabase) {
-		return fmt.Errorf("there is no database %s; make it with CREATE DATABASE %s", config.Database, quote(config.Database))
+		return fmt.Errorf("there is no database %s; make it with CREATE DATABASE %s",
+			config.Database, quote(config.Database))
 	}
 	return err
 }

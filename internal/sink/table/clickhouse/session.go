@@ -77,7 +77,8 @@ func (s *session) dropLater(ctx context.Context, table string) error {
 }
 
 func (s *session) IsWorking(ctx context.Context, other int64) (bool, error) {
-	return s.hasRows(ctx, "SELECT 1 FROM system.processes WHERE startsWith(query_id, "+literal(client.QueryPrefix(other))+")")
+	prefix := literal(client.QueryPrefix(other))
+	return s.hasRows(ctx, "SELECT 1 FROM system.processes WHERE startsWith(query_id, "+prefix+")")
 }
 
 // A session's table is named by the pipeline, the session, its role and a number. Sessions of later releases

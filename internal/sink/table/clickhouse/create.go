@@ -1,0 +1,76 @@
+package clickhouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/plainrow/plainrow/internal/sink/table/database"
+)
+
+// ownTypes are those of plainrow's columns.
+var ownTypes = map[string]string{
+	database.RawColumn:     "Nullable(String)",
+	database.DeletedColumn: "Bool",
+	database.HashColumn:    sqlType{family: hash}.String(),
+	database.SerialColumn:  "UInt64",
+}
+
+func (d definition) declare(c database.Column) string {
+	if c.Type == "" {
+		return declaration(c.Name, ownTypes[c.Name], "")
+	}
+	return declaration(c.Name, wrap(c.Type, d.allowsNull(c.Name)), c.Comment)
+}
+
+const versionColumns = versionColumn + " UInt64, " + removedColumn + " UInt8"
+
+// Create replaces a storage whose view a user has dropped.
+func (d *definer) Create(ctx context.Context, t *database.Table) error {
+	view, name := t.Name.Table, storagePrefix+t.Name.Table
+	if err := d.transaction.lock.take(ctx); err != nil {
+		return err
+	}
+	wanted := definition{}.withIdentity(t.Identity, t.Key)
+	made := &storage{definition: wanted, name: name, view: view}
+	columns := slices.Clone(t.Columns)
+	if len(t.Key) == 0 {
+		columns = append(columns, database.Column{Name: database.SerialColumn})
+	}
+	draft := d.transaction.session.newName(draftRole)
+	statement := fmt.Sprintf("CREATE TABLE %s (%s, %s) %s %s COMMENT %s",
+		quote(draft), spellAll(columns, wanted.declare), versionColumns,
+		wanted.engine(made.typeOf), usualSettings, literal(wanted.String()))
+	if err := d.exec(ctx, statement); err != nil {
+		return err
+	}
+	var err error
+	if made.columns, err = d.transaction.catalog.columns(ctx, draft); err != nil {
+		return err
+	}
+	if err := d.install(ctx, draft, made); err != nil {
+		return err
+	}
+	statement, _ = made.viewStatement()
+	delete(d.transaction.tables, view)
+	return d.exec(ctx, statement)
+}
+
+// install gives an empty or filled draft the place of a storage. A session that is fenced has lost its draft by then.
+func (d *definer) install(ctx context.Context, draft string, made *storage) error {
+	t := d.transaction
+	if err := t.requireRights(ctx); err != nil {
+		return err
+	}
+	found, err := t.catalog.look(ctx, made.name)
+	if err != nil {
+		return err
+	}
+	if len(found) == 0 {
+		return d.exec(ctx, "RENAME TABLE "+quote(draft)+" TO "+quote(made.name))
+	}
+	if err := d.exec(ctx, "EXCHANGE TABLES "+quote(draft)+" AND "+quote(made.name)); err != nil {
+		return err
+	}
+	return t.session.dropLater(ctx, draft)
+}
