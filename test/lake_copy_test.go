@@ -46,13 +46,13 @@ var lakeTypes = [][2]string{
 	{`set\(.*|.*\[\]`, "list<string>"},
 }
 
-func lakeTypeOf(declaration string) string {
-	for _, rule := range lakeTypes {
+func typeByRules(rules [][2]string, declaration, otherwise string) string {
+	for _, rule := range rules {
 		if pattern := regexp.MustCompile("(?i)^(?:" + rule[0] + ")$"); pattern.MatchString(declaration) {
 			return pattern.ReplaceAllString(declaration, rule[1])
 		}
 	}
-	return "string"
+	return otherwise
 }
 
 // requireOwnTypes fails for a value that is right only as text: in a string that need not be one, or as a raw value.
@@ -61,7 +61,7 @@ func (m lakeMirror) requireOwnTypes(table string, cases [][]string) {
 	row := content.textRows()[0]
 	for i, parts := range cases {
 		column := content.Columns[i+1]
-		if want := lakeTypeOf(parts[0]); column.Type != want {
+		if want := typeByRules(lakeTypes, parts[0], "string"); column.Type != want {
 			m.t.Errorf("%s is %s, want %s", parts[0], column.Type, want)
 		}
 		mayBeRaw := len(parts) > 3 || strings.HasPrefix(parts[2], "[[")

@@ -115,21 +115,26 @@ func (r *tableReader) read(table servedTable) (all []textRow, err error) {
 	}
 	rows, err := testenv.Rows(r.db, "SELECT "+strings.Join(selections, ", ")+" FROM "+quoteName(r.server.Kind, table.name))
 	for _, answers := range rows {
-		row := textRow{}
-		for i, column := range table.columns {
-			switch answer := answers[i]; {
-			case answer == nil:
-			case column.isBinary():
-				row[column.name] = base64.StdEncoding.EncodeToString([]byte(*answer))
-			case !utf8.ValidString(*answer):
-				row[column.name] = hex.EncodeToString([]byte(*answer))
-			default:
-				row[column.name] = *answer
-			}
-		}
-		all = append(all, row)
+		all = append(all, table.textRow(answers))
 	}
 	return all, err
+}
+
+// textRow takes a server's answer for each column, with nil for NULL.
+func (t servedTable) textRow(answers []*string) textRow {
+	row := textRow{}
+	for i, column := range t.columns {
+		switch answer := answers[i]; {
+		case answer == nil:
+		case column.isBinary():
+			row[column.name] = base64.StdEncoding.EncodeToString([]byte(*answer))
+		case !utf8.ValidString(*answer):
+			row[column.name] = hex.EncodeToString([]byte(*answer))
+		default:
+			row[column.name] = *answer
+		}
+	}
+	return row
 }
 
 func (r *tableReader) readCopy(table servedTable) ([]textRow, error) { return readCopy(r, table) }

@@ -12,7 +12,7 @@ import (
 
 // tableDestination is a database or a lake, as its user sees it.
 type tableDestination interface {
-	// family is mysql, postgres or iceberg.
+	// family is mysql, postgres, clickhouse or iceberg.
 	family() string
 	// address is what follows --to.
 	address() string
