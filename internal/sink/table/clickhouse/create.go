@@ -16,11 +16,13 @@ var ownTypes = map[string]string{
 	database.SerialColumn:  "UInt64",
 }
 
-func (d definition) declare(c database.Column) string {
+func (d definition) declare(c database.Column) string { return quote(c.Name) + " " + d.describe(c) }
+
+func (d definition) describe(c database.Column) string {
 	if c.Type == "" {
-		return declaration(c.Name, ownTypes[c.Name], "")
+		return ownTypes[c.Name]
 	}
-	return declaration(c.Name, wrap(c.Type, d.allowsNull(c.Name)), c.Comment)
+	return describe(wrap(c.Type, d.allowsNull(c.Name)), c.Comment)
 }
 
 const versionColumns = versionColumn + " UInt64, " + removedColumn + " UInt8"

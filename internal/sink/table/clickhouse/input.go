@@ -39,7 +39,7 @@ func (l *loader) withInput(ctx context.Context, s *stage, rows database.Rows, us
 		c := &l.block.columns[n]
 		in.fields = append(in.fields, c.name)
 		c.name = inputColumn(n)
-		declarations = append(declarations, declaration(c.name, wrap(c.typeName, c.isNullable), ""))
+		declarations = append(declarations, quote(c.name)+" "+wrap(c.typeName, c.isNullable))
 	}
 	err := session.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s) ENGINE = MergeTree ORDER BY tuple()",
 		quote(in.name), strings.Join(declarations, ", ")))

@@ -45,7 +45,7 @@ func (m *migration) newName(column string) string {
 
 // needsRebuild holds where the server would refuse the change. A narrower type would also fail on older versions.
 func (m *migration) needsRebuild() bool {
-	if m.after.String() != m.before.definition.String() {
+	if m.after.String() != m.before.definition.String() || m.meetsNestedNames() {
 		return true
 	}
 	return slices.ContainsFunc(m.Change, func(c database.Column) bool {
@@ -62,10 +62,10 @@ func (m *migration) commands() (commands []string) {
 		commands = append(commands, "DROP COLUMN "+quote(name))
 	}
 	for _, r := range m.Rename {
-		commands = append(commands, "RENAME COLUMN "+quote(r.From)+" TO "+quote(r.To))
+		commands = append(commands, m.renameColumn(r)...)
 	}
 	for _, c := range m.Add {
-		commands = append(commands, "ADD COLUMN "+m.after.declare(c))
+		commands = append(commands, m.addColumn(c.Name, m.after.describe(c))...)
 	}
 	for _, c := range m.Change {
 		held := m.before.column(c.Name)

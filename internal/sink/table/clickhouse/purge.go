@@ -36,8 +36,8 @@ func (s server) Purge(ctx context.Context, tables []database.Name) error {
 }
 
 func (s *session) purge(ctx context.Context, table string) error {
-	partitions, err := s.rows(ctx, fmt.Sprintf("SELECT DISTINCT toString(_partition_id) FROM %s WHERE %s AND %s < %s",
-		quote(table), removedColumn, versionColumn, versionBefore(s.config.PurgeAfter)))
+	isDue := fmt.Sprintf("%s AND %s < %s", removedColumn, versionColumn, versionBefore(s.config.PurgeAfter))
+	partitions, err := s.rows(ctx, "SELECT DISTINCT _partition_id::String FROM "+quote(table)+" WHERE "+isDue)
 	for _, row := range partitions {
 		merge := "OPTIMIZE TABLE " + quote(table) + " PARTITION ID " + literal(row[0]) + " FINAL CLEANUP"
 		if err := s.exec(ctx, merge); err != nil {

@@ -125,12 +125,20 @@ func (c *conn) Close() {
 const rights = "SELECT, INSERT, ALTER TABLE, CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, TRUNCATE, OPTIMIZE"
 
 func (c *conn) CheckRights(ctx context.Context) error {
-	grant := "GRANT " + rights + " ON " + quote(c.config.Database) + ".*"
-	isGranted, err := c.isTrue(ctx, "CHECK "+grant)
-	if err != nil || isGranted {
-		return err
+	for _, grant := range []string{
+		"GRANT " + rights + " ON " + quote(c.config.Database) + ".*",
+		// IsWorking tells by this table whether a long statement is still under way.
+		"GRANT SELECT(query_id) ON system.processes",
+	} {
+		isGranted, err := c.isTrue(ctx, "CHECK "+grant)
+		if err != nil {
+			return err
+		}
+		if !isGranted {
+			return fmt.Errorf("a right is missing; run %s TO %s", grant, quote(c.config.User))
+		}
 	}
-	return fmt.Errorf("a right is missing; run %s TO %s", grant, quote(c.config.User))
+	return nil
 }
 
 // CheckTable has nothing to check, since the rights are those on the database.

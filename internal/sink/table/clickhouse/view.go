@@ -17,7 +17,7 @@ var hiddenColumns = []string{versionColumn, removedColumn, database.HashColumn, 
 func (s *storage) viewStatement() (statement, comment string) {
 	isHidden := func(c column) bool { return slices.Contains(hiddenColumns, c.Name) || c.kind == "EPHEMERAL" }
 	shown := slices.DeleteFunc(slices.Clone(s.columns), isHidden)
-	declare := func(c column) string { return declaration(c.Name, c.declared, c.Comment) }
+	declare := func(c column) string { return quote(c.Name) + " " + describe(c.declared, c.Comment) }
 	name := func(c column) string { return quote(c.Name) }
 	statement = fmt.Sprintf("CREATE OR REPLACE VIEW %s (%s) AS (SELECT %s FROM %s FINAL)",
 		quote(s.view), spellAll(shown, declare), spellAll(shown, name), quote(s.name))
@@ -25,11 +25,12 @@ func (s *storage) viewStatement() (statement, comment string) {
 	return statement + " COMMENT " + literal(comment), comment
 }
 
-func declaration(name, typeName, comment string) string {
+// describe returns what follows a column's name in its declaration.
+func describe(typeName, comment string) string {
 	if comment == "" {
-		return quote(name) + " " + typeName
+		return typeName
 	}
-	return quote(name) + " " + typeName + " COMMENT " + literal(comment)
+	return typeName + " COMMENT " + literal(comment)
 }
 
 func digest(text string) string {

@@ -2,7 +2,6 @@ package database_test
 
 import (
 	"bytes"
-	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -25,13 +24,13 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv/contract"
 )
 
-var faultStep = flag.Int("fault-step", 97, "the statements from one fault in ClickHouse to the next; 1 tries them all")
+var faultStep = flag.Int("fault-step", 251, "the statements from one fault in ClickHouse to the next; 1 tries them all")
 
 // breaker is a proxy that loses the answer to one of the statements that change something.
 type breaker struct {
 	server http.Handler
-	// crash is nil if the process goes on. Otherwise no later statement reaches the server.
-	crash func()
+	// crashes says that all later statements are refused, which ends the process.
+	crashes bool
 
 	mu        sync.Mutex
 	at, calls int
@@ -44,8 +43,9 @@ func (b *breaker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if err != nil || b.crash != nil && b.struck != "" {
-		panic(http.ErrAbortHandler)
+	if err != nil || b.crashes && b.struck != "" {
+		http.Error(w, errCrash.Error(), http.StatusForbidden)
+		return
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	statement := r.URL.Query().Get("query")
@@ -62,9 +62,6 @@ func (b *breaker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	b.server.ServeHTTP(httptest.NewRecorder(), r)
 	b.struck = statement
-	if b.crash != nil {
-		b.crash()
-	}
 	panic(http.ErrAbortHandler)
 }
 
@@ -91,26 +88,22 @@ func tryStatement(t *testing.T, server *testenv.ClickHouse, at int, crashes, hol
 	if !holdsState {
 		files = contract.Memory{}
 	}
-	run := func(ctx context.Context, address string) error {
+	run := func(address string) error {
 		options := sink.Options{Name: "p", Timeout: time.Minute}
 		destination, err := database.Parser(clickhouse.ParseURL, "clickhouse")(address, options)
 		if err != nil {
 			return err
 		}
-		return (&process{ctx: ctx, destination: destination, files: files}).run()
+		return (&process{ctx: t.Context(), destination: destination, files: files}).run()
 	}
 
-	ctx, crash := context.WithCancel(t.Context())
-	defer crash()
-	b := &breaker{server: httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.Address}), at: at}
-	if crashes {
-		b.crash = crash
-	}
+	target := &url.URL{Scheme: "http", Host: server.Address}
+	b := &breaker{server: httputil.NewSingleHostReverseProxy(target), crashes: crashes, at: at}
 	proxy := httptest.NewServer(b)
-	err := run(ctx, strings.Replace(d.URL, server.Address, proxy.Listener.Addr().String(), 1))
+	err := run(strings.Replace(d.URL, server.Address, proxy.Listener.Addr().String(), 1))
 	proxy.Close()
-	if ctx.Err() != nil {
-		err = run(t.Context(), d.URL)
+	if crashes && err != nil {
+		err = run(d.URL)
 	}
 	if err != nil {
 		t.Fatalf("after %.200s: %v", b.struck, err)

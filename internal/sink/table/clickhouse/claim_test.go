@@ -1,0 +1,71 @@
+package clickhouse
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/plainrow/plainrow/internal/sink/table"
+	"github.com/plainrow/plainrow/internal/sink/table/database"
+)
+
+func TestAFencedSessionChangesNothing(t *testing.T) {
+	first := newSite(t)
+	into := first.create("t", "id", "id Int64", "a Int64")
+	first.add("t", "id a", row{1, 1})
+	first.commit()
+	first.add("t", "id a", row{1, 2}, row{2, 2})
+
+	second := claimIn(t, first.db, "p")
+	second.add("t", "id a", row{3, 3})
+	second.commit()
+	for call, err := range map[string]error{
+		"Commit": first.Commit(t.Context()),
+		"Insert": first.Insert(t.Context(), into, rowsOf(into, "id a", row{4, 4})),
+		"Create": first.Create(t.Context(), &database.Table{Name: into.Name, Columns: columnsOf("b Int64")}),
+	} {
+		if !errors.Is(err, database.ErrLost) {
+			t.Errorf("%s gives %v", call, err)
+		}
+	}
+	second.expect("SELECT * FROM t", "1,1|3,3")
+}
+
+func TestALaterChangeWinsThoughTheClockIsBehind(t *testing.T) {
+	first := newSite(t)
+	first.create("t", "id", "id Int64", "a Int64")
+	const year = 365 * 24 * 3600 * 1e9
+	first.transaction.versions.serverStart += year
+	first.add("t", "id a", row{1, 1}, row{2, 1})
+	first.must(first.Put(t.Context(), []database.Entry{{Pipeline: "p", Name: "n", Data: []byte("old")}}))
+	first.commit()
+
+	second := claimIn(t, first.db, "p")
+	second.add("t", "id a", row{1, 2})
+	into := second.opened("t")
+	second.must(second.Delete(t.Context(), into, rowsOf(into, "id", row{2})))
+	second.must(second.Put(t.Context(), []database.Entry{{Pipeline: "p", Name: "n", Data: []byte("new")}}))
+	second.commit()
+	second.expect("SELECT * FROM t", "1,2")
+	second.expect("SELECT data FROM _plainrow_state FINAL WHERE name = 'n'", "new")
+}
+
+func TestAStageLandsInATableThatAnotherPipelineHasChanged(t *testing.T) {
+	first := newSite(t)
+	first.create("t", "_shard id", "id Int64", "a Int32", "_shard String")
+	first.must(first.Arrange(t.Context(), first.nameOf("t"), database.Arrangement{IsMerged: true}))
+	first.add("t", "id a _shard", row{1, 1, "p"}, row{2, 1, "p"}, row{3, 1, "p"})
+	first.commit()
+	first.add("t", "id a _shard", row{1, 2, "p"}, row{4, 2, "p"})
+	into := first.opened("t")
+	first.must(first.Delete(t.Context(), into, rowsOf(into, "_shard id", row{"p", 2})))
+
+	second := claimIn(t, first.db, "q")
+	second.alter("t", database.Alteration{Add: columnsOf("b String"), Change: columnsOf("a Int64")})
+	byValue := database.Arrangement{IsMerged: true, OrderBy: []table.Term{{Column: "a", Transform: "identity"}}}
+	second.must(second.Arrange(t.Context(), second.nameOf("t"), byValue))
+	second.add("t", "id a b _shard", row{1, 1 << 40, "new", "q"})
+	second.commit()
+
+	first.commit()
+	first.expect("SELECT * FROM t", "1,1099511627776,q,new|1,2,p,-|3,1,p,-|4,2,p,-")
+}
