@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -23,15 +21,10 @@ var (
 
 // lakeStorm is a storm whose pipeline writes to a lake.
 type lakeStorm struct {
-	*bankStorm
+	*tablewiseStorm
 	mirror lakeMirror
 	// These are nil for a folder.
 	catalog, files *testenv.Proxy
-
-	// auditPause keeps the auditor out while the store is down, or the test removes files.
-	auditPause sync.RWMutex
-	// transfers is the most that the auditor has seen.
-	transfers atomic.Int64
 }
 
 func TestLakeFaultsInFolder(t *testing.T) {
@@ -67,8 +60,9 @@ func TestLakeFaultsBesideKafka(t *testing.T) {
 }
 
 func newLakeStorm(t *testing.T, source testenv.Kind, place lakePlace) *lakeStorm {
-	s := &lakeStorm{bankStorm: newBankStorm(t, source)}
+	s := &lakeStorm{tablewiseStorm: &tablewiseStorm{bankStorm: newBankStorm(t, source)}}
 	s.mirror = newLakeMirror(s.source, place)
+	s.follower, s.readTable, s.freezeAmidCommit = s.mirror.follower, s.readWithJava, s.freezeBeforeVault
 	if s.mirror.store != nil {
 		s.catalog, s.files = s.mirror.store.addProxies(t)
 	}
@@ -85,95 +79,16 @@ func (s *lakeStorm) play(order ...string) {
 		"take over": s.takeOver, "take over a frozen run": s.takeOverFrozen,
 		"crash": s.crash, "stall": s.stall, "lose an answer": s.loseAnswers,
 	}
-	// A commit costs by the tables that it changes, so these writers leave some of them out of each.
-	s.writers = startWriters(s.source, s.tables, stormRows, 150*time.Millisecond)
-	s.begin()
-	s.killSoon()
-	s.begin("--until", "caught-up")
-	s.process.wait().expect()
-
-	s.bank.start(s.writers)
-	stopAudit := repeatUntilStopped(s.source, 300*time.Millisecond, s.audit)
-	s.begin()
-	for n := range max(*tableFaults, len(order)) {
-		if n%len(order) == 0 {
-			s.rng.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-		}
-		s.awaitTransfers()
-		name, began := order[n%len(order)], time.Now()
-		kinds[name]()
-		s.t.Logf("%s: %.1f s", name, time.Since(began).Seconds())
-	}
-	s.awaitTransfers()
-	s.bank.stop()
-	s.writers.stop()
-	s.process.signal(os.Interrupt).expect()
-	s.begin("--until", "caught-up")
-	s.process.wait().expect()
-	stopAudit()
-	s.mirror.requireEqual()
+	s.deal(kinds, order)
 }
 
-// audit fails the test if it sees a part of a transfer, a key twice, a transfer that goes away, or a broken table.
-func (s *lakeStorm) audit() {
-	s.auditPause.RLock()
-	defer s.auditPause.RUnlock()
-	if s.t.Failed() {
-		return
-	}
-	content := map[string][]textRow{}
-	for _, table := range []string{"vault", "journal"} {
-		answer, err := s.mirror.try(javaIceberg, lakeRequest{Action: "read", Table: table})
-		if err != nil {
-			s.t.Error(err)
-			return
-		}
-		content[table] = answer.textRows()
-	}
-	if problem := imbalance(content["vault"], "balance", vaults); problem != "" {
-		s.t.Errorf("a reader sees %s", problem)
-	}
-	transfers := int64(len(content["journal"]))
-	if before := s.transfers.Swap(transfers); transfers < before {
-		s.t.Errorf("a reader sees %d transfers after %d", transfers, before)
-	}
+func (s *lakeStorm) readWithJava(table string) ([]textRow, error) {
+	answer, err := s.mirror.try(javaIceberg, lakeRequest{Action: "read", Table: table})
+	return answer.textRows(), err
 }
 
-// awaitTransfers returns once the lake shows a transfer that the source has yet to make.
-func (s *lakeStorm) awaitTransfers() {
-	made := s.bank.transfers.Load()
-	s.process.await(func() bool { return s.transfers.Load() > made+1 || s.t.Failed() })
-	if s.t.Failed() {
-		s.t.Fatalf("plainrow said:\n%s", s.process.stderr.String())
-	}
-}
-
-func (s *lakeStorm) pause() { time.Sleep(time.Duration(s.rng.IntN(300)) * time.Millisecond) }
-
-func (s *lakeStorm) killSoon() {
-	s.pause()
-	s.killRun()
-}
-
-func (s *lakeStorm) kill() {
-	for range 2 {
-		s.killSoon()
-		s.begin()
-	}
-}
-
-func (s *lakeStorm) interrupt() {
-	s.process.signal(os.Interrupt).expect()
-	s.begin()
-}
-
-func (s *lakeStorm) killAmidCommit() {
-	s.freezeAmidCommit()
-	s.killRun()
-}
-
-// freezeAmidCommit stops the run once the ledger has a commit that the vault lacks.
-func (s *lakeStorm) freezeAmidCommit() {
+// freezeBeforeVault stops the run once the ledger has a commit that the vault lacks.
+func (s *lakeStorm) freezeBeforeVault() {
 	if s.catalog != nil {
 		trap := &testenv.Trap{Request: vaultCommit}
 		s.catalog.SetTrap(trap)
@@ -208,11 +123,6 @@ func (s *lakeStorm) vaultLags(commitFiles string) bool {
 	committed := newest(s.mirror.namespace, "vault", "metadata", commitFiles)
 	written := newest(s.mirror.namespace, "vault", "data")
 	return written.After(committed) && newest("_plainrow", "*", "metadata", commitFiles).After(written)
-}
-
-func (s *lakeStorm) restartAmidCommit() {
-	s.killAmidCommit()
-	s.begin()
 }
 
 func (s *lakeStorm) loseIndex() {
@@ -251,41 +161,6 @@ func (s *lakeStorm) compact() {
 			return err == nil
 		})
 	}
-}
-
-// migrate compares before and after, since reading a table again would hide what was wrong in it.
-func (s *lakeStorm) migrate() {
-	for range kindsOfMigration {
-		s.compare()
-		s.migrateSource()
-		s.killAmidCommit()
-		s.begin()
-	}
-	s.compare()
-}
-
-func (s *lakeStorm) compare() {
-	s.writers.pause.Lock()
-	defer s.writers.pause.Unlock()
-	s.mirror.awaitEqual(s.process, "texts", "keyless")
-}
-
-func (s *lakeStorm) takeOver() {
-	fenced := s.process
-	s.begin()
-	fenced.await(func() bool { return !fenced.running() })
-	fenced.wait().fails(1, "taken", "over")
-}
-
-// takeOverFrozen wakes a run that has a commit to finish, long after the next run has finished it.
-func (s *lakeStorm) takeOverFrozen() {
-	frozen := s.process
-	s.freezeAmidCommit()
-	s.begin()
-	s.awaitTransfers()
-	must(s.t, frozen.Process.Signal(syscall.SIGCONT))
-	frozen.await(func() bool { return !frozen.running() })
-	frozen.wait().fails(1, "taken", "over")
 }
 
 func (s *lakeStorm) crash() {

@@ -12,15 +12,15 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var familyCondition = regexp.MustCompile(` \((from|to) (mysql|postgres|database|iceberg|clickhouse)\)`)
+var familyCondition = regexp.MustCompile(` \((from|to) ((?:mysql|postgres|database|iceberg|clickhouse| or )+)\)`)
 
 // fitsPair removes the conditions from a title or from the head of a step, and reports whether they hold.
 func fitsPair(line string, source testenv.Kind, destination string) (string, bool) {
 	_, fits := untag(line, source)
 	for _, condition := range familyCondition.FindAllStringSubmatch(line, -1) {
 		family := map[string]string{"from": familyOf(source), "to": destination}[condition[1]]
-		isDatabase := family == "mysql" || family == "postgres"
-		fits = fits && (family == condition[2] || condition[2] == "database" && isDatabase)
+		allowed := strings.ReplaceAll(condition[2], "database", "mysql or postgres")
+		fits = fits && slices.Contains(strings.Split(allowed, " or "), family)
 	}
 	line, _ = untag(familyCondition.ReplaceAllString(line, ""), source)
 	return line, fits

@@ -24,11 +24,13 @@ type Trap struct {
 	Skip int
 	// Delivers lets the server have the request, so that only its answer is lost.
 	Delivers bool
+	// Release makes the trap only delay the request. Once it is closed, the request and its answer pass.
+	Release <-chan struct{}
 
 	hasSprung atomic.Bool
 }
 
-// HasSprung reports whether the request was dropped or, if it was delivered, the server's answer.
+// HasSprung reports whether the request was dropped or delayed or, if it was delivered, the server's answer.
 func (t *Trap) HasSprung() bool { return t.hasSprung.Load() }
 
 type link struct {
@@ -96,13 +98,18 @@ func (p *Proxy) forwardRequests(l *link) {
 		if l.stalled.Load() {
 			continue
 		}
-		if trap := p.takeTrap(buffer[:n]); trap != nil {
+		switch trap := p.takeTrap(buffer[:n]); {
+		case trap == nil:
+		case trap.Release != nil:
+			trap.hasSprung.Store(true)
+			<-trap.Release
+		case trap.Delivers:
 			l.stalled.Store(true)
-			if !trap.Delivers {
-				trap.hasSprung.Store(true)
-				continue
-			}
 			l.awaited.Store(trap)
+		default:
+			l.stalled.Store(true)
+			trap.hasSprung.Store(true)
+			continue
 		}
 		if _, err := l.server.Write(buffer[:n]); err != nil {
 			return
