@@ -128,3 +128,11 @@ func TestClickHouseThroughCascades(t *testing.T) {
 		})
 	})
 }
+
+func TestTwoServersMergeIntoClickHouse(t *testing.T) {
+	t.Parallel()
+	withClickHouse(t, func(_ *testing.T, m clickHouseMirror) {
+		m.flags = []string{"--commit-every", "100ms"}
+		newMergedOrders(m.follower).play("_plainrow_rows_orders")
+	})
+}

@@ -129,7 +129,7 @@ func TestClickHouseFencesLateStatements(t *testing.T) {
 	t.Parallel()
 	withClickHouse(t, func(t *testing.T, m clickHouseMirror) {
 		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES " + numberedRows(3, "%d, 0") +
-			"; CREATE TABLE bag (v INT); CREATE TABLE emptied (id INT PRIMARY KEY)")
+			"; CREATE TABLE bag (v INT); CREATE TABLE emptied (id INT PRIMARY KEY); INSERT INTO emptied VALUES (-1)")
 		m.source.logWholeRows("bag")
 		m.sync()
 		traps := []*testenv.Trap{{Request: regexp.MustCompile("EXCHANGE")}, {Request: ledgerAttach, Skip: 1}}

@@ -68,7 +68,6 @@ func (c clickHouseCopy) eachReader(_ []string, judge func(name string, tables ta
 
 // exec sends one statement at a time, as the server demands.
 func (c clickHouseCopy) exec(statements string) {
-	c.original.t.Helper()
 	for statement := range strings.SplitSeq(statements, ";") {
 		if strings.TrimSpace(statement) != "" {
 			c.target.Query(statement)
@@ -77,7 +76,6 @@ func (c clickHouseCopy) exec(statements string) {
 }
 
 func (c clickHouseCopy) lines(query string) (lines []string) {
-	c.original.t.Helper()
 	for _, line := range c.target.Query(query) {
 		var cells []string
 		for _, cell := range parseTabSeparated(line) {

@@ -338,16 +338,21 @@ func TestOracleIntoTables(t *testing.T) {
 	})
 }
 
+// eventsOfShop leave the table shop.t with the rows (1, 1) and (3, 3).
+func eventsOfShop() []string {
+	event := func(op string, id, v int) string {
+		side := map[bool]string{true: "before", false: "after"}[op == "d"]
+		return fmt.Sprintf(`{"schema":{"type":"struct","fields":[{"field":%[1]q,"type":"struct","fields":[`+
+			`{"field":"id","type":"int32"},{"field":"v","type":"int32","optional":true}]}]},`+
+			`"payload":{%[1]q:{"id":%d,"v":%d},"op":%q,"source":{"connector":"mysql","db":"shop","table":"t"}}}`, side, id, v, op)
+	}
+	return []string{event("c", 1, 1), event("c", 2, 2), event("c", 3, 3), event("d", 2, 2)}
+}
+
 func TestConvertIntoTables(t *testing.T) {
 	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
-		event := func(op string, id, v int) string {
-			side := map[bool]string{true: "before", false: "after"}[op == "d"]
-			return fmt.Sprintf(`{"schema":{"type":"struct","fields":[{"field":%[1]q,"type":"struct","fields":[`+
-				`{"field":"id","type":"int32"},{"field":"v","type":"int32","optional":true}]}]},`+
-				`"payload":{%[1]q:{"id":%d,"v":%d},"op":%q,"source":{"connector":"mysql","db":"shop","table":"t"}}}`, side, id, v, op)
-		}
-		events := []string{event("c", 1, 1), event("c", 2, 2), event("c", 3, 3), event("d", 2, 2)}
+		events := eventsOfShop()
 		text := strings.Join(events, "\n") + "\n"
 		file := filepath.Join(t.TempDir(), "events.jsonl")
 		must(t, os.WriteFile(file, []byte(text), 0o600))

@@ -11,57 +11,58 @@ import (
 
 // mergedOrders is one table in a destination, which a pipeline from each of two servers writes.
 type mergedOrders struct {
-	*mirror
+	*follower
 	shards []*database
 }
 
-func newMergedOrders(m *mirror) mergedOrders {
-	shards := []*database{m.source, newDatabase(m.t, servers.Borrow(m.t, m.source.server.Kind))}
+func newMergedOrders(f *follower) mergedOrders {
+	shards := []*database{f.source, newDatabase(f.t, servers.Borrow(f.t, f.source.server.Kind))}
 	for _, shard := range shards {
 		shard.exec("CREATE TABLE orders (id INT PRIMARY KEY, v INT, gone INT); INSERT INTO orders VALUES (1, 1, 1), (2, 2, 2)")
 	}
-	return mergedOrders{m, shards}
+	return mergedOrders{f, shards}
 }
 
 func (o mergedOrders) start(shard *database, flags ...string) *process {
-	arguments := []string{"run", shard.url(), "--to", o.target.url(), "--name", shard.name, "--merge", "orders=" + o.place() + ".orders"}
-	return start(o.t, append(arguments, flags...)...)
+	output := []string{"--to", o.destination.address(), "--merge", "orders=" + o.destination.place() + ".orders"}
+	return start(o.t, slices.Concat([]string{"run", shard.url(), "--name", shard.name}, output, o.flags, flags)...)
 }
 
-// TestTwoServersMergeIntoOneTable has both pipelines run while each ALTER reaches one shard, and later the other.
-// Then the user drops the table, and no pipeline may go on with its rows missing.
 func TestTwoServersMergeIntoOneTable(t *testing.T) {
 	t.Parallel()
-	eachDestination(t, func(t *testing.T, m *mirror) {
-		o := newMergedOrders(m)
-		first, second := o.start(o.shards[0]), o.start(o.shards[1])
-		o.await(first, second)
-		widen := map[bool]string{true: "MODIFY v BIGINT", false: "ALTER v TYPE BIGINT"}[isMySQL(m.source.server.Kind)]
-		for _, statements := range []string{
-			"ALTER TABLE orders ADD note VARCHAR(9) DEFAULT 'old'; INSERT INTO orders VALUES (3, 3, 3, 'new')",
-			"ALTER TABLE orders " + widen + "; UPDATE orders SET v = 9000000000 WHERE id = 1",
-			"ALTER TABLE orders DROP gone; DELETE FROM orders WHERE id = 2",
-			"TRUNCATE orders; INSERT INTO orders VALUES (4, 4, 'last'), (5, 5, NULL)",
-		} {
-			for i, shard := range o.shards {
-				shard.exec(statements)
-				o.shards[1-i].exec("UPDATE orders SET v = v + 1 WHERE id < 5")
-				o.await(first, second)
-			}
-		}
+	eachDestination(t, func(_ *testing.T, m *mirror) { newMergedOrders(m.follower).play("orders") })
+}
 
-		first.signal(os.Interrupt).expect()
-		m.exec("DROP TABLE orders")
-		o.start(o.shards[0], "--until", "caught-up", "--reconfigure").wait().expect()
-		o.shards[1].exec("UPDATE orders SET v = 0 WHERE id = 4")
-		second.await(func() bool { return !second.running() })
-		second.wait().fails(1, "orders")
-		o.start(o.shards[1], "--until", "caught-up").wait().fails(1, "orders")
-		o.start(o.shards[1], "--until", "caught-up", "--resnapshot", "orders").wait().expect()
-		if got, want := o.held(), o.union(); got != want {
-			t.Errorf("got %s\nwant %s", got, want)
+// play has both pipelines run while each ALTER reaches one shard, and later the other.
+// Then the user drops the table that stores the rows, and no pipeline may go on with its own missing.
+func (o mergedOrders) play(stored string) {
+	first, second := o.start(o.shards[0]), o.start(o.shards[1])
+	o.await(first, second)
+	widen := map[bool]string{true: "MODIFY v BIGINT", false: "ALTER v TYPE BIGINT"}[isMySQL(o.source.server.Kind)]
+	for _, statements := range []string{
+		"ALTER TABLE orders ADD note VARCHAR(9) DEFAULT 'old'; INSERT INTO orders VALUES (3, 3, 3, 'new')",
+		"ALTER TABLE orders " + widen + "; UPDATE orders SET v = 9000000000 WHERE id = 1",
+		"ALTER TABLE orders DROP gone; DELETE FROM orders WHERE id = 2",
+		"TRUNCATE orders; INSERT INTO orders VALUES (4, 4, 'last'), (5, 5, NULL)",
+	} {
+		for i, shard := range o.shards {
+			shard.exec(statements)
+			o.shards[1-i].exec("UPDATE orders SET v = v + 1 WHERE id < 5")
+			o.await(first, second)
 		}
-	})
+	}
+
+	first.signal(os.Interrupt).expect()
+	o.destination.exec("DROP TABLE " + stored)
+	o.start(o.shards[0], "--until", "caught-up", "--reconfigure").wait().expect()
+	o.shards[1].exec("UPDATE orders SET v = 0 WHERE id = 4")
+	second.await(func() bool { return !second.running() })
+	second.wait().fails(1, "orders")
+	o.start(o.shards[1], "--until", "caught-up").wait().fails(1, "orders")
+	o.start(o.shards[1], "--until", "caught-up", "--resnapshot", "orders").wait().expect()
+	if got, want := o.held(), o.union(); got != want {
+		o.t.Errorf("got %s\nwant %s", got, want)
+	}
 }
 
 func (o mergedOrders) await(first, second *process) {
@@ -102,15 +103,17 @@ func (o mergedOrders) union() string {
 	return spellTable(slices.Collect(maps.Keys(names)), all)
 }
 
-func (o mergedOrders) held() string {
-	reader := openTableReader(o.target, o.namespace)
-	defer reader.close()
-	table := reader.tables()["orders"]
-	rows, err := reader.read(table)
-	if err != nil {
-		return err.Error() // it may be altered meanwhile
-	}
-	return spellTable(strings.Split(columnList(table.columns), ", "), rows)
+func (o mergedOrders) held() (spelled string) {
+	o.destination.eachReader(nil, func(_ string, reader tableSet) {
+		table := reader.tables()["orders"]
+		rows, err := reader.read(table)
+		if err != nil {
+			spelled = err.Error() // it may be altered meanwhile
+			return
+		}
+		spelled = spellTable(strings.Split(columnList(table.columns), ", "), rows)
+	})
+	return spelled
 }
 
 func spellTable(columns []string, rows []textRow) string {
