@@ -30,6 +30,22 @@ func TestAFencedSessionChangesNothing(t *testing.T) {
 	second.expect("SELECT * FROM t", "1,1|3,3")
 }
 
+func TestAnAlterThatComesAfterATakeoverFails(t *testing.T) {
+	first := newSite(t)
+	first.create("t", "id", "id Int64", "a Int64")
+	first.must(first.LockLayouts(t.Context()))
+	late, err := first.fencedAlter(t.Context(), "_plainrow_rows_t", []string{"DROP COLUMN a"})
+	first.must(err)
+
+	second := claimIn(t, first.db, "p")
+	second.add("t", "id a", row{1, 1})
+	second.commit()
+	if _, err := first.db.Try(late); err == nil {
+		t.Error("the server has taken the statement")
+	}
+	second.expect("SELECT * FROM t", "1,1")
+}
+
 func TestALaterChangeWinsThoughTheClockIsBehind(t *testing.T) {
 	first := newSite(t)
 	first.create("t", "id", "id Int64", "a Int64")

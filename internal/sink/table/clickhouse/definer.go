@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -116,8 +117,25 @@ func (d *definer) alterInPlace(ctx context.Context, m *migration) error {
 			return err
 		}
 	}
-	if err := d.transaction.requireRights(ctx); err != nil {
+	statement, err := d.fencedAlter(ctx, name, m.commands())
+	if err != nil {
 		return err
 	}
-	return d.exec(ctx, alter(name, m.commands()...))
+	if err = d.exec(ctx, statement); err != nil {
+		// Being fenced is the better explanation, if it holds.
+		return cmp.Or(d.transaction.requireRights(ctx), err)
+	}
+	return nil
+}
+
+// fencedAlter returns a statement that fails once a later session has opened the table, however late it is sent.
+// It drops an index that is added only for that purpose, and Open drops every index that is not wanted.
+func (d *definer) fencedAlter(ctx context.Context, storage string, commands []string) (string, error) {
+	token := ownPrefix + digest(d.transaction.lock.name)
+	addToken := "ADD INDEX IF NOT EXISTS " + token + " " + versionColumn + " TYPE minmax"
+	if err := d.exec(ctx, alter(storage, addToken)); err != nil {
+		return "", err
+	}
+	statement := alter(storage, append(commands, "DROP INDEX "+token)...)
+	return statement, d.transaction.requireRights(ctx)
 }

@@ -18,4 +18,5 @@
 //  5. A row that gets another place in that order leaves a removed version in its old one.
 //  6. Definitions change only under the lock, in one statement each. The view and plainrow's indexes follow from the
 //     storage, so Open completes them after a crash.
+//  7. A new definition needs a draft or an index of its session, which a later session drops before it writes.
 package clickhouse

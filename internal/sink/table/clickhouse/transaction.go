@@ -62,7 +62,7 @@ func (t *transaction) isClaimed() bool { return t.claimName != "" }
 
 func (t *transaction) hasStaged(view string) bool { return t.stages[view].isChanged() }
 
-// requireRights comes just before a statement that defines a table, since most of those cannot be fenced.
+// requireRights fails if the session has lost its claim or its lock.
 func (t *transaction) requireRights(ctx context.Context) error {
 	if err := t.session.require(ctx, t.claimName); err != nil {
 		return err
