@@ -27,6 +27,7 @@ type bench struct {
 	folder, binary string
 	chosen         *regexp.Regexp
 	broker         *testenv.Kafka
+	clickHouse     *testenv.ClickHouse
 	// destination is nil until a case writes to tables.
 	destination *testenv.Server
 	names       int
@@ -74,6 +75,9 @@ func main() {
 func (b *bench) close() {
 	if b.broker != nil {
 		must(b.broker.Close())
+	}
+	if b.clickHouse != nil {
+		must(b.clickHouse.Close())
 	}
 	must(os.RemoveAll(b.folder))
 }

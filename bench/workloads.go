@@ -81,13 +81,14 @@ func (d *database) main() {
 		d.logLimit(backlog, events),
 		d.toKafka(backlog, events),
 		d.backlogIntoLake(backlog, events),
+		d.backlogIntoClickHouse(backlog, events),
 	}
 	for _, name := range []format.Name{format.Flat, format.Avro, format.Protobuf, format.CSV, format.Parquet} {
 		contenders = append(contenders, d.toDirectory(backlog, name, events))
 	}
 	contenders = append(contenders,
 		d.snapshots(snapshot, left), d.debeziumSnapshot(snapshot, left), d.tableLimit(snapshot, left),
-		d.snapshotIntoLake(snapshot, left))
+		d.snapshotIntoLake(snapshot, left), d.snapshotIntoClickHouse(snapshot, left))
 	if !d.isPostgres() {
 		contenders = append(contenders, d.flinkCDC(backlog, events, true), d.flinkCDC(snapshot, left, false))
 		contenders = append(contenders, d.onSavedEvents(events)...)

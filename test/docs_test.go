@@ -19,6 +19,8 @@ var (
 	shownCommand = regexp.MustCompile(`(?m)^(?:\$ PLAINROW_PASSWORD=\.\.\. |bin/)?plainrow ((?:.*\\\n)*.*?)(?: +#.*)?$`)
 	shownSource  = regexp.MustCompile(`(?:mysql|postgres)://cdc(?::password)?@(?:localhost|db)(?::\d+)?/shop`)
 	shownTarget  = regexp.MustCompile(`(?:mysql|postgres)://\w+(?::password)?@(?:localhost(?::\d+)?/warehouse|warehouse/shop)`)
+	// The test's own URL takes the place of the parameters too, since its server may not speak TLS.
+	shownClickHouse = regexp.MustCompile(`clickhouse://\w+(?::password)?@[\w.-]+(?::\d+)?/\w+(?:\?[^\s'"]*)?`)
 	// A command must reach no server but the test's own.
 	shownHost = regexp.MustCompile(`\w+://(?:[^@/ ]*@)?([^:/ ]+)`)
 	// Nothing answers for these here, so their commands must get as far as connecting.
@@ -59,12 +61,17 @@ func newReader(t *testing.T, server *testenv.Server, destinations map[string]*te
 	targets := map[string]string{}
 	targetFor := func(shown string) string {
 		scheme, _, _ := strings.Cut(shown, ":")
-		if targets[scheme] == "" {
+		switch {
+		case targets[scheme] != "":
+		case scheme == "clickhouse":
+			targets[scheme] = servers.ClickHouse(t).NewDatabase(t).URL
+		default:
 			targets[scheme] = newTarget(t, destinations[scheme]).url()
 		}
 		return targets[scheme]
 	}
 	r.adapt = func(text string) string {
+		text = shownClickHouse.ReplaceAllStringFunc(text, targetFor)
 		text = shownTarget.ReplaceAllStringFunc(text, targetFor)
 		text = shownAbsent.ReplaceAllString(shownSource.ReplaceAllLiteralString(text, r.url()), "${1}"+closed)
 		return strings.NewReplacer("localhost:9092", broker.Address, "broker:9092", broker.Address, "http://localhost:8081", registry,
@@ -95,7 +102,7 @@ func (r *reader) follow(shown string) {
 	if verb == "verify" && !r.hasRun {
 		r.follow("run " + regexp.MustCompile(`^(\S+://\S+) `).ReplaceAllString(rest, "$1 --to "))
 	}
-	if verb == "drop" && shownTarget.MatchString(rest) {
+	if verb == "drop" && (shownTarget.MatchString(rest) || shownClickHouse.MatchString(rest)) {
 		r.follow("run " + rest)
 	}
 	line := r.adapt(shown)

@@ -1,4 +1,4 @@
-// Command demo shows plainrow on throwaway servers: demo BINARY SOURCE [DESTINATION], each mysql or postgres.
+// Command demo shows plainrow on throwaway servers: demo BINARY mysql|postgres [mysql|postgres|clickhouse].
 package main
 
 import (
@@ -31,15 +31,23 @@ var changes = []string{
 }
 
 func main() {
-	isUnknown := func(family string) bool { return family != "mysql" && family != "postgres" }
-	if len(os.Args) < 3 || len(os.Args) > 4 || slices.ContainsFunc(os.Args[2:], isUnknown) {
-		fmt.Fprintln(os.Stderr, "run this with: make demo [DB=mysql|postgres] [TO=mysql|postgres]")
+	if len(os.Args) < 3 || !areKnown(os.Args[2:]) {
+		fmt.Fprintln(os.Stderr, "run this with: make demo [DB=mysql|postgres] [TO=mysql|postgres|clickhouse]")
 		os.Exit(2)
 	}
 	if err := run(os.Args[1], os.Args[2:]); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
+}
+
+// areKnown takes the family of the source, and perhaps that of the destination.
+func areKnown(families []string) bool {
+	isSource := families[0] == "mysql" || families[0] == "postgres"
+	if len(families) == 2 {
+		return isSource && slices.Contains([]string{"mysql", "postgres", "clickhouse"}, families[1])
+	}
+	return isSource && len(families) == 1
 }
 
 func run(binary string, families []string) error {

@@ -32,7 +32,7 @@ var steps = [][]string{
 	},
 }
 
-// side is the source or the destination.
+// side is MySQL or PostgreSQL, as the source or the destination.
 type side struct {
 	server          *testenv.Server
 	db              *sql.DB
@@ -60,9 +60,11 @@ func startSide(family, database string) (*side, error) {
 
 func (s *side) close() error { return errors.Join(s.db.Close(), s.server.Close()) }
 
+func (s *side) name() string { return string(s.server.Kind) }
+
 func (s *side) url() string { return s.server.URL(s.database) }
 
-func (s *side) query() string { return "SELECT * FROM " + s.table + " ORDER BY id;" }
+func (s *side) query() string { return "SELECT * FROM " + s.table + " ORDER BY id" }
 
 // read returns the names of the columns, and then the rows.
 func (s *side) read(ctx context.Context) (lines []string, err error) {
@@ -105,24 +107,19 @@ func demoTables(ctx context.Context, binary, from, to string) (err error) {
 		err = errors.Join(err, source.close())
 		fmt.Println("\nThe servers and their data are gone again.")
 	}()
-	destination, err := startSide(to, "warehouse")
+	destination, err := startDestination(from, to)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, destination.close()) }()
 
-	if to == "mysql" {
-		err = destination.server.Exec("", "GRANT ALL ON warehouse.* TO "+testenv.User)
-	} else if from == "mysql" {
-		destination.table = "shop.products"
-	}
-	if err := errors.Join(err, source.server.Exec("shop", products)); err != nil {
+	if err := source.server.Exec("shop", products); err != nil {
 		return err
 	}
 	return showTables(ctx, binary, source, destination)
 }
 
-func showTables(ctx context.Context, binary string, source, destination *side) error {
+func showTables(ctx context.Context, binary string, source *side, destination destination) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	arguments := []string{"run", source.url(), "--to", destination.url()}
@@ -153,11 +150,11 @@ func showTables(ctx context.Context, binary string, source, destination *side) e
 	return nil
 }
 
-func playSteps(ctx context.Context, source, destination *side) error {
+func playSteps(ctx context.Context, source *side, destination destination) error {
 	for _, statements := range steps {
 		fmt.Println()
 		for _, statement := range statements {
-			fmt.Printf("%s> %s\n", source.server.Kind, statement)
+			fmt.Printf("%s> %s\n", source.name(), statement)
 			if _, err := source.db.ExecContext(ctx, statement); err != nil {
 				return err
 			}
@@ -166,7 +163,7 @@ func playSteps(ctx context.Context, source, destination *side) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%s> %s\n", destination.server.Kind, destination.query())
+		fmt.Printf("%s> %s;\n", destination.name(), destination.query())
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
 		for _, line := range lines {
 			if _, err := fmt.Fprintln(table, "  "+strings.ReplaceAll(line, "\t", "\t| ")); err != nil {
@@ -184,7 +181,7 @@ func playSteps(ctx context.Context, source, destination *side) error {
 var asNumbers = strings.NewReplacer("true", "1", "false", "0")
 
 // awaitCopy returns the destination's table once it equals the source's.
-func awaitCopy(ctx context.Context, source, destination *side) ([]string, error) {
+func awaitCopy(ctx context.Context, source *side, destination destination) ([]string, error) {
 	want, err := source.read(ctx)
 	if err != nil {
 		return nil, err
