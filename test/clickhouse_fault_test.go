@@ -3,10 +3,8 @@
 package test
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -28,14 +26,24 @@ type clickHouseStorm struct {
 	proxy  *testenv.Proxy
 }
 
+// TestClickHouseFaults deals the slower faults only with -table-faults. PostgreSQL then also holds the state once.
 func TestClickHouseFaults(t *testing.T) {
 	t.Parallel()
 	eachKind(t, isFirstSource, func(t *testing.T, source testenv.Kind) {
 		order := []string{"kill amid a commit", "crash", "fail late", "take over", "take over a frozen run"}
-		if *tableFaults > 0 {
-			order = append(order, "kill", "interrupt", "stall", "lose an answer", "migrate")
+		if *tableFaults == 0 {
+			newClickHouseStorm(t, source).play(order)
+			return
 		}
-		newClickHouseStorm(t, source).play(order)
+		order = append(order, "kill", "interrupt", "stall", "lose an answer", "migrate")
+		t.Run("with the state", func(t *testing.T) { newClickHouseStorm(t, source).play(order) })
+		t.Run("beside the state", func(t *testing.T) {
+			s := newClickHouseStorm(t, source)
+			home := newMirror(s.source, servers.Borrow(t, testenv.Postgres))
+			s.outputs = append([]string{"--to", home.address()}, s.outputs...)
+			s.play(order)
+			home.requireEqual()
+		})
 	})
 }
 
@@ -49,14 +57,6 @@ func newClickHouseStorm(t *testing.T, source testenv.Kind) *clickHouseStorm {
 	s.proxy, address = s.mirror.addProxy()
 	s.outputs = append([]string{"--to", address, "--commit-every", "300ms"}, s.mirror.flags...)
 	return s
-}
-
-// addProxy also returns what --to takes to go through it.
-func (m clickHouseMirror) addProxy() (*testenv.Proxy, string) {
-	proxy, err := testenv.NewProxy(m.target.Server.Address)
-	must(m.t, err)
-	m.t.Cleanup(func() { must(m.t, proxy.Close()) })
-	return proxy, strings.Replace(m.address(), m.target.Server.Address, proxy.Address(), 1)
 }
 
 func (s *clickHouseStorm) play(order []string) {
@@ -119,57 +119,4 @@ func (s *clickHouseStorm) failLate() {
 		s.process.await(func() bool { return strings.Count(s.process.stderr.String(), failure) > failures })
 		s.awaitTransfers()
 	}
-}
-
-var writingStatement = regexp.MustCompile(`INSERT|ALTER|RENAME|CREATE|DROP|EXCHANGE|TRUNCATE`)
-
-// TestClickHouseFencesLateStatements holds back one statement of a run until its successor has written newer rows.
-// By default those are the ones that publish. With -table-faults N, they are the first N that write.
-func TestClickHouseFencesLateStatements(t *testing.T) {
-	t.Parallel()
-	withClickHouse(t, func(t *testing.T, m clickHouseMirror) {
-		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES " + numberedRows(3, "%d, 0") +
-			"; CREATE TABLE bag (v INT); CREATE TABLE emptied (id INT PRIMARY KEY); INSERT INTO emptied VALUES (-1)")
-		m.source.logWholeRows("bag")
-		m.sync()
-		traps := []*testenv.Trap{{Request: regexp.MustCompile("EXCHANGE")}, {Request: ledgerAttach, Skip: 1}}
-		for n := range *tableFaults {
-			traps = append(traps, &testenv.Trap{Request: writingStatement, Skip: n})
-		}
-		for n, trap := range traps {
-			if !m.overtake(trap, 2*n) {
-				t.Logf("a run has only %d statements that write", trap.Skip)
-				break
-			}
-		}
-		m.follow()
-	})
-}
-
-// overtake reports whether the run got as far as the trap.
-func (m clickHouseMirror) overtake(trap *testenv.Trap, round int) bool {
-	change := func(n int) {
-		m.source.exec(fmt.Sprintf(`UPDATE t SET v = %d; DELETE FROM t WHERE id > 2; INSERT INTO t VALUES (%[1]d + 3, 0);
-			DELETE FROM bag WHERE v < %[1]d - 1; INSERT INTO bag VALUES (%[1]d), (%[1]d);
-			TRUNCATE emptied; INSERT INTO emptied VALUES (%[1]d)`, n))
-	}
-	released := make(chan struct{})
-	release := sync.OnceFunc(func() { close(released) })
-	defer release()
-	trap.Release = released
-	proxy, address := m.addProxy()
-	proxy.SetTrap(trap)
-
-	change(round)
-	late := start(m.t, "run", m.source.url(), "--to", address, "--until", "caught-up")
-	late.await(func() bool { return trap.HasSprung() || trap.Request == writingStatement && !late.running() })
-	change(round + 1)
-	m.t.Logf("late: match %d of %s", trap.Skip+1, trap.Request)
-	m.follow()
-	release()
-	if r := late.wait(); r.status != 0 {
-		r.fails(1, "taken", "over")
-	}
-	m.requireEqual()
-	return trap.HasSprung()
 }

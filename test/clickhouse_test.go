@@ -142,3 +142,11 @@ func parseTabSeparated(line string) (cells []*string) {
 	}
 	return cells
 }
+
+// addProxy also returns what --to takes to go through it.
+func (m clickHouseMirror) addProxy() (*testenv.Proxy, string) {
+	proxy, err := testenv.NewProxy(m.target.Server.Address)
+	must(m.t, err)
+	m.t.Cleanup(func() { must(m.t, proxy.Close()) })
+	return proxy, strings.Replace(m.address(), m.target.Server.Address, proxy.Address(), 1)
+}
