@@ -27,11 +27,14 @@ type Trap struct {
 	// Release makes the trap only delay the request. Once it is closed, the request and its answer pass.
 	Release <-chan struct{}
 
-	hasSprung atomic.Bool
+	hasSprung, isAnswered atomic.Bool
 }
 
 // HasSprung reports whether the request was dropped or delayed or, if it was delivered, the server's answer.
 func (t *Trap) HasSprung() bool { return t.hasSprung.Load() }
+
+// IsAnswered reports whether the server has answered a request that was delivered, or has hung up on it.
+func (t *Trap) IsAnswered() bool { return t.isAnswered.Load() }
 
 type link struct {
 	client, server net.Conn
@@ -73,13 +76,20 @@ func (p *Proxy) serve(client net.Conn) {
 	l := &link{client: client, server: server}
 	p.links[l] = true
 	p.mutex.Unlock()
+	answered := make(chan struct{})
 	go func() {
+		defer close(answered)
 		l.forwardAnswers()
 		if !l.stalled.Load() {
 			l.close()
 		}
 	}()
 	p.forwardRequests(l)
+	if trap := l.awaited.Load(); trap != nil && trap.Release != nil {
+		// The client has given up on a delayed request, which the server still carries out.
+		_ = server.(*net.TCPConn).CloseWrite() // the server may have hung up
+		<-answered
+	}
 	l.close()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -103,6 +113,7 @@ func (p *Proxy) forwardRequests(l *link) {
 		case trap.Release != nil:
 			trap.hasSprung.Store(true)
 			<-trap.Release
+			l.awaited.Store(trap)
 		case trap.Delivers:
 			l.stalled.Store(true)
 			l.awaited.Store(trap)
@@ -123,6 +134,7 @@ func (l *link) forwardAnswers() {
 		n, err := l.server.Read(buffer)
 		if trap := l.awaited.Swap(nil); trap != nil {
 			trap.hasSprung.Store(true)
+			trap.isAnswered.Store(true)
 		}
 		if err == nil && !l.stalled.Load() {
 			_, err = l.client.Write(buffer[:n])
