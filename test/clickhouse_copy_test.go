@@ -66,8 +66,16 @@ func (m clickHouseMirror) requireOwnTypes(table servedTable, cases [][]string) {
 // hasFarYear is true of the JSON of a date that only newer servers can hold.
 var hasFarYear = regexp.MustCompile(`^"(0\d|1[0-8]|2[3-9]|[3-9]\d)\d\d-`).MatchString
 
-// TestClickHouseScenarios plays each from the first server that suits it. The servers take turns at being first.
-// -all-pairs plays each from all servers.
+// addsLittleForClickHouse matches the titles of scenarios that are about a source or another destination, or whose
+// ground another one covers.
+var addsLittleForClickHouse = regexp.MustCompile(strings.Join([]string{
+	"a hidden column", "keys too long", "the source's collation", "must be hashed", "a key is written once",
+	"a route gives", "dropped and added again", "rows move between partitions", "a table gets partitions",
+	"a partition's column", "an empty table is made",
+}, "|")).MatchString
+
+// TestClickHouseScenarios plays most of them, each from the first server that suits it. The servers take turns at
+// being first. -all-pairs plays all, from all servers.
 func TestClickHouseScenarios(t *testing.T) {
 	t.Parallel()
 	var sources []*testenv.Server
@@ -76,6 +84,9 @@ func TestClickHouseScenarios(t *testing.T) {
 	}
 	for n, scenario := range tableScenarios(t) {
 		steps := strings.Split(scenario, "\n== ")
+		if !*allPairs && addsLittleForClickHouse(steps[0]) {
+			continue
+		}
 		first := n % len(sources)
 		for _, source := range slices.Concat(sources[first:], sources[:first]) {
 			title, fits := fitsPair(steps[0], source.Kind, "clickhouse")
