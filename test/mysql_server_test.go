@@ -143,6 +143,31 @@ func TestSharedServerIDIsExplained(t *testing.T) {
 	})
 }
 
+func TestARunThatConnectsAgainLeavesItsSuccessorAlone(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {
+		d, copied := oneRow(t, server), t.TempDir()
+		d.catchUp().expect(`{"id":1}`)
+		must(t, os.CopyFS(copied, os.DirFS(d.state)))
+		proxy, err := testenv.NewProxy(server.Address)
+		must(t, err)
+		t.Cleanup(func() { must(t, proxy.Close()) })
+		first := start(t, "run", strings.Replace(d.url(), server.Address, proxy.Address(), 1), "--state", d.state)
+		first.awaitLog("msg=started")
+		proxy.Stall()
+		second := start(t, "run", d.url(), "--state", copied)
+		second.awaitLog("msg=started")
+
+		proxy.Cut()
+		first.awaitLog("connected again")
+		d.exec("INSERT INTO t VALUES (2)")
+		for _, p := range []*process{first, second} {
+			p.awaitRecords(1)
+			p.signal(os.Interrupt).expect(`{"id":2}`)
+		}
+	})
+}
+
 func TestTaggedGTIDsAndGaps(t *testing.T) {
 	t.Parallel()
 	eachKind(t, func(k testenv.Kind) bool { return k == testenv.MySQL || k == testenv.MySQL9 }, func(t *testing.T, kind testenv.Kind) {

@@ -82,6 +82,10 @@ func (l *logReader) replicaID() uint32 {
 	if l.visiting {
 		return 0 // any other could take over from a run
 	}
+	// A successor may have taken this id while the connection was lost, and the server would turn it away.
+	if !l.lostSince.IsZero() {
+		l.at.ReplicaID = 0
+	}
 	const lowest = 1 << 24 // far from the small numbers that people give to replicas
 	l.at.ReplicaID = cmp.Or(l.session.config.ServerID, l.at.ReplicaID, lowest+rand.Uint32N(1<<31-lowest))
 	return l.at.ReplicaID
