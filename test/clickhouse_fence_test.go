@@ -36,7 +36,6 @@ func TestClickHouseFencesLateRows(t *testing.T) {
 }
 
 // TestClickHouseFencesLateDDL has a column dropped and a table rebuilt, which the successor then undoes.
-// It leaves out the views, since a late one is known to get through: see docs/clickhouse.md.
 func TestClickHouseFencesLateDDL(t *testing.T) {
 	t.Parallel()
 	withClickHouse(t, func(_ *testing.T, m clickHouseMirror) {

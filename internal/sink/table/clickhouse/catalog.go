@@ -129,7 +129,7 @@ func (c *catalog) read(ctx context.Context, view string) (opened, error) {
 		}
 		c.known[view] = s
 	}
-	_, comment := s.viewStatement()
+	_, comment := s.viewClauses()
 	return opened{s, stored.uuid, shown.comment == comment && s.indexChanges() == nil}, nil
 }
 

@@ -50,28 +50,27 @@ func (d *definer) Create(ctx context.Context, t *database.Table) error {
 	if made.columns, err = d.transaction.catalog.columns(ctx, draft); err != nil {
 		return err
 	}
-	if err := d.install(ctx, draft, made); err != nil {
+	if err := d.install(ctx, draft, name); err != nil {
 		return err
 	}
-	statement, _ = made.viewStatement()
 	delete(d.transaction.tables, view)
-	return d.exec(ctx, statement)
+	return d.show(ctx, made)
 }
 
-// install gives an empty or filled draft the place of a storage. A session that is fenced has lost its draft by then.
-func (d *definer) install(ctx context.Context, draft string, made *storage) error {
+// install gives a draft the name of a storage or a view. A session that is fenced has lost its draft by then.
+func (d *definer) install(ctx context.Context, draft, name string) error {
 	t := d.transaction
 	if err := t.requireRights(ctx); err != nil {
 		return err
 	}
-	found, err := t.catalog.look(ctx, made.name)
+	found, err := t.catalog.look(ctx, name)
 	if err != nil {
 		return err
 	}
 	if len(found) == 0 {
-		return d.exec(ctx, "RENAME TABLE "+quote(draft)+" TO "+quote(made.name))
+		return d.exec(ctx, "RENAME TABLE "+quote(draft)+" TO "+quote(name))
 	}
-	if err := d.exec(ctx, "EXCHANGE TABLES "+quote(draft)+" AND "+quote(made.name)); err != nil {
+	if err := d.exec(ctx, "EXCHANGE TABLES "+quote(draft)+" AND "+quote(name)); err != nil {
 		return err
 	}
 	return t.session.dropLater(ctx, draft)

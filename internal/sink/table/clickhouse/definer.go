@@ -51,10 +51,6 @@ func (d *definer) complete(ctx context.Context, view string) (opened, error) {
 	if err != nil || found.isComplete {
 		return found, err
 	}
-	statement, _ := found.viewStatement()
-	if err := d.exec(ctx, statement); err != nil {
-		return found, err
-	}
 	if commands := found.indexChanges(); commands != nil {
 		statements := []string{alter(found.name, commands...)}
 		names, _ := found.wantedIndexes()
@@ -64,6 +60,13 @@ func (d *definer) complete(ctx context.Context, view string) (opened, error) {
 		if err := d.exec(ctx, statements...); err != nil {
 			return found, err
 		}
+		// Until then, an earlier session could still alter the table.
+		if found, err = d.transaction.reopen(ctx, view); err != nil || found.isComplete {
+			return found, err
+		}
+	}
+	if err := d.show(ctx, found.storage); err != nil {
+		return found, err
 	}
 	return d.transaction.reopen(ctx, view)
 }

@@ -45,7 +45,7 @@ func (d *definer) rebuild(ctx context.Context, m *migration) error {
 	if err := t.session.drop(ctx, model); err != nil {
 		return err
 	}
-	return d.install(ctx, draft, made)
+	return d.install(ctx, draft, made.name)
 }
 
 // selectList names each value, since the server refuses one whose text is also a column's name.

@@ -92,7 +92,7 @@ const (
 	// inputRole has rows that a statement is to be joined with.
 	inputRole role = "input"
 	lockRole  role = "lock"
-	// draftRole is a storage in the making.
+	// draftRole is a storage or a view in the making.
 	draftRole role = "draft"
 )
 
