@@ -80,7 +80,8 @@ func TestAScriptWritesToClickHouseOverHTTPS(t *testing.T) {
 		run(t, "run", m.source.url(), "--to", untrusting).fails(1, "certificate", "ssl-ca")
 
 		m = newClickHouseMirrorOn(newDatabase(t, source), server)
-		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(6,2)); INSERT INTO t VALUES (1, 9.98), (2, 1), (3, 7)")
+		m.source.exec(`CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(6,2));
+			INSERT INTO t VALUES (1, 9.98), (2, 1), (3, 7)`)
 		m.source.logWholeRows("t")
 		script := m.source.script(m.source.declare("t", "id INT, price DECIMAL(6, 2)") + fmt.Sprintf(`
 			CREATE TABLE dear (id INT, gross DECIMAL(12, 3), PRIMARY KEY (id) NOT ENFORCED) WITH (

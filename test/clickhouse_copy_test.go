@@ -109,7 +109,7 @@ func (c *copyTrial) copyIntoClickHouse(partitioned string) {
 	c.use(m.follower)
 }
 
-// TestClickHouseThroughRewrites has the tables equal the source's after any DDL, whenever plainrow is stopped or killed.
+// TestClickHouseThroughRewrites has the tables equal the source's after any DDL, through any stop or kill.
 func TestClickHouseThroughRewrites(t *testing.T) {
 	t.Parallel()
 	eachServer(t, isFirstSource, func(t *testing.T, source *testenv.Server) {

@@ -41,12 +41,14 @@ func TestClickHouseFencesLateDDL(t *testing.T) {
 	withClickHouse(t, func(_ *testing.T, m clickHouseMirror) {
 		m.source.exec(`CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1);
 			CREATE TABLE u (id INT PRIMARY KEY, v INT); INSERT INTO u VALUES (1, 1)`)
-		retype := func(to string) string { return "ALTER TABLE u " + retypeClauses(m.source.server.Kind, "id "+to) }
+		retype := func(to string) string {
+			return "ALTER TABLE u " + retypeClauses(m.source.server.Kind, "id "+to) + "; UPDATE u SET v = v + 1"
+		}
 		o := &overtaking{clickHouseMirror: m, change: func(step int) string {
 			if step%2 == 0 {
-				return "ALTER TABLE t DROP v; UPDATE t SET id = id + 1; " + retype("BIGINT") + "; UPDATE u SET v = v + 1"
+				return "ALTER TABLE t DROP v; UPDATE t SET id = id + 1; " + retype("BIGINT")
 			}
-			return "ALTER TABLE t ADD v INT; UPDATE t SET v = id; " + retype("INT") + "; UPDATE u SET v = v + 1"
+			return "ALTER TABLE t ADD v INT; UPDATE t SET v = id; " + retype("INT")
 		}}
 		o.play("DROP COLUMN", "TABLE ._plainrow_rows_|_draft_")
 	})

@@ -19,7 +19,7 @@ func (m clickHouseMirror) count(query string) int {
 // requireNoStages is for the time after a clean exit.
 func (m clickHouseMirror) requireNoStages() {
 	m.t.Helper()
-	m.expectLines("SELECT name FROM system.tables WHERE database = currentDatabase() AND startsWith(name, '_plainrow_stage')")
+	m.expectLines("SHOW TABLES LIKE '_plainrow_stage%'")
 }
 
 // TestClickHousePartsDoNotPileUp requires one part for a commit, however many transactions it has, and none for a
@@ -31,9 +31,11 @@ func TestClickHousePartsDoNotPileUp(t *testing.T) {
 			INSERT INTO t VALUES (0, 0); INSERT INTO quiet VALUES (0)`)
 		m.sync()
 		parts := func(table string) int {
-			return m.count("SELECT count() FROM system.parts WHERE database = currentDatabase() AND active AND table = '" + table + "'")
+			const active = "SELECT count() FROM system.parts WHERE database = currentDatabase() AND active"
+			return m.count(active + " AND table = '" + table + "'")
 		}
-		m.exec("SYSTEM STOP MERGES _plainrow_rows_t; SYSTEM STOP MERGES _plainrow_rows_quiet; SYSTEM STOP MERGES _plainrow_state")
+		m.exec(`SYSTEM STOP MERGES _plainrow_rows_t; SYSTEM STOP MERGES _plainrow_rows_quiet;
+			SYSTEM STOP MERGES _plainrow_state`)
 		most := map[string]int{
 			"_plainrow_rows_t":     parts("_plainrow_rows_t") + 2, // one of rows, and one of deletes
 			"_plainrow_rows_quiet": parts("_plainrow_rows_quiet"),
@@ -61,13 +63,15 @@ func TestClickHousePurgesDeletedRows(t *testing.T) {
 	t.Parallel()
 	withClickHouse(t, func(_ *testing.T, m clickHouseMirror) {
 		m.useSettings("per-table: [{tables: t, partition-by: region}]")
-		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, region INT); INSERT INTO t VALUES (1, 1), (2, 1), (3, 2), (4, 2)")
+		m.source.exec(`CREATE TABLE t (id INT PRIMARY KEY, region INT);
+			INSERT INTO t VALUES (1, 1), (2, 1), (3, 2), (4, 2)`)
 		m.sync()
 		m.source.exec("DELETE FROM t WHERE id = 1; UPDATE t SET region = 3 WHERE id = 3")
 		m.follow()
 
 		withPurge := func(after string) []string {
-			return slices.Concat([]string{"run", m.source.url(), "--to", m.address() + "&purge-after=" + after}, m.flags)
+			address := m.address() + "&purge-after=" + after
+			return append([]string{"run", m.source.url(), "--to", address}, m.flags...)
 		}
 		for _, after := range []string{"1h", "never"} {
 			run(m.t, append(withPurge(after), "--until", "caught-up")...).expect()
@@ -77,7 +81,8 @@ func TestClickHousePurgesDeletedRows(t *testing.T) {
 		p := start(m.t, withPurge("200ms")...)
 		m.source.exec("DELETE FROM t WHERE id = 4")
 		p.awaitSlowly(func() bool {
-			return slices.Equal(m.lines("SELECT id, region FROM _plainrow_rows_t ORDER BY id"), []string{"2 | 1", "3 | 3"})
+			stored := m.lines("SELECT id, region FROM _plainrow_rows_t ORDER BY id")
+			return slices.Equal(stored, []string{"2 | 1", "3 | 3"})
 		})
 		p.signal(os.Interrupt).expect()
 		m.requireEqual()

@@ -120,7 +120,8 @@ func (c clickHouseCopy) read(table servedTable) (rows []textRow, err error) {
 	for _, column := range table.columns {
 		names = append(names, "`"+escapeClickHouseName(column.name)+"`")
 	}
-	lines, err := c.target.Try("SELECT " + strings.Join(names, ", ") + " FROM `" + escapeClickHouseName(table.name) + "`")
+	query := "SELECT " + strings.Join(names, ", ") + " FROM `" + escapeClickHouseName(table.name) + "`"
+	lines, err := c.target.Try(query)
 	for _, line := range lines {
 		rows = append(rows, table.textRow(parseTabSeparated(line)))
 	}
