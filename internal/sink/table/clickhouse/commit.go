@@ -1,9 +1,9 @@
 package clickhouse
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -91,10 +91,8 @@ func (t *transaction) store(ctx context.Context, r record, changed []*stage) err
 	if err := t.session.require(ctx, t.claimName); err != nil {
 		return err
 	}
-	for _, s := range changed {
-		if err := t.publish(ctx, s.name, t.tables[s.of.view], s.replaces); err != nil {
-			return fmt.Errorf("%s: %w", s.of.view, err)
-		}
+	if err := t.publishAll(ctx, changed); err != nil {
+		return err
 	}
 	return t.session.exec(ctx, attach(t.claimName, ledgerName), truncate(t.claimName))
 }
@@ -106,19 +104,21 @@ func attach(from, to string) string {
 func truncate(table string) string { return "TRUNCATE TABLE " + quote(table) }
 
 // clearStages follows a commit that is published.
-func (t *transaction) clearStages(ctx context.Context) (err error) {
+func (t *transaction) clearStages(ctx context.Context) error {
+	var statements []string
 	for view, s := range t.stages {
 		switch {
 		// A stage that has replaced its storage now has the old rows.
 		case s.replaces, !s.hasRows && time.Since(s.usedAt) > stageLifetime:
-			err = t.dropStage(ctx, view)
+			statements = append(statements, dropStatement(s.name))
+			delete(t.stages, view)
 		case s.hasRows:
-			err = t.session.exec(ctx, truncate(s.name))
+			statements = append(statements, truncate(s.name))
 			s.hasRows = false
 		}
-		if err != nil {
-			return err
-		}
+	}
+	if err := cmp.Or(t.session.execEach(ctx, statements)...); err != nil {
+		return err
 	}
 	return t.end(ctx)
 }

@@ -6,6 +6,34 @@ import (
 	"slices"
 )
 
+// publishAll attaches the usual stages together. Those that need more steps follow one by one.
+func (t *transaction) publishAll(ctx context.Context, stages []*stage) error {
+	var usual, others []*stage
+	var statements []string
+	for _, s := range stages {
+		if s.replaces || s.of.IsMerged {
+			others = append(others, s)
+			continue
+		}
+		usual = append(usual, s)
+		statements = append(statements, attach(s.name, s.of.name))
+	}
+	for i, err := range t.session.execEach(ctx, statements) {
+		if isCurable(err) {
+			return fmt.Errorf("%s: %w", usual[i].of.view, err)
+		}
+		if err != nil {
+			others = append(others, usual[i])
+		}
+	}
+	for _, s := range others {
+		if err := t.publish(ctx, s.name, t.tables[s.of.view], s.replaces); err != nil {
+			return fmt.Errorf("%s: %w", s.of.view, err)
+		}
+	}
+	return nil
+}
+
 // publish makes a committed stage's versions part of a table. It bears being repeated, unless the stage replaces.
 func (t *transaction) publish(ctx context.Context, stage string, into opened, replaces bool) (err error) {
 	if replaces {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	client "github.com/plainrow/plainrow/internal/external/clickhouse"
 )
 
@@ -33,6 +35,30 @@ func (s *session) exec(ctx context.Context, statements ...string) error {
 		}
 	}
 	return nil
+}
+
+// mostAtOnce is the statements that execEach has under way.
+const mostAtOnce = 8
+
+// execEach sends statements that do not depend on each other, several at once. It returns the outcome of each,
+// and sends no more after the connection is lost.
+func (s *session) execEach(ctx context.Context, statements []string) []error {
+	outcomes := make([]error, len(statements))
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(mostAtOnce)
+	for i, statement := range statements {
+		group.Go(func() error {
+			if outcomes[i] = context.Cause(running); outcomes[i] == nil {
+				outcomes[i] = s.exec(ctx, statement)
+			}
+			if isLost(outcomes[i]) {
+				return outcomes[i]
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // its error is among the outcomes
+	return outcomes
 }
 
 func (s *session) rows(ctx context.Context, query string) ([][]string, error) {
@@ -68,13 +94,15 @@ func (s *session) insert(ctx context.Context, table string, block []byte, column
 
 // drop is for a table that only this session uses, so its disk space can be freed at once.
 func (s *session) drop(ctx context.Context, table string) error {
-	return s.exec(ctx, "DROP TABLE IF EXISTS "+quote(table)+" SYNC")
+	return s.exec(ctx, dropStatement(table)+" SYNC")
 }
 
 // dropLater does not wait for the queries that may still use the table.
 func (s *session) dropLater(ctx context.Context, table string) error {
-	return s.exec(ctx, "DROP TABLE IF EXISTS "+quote(table))
+	return s.exec(ctx, dropStatement(table))
 }
+
+func dropStatement(table string) string { return "DROP TABLE IF EXISTS " + quote(table) }
 
 func (s *session) IsWorking(ctx context.Context, other int64) (bool, error) {
 	prefix := literal(client.QueryPrefix(other))

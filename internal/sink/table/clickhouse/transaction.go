@@ -204,9 +204,9 @@ func (t *transaction) close() {
 	}
 	// The successor of a session that was fenced has renamed all that it needs.
 	tables, _ := t.session.list(ctx, t.session.prefix)
+	var drops []string
 	for _, table := range tables {
-		if t.session.dropLater(ctx, table.name) != nil {
-			return
-		}
+		drops = append(drops, dropStatement(table.name))
 	}
+	t.session.execEach(ctx, drops)
 }
