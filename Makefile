@@ -1,5 +1,7 @@
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb,postgres,postgres14
+# This has the engine of ClickHouse 25.8.
+OLDEST_CHDB := chdb==3.7.2
 DB ?= mysql
 TO ?=
 FUZZ_TIME ?= 30s
@@ -39,6 +41,8 @@ test-race:
 test-all:
 	go test -count=1 -timeout 2h -v -tags peers $$(go list ./... | grep -v '/test$$')
 	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS)
+	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./internal/sink/table/clickhouse
+	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./test -run 'ClickHouse(Values|Scenarios|Through|Purges)'
 
 test-scale:
 	go test -count=1 -timeout 2h -v -tags scale -run Scale ./test

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,6 +40,28 @@ func TestCheckVerifyAndDropOnClickHouse(t *testing.T) {
 		expectTexts(t, r.stderr, "the copied tables stay", ".t")
 		m.expectLines("SELECT count() FROM t", "5")
 		m.requireNoStages()
+	})
+}
+
+// A batch with such DDL is stored with its position first, and reaches the tables later.
+func TestVerifyWaitsForASchemaChangeThatIsUnderWay(t *testing.T) {
+	t.Parallel()
+	withClickHouse(t, func(t *testing.T, m clickHouseMirror) {
+		m.source.exec("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT); INSERT INTO t VALUES (1, 1, 1)")
+		m.sync()
+		released := make(chan struct{})
+		trap := &testenv.Trap{Request: regexp.MustCompile("DROP COLUMN"), Release: released}
+		proxy, address := m.addProxy()
+		proxy.SetTrap(trap)
+		m.source.exec("ALTER TABLE t DROP b; UPDATE t SET a = 2")
+		p := start(t, "run", m.source.url(), "--to", address, "--until", "caught-up", "--commit-every", "1m")
+		p.await(trap.HasSprung)
+
+		report := run(t, "verify", m.source.url(), m.address(), "--wait", "1s").stdout
+		close(released)
+		expectTexts(t, report, "UNSURE")
+		p.wait().expect()
+		m.source.expectVerdicts(m.address(), nil, 1)
 	})
 }
 

@@ -178,7 +178,7 @@ func TestPartitionsOfALakeMayChange(t *testing.T) {
 			must(t, os.WriteFile(file, []byte(text), 0o600))
 			return append([]string{"-c", file}, more...)
 		}
-		source.catchUp(with("region")...).fails(2, "entry 1", "needs an output of Iceberg tables")
+		source.catchUp(with("region")...).fails(2, "entry 1", "needs an output of Iceberg or ClickHouse tables")
 		source.catchUp(with("week(day)", "--to", lake)...).fails(2, "entry 1", "partition-by")
 		source.check(with("regoin", "--to", lake)...).expect("failure", "regoin")
 

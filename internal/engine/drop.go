@@ -43,7 +43,7 @@ func Drop(ctx context.Context, c spec.Config) (removed []string, err error) {
 		}
 	}
 	for _, output := range compiled.Outputs {
-		held := heldTables(s, output)
+		held := heldTables(s.spec, output)
 		if held == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,7 +19,7 @@ type HeldTables interface {
 	Copies(ctx context.Context) (map[string]verify.Copy, error)
 	// Open returns a reader that shares no code with the writer. It lasts as long as the session.
 	Open(ctx context.Context, session *sink.Session) (verify.TableReader, error)
-	// HasPublished reports whether the tables show all that the stored position has passed.
+	// HasPublished reports whether the tables show all that the stored position had passed at its first call.
 	HasPublished(ctx context.Context) (bool, error)
 	// Drop removes what the pipeline keeps outside the destination, and returns what that was.
 	Drop(ctx context.Context, pipeline string) (removed []string, err error)
@@ -28,12 +29,12 @@ type HeldTables interface {
 var IcebergTables func(sink.Destination) HeldTables
 
 // heldTables returns nil for an output of records.
-func heldTables(s *session, output spec.Output) HeldTables {
+func heldTables(s *spec.Spec, output spec.Output) HeldTables {
 	if output.IsIceberg {
 		return IcebergTables(output.Destination)
 	}
 	if destination, isDatabase := output.Destination.(*database.Destination); isDatabase {
-		tables := databaseTables{destination, s.spec.Reading.Timeout}
+		tables := &databaseTables{destination: destination, timeout: s.Reading.Timeout}
 		if output.IsClickHouse {
 			return clickHouseTables{tables}
 		}
@@ -45,9 +46,11 @@ func heldTables(s *session, output spec.Output) HeldTables {
 type databaseTables struct {
 	destination *database.Destination
 	timeout     time.Duration
+	// awaited is the batch that was pending at the first call of HasPublished.
+	awaited int64
 }
 
-func (d databaseTables) Copies(ctx context.Context) (map[string]verify.Copy, error) {
+func (d *databaseTables) Copies(ctx context.Context) (map[string]verify.Copy, error) {
 	all, err := d.destination.Copies(ctx)
 	bySource := map[string]verify.Copy{}
 	for _, c := range all {
@@ -61,7 +64,7 @@ func (d databaseTables) Copies(ctx context.Context) (map[string]verify.Copy, err
 	return bySource, err
 }
 
-func (d databaseTables) Open(ctx context.Context, session *sink.Session) (verify.TableReader, error) {
+func (d *databaseTables) Open(ctx context.Context, session *sink.Session) (verify.TableReader, error) {
 	reader, err := dbread.Open(ctx, d.destination.URL(), d.timeout)
 	if err != nil {
 		return nil, err
@@ -70,12 +73,16 @@ func (d databaseTables) Open(ctx context.Context, session *sink.Session) (verify
 	return reader, nil
 }
 
-func (databaseTables) HasPublished(context.Context) (bool, error) { return true, nil }
+func (d *databaseTables) HasPublished(ctx context.Context) (bool, error) {
+	pending, err := d.destination.PendingBatch(ctx)
+	d.awaited = cmp.Or(d.awaited, pending)
+	return err == nil && (pending == 0 || pending != d.awaited), err
+}
 
-func (databaseTables) Drop(context.Context, string) ([]string, error) { return nil, nil }
+func (*databaseTables) Drop(context.Context, string) ([]string, error) { return nil, nil }
 
 // clickHouseTables has a reader of its own, since dbread needs a driver for database/sql.
-type clickHouseTables struct{ databaseTables }
+type clickHouseTables struct{ *databaseTables }
 
 func (c clickHouseTables) Open(_ context.Context, session *sink.Session) (verify.TableReader, error) {
 	reader, err := clickhouseread.Open(c.destination.URL())

@@ -124,7 +124,7 @@ func newVerifyJob(
 		job.Keys = s.spec.Masks.Keys
 	}
 	destination := output.Destination
-	if held := heldTables(s, output); held != nil {
+	if held := heldTables(s.spec, output); held != nil {
 		job.Destination, err = openCopies(ctx, s, destination, held)
 		return job, err
 	}
@@ -258,11 +258,13 @@ func (v *verification) mark(ctx context.Context, table *change.Table) (func() (v
 		return func() (verify.Progress, error) { return verify.Unknown, nil }, nil
 	}
 	passed, err := marker.Mark(ctx, table.Namespace(), table.Name)
-	return func() (verify.Progress, error) { return v.progress(ctx, passed) }, err
+	held := heldTables(v.spec, v.spec.Outputs[v.output])
+	return func() (verify.Progress, error) { return v.progress(ctx, passed, held) }, err
 }
 
+// progress takes no held tables for an output of records.
 func (v *verification) progress(
-	ctx context.Context, passed func(*source.Saved) (bool, error),
+	ctx context.Context, passed func(*source.Saved) (bool, error), held HeldTables,
 ) (verify.Progress, error) {
 	s := newSession(v.spec, v.spec.Log)
 	defer s.close()
@@ -278,7 +280,7 @@ func (v *verification) progress(
 		return verify.Unknown, err
 	}
 	// The position is stored before the tables are committed.
-	if held := heldTables(s, v.spec.Outputs[v.output]); held != nil && hasPassed {
+	if held != nil && hasPassed {
 		hasPassed, err = held.HasPublished(ctx)
 	}
 	switch {

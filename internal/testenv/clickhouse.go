@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -77,10 +78,10 @@ func liveClickHouse(address string) (*ClickHouse, error) {
 	return c, c.makeClient()
 }
 
-// NewClickHouse starts a front.
+// NewClickHouse starts a front. PLAINROW_TEST_CHDB may name the PyPI package of another engine.
 func NewClickHouse(withTLS bool) (_ *ClickHouse, err error) {
 	c := &ClickHouse{}
-	if c.python, err = Python("chdb-core==26.12.*"); err != nil {
+	if c.python, err = Python(cmp.Or(os.Getenv("PLAINROW_TEST_CHDB"), "chdb-core==26.12.*")); err != nil {
 		return nil, err
 	}
 	if c.Address, err = FreeAddress(); err != nil {

@@ -108,6 +108,9 @@ class Session:
         kind = self.connection.classify_query(encode(sql))["query_class"]
         return kind == chdb.query_class.READ_ONLY
 
+    def count_statements(self, sql: str) -> int:
+        return self.connection.classify_query(encode(sql))["statement_count"]
+
     def statement(self, query: str, path: str, encoding: str) -> str:
         """Joins the URL's query with the body, which is in a file."""
         if insert := INSERT.fullmatch(query):
@@ -122,9 +125,31 @@ class Session:
         sql = (query + "\n" if query else "") + decode(body)
         if not sql.strip():
             raise Failure(62, "SYNTAX_ERROR", "Empty query")
-        if self.connection.classify_query(encode(sql))["statement_count"] > 1:
+        if self.count_statements(sql) > 1:
             raise Failure(62, "SYNTAX_ERROR", "Syntax error (Multi-statements are not allowed)")
         return sql
+
+
+class SharedSession(Session):
+    """A turn at the only connection of an engine from before 26.1, which cannot classify SQL."""
+
+    turn = threading.Lock()
+
+    def __init__(self, engine: Session) -> None:
+        self.turn.acquire()
+        self.connection = engine.connection
+
+    def close(self) -> None:
+        self.turn.release()
+
+    def apply(self, parameters: dict[str, str]) -> None:
+        super().apply({"database": "default"} | parameters)
+
+    def is_read_only(self, sql: str) -> bool:
+        return sql.lstrip().startswith(("SELECT", "EXISTS", "CHECK"))
+
+    def count_statements(self, sql: str) -> int:
+        return 1
 
 
 class Server(ThreadingHTTPServer):
@@ -143,6 +168,11 @@ class Server(ThreadingHTTPServer):
             self.socket = context.wrap_socket(
                 self.socket, server_side=True, do_handshake_on_connect=False
             )
+
+    def new_session(self) -> Session:
+        if hasattr(chdb, "query_class"):
+            return Session(self.options.folder)
+        return SharedSession(self.engine)
 
     @contextmanager
     def running(self, query_id: str) -> Iterator[None]:
@@ -248,7 +278,7 @@ class Request(BaseHTTPRequestHandler):
 
     def run(self, body: bytes) -> tuple[bytes, bool]:
         """Returns the result, and whether a failure is to follow it."""
-        session = Session(self.server.options.folder)
+        session = self.server.new_session()
         with closing(session), tempfile.NamedTemporaryFile() as file:
             file.write(body)
             file.flush()

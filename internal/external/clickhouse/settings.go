@@ -3,14 +3,13 @@ package clickhouse
 import "net/url"
 
 // settings go with every request, so that a user's profile can neither change a result nor defer a write.
-// A server refuses a setting that it does not know, so each must exist in ClickHouse 25.3.
+// A server refuses a setting that it does not know, so each must exist in ClickHouse 25.8.
 var settings = url.Values{
 	// A statement has done its work, all of it, when it returns.
 	"async_insert":                     {"0"},
 	"insert_deduplicate":               {"0"},
 	"mutations_sync":                   {"2"},
 	"alter_sync":                       {"2"},
-	"lightweight_deletes_sync":         {"2"},
 	"input_format_skip_unknown_fields": {"0"},
 	"input_format_allow_errors_num":    {"0"},
 	"input_format_allow_errors_ratio":  {"0"},
@@ -33,6 +32,10 @@ var settings = url.Values{
 	"join_overflow_mode":         {"throw"},
 	"transfer_overflow_mode":     {"throw"},
 	"distinct_overflow_mode":     {"throw"},
+
+	// A search may skip parts by an index, but must still see a later version that the index has ruled out.
+	"use_skip_indexes_if_final":            {"1"},
+	"use_skip_indexes_if_final_exact_mode": {"1"},
 
 	// SQL means the same on every server.
 	"dialect":                                   {"clickhouse"},

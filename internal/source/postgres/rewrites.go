@@ -84,14 +84,14 @@ func (c *comparison) changeOf(old, now column) string {
 	return ""
 }
 
-// onlyGainsDigits reports whether a time has more digits of fraction, and nothing rests on how it is spelled.
+// onlyGainsDigits reports whether a timestamp has more digits of fraction, and nothing rests on how it is spelled.
 // Records add zeros to it, so a consumer would not find the old row by it: in a key, or in a table with no key.
 func (c *comparison) onlyGainsDigits(old, now column) bool {
-	const zonedTime = "1266" // records hold it as text
+	const timeOfDay, zonedTime = "1083", "1266" // some destinations hold these as text
 	oldBase, oldDigits, _ := strings.Cut(old.Form, " ")
 	newBase, newDigits, _ := strings.Cut(now.Form, " ")
 	identifiesRows := c.key == nil || slices.Contains(c.key, old.Name)
-	gainsDigits := oldBase == newBase && oldBase != zonedTime && oldDigits < newDigits
+	gainsDigits := oldBase == newBase && oldBase != timeOfDay && oldBase != zonedTime && oldDigits < newDigits
 	return gainsDigits && (c.holdsValues || !identifiesRows)
 }
 

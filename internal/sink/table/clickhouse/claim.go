@@ -37,6 +37,14 @@ func (t *transaction) takeOver(ctx context.Context, pipeline string) error {
 	if err != nil {
 		return err
 	}
+	// Until it was renamed, a stage could still be exchanged with its storage. Only now is it sure which one it is.
+	uuids, err := t.session.ownUUIDs(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range taken {
+		taken[i].uuid = uuids[taken[i].name]
+	}
 	for _, table := range taken {
 		if table.role != claimRole {
 			continue

@@ -1,7 +1,15 @@
 package clickhouse
 
 import (
+	"bytes"
 	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/plainrow/plainrow/internal/sink/table"
@@ -84,4 +92,38 @@ func TestAStageLandsInATableThatAnotherPipelineHasChanged(t *testing.T) {
 
 	first.commit()
 	first.expect("SELECT * FROM t", "1,1099511627776,q,new|1,2,p,-|3,1,p,-|4,2,p,-")
+}
+
+func TestAnExchangeAmidATakeoverIsNotUndone(t *testing.T) {
+	first := newSite(t)
+	emptied := first.create("emptied", "id", "id Int64")
+	first.add("emptied", "id", row{1}, row{2})
+	first.commit()
+	first.must(first.Empty(t.Context(), emptied, ""))
+	first.add("emptied", "id", row{3})
+	stages := []*stage{first.transaction.stages["emptied"]}
+	r, err := first.transaction.newRecord(t.Context(), stages)
+	first.must(err)
+	first.must(first.transaction.sendRecord(t.Context(), r))
+
+	// The first session publishes after the second has listed the stage, and before it has renamed it.
+	var hasPublished atomic.Bool
+	server := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: first.db.Server.Address})
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body) // a short one fails the statement
+		if bytes.HasPrefix(body, []byte("RENAME TABLE "+quote(stages[0].name))) {
+			hasPublished.Store(first.transaction.publishAll(t.Context(), stages) == nil)
+		}
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		server.ServeHTTP(w, request)
+	}))
+	t.Cleanup(proxy.Close)
+	proxied := *first.db
+	proxied.URL = strings.Replace(proxied.URL, first.db.Server.Address, proxy.Listener.Addr().String(), 1)
+
+	second := claimIn(t, &proxied, "p")
+	if !hasPublished.Load() {
+		t.Fatal("the first session has not published")
+	}
+	second.expect("SELECT * FROM emptied", "3")
 }

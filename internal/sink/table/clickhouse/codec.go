@@ -32,22 +32,8 @@ func (d dialect) Fit(field database.Field) (database.Fits, error) {
 	return func(batch *change.Batch, v *change.Value) bool { return v.State != change.Raw && c.fits(batch, v) }, nil
 }
 
-// KeyFits has the rows whose key is a far date found by its hash, on any server. A server's upgrade lets such a date
-// into its column, and its row must still be found.
-func (dialect) KeyFits(key []database.Field) func(*change.Batch, []change.Value) bool {
-	if !slices.ContainsFunc(key, func(f database.Field) bool { return isDated(f.From.Type.Kind) }) {
-		return nil
-	}
-	return func(_ *change.Batch, values []change.Value) bool {
-		for i := range key {
-			kind := key[i].From.Type.Kind
-			if isDated(kind) && !nearYears.has(secondsOf(kind, &values[i])) {
-				return false
-			}
-		}
-		return true
-	}
-}
+// KeyFits has nothing to test, since a key may have any length.
+func (dialect) KeyFits([]database.Field) func(*change.Batch, []change.Value) bool { return nil }
 
 func (d dialect) codecFor(field database.Field) (codec, error) {
 	from, to := field.From.Type, parseType(field.Type)

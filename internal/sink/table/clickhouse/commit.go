@@ -62,13 +62,9 @@ func (t *transaction) newRecord(ctx context.Context, changed []*stage) (r record
 	if len(changed) == 0 {
 		return r, nil
 	}
-	tables, err := t.session.list(ctx, t.session.prefix)
+	uuids, err := t.session.ownUUIDs(ctx)
 	if err != nil {
 		return r, err
-	}
-	uuids := map[string]string{}
-	for _, table := range tables {
-		uuids[table.name] = table.uuid
 	}
 	for _, s := range changed {
 		if uuids[s.name] == "" {
@@ -79,7 +75,7 @@ func (t *transaction) newRecord(ctx context.Context, changed []*stage) (r record
 	return r, nil
 }
 
-func (t *transaction) store(ctx context.Context, r record, changed []*stage) error {
+func (t *transaction) sendRecord(ctx context.Context, r record) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -88,7 +84,11 @@ func (t *transaction) store(ctx context.Context, r record, changed []*stage) err
 	if err := t.sendEntries(ctx); err != nil {
 		return err
 	}
-	if err := t.session.require(ctx, t.claimName); err != nil {
+	return t.session.require(ctx, t.claimName)
+}
+
+func (t *transaction) store(ctx context.Context, r record, changed []*stage) error {
+	if err := t.sendRecord(ctx, r); err != nil {
 		return err
 	}
 	if err := t.publishAll(ctx, changed); err != nil {

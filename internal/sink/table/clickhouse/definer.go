@@ -10,10 +10,7 @@ import (
 )
 
 // definer makes tables, and changes them.
-type definer struct {
-	dialect     dialect
-	transaction *transaction
-}
+type definer struct{ transaction *transaction }
 
 func (d *definer) exec(ctx context.Context, statements ...string) error {
 	return d.transaction.session.exec(ctx, statements...)
@@ -102,7 +99,7 @@ func (d *definer) Alter(ctx context.Context, t *database.Table, alteration datab
 		err = d.alterInPlace(ctx, m)
 	}
 	if err != nil {
-		return err
+		return explainAlter(found.name, err)
 	}
 	_, err = d.complete(ctx, view)
 	return err

@@ -144,3 +144,14 @@ func TestANewKeyKeepsWhatTheUserHasAdded(t *testing.T) {
 		}
 	}
 }
+
+func TestAUsersIndexThatIsInTheWayIsNamed(t *testing.T) {
+	s := newSite(t)
+	s.create("indexed", "id", "id Int64", "a Int64", "b Int64")
+	s.db.Query("ALTER TABLE _plainrow_rows_indexed ADD INDEX mine a TYPE minmax")
+	s.alter("indexed", database.Alteration{Drop: []string{"b"}})
+	err := s.Alter(t.Context(), s.opened("indexed"), database.Alteration{Drop: []string{"a"}})
+	if err == nil || !strings.Contains(err.Error(), "of your own in _plainrow_rows_indexed") {
+		t.Errorf("got %v", err)
+	}
+}

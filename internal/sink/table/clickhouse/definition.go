@@ -139,7 +139,7 @@ func spellTerm(term table.Term, t sqlType) string {
 // suits also heeds that the server makes no partitions of floats.
 func suits(term table.Term, t sqlType, isPartition bool) bool {
 	isFloat := t.family == float && term.Transform == "identity"
-	return spellTerm(term, t) != "" && !(isPartition && isFloat)
+	return spellTerm(term, t) != "" && (!isPartition || !isFloat)
 }
 
 // engine is the clause of CREATE TABLE, up to its TTL and its settings.

@@ -32,7 +32,7 @@ func equalRows(s *stage, in *input, skipsMarked bool) string {
 	contentOf := func(values []string) string {
 		values = slices.Clone(values)
 		if i := slices.Index(all.columns, database.RawColumn); i >= 0 {
-			values[i] = rawMembers(values[i])
+			values[i] = comparableMembers(values[i])
 		}
 		return "toString(tuple(" + strings.Join(values, ", ") + "))"
 	}

@@ -10,13 +10,13 @@ import (
 
 // The server's error codes.
 const (
+	illegalColumn          = 44
+	unknownIdentifier      = 47
 	unknownTable           = 60
 	unknownDatabase        = 81
 	timeoutExceeded        = 159
 	quotaExceeded          = 201
 	tooManyQueries         = 202
-	socketTimeout          = 209
-	networkError           = 210
 	tableIsDropped         = 218
 	aborted                = 236
 	memoryLimitExceeded    = 241
@@ -30,6 +30,7 @@ const (
 	cannotScheduleTask     = 439
 	deadlockAvoided        = 473
 	cannotAssignAlter      = 517
+	alterIsForbidden       = 524
 	serverOverloaded       = 745
 	keeperException        = 999
 )
@@ -48,7 +49,7 @@ func classify(err error) error {
 		return nil
 	// A session that was fenced finds its tables gone, and the next one learns why.
 	case client.IsLost(err), isTableGone(err),
-		client.HasCode(err, socketTimeout, networkError, aborted, queryWasCancelled, unknownStatusOfInsert):
+		client.HasCode(err, aborted, queryWasCancelled, unknownStatusOfInsert):
 		return failure{err, database.ErrLost}
 	case client.HasCode(err, timeoutExceeded, quotaExceeded, tooManyQueries, memoryLimitExceeded, tableIsReadOnly,
 		notEnoughSpace, tooManyParts, unfinished, partIsTemporarilyInUse, cannotScheduleTask, deadlockAvoided,
@@ -56,6 +57,14 @@ func classify(err error) error {
 		return failure{err, database.ErrBusy}
 	}
 	return err
+}
+
+// explainAlter names the likely cause when the server refuses to change a column of a storage.
+func explainAlter(storage string, err error) error {
+	if !client.HasCode(err, illegalColumn, unknownIdentifier, alterIsForbidden) {
+		return err
+	}
+	return fmt.Errorf("%w; if an index or a column of your own in %s needs that column, drop it there", err, storage)
 }
 
 func isTableGone(err error) bool { return client.HasCode(err, unknownTable, tableIsDropped) }

@@ -65,8 +65,9 @@ func (l *layoutsLock) try(ctx context.Context) error {
 
 func (l *layoutsLock) renew(ctx context.Context, name string) {
 	for retry.Sleep(ctx, lockRenewal) == nil {
-		// The holder finds out before its next change if the lock is gone.
-		_ = l.session.exec(ctx, "ALTER TABLE "+quote(name)+" MODIFY COMMENT "+literal(time.Now().UTC().String()))
+		// The answer is not counted, since it says nothing of the statement that the holder waits for.
+		renewal := "ALTER TABLE " + quote(name) + " MODIFY COMMENT " + literal(time.Now().UTC().String())
+		_ = l.session.client.Exec(ctx, renewal) // the holder finds out before its next change if the lock is gone
 	}
 }
 

@@ -45,12 +45,13 @@ func (m *migration) newName(column string) string {
 
 // needsRebuild holds where the server would refuse the change. A narrower type would also fail on older versions.
 func (m *migration) needsRebuild() bool {
-	if m.after.String() != m.before.definition.String() || m.meetsNestedNames() {
+	if m.after.String() != m.before.String() || m.meetsNestedNames() {
 		return true
 	}
 	return slices.ContainsFunc(m.Change, func(c database.Column) bool {
+		from, to := m.before.typeOf(c.Name), parseType(c.Type)
 		isPlace := slices.Contains(m.before.place(), c.Name)
-		return m.isRetyped(c) && (isPlace || !parseType(c.Type).holds(m.before.typeOf(c.Name)))
+		return m.isRetyped(c) && (isPlace || !to.holds(from) || losesZeros(from, to))
 	})
 }
 

@@ -46,6 +46,12 @@ func (d dialect) Place(_, table string) database.Name {
 	return database.Name{Namespace: d.database, Table: table}
 }
 
+// StorageOf implements database.Viewed.
+func (dialect) StorageOf(name database.Name) database.Name {
+	name.Table = storagePrefix + name.Table
+	return name
+}
+
 // fileNameLength counts three for each byte that is not a letter, a digit or an underscore.
 func fileNameLength(name string) int {
 	return len(name) + 2*len(plainCharacters.ReplaceAllString(name, ""))

@@ -8,6 +8,8 @@ import "fmt"
 // conversion returns the expression that gives a column's values another type. It takes the quoted name.
 func conversion(column string, from, to sqlType) string {
 	switch {
+	case losesZeros(from, to):
+		return fmt.Sprintf("toDecimalString(%s, %d)", column, from.scale)
 	case to.holds(from), from.family == float && to.family == float:
 		return fmt.Sprintf("CAST(%s, %s)", column, literal(wrap(to.String(), true)))
 	case to.family == float:
@@ -15,6 +17,9 @@ func conversion(column string, from, to sqlType) string {
 	}
 	return fmt.Sprintf("accurateCastOrNull(%s, %s)", plainText(column, from, to), literal(to.String()))
 }
+
+// losesZeros holds where the server's cast would drop those at the end of a fraction, which plainrow writes.
+func losesZeros(from, to sqlType) bool { return from.family == fixedPoint && to.family == text }
 
 // isConverted returns the test of whether conversion keeps a value that is not NULL.
 func isConverted(column string, from, to sqlType) string {

@@ -11,6 +11,12 @@ func rawMembers(raw string) string {
 	return "JSONExtractKeysAndValues(ifNull(" + raw + ", '{}'), 'String')"
 }
 
+// comparableMembers is rawMembers without the zeros that a time gains along with the digits of its column.
+func comparableMembers(raw string) string {
+	trimmed := replace(member+".2", `(T\d\d:\d\d:\d\d)(?:\.0*|(\.\d*?)0*)(Z?)$`, `\1\2\3`)
+	return fmt.Sprintf("arrayMap(%s -> (%[1]s.1, %s), %s)", member, trimmed, rawMembers(raw))
+}
+
 // rawDocument is NULL for no members.
 func rawDocument(members string) string {
 	spelled := fmt.Sprintf("arrayMap(%s -> concat(toJSONString(%[1]s.1), ':', toJSONString(%[1]s.2)), arraySort(%s))",

@@ -32,7 +32,7 @@ func (d *definer) rebuild(ctx context.Context, m *migration) error {
 	made.dropUnsuitedTerms()
 
 	statements = []string{fmt.Sprintf("CREATE TABLE %s AS %s %s %s COMMENT %s", quote(draft), quote(model),
-		made.engine(made.typeOf), found[model].tuning, literal(made.definition.String()))}
+		made.engine(made.typeOf), found[model].tuning, literal(made.String()))}
 	if commands := made.indexChanges(); commands != nil {
 		statements = append(statements, alter(draft, commands...))
 	}

@@ -37,7 +37,6 @@ func (server) CommitEvery() time.Duration { return time.Second }
 type conn struct {
 	dialect
 	*session
-	catalog     *catalog
 	transaction *transaction
 	*definer
 	*loader
@@ -45,9 +44,12 @@ type conn struct {
 }
 
 // describeServer gives the version, the clock, the database's engine, and whether dates have all years.
+// Even a server that is too old must understand it.
 const describeServer = `SELECT version(), toString(toUnixTimestamp64Nano(now64(9))), engine,
-	toString(toString(toDate32OrNull('9999-12-31')) <=> '9999-12-31'
-		AND toString(toDateTime64OrNull('0001-01-01 00:00:00', 0, 'UTC')) <=> '0001-01-01 00:00:00')
+	toString(ifNull(toString(toDate32OrNull('9999-12-31')), '') = '9999-12-31'
+		AND ifNull(toString(toDateTime64OrNull('0001-01-01 00:00:00', 0, 'UTC')), '') = '0001-01-01 00:00:00'
+		AND (SELECT count() FROM system.tables
+			WHERE database = currentDatabase() AND name = '` + ledgerName + `' AND comment = '` + nearYearsComment + `') = 0)
 	FROM system.databases WHERE name = currentDatabase()`
 
 func (s server) Dial(ctx context.Context) (database.Conn, error) {
@@ -61,21 +63,19 @@ func (s server) Dial(ctx context.Context) (database.Conn, error) {
 		return nil, explainLogin(s.config, err)
 	}
 	d := dialect{database: s.config.Database, hasAllYears: facts[3] == "1"}
-	catalog := newCatalog(session)
-	t := newTransaction(session, catalog, newVersions(number(facts[1])))
+	t := newTransaction(session, newCatalog(session), newVersions(number(facts[1])))
 	return &conn{
 		dialect:     d,
 		session:     session,
-		catalog:     catalog,
 		transaction: t,
-		definer:     &definer{dialect: d, transaction: t},
+		definer:     &definer{transaction: t},
 		loader:      &loader{transaction: t, block: block{dialect: d}},
-		ledger:      &ledger{transaction: t},
+		ledger:      &ledger{transaction: t, hasAllYears: d.hasAllYears},
 	}, nil
 }
 
 // These make up the oldest version.
-const oldestYear, oldestMonth = 25, 3
+const oldestYear, oldestMonth = 25, 8
 
 func requireSuitable(name, version, engine string) error {
 	parts := append(strings.Split(version, "."), "")

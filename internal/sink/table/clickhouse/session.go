@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,6 +20,8 @@ type session struct {
 	// prefix begins the names of its tables. It is empty until the session claims a pipeline.
 	prefix string
 	made   int
+	// answers also counts failures.
+	answers atomic.Int64
 }
 
 func newSession(config *client.Config) *session {
@@ -27,11 +30,20 @@ func newSession(config *client.Config) *session {
 
 func (s *session) Session() int64 { return s.client.ID() }
 
+// Answers implements database.Counted.
+func (s *session) Answers() int64 { return s.answers.Load() }
+
+// answered follows each statement.
+func (s *session) answered(err error) error {
+	s.answers.Add(1)
+	return classify(err)
+}
+
 // exec stops at the first statement that fails.
 func (s *session) exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
-		if err := s.client.Exec(ctx, statement); err != nil {
-			return classify(err)
+		if err := s.answered(s.client.Exec(ctx, statement)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -63,7 +75,7 @@ func (s *session) execEach(ctx context.Context, statements []string) []error {
 
 func (s *session) rows(ctx context.Context, query string) ([][]string, error) {
 	rows, err := s.client.Query(ctx, query)
-	return rows, classify(err)
+	return rows, s.answered(err)
 }
 
 func (s *session) row(ctx context.Context, query string) ([]string, error) {
@@ -89,7 +101,7 @@ func (s *session) hasRows(ctx context.Context, query string) (bool, error) {
 // insert takes a block that has the named columns.
 func (s *session) insert(ctx context.Context, table string, block []byte, columns []string) error {
 	statement := "INSERT INTO " + quote(table) + " (" + quoteAll(columns) + ") FORMAT Native"
-	return classify(s.client.Insert(ctx, statement, block))
+	return s.answered(s.client.Insert(ctx, statement, block))
 }
 
 // drop is for a table that only this session uses, so its disk space can be freed at once.
@@ -165,6 +177,16 @@ func (s *session) list(ctx context.Context, prefix string) (tables []sessionTabl
 		})
 	}
 	return tables, err
+}
+
+// ownUUIDs gives those of this session's tables, by their names.
+func (s *session) ownUUIDs(ctx context.Context) (map[string]string, error) {
+	tables, err := s.list(ctx, s.prefix)
+	uuids := map[string]string{}
+	for _, table := range tables {
+		uuids[table.name] = table.uuid
+	}
+	return uuids, err
 }
 
 // require fails if another session has taken one of this one's tables.

@@ -12,7 +12,7 @@ import (
 // dialect is a database.Dialect. Its types are spelled without Nullable and LowCardinality.
 type dialect struct {
 	database string
-	// hasAllYears says that dates reach from the year 1 to 9999. On older servers they reach from 1900 to 2299.
+	// hasAllYears says that dates reach from the year 1 to 9999, and not only from 1900 to 2299.
 	hasAllYears bool
 }
 

@@ -8,6 +8,8 @@ func (dialect) Union(have, want string) string {
 	return union(parseType(have), parseType(want)).String()
 }
 
+func (dialect) IsText(typeName string) bool { return parseType(typeName).family == text }
+
 func union(a, b sqlType) sqlType {
 	switch {
 	case a.holds(b):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plainrow/plainrow/internal/sink/table"
 )
@@ -74,9 +75,37 @@ func (t *transaction) arrange(ctx context.Context, r *replica) error {
 	if wasSeen && r.isMerged() {
 		wanted = Arrangement{IsMerged: true}
 	}
+	notice := time.AfterFunc(time.Second, func() {
+		t.link.log.Info("copying a table into its new order and partitions", "table", r.Name.String())
+	})
+	defer notice.Stop()
 	if err := arranger.Arrange(ctx, r.Name, wanted); err != nil {
 		return err
 	}
 	t.arranged[r.Name] = hasWarned || unsuited != nil
 	return nil
+}
+
+// arrangeAtStart follows a changed setting at once, so that the copy does not begin with some later row.
+func (c *committer) arrangeAtStart(ctx context.Context) error {
+	for _, r := range activeOnes(c.replicas()) {
+		_, wasSeen := c.transaction.arranged[r.Name]
+		if wasSeen || !c.link.hasArrangement(r) {
+			continue
+		}
+		arrange := func(ctx context.Context) error { return c.transaction.arrange(ctx, r) }
+		if err := c.retry(ctx, func() error { return c.link.watch(ctx, arrange) }); err != nil {
+			return err
+		}
+		c.rollBack(ctx) // this only ends the locks
+	}
+	return nil
+}
+
+// hasArrangement reports whether any setting for it names a replica's table.
+func (l *link) hasArrangement(r *replica) bool {
+	isGiven := func(setting func(namespace, table string) string) bool {
+		return setting != nil && setting(r.Layout.Namespace(), r.Layout.Name) != ""
+	}
+	return isGiven(l.options.OrderBy) || isGiven(l.options.PartitionBy)
 }

@@ -92,7 +92,8 @@ func (c *connection) RequireNothingKept(tables []pattern.Name) error {
 			}
 			if hasRows {
 				return fmt.Errorf("--deletes keep would leave the earlier values in %s; "+
-					"first delete the rows of %s from that table, after saving any that you need", r.Name, r)
+					"first delete the rows of %s from that table, after saving any that you need",
+					editable(c.link.conn, r.Name), r)
 			}
 		}
 		return nil

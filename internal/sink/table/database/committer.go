@@ -184,6 +184,16 @@ func (c *committer) removePending(ctx context.Context, batch int64) error {
 func (c *committer) restore(ctx context.Context, promised int64) error {
 	c.rollBack(ctx)
 	c.beginBatch()
+	if err := c.settlePending(ctx, promised); err != nil {
+		return err
+	}
+	err := c.arrangeAtStart(ctx)
+	c.beginBatch()
+	return err
+}
+
+// settlePending applies a pending batch that the position has passed, and drops any other.
+func (c *committer) settlePending(ctx context.Context, promised int64) error {
 	if c.link.mark.Pending == nil {
 		return nil
 	}

@@ -48,7 +48,8 @@ func (c *connection) requireNoRows(ctx context.Context, found mark) error {
 		}
 		if hasRows {
 			return fmt.Errorf("%s holds rows of a pipeline named %s that has another state; give that pipeline's "+
-				"outputs in their order, or empty its tables, or use another --name", r.Name, c.link.pipeline)
+				"outputs in their order, or empty its tables, or use another --name",
+				editable(c.link.conn, r.Name), c.link.pipeline)
 		}
 	}
 	return nil

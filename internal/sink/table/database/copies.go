@@ -43,6 +43,20 @@ func (d *Destination) Copies(ctx context.Context) (all []Copy, err error) {
 	return all, nil
 }
 
+// PendingBatch returns the number of the batch that is stored but not yet in the tables, or 0. It disturbs no run.
+func (d *Destination) PendingBatch(ctx context.Context) (int64, error) {
+	l, err := dialLink(ctx, d, d.options.Log)
+	if err != nil {
+		return 0, err
+	}
+	defer l.close()
+	found, err := readMark(ctx, l.ledger())
+	if found.Pending == nil {
+		return 0, err
+	}
+	return found.Batch, err
+}
+
 func newCopy(r *replica, shards []*replica) Copy {
 	c := Copy{Source: r.source(), Name: r.Name, Shard: r.shard(), Columns: map[string]string{}}
 	others := presentColumns(activeOnes(shards))

@@ -69,7 +69,7 @@ func (l *link) explain(err error) error {
 
 // watch runs calls of the connection, and breaks it if the server has fallen silent.
 func (l *link) watch(ctx context.Context, calls func(context.Context) error) error {
-	return l.watchdog.watch(ctx, l.conn.Session(), calls)
+	return l.watchdog.watch(ctx, l.conn, calls)
 }
 
 // look runs calls that change nothing, and ends their transaction. It waits for no server that is down.

@@ -21,6 +21,26 @@ type Purger interface {
 	Purge(ctx context.Context, tables []Name) error
 }
 
+// Counted is a Conn that sends so many short statements that IsWorking would often find it between two.
+type Counted interface {
+	// Answers counts those of the server. Any goroutine may call it.
+	Answers() int64
+}
+
+// Viewed is a Conn whose tables are views.
+type Viewed interface {
+	// StorageOf returns the table beneath one.
+	StorageOf(name Name) Name
+}
+
+// editable names the table on which a user can do what a message asks.
+func editable(conn Conn, name Name) Name {
+	if viewed, isViewed := conn.(Viewed); isViewed {
+		return viewed.StorageOf(name)
+	}
+	return name
+}
+
 // Arranger is a Conn of a server that stores rows in a chosen order.
 type Arranger interface {
 	// CheckArrangement fails if a term does not suit the type of its column. It sends nothing.

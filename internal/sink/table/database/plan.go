@@ -60,6 +60,8 @@ func newPlan(ctx context.Context, t *transaction, s step, layout *change.Table) 
 	return p, nil
 }
 
+func (p *plan) editable() Name { return editable(p.conn, p.table.Name) }
+
 func (p *plan) mayRebuild() bool { return p.isNew || p.step.has(isReadAgain) }
 
 func missing(what string) error {
@@ -95,7 +97,7 @@ func (p *plan) claim(ctx context.Context, name Name) error {
 	hasRows, err := p.conn.HasValues(ctx, p.table, "", "")
 	if hasRows {
 		return refusal{fmt.Errorf("%s holds rows that this pipeline has not written; "+
-			"empty or drop that table, or use --route to write to another", name)}
+			"empty or drop that table, or use --route to write to another", editable(p.conn, name))}
 	}
 	return err
 }

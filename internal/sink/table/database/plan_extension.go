@@ -91,7 +91,7 @@ func (p *plan) planColumn(ctx context.Context, e *extension, i int) error {
 			return err
 		}
 	}
-	return p.planChange(ctx, e, i, *have, old.From.Comment)
+	return p.planChange(ctx, e, i, *have, old)
 }
 
 func (p *plan) isUsersInShards(name string) bool {
@@ -114,13 +114,13 @@ func (p *plan) requireUnused(ctx context.Context, name string) error {
 	hasValues, err := p.conn.HasValues(ctx, p.table, name, "")
 	if hasValues {
 		return refusal{fmt.Errorf("the column %s is new, and %s has such a column with other values; "+
-			"rename or drop that one", name, p.table.Name)}
+			"rename or drop that one", name, p.editable())}
 	}
 	return err
 }
 
 // planChange gives a column a type that holds both its values and the layout's.
-func (p *plan) planChange(ctx context.Context, e *extension, i int, have Column, oldComment string) error {
+func (p *plan) planChange(ctx context.Context, e *extension, i int, have Column, old replicaColumn) error {
 	column := e.replica.Columns[e.places[i]]
 	want := p.design.Types[i]
 	isInKey := slices.Contains(p.layout.Key, i)
@@ -130,8 +130,8 @@ func (p *plan) planChange(ctx context.Context, e *extension, i int, have Column,
 	if have.Type != want && !isFixed {
 		next.Type = p.conn.Union(have.Type, want)
 	}
-	if next.Type != have.Type && (isInKey || len(p.layout.Key) == 0) {
-		if err := p.requireRowsStayFound(ctx, column); err != nil {
+	if isInKey || len(p.layout.Key) == 0 {
+		if err := p.requireRowsStayFound(ctx, retyping{old, column, have.Type, next.Type}); err != nil {
 			return err
 		}
 	}
@@ -153,7 +153,7 @@ func (p *plan) planChange(ctx context.Context, e *extension, i int, have Column,
 
 	// A comment that a user has written stays until the source's changes.
 	comment := column.From.Comment
-	if comment != oldComment && (have.Comment == "" || !p.isUsers && !p.hasShards()) {
+	if comment != old.From.Comment && (have.Comment == "" || !p.isUsers && !p.hasShards()) {
 		next.Comment = comment
 	}
 	if next != have {

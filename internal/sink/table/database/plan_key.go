@@ -79,7 +79,7 @@ func (p *plan) planKey(ctx context.Context, e *extension) error {
 	comeAgain := p.step.has(followsRewrites) || p.step.has(isReadAgain)
 	if !comeAgain || p.step.has(keepsDeleted) || p.hasShards() {
 		return refusal{fmt.Errorf("the key %s has changed, and the rows that %s keeps do not suit it; "+
-			"empty that table, or use --route to go on in another", describeKey(p.key()), p.table.Name)}
+			"empty that table, or use --route to go on in another", describeKey(p.key()), p.editable())}
 	}
 	e.emptiesFirst = true
 	return nil
@@ -167,33 +167,4 @@ func (p *plan) rowsSuitKey(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	return p.conn.IsUnique(ctx, p.table, key)
-}
-
-// requireRowsStayFound is for a merged column by which rows are found, and whose type changes. If it becomes text,
-// the server may spell the stored values with other digits than their shards do.
-func (p *plan) requireRowsStayFound(ctx context.Context, column replicaColumn) error {
-	if !p.hasShards() {
-		return nil
-	}
-	for _, shard := range activeOnes(p.neighbours) {
-		other := shard.columnFrom(column.From.Name)
-		if other == nil || haveCommonSpelling(other.From.Type.Kind, column.From.Type.Kind) {
-			continue
-		}
-		hasValues, err := p.conn.HasValues(ctx, p.table, column.Name, "")
-		if !hasValues {
-			return err
-		}
-		return refusal{fmt.Errorf("rows are found by the column %s, and %s has another kind of value in it; "+
-			"give it one type in all shards, and --resnapshot them", column.Name, shard)}
-	}
-	return nil
-}
-
-func haveCommonSpelling(a, b change.Kind) bool {
-	areBoth := func(kinds ...change.Kind) bool { return slices.Contains(kinds, a) && slices.Contains(kinds, b) }
-	return a == b ||
-		areBoth(change.Bool, change.Int, change.Uint, change.Decimal) ||
-		areBoth(change.Int, change.Uint, change.Text) ||
-		areBoth(change.Float32, change.Float64)
 }

@@ -130,7 +130,7 @@ func (p *plan) renaming(renames []rename) (alteration Alteration, next *replica,
 		hasOld, hasNew := p.table.Column(column.Name) != nil, p.table.Column(r.to) != nil
 		if hasOld && hasNew {
 			return alteration, nil, refusal{fmt.Errorf("the column %s is renamed to %s, and %s has such a column "+
-				"already; rename or drop that one", column.Name, r.to, p.table.Name)}
+				"already; rename or drop that one", column.Name, r.to, p.editable())}
 		}
 		if hasOld {
 			alteration.Rename = append(alteration.Rename, Rename{From: column.Name, To: r.to})

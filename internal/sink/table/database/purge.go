@@ -24,7 +24,8 @@ func startPurging(l *link) (stop func()) {
 		for {
 			err := purge(ctx, l.server, purger, l.pipeline)
 			if err != nil && ctx.Err() == nil {
-				l.log.Warn("deleted rows could not be purged, which is tried again later", "output", l.name, "cause", err)
+				l.log.Warn("deleted rows could not be purged, which is tried again later",
+					"output", l.name, "cause", err)
 			}
 			select {
 			case <-running.Done():

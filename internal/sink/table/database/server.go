@@ -74,6 +74,8 @@ type Dialect interface {
 	// It is have itself if that will do, else want if that will, and text at worst.
 	// If want tells all different values apart, as the type of a key does, so does the result.
 	Union(have, want string) string
+	// IsText reports whether a type compares values by how they are spelled.
+	IsText(typeName string) bool
 	// Fit returns the test of whether a field's column can hold a value exactly. It fails if it can hold none.
 	Fit(field Field) (Fits, error)
 	// KeyFits returns the test of whether the values of a key, which all fit, are short enough for its index.

@@ -33,13 +33,14 @@ func (w *watchdog) dial(ctx context.Context) (Conn, error) {
 	return conn, err
 }
 
-func (w *watchdog) watch(ctx context.Context, session int64, calls func(context.Context) error) error {
+func (w *watchdog) watch(ctx context.Context, conn Conn, calls func(context.Context) error) error {
 	const mostDoublings = 4
 	period := w.timeout << min(w.silences, mostDoublings)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	session, wasAnswered := conn.Session(), answersOf(conn)
 	timer := time.AfterFunc(period, func() {
-		if w.fallsSilent(ctx, session, period) {
+		if w.fallsSilent(ctx, session, period, wasAnswered) {
 			cancel(errSilent)
 		}
 	})
@@ -53,13 +54,29 @@ func (w *watchdog) watch(ctx context.Context, session int64, calls func(context.
 	return err
 }
 
+// answersOf returns a test of whether the connection is known to have had an answer since the last test.
+func answersOf(conn Conn) func() bool {
+	counted, isCounted := conn.(Counted)
+	if !isCounted {
+		return func() bool { return false }
+	}
+	last := counted.Answers()
+	return func() bool {
+		before := last
+		last = counted.Answers()
+		return last != before
+	}
+}
+
 // fallsSilent reports whether the session is twice in a row found not to work, before ctx ends.
-func (w *watchdog) fallsSilent(ctx context.Context, session int64, period time.Duration) bool {
+func (w *watchdog) fallsSilent(ctx context.Context, session int64, period time.Duration, wasAnswered func() bool) bool {
 	for wasWorking := true; ; {
-		isWorking := w.isWorking(ctx, session)
+		goesOn := wasAnswered()
+		isWorking := goesOn || w.isWorking(ctx, session)
 		switch {
 		case ctx.Err() != nil:
 			return false
+		case goesOn:
 		case isWorking:
 			w.log.Warn("the destination is slow, or a lock holds it up; the run waits", "output", w.name)
 		case !wasWorking:

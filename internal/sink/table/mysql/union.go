@@ -29,6 +29,8 @@ func (d *dialect) Union(have, want string) string {
 	return union.String()
 }
 
+func (*dialect) IsText(typeName string) bool { return parseType(typeName).class == textClass }
+
 // needsExactText holds for a key's text, and for labels and base64, which may differ only in letter case.
 func needsExactText(t sqlType) bool {
 	return t.collation != "" || t.class == enumClass || t.class == setClass || t.class == binaryClass

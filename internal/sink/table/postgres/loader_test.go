@@ -183,7 +183,7 @@ func TestUsersTable(t *testing.T) {
 		"CREATE TRIGGER note AFTER INSERT OR UPDATE ON mine FOR EACH ROW EXECUTE FUNCTION note()")
 	s.commit()
 	table, parent := s.opened(inPublic("mine")), s.opened(inPublic("parent"))
-	const want = "&{public.mine [{id integer } {mood mood } {price numeric(4,1) } {prices numeric(4,1)[] }] 1 [id] true [public.parent]}"
+	const want = "&{public.mine [{id integer } {mood mood } {price numeric(4,1) } {prices numeric(4,1)[] }] 1 [id] true false [public.parent]}"
 	if got := fmt.Sprint(table); got != want || !parent.HasDependents {
 		t.Errorf("got %s and %v", got, parent)
 	}

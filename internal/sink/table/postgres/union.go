@@ -15,6 +15,8 @@ func (d *dialect) Union(have, want string) string {
 	return wide.String()
 }
 
+func (*dialect) IsText(typeName string) bool { return parseType(typeName).isText() }
+
 // union leaves the collation open.
 func (d *dialect) union(a, b sqlType) sqlType {
 	switch {

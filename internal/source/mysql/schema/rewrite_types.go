@@ -43,6 +43,8 @@ func (t Transition) onlyGainsZeros(before, after declaration) bool {
 	switch {
 	case after.Scale < before.Scale, after.Expression != "":
 		return false
+	case after.Type == Time:
+		return false // some destinations hold it as text
 	case after.Type == Decimal:
 		return after.Length-after.Scale >= before.Length-before.Scale
 	}
