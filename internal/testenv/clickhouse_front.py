@@ -20,6 +20,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from chdb import _chdb as chdb
 
+# The engine of ClickHouse 25.8 has one connection, and cannot classify SQL.
+IS_OLD = not hasattr(chdb, "query_class")
+
 # These URL parameters belong to the interface. Any other one is a setting.
 NOT_SETTINGS = {
     "query", "database", "default_format", "query_id", "user", "password",
@@ -131,7 +134,7 @@ class Session:
 
 
 class SharedSession(Session):
-    """A turn at the only connection of an engine from before 26.1, which cannot classify SQL."""
+    """A turn at the only connection of an old engine."""
 
     turn = threading.Lock()
 
@@ -158,6 +161,10 @@ class Server(ThreadingHTTPServer):
     def __init__(self, options: argparse.Namespace) -> None:
         super().__init__(("127.0.0.1", options.port), Request)
         self.options = options
+        if IS_OLD:
+            # It drops tables only if it has found a database at its start.
+            with closing(Session(options.folder)) as first:
+                first.run("CREATE DATABASE IF NOT EXISTS unused")
         self.engine = Session(options.folder)  # the engine stops with its last connection
         self.lock = threading.Lock()
         self.query_ids: set[str] = set()
@@ -170,9 +177,7 @@ class Server(ThreadingHTTPServer):
             )
 
     def new_session(self) -> Session:
-        if hasattr(chdb, "query_class"):
-            return Session(self.options.folder)
-        return SharedSession(self.engine)
+        return SharedSession(self.engine) if IS_OLD else Session(self.options.folder)
 
     @contextmanager
     def running(self, query_id: str) -> Iterator[None]:

@@ -25,7 +25,7 @@ func TestParseURL(t *testing.T) {
 		"h/db?purge-after=never":            " 0s ",
 		"h/db?ssl-mode=VERIFY_IDENTITY":     "tls=true",
 		"u:secret@h/db?purge-after=0":       "above 0",
-		"u:secret@h/db?purge-after=7d":      "such as 24h",
+		"u:secret@h/db?purge-after=7d":      "such as 168h",
 		"u:secret@h/db?purge-after=":        "above 0",
 		"u:secret@h:9000/db?tls=false":      "port 9000 is for ClickHouse's native protocol",
 		"u:secret@h:9440/db":                "port 9440 is for ClickHouse's native protocol",

@@ -39,7 +39,7 @@ func TestAUnionKeepsEveryValue(t *testing.T) {
 		s.create("t", "id", columns...)
 		var want []string
 		for id, value := range values {
-			cells := strings.Repeat(", "+literal(value), len(edges))
+			cells := strings.Repeat(fmt.Sprintf(", CAST(%s, %s)", literal(value), literal(have)), len(edges))
 			s.db.Query(fmt.Sprintf("INSERT INTO _plainrow_rows_t SETTINGS precise_float_parsing = 1 SELECT %d%s, 1, 0", id, cells))
 			want = append(want, fmt.Sprint(id, strings.Repeat(","+value, len(edges))))
 		}

@@ -14,6 +14,7 @@ const (
 	unknownIdentifier      = 47
 	unknownTable           = 60
 	unknownDatabase        = 81
+	unknownSetting         = 115
 	timeoutExceeded        = 159
 	quotaExceeded          = 201
 	tooManyQueries         = 202

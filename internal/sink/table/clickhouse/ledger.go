@@ -13,7 +13,7 @@ import (
 // ledger is a database.Ledger. Its changes wait in the claim, and reads do not show them until the commit.
 type ledger struct {
 	transaction *transaction
-	hasAllYears bool
+	isOld       bool
 }
 
 const makeLedger = "CREATE TABLE IF NOT EXISTS " + ledgerName +
@@ -21,15 +21,11 @@ const makeLedger = "CREATE TABLE IF NOT EXISTS " + ledgerName +
 	" ENGINE = ReplacingMergeTree(" + versionColumn + ", " + removedColumn + ") ORDER BY (pipeline, name, part) " +
 	usualSettings + ", index_granularity = 256"
 
-// nearYearsComment is on a ledger that an older server has made. Its database keeps that range of dates for good,
-// since a row with a far date would no longer be found if an upgrade let the date into its column.
-const nearYearsComment = "dates from 1900 to 2299"
-
 func (l *ledger) MakeLedger(ctx context.Context) error {
-	if l.hasAllYears {
-		return l.transaction.session.exec(ctx, makeLedger)
+	if l.isOld {
+		return l.transaction.session.exec(ctx, makeLedger+" COMMENT "+literal(oldComment))
 	}
-	return l.transaction.session.exec(ctx, makeLedger+" COMMENT "+literal(nearYearsComment))
+	return l.transaction.session.exec(ctx, makeLedger)
 }
 
 // hasPrefix never holds for the record of a commit, which belongs to no pipeline.

@@ -61,13 +61,14 @@ var plainCharacters = regexp.MustCompile(`\w+`)
 
 func isOwn(name string) bool { return strings.HasPrefix(name, ownPrefix) }
 
-func (dialect) ColumnName(name string) string {
+func (d dialect) ColumnName(name string) string {
 	// The server would take these for a part of another column.
 	isSubcolumn := strings.HasSuffix(name, ".null") || strings.HasSuffix(name, ".size")
+	losesQuotes := d.isOld && slices.Contains(unquotedWords, strings.ToLower(name))
 	switch {
 	case isOwn(name):
 		return database.Shorten("c"+name, name, longestName)
-	case name == "", isSubcolumn, slices.Contains(reservedColumns, name):
+	case name == "", isSubcolumn, losesQuotes, slices.Contains(reservedColumns, name):
 		return database.Shorten(name, name, longestName)
 	}
 	return name

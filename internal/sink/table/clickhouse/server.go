@@ -43,13 +43,8 @@ type conn struct {
 	*ledger
 }
 
-// describeServer gives the version, the clock, the database's engine, and whether dates have all years.
-// Even a server that is too old must understand it.
-const describeServer = `SELECT version(), toString(toUnixTimestamp64Nano(now64(9))), engine,
-	toString(ifNull(toString(toDate32OrNull('9999-12-31')), '') = '9999-12-31'
-		AND ifNull(toString(toDateTime64OrNull('0001-01-01 00:00:00', 0, 'UTC')), '') = '0001-01-01 00:00:00'
-		AND (SELECT count() FROM system.tables
-			WHERE database = currentDatabase() AND name = '` + ledgerName + `' AND comment = '` + nearYearsComment + `') = 0)
+// describeServer gives the version, the clock, the database's engine, and whether the database is old.
+const describeServer = `SELECT version(), toString(toUnixTimestamp64Nano(now64(9))), engine, toString(` + isOld + `)
 	FROM system.databases WHERE name = currentDatabase()`
 
 func (s server) Dial(ctx context.Context) (database.Conn, error) {
@@ -62,7 +57,7 @@ func (s server) Dial(ctx context.Context) (database.Conn, error) {
 		session.client.Close()
 		return nil, explainLogin(s.config, err)
 	}
-	d := dialect{database: s.config.Database, hasAllYears: facts[3] == "1"}
+	d := dialect{database: s.config.Database, isOld: facts[3] == "1"}
 	t := newTransaction(session, newCatalog(session), newVersions(number(facts[1])))
 	return &conn{
 		dialect:     d,
@@ -70,7 +65,7 @@ func (s server) Dial(ctx context.Context) (database.Conn, error) {
 		transaction: t,
 		definer:     &definer{transaction: t},
 		loader:      &loader{transaction: t, block: block{dialect: d}},
-		ledger:      &ledger{transaction: t, hasAllYears: d.hasAllYears},
+		ledger:      &ledger{transaction: t, isOld: d.isOld},
 	}, nil
 }
 
@@ -96,6 +91,9 @@ func explainLogin(config *client.Config, err error) error {
 	if client.HasCode(err, unknownDatabase) {
 		return fmt.Errorf("there is no database %s; make it with CREATE DATABASE %s",
 			config.Database, quote(config.Database))
+	}
+	if client.HasCode(err, unknownSetting) {
+		return fmt.Errorf("%w; the destination must be ClickHouse %d.%d or later", err, oldestYear, oldestMonth)
 	}
 	return err
 }

@@ -24,10 +24,10 @@ func years(first, last int) span {
 var nearYears, allYears = years(1900, 2299), years(1, 9999)
 
 func (d dialect) dates() span {
-	if d.hasAllYears {
-		return allYears
+	if d.isOld {
+		return nearYears
 	}
-	return nearYears
+	return allYears
 }
 
 func isDated(kind change.Kind) bool {

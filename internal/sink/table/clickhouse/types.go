@@ -12,8 +12,8 @@ import (
 // dialect is a database.Dialect. Its types are spelled without Nullable and LowCardinality.
 type dialect struct {
 	database string
-	// hasAllYears says that dates reach from the year 1 to 9999, and not only from 1900 to 2299.
-	hasAllYears bool
+	// isOld says that the database has the limits of an older server.
+	isOld bool
 }
 
 type family int
