@@ -27,8 +27,9 @@ demo: build
 test-short:
 	go test -count=1 -short ./...
 
+# The longest package starts first, so that the others fill the time in which it waits.
 test:
-	go test -count=1 -timeout 21m -v ./...
+	go test -count=1 -timeout 40m -v ./test ./...
 
 # The race detector needs cgo. The tests in ./test build plainrow with it too.
 # Code that is compiled for it allocates more, so the tests that count allocations are left to the other targets.

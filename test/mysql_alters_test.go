@@ -200,7 +200,8 @@ func TestMySQLAltersThatReadNothingAgain(t *testing.T) {
 		{keyed, "ADD c DECIMAL(3,1) DEFAULT 1.5; MODIFY c DECIMAL(5,3)", false, 1},
 		{keyed, "ADD c DECIMAL(3,1) DEFAULT 1.5; MODIFY c DECIMAL(3,2)", true, 1},
 		{keyless, "ADD c DECIMAL(3,1) DEFAULT 1.5; MODIFY c DECIMAL(5,3)", true, 1},
-		{keyed, "ADD c TIME(1) DEFAULT '-01:02:03.4', ADD d DATETIME DEFAULT '2020-02-29'; MODIFY c TIME(4), MODIFY d DATETIME(6)", false, 2},
+		{keyed, "ADD c TIME(1) DEFAULT '-01:02:03.4', ADD d DATETIME DEFAULT '2020-02-29'; MODIFY d DATETIME(6)", false, 2},
+		{keyed, "ADD c TIME(1) DEFAULT '-01:02:03.4'; MODIFY c TIME(4)", true, 1},
 		{"id INT PRIMARY KEY, a TINYINT, b VARCHAR(9)", "CHANGE a is_on TINYINT", true, 0},
 	}
 	eachServer(t, isMySQL, func(t *testing.T, server *testenv.Server) {

@@ -25,8 +25,8 @@ func Run(ctx context.Context, s *spec.Spec) error {
 			return fmt.Errorf("--spill-dir: %w", err)
 		}
 	}
-	if s.Needs.CostlyCommits {
-		ctx = grace.Renewable(ctx) // the last commit may have a minute's rows to upload
+	if s.Needs.CostlyCommits || s.Needs.CommitsOnTime {
+		ctx = grace.Renewable(ctx) // the last commit may have a minute's rows to upload, or many tables
 	}
 	for {
 		r := &run{session: newSession(s, s.Log)}

@@ -141,7 +141,7 @@ type Source struct {
 // A run with no state makes the same calls, and keeps the shares in memory.
 //
 // The contexts end some time after the run is asked to stop, so that a stop can still deliver.
-// Where commits are costly, that time begins again after each call, and with each grace.Renew.
+// Where commits are costly or on time, that time begins again after each call, and with each grace.Renew.
 type Writer interface {
 	// ID is what the state knows the output by.
 	ID() string

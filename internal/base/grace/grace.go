@@ -38,6 +38,11 @@ func Renewable(ctx context.Context) context.Context {
 	return context.WithValue(ctx, renewalKey{}, new(renewal))
 }
 
+// Unrenewable returns a context in which Renew does nothing. It is for work that may be tried without end.
+func Unrenewable(ctx context.Context) context.Context {
+	return context.WithValue(ctx, renewalKey{}, nil)
+}
+
 // Renew reports that a piece of work is done, such as an upload. It does nothing unless ctx is Renewable.
 func Renew(ctx context.Context) {
 	if last, isRenewable := ctx.Value(renewalKey{}).(*renewal); isRenewable {

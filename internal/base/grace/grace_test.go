@@ -31,3 +31,11 @@ func TestProgressRenewsTheGraceOfAllThatShareIt(t *testing.T) {
 		})
 	}
 }
+
+func TestWorkThatIsTriedAgainRenewsNothing(t *testing.T) {
+	ctx := Renewable(t.Context())
+	Renew(Unrenewable(ctx))
+	if at := renewedAt(ctx); !at.IsZero() {
+		t.Errorf("it was renewed at %s", at)
+	}
+}

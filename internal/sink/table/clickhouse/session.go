@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/plainrow/plainrow/internal/base/grace"
 	client "github.com/plainrow/plainrow/internal/external/clickhouse"
 )
 
@@ -45,6 +46,7 @@ func (s *session) exec(ctx context.Context, statements ...string) error {
 		if err := s.answered(s.client.Exec(ctx, statement)); err != nil {
 			return err
 		}
+		grace.Renew(ctx) // a commit of many tables takes many statements
 	}
 	return nil
 }
@@ -101,7 +103,11 @@ func (s *session) hasRows(ctx context.Context, query string) (bool, error) {
 // insert takes a block that has the named columns.
 func (s *session) insert(ctx context.Context, table string, block []byte, columns []string) error {
 	statement := "INSERT INTO " + quote(table) + " (" + quoteAll(columns) + ") FORMAT Native"
-	return s.answered(s.client.Insert(ctx, statement, block))
+	if err := s.answered(s.client.Insert(ctx, statement, block)); err != nil {
+		return err
+	}
+	grace.Renew(ctx)
+	return nil
 }
 
 // drop is for a table that only this session uses, so its disk space can be freed at once.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/sink"
 )
@@ -34,6 +35,8 @@ type link struct {
 	// mark is the last that this process has committed. Its Owner is empty until take.
 	mark     storedMark
 	isFenced bool
+	// isRetrying says that something has failed since the last commit.
+	isRetrying bool
 }
 
 func dialLink(ctx context.Context, d *Destination, log *slog.Logger) (*link, error) {
@@ -69,6 +72,9 @@ func (l *link) explain(err error) error {
 
 // watch runs calls of the connection, and breaks it if the server has fallen silent.
 func (l *link) watch(ctx context.Context, calls func(context.Context) error) error {
+	if l.isRetrying {
+		ctx = grace.Unrenewable(ctx)
+	}
 	return l.watchdog.watch(ctx, l.conn, calls)
 }
 
@@ -115,6 +121,7 @@ func (l *link) pause(ctx context.Context, backoff *retry.Backoff, failure error)
 	if ctx.Err() != nil || !errors.Is(failure, ErrLost) && !errors.Is(failure, ErrBusy) {
 		return failure
 	}
+	l.isRetrying = true
 	delay := backoff.Next().Round(time.Millisecond)
 	l.log.Warn("the destination is tried again", "output", l.name, "cause", failure, "in", delay)
 	if retry.Sleep(ctx, delay) != nil {
@@ -210,7 +217,7 @@ func (l *link) commit(ctx context.Context, m mark) error {
 	}
 	if err == nil {
 		l.mark = next
-		l.watchdog.silences = 0
+		l.watchdog.silences, l.isRetrying = 0, false
 	}
 	return err
 }

@@ -108,6 +108,25 @@ func toText(from change.Type) cast {
 	}
 }
 
+// toTimeScale is for a time of day that is held as text. It adds or removes only zeros.
+func toTimeScale(scale int) Converter {
+	var text []byte
+	return func(batch *change.Batch, v *change.Value) {
+		if v.State != change.Present {
+			return
+		}
+		whole, fraction, _ := bytes.Cut(trimFraction(v.Bytes), []byte("."))
+		text = append(text[:0], whole...)
+		if scale > 0 || len(fraction) > 0 {
+			text = append(append(text, '.'), fraction...)
+		}
+		for range scale - len(fraction) {
+			text = append(text, '0')
+		}
+		keep(batch, v, text)
+	}
+}
+
 // toNumber goes by the digits.
 func toNumber(from, to change.Type) cast {
 	var digits, scaled []byte

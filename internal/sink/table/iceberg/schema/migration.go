@@ -132,6 +132,9 @@ func (m *Migration) step(shard string, field Field) Step {
 	if origin == field.ID && !isSpelledAnew(field, old.From.Type, column.From.Type) {
 		return Step{From: place}
 	}
+	if stored.Kind == change.Text && areTimes(old.From.Type, column.From.Type) {
+		return Step{From: place, Convert: toTimeScale(column.From.Type.Scale)}
+	}
 	if stored.Kind == change.Text && hasDigits(old.From.Type) && hasDigits(column.From.Type) {
 		stored = change.Type{Kind: change.Decimal}
 	}
@@ -146,11 +149,13 @@ func columnIn(t *Table, shard string, field int) *Column {
 	return replica.ColumnIn(field)
 }
 
-// isSpelledAnew reports whether numbers that are held as text get another count of digits after the point.
+// isSpelledAnew reports whether numbers or times that are held as text get another count of digits after the point.
 func isSpelledAnew(field Field, old, now change.Type) bool {
-	hasFixedScale := hasDigits(now) && now.Precision > 0
-	return field.Type.Kind == change.Text && hasDigits(old) && hasFixedScale && old.Scale != now.Scale
+	areFixedNumbers := hasDigits(old) && hasDigits(now) && now.Precision > 0
+	return field.Type.Kind == change.Text && (areFixedNumbers || areTimes(old, now)) && old.Scale != now.Scale
 }
+
+func areTimes(a, b change.Type) bool { return a.Kind == change.Time && b.Kind == change.Time }
 
 func isFlagTurnedNumber(old, now change.Type) bool { return old.Kind == change.Bool && hasDigits(now) }
 
