@@ -4,6 +4,7 @@ ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb,postgres,postgres14
 OLDEST_CHDB := chdb==3.7.2
 DB ?= mysql
 TO ?=
+RACED ?= ./...
 FUZZ_TIME ?= 30s
 BENCH ?= .
 BENCH_TIME ?= 1s
@@ -36,12 +37,13 @@ test:
 test-race: export CGO_ENABLED := 1
 test-race: export GORACE := atexit_sleep_ms=0
 test-race:
-	go test -count=1 -race -vet=off -short -skip Allocat ./...
+	go test -count=1 -race -vet=off -short -skip Allocat $(RACED)
 	go test -count=1 -race -vet=off -v -run '^TestFaults$$' ./test -servers $(DB)
 
 test-all:
+	$(MAKE) test-race
 	go test -count=1 -timeout 2h -v -tags peers $$(go list ./... | grep -v '/test$$')
-	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS)
+	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS) -rounds 40 -faults 24
 	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./internal/sink/table/clickhouse
 	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./test -run 'ClickHouse(Values|Scenarios|Through|Purges)'
 

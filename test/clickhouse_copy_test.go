@@ -71,7 +71,7 @@ var hasFarYear = regexp.MustCompile(`^"(0\d|1[0-8]|2[3-9]|[3-9]\d)\d\d-`).MatchS
 var addsLittleForClickHouse = regexp.MustCompile(strings.Join([]string{
 	"a hidden column", "keys too long", "the source's collation", "must be hashed", "a key is written once",
 	"a route gives", "dropped and added again", "rows move between partitions", "a table gets partitions",
-	"a partition's column", "an empty table is made",
+	"a partition's column", "an empty table is made", "each transform", "comments are kept",
 }, "|")).MatchString
 
 // TestClickHouseScenarios plays most of them, each from the first server that suits it. The servers take turns at

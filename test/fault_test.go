@@ -19,7 +19,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var faults = flag.Int("faults", 24, "the faults of the fault test, on each server")
+var faults = flag.Int("faults", 12, "the faults of the fault test, on each server")
 
 // storm is one pipeline, to a directory and to standard output, under writes and faults.
 type storm struct {

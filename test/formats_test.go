@@ -124,7 +124,7 @@ func writeAllTypes(t *testing.T, server *testenv.Server, flagSets ...[]string) (
 
 func TestOthersReadEveryFormat(t *testing.T) {
 	t.Parallel()
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		folder, broker := t.TempDir(), sharedKafka(t)
 		d, cases := writeAllTypes(t, server,
 			[]string{"--to", "avro=" + folder + "/avro", "--to", "protobuf=" + folder + "/protobuf", "--to", "csv=" + folder + "/csv", "--to", "parquet=" + folder + "/parquet", "--to", broker.URL() + "?partitions=2"},

@@ -29,10 +29,12 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
+const usualServers = "mysql,mariadb,postgres"
+
 var (
-	serverList = flag.String("servers", "mysql,mariadb,postgres", "the servers to test against")
+	serverList = flag.String("servers", usualServers, "the servers to test against")
 	seed       = flag.Uint64("seed", 1, "the seed of property and fault tests")
-	rounds     = flag.Int("rounds", 40, "the cases of each property test")
+	rounds     = flag.Int("rounds", 24, "the cases of each property test")
 
 	// testFolder is removed once all tests have ended.
 	testFolder string
@@ -99,6 +101,9 @@ func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(c
 func isMySQL(kind testenv.Kind) bool { return !kind.IsPostgres() }
 
 func anyKind(testenv.Kind) bool { return true }
+
+// mainKinds is for a long test in which MariaDB takes the paths of MySQL. It is left to runs that choose their servers.
+func mainKinds(kind testenv.Kind) bool { return kind != testenv.MariaDB || *serverList != usualServers }
 
 // eachKind runs a subtest for each chosen server that the test is for.
 func eachKind(t *testing.T, applies func(testenv.Kind) bool, test func(*testing.T, testenv.Kind)) {

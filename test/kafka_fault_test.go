@@ -46,7 +46,7 @@ func TestKafkaFaults(t *testing.T) {
 	t.Parallel()
 	const rows = 5000
 	broker := ownKafka(t)
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		d, tables, folders := newDatabase(t, server), ledgers(server.Kind), []string{t.TempDir(), t.TempDir()}
 		for _, l := range tables {
 			l.create(d, rows)

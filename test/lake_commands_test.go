@@ -22,7 +22,7 @@ import (
 
 // eachSourceAndLake gives a new source, and the --to of a lake in a new folder.
 func eachSourceAndLake(t *testing.T, test func(t *testing.T, source *database, lake string)) {
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		test(t, newDatabase(t, server), "iceberg="+t.TempDir())
 	})
 }

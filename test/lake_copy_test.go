@@ -11,7 +11,7 @@ import (
 
 func TestLakeValues(t *testing.T) {
 	t.Parallel()
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		eachLakePlace(t, func(t *testing.T, place lakePlace) {
 			m := newLakeMirror(newDatabase(t, server), place)
 			for name, cases := range m.playValues() {

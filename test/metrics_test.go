@@ -83,7 +83,7 @@ func (d *database) fill(table string, thousands int) {
 
 func TestMetrics(t *testing.T) {
 	t.Parallel()
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		d := newDatabase(t, server)
 		d.fill("t", 200)
 		d.exec("CREATE TABLE other (id INT PRIMARY KEY)")

@@ -85,7 +85,7 @@ func killAfter(d *database, records int) string {
 func TestKilledSnapshotReadsOnlyTheRest(t *testing.T) {
 	t.Parallel()
 	const rows, before = 300_000, 280_000
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		d, tables := newDatabase(t, server), ledgers(server.Kind)[1:2]
 		tables[0].create(d, rows)
 		printed := parseRecords(t, killAfter(d, before))
@@ -104,7 +104,7 @@ func TestKilledSnapshotReadsOnlyTheRest(t *testing.T) {
 
 func TestKeyChangesInMidSnapshot(t *testing.T) {
 	t.Parallel()
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		d, tables := newDatabase(t, server), ledgers(server.Kind)[:1]
 		tables[0].create(d, 100_000)
 		printed := killAfter(d, 50_000)
