@@ -4,7 +4,6 @@ ALL_SERVERS := mysql,mysql57,mysql80,mysql9,mariadb,postgres,postgres14
 OLDEST_CHDB := chdb==3.7.2
 DB ?= mysql
 TO ?=
-RACED ?= ./...
 FUZZ_TIME ?= 30s
 BENCH ?= .
 BENCH_TIME ?= 1s
@@ -13,7 +12,7 @@ BENCH_TIME ?= 1s
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
-.PHONY: build dist demo test-short test test-race test-all test-scale bench bench-go fuzz lint lint-python lint-java
+.PHONY: build dist demo test-short test test-race test-race-faults test-all test-scale bench bench-go fuzz lint lint-python lint-java
 
 build:
 	go build -o bin/plainrow ./cmd/plainrow
@@ -34,10 +33,12 @@ test:
 
 # The race detector needs cgo. The tests in ./test build plainrow with it too.
 # Code that is compiled for it allocates more, so the tests that count allocations are left to the other targets.
-test-race: export CGO_ENABLED := 1
-test-race: export GORACE := atexit_sleep_ms=0
-test-race:
-	go test -count=1 -race -vet=off -short -skip Allocat $(RACED)
+test-race test-race-faults: export CGO_ENABLED := 1
+test-race test-race-faults: export GORACE := atexit_sleep_ms=0
+test-race: test-race-faults
+	go test -count=1 -race -vet=off -short -skip Allocat ./...
+
+test-race-faults:
 	go test -count=1 -race -vet=off -v -run '^TestFaults$$' ./test -servers $(DB)
 
 test-all:

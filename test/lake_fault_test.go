@@ -36,7 +36,7 @@ func TestLakeFaultsInFolder(t *testing.T) {
 
 func TestLakeFaultsInCatalog(t *testing.T) {
 	t.Parallel()
-	s := newLakeStorm(t, testenv.Postgres, inCatalogOf(testenv.StartSeaweed(t)))
+	s := newLakeStorm(t, testenv.Postgres, inCatalogOf(testenv.StartSeaweed(t).WithAtomicCommits(t)))
 	s.play("kill", "kill amid a commit", "lose the index", "compact", "compact amid a commit", "take over",
 		"take over a frozen run", "crash", "stall", "lose an answer")
 }

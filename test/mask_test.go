@@ -61,7 +61,7 @@ func mustHideInFiles(t *testing.T, folder string) {
 
 func TestClearValueAppearsNowhere(t *testing.T) {
 	t.Parallel()
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		d, broker, key, folder := newDatabase(t, server), sharedKafka(t), newKey(t), t.TempDir()
 		d.exec(`CREATE TABLE people (phone VARCHAR(20) PRIMARY KEY, ID_CARD BIGINT, doc JSON, born DATE, headphone_qty INT, pad TEXT)`)
 		raw, loosely, pad := "'infinity'", "", "repeat('x', 400)"

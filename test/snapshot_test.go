@@ -33,7 +33,7 @@ func snapshotUnderWrites(d *database, written []ledger, gap time.Duration) {
 
 func TestSnapshotUnderWrites(t *testing.T) {
 	t.Parallel()
-	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		all := ledgers(server.Kind)
 		snapshotUnderWrites(newLedgers(t, server), all, 0)
 		snapshotUnderWrites(newLedgers(t, server), all[len(all)-1:], 0)

@@ -89,7 +89,7 @@ func parsePurgeAfter(query url.Values) (time.Duration, error) {
 	}
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration <= 0 {
-		return 0, errors.New("purge-after in the ClickHouse URL must be a time in hours, such as 168h, or never")
+		return 0, errors.New("purge-after in the ClickHouse URL must be hours above 0, such as 168h, or never")
 	}
 	return duration, nil
 }
