@@ -8,9 +8,9 @@ package clickhouse
 const oldComment = "made on an older server"
 
 // isOld is a condition that holds on such a server, and in such a database.
-const isOld = `ifNull(toString(toDate32OrNull('9999-12-31')), '') != '9999-12-31'
+var isOld = `ifNull(toString(toDate32OrNull('9999-12-31')), '') != '9999-12-31'
 	OR ifNull(toString(toDateTime64OrNull('0001-01-01 00:00:00', 0, 'UTC')), '') != '0001-01-01 00:00:00'
-	OR match(formatQuery('SELECT "false", "inf", "infinity", "nan", "not", "top", "true"'), ' [a-z]')
+	OR match(formatQuery(` + literal("SELECT "+quoteAll(unquotedWords)) + `), ' [a-z]')
 	OR (SELECT count() FROM system.tables
 		WHERE database = currentDatabase() AND name = '` + ledgerName + `' AND comment = '` + oldComment + `') > 0`
 

@@ -43,7 +43,8 @@ func (m *migration) newName(column string) string {
 	return column
 }
 
-// needsRebuild holds where the server would refuse the change. A narrower type would also fail on older versions.
+// needsRebuild holds where the server would refuse the change, or would spell values otherwise than plainrow does.
+// A narrower type would also fail on older versions.
 func (m *migration) needsRebuild() bool {
 	if m.after.String() != m.before.String() || m.meetsNestedNames() {
 		return true

@@ -44,7 +44,7 @@ type conn struct {
 }
 
 // describeServer gives the version, the clock, the database's engine, and whether the database is old.
-const describeServer = `SELECT version(), toString(toUnixTimestamp64Nano(now64(9))), engine, toString(` + isOld + `)
+var describeServer = `SELECT version(), toString(toUnixTimestamp64Nano(now64(9))), engine, toString(` + isOld + `)
 	FROM system.databases WHERE name = currentDatabase()`
 
 func (s server) Dial(ctx context.Context) (database.Conn, error) {
