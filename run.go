@@ -46,10 +46,3 @@ func run(ctx context.Context, request spec.Request) error {
 	}
 	return engine.Run(ctx, compiled)
 }
-
-// Drop removes what one pipeline made on its server, and returns what that was.
-// The pipeline is given by its state, through State or To, or else by Slot.
-// The state and the outputs stay.
-func Drop(ctx context.Context, config Config) (removed []string, err error) {
-	return engine.Drop(ctx, spec.Config(config))
-}

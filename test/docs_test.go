@@ -51,6 +51,8 @@ type reader struct {
 	folder string
 	adapt  func(string) string
 	hasRun bool
+	// created is the position after its tables were made.
+	created string
 }
 
 func newReader(t *testing.T, server *testenv.Server, destinations map[string]*testenv.Server, pages map[string]string, registry string) *reader {
@@ -71,6 +73,9 @@ func newReader(t *testing.T, server *testenv.Server, destinations map[string]*te
 		return targets[scheme]
 	}
 	r.adapt = func(text string) string {
+		if strings.HasPrefix(text, "rewind") {
+			text = regexp.MustCompile(`position:\S+`).ReplaceAllLiteralString(text, "position:"+r.created)
+		}
 		text = shownClickHouse.ReplaceAllStringFunc(text, targetFor)
 		text = shownTarget.ReplaceAllStringFunc(text, targetFor)
 		text = shownAbsent.ReplaceAllString(shownSource.ReplaceAllLiteralString(text, r.url()), "${1}"+closed)
@@ -80,6 +85,7 @@ func newReader(t *testing.T, server *testenv.Server, destinations map[string]*te
 	r.exec(`CREATE TABLE orders (id INT PRIMARY KEY, price DECIMAL(10, 2), is_paid BOOLEAN, is_test BOOLEAN); INSERT INTO orders VALUES (1, 12.30, TRUE, FALSE);
 		CREATE TABLE users (id INT PRIMARY KEY, email TEXT, card_no TEXT); INSERT INTO users VALUES (1, 'a@example.com', '4111');
 		CREATE TABLE customer_notes (id INT PRIMARY KEY)`)
+	r.created = r.position()
 	if server.Kind.IsPostgres() {
 		r.exec("CREATE PUBLICATION " + r.name + " FOR TABLE orders")
 		r.exec("SELECT pg_create_logical_replication_slot('" + r.name + "', 'pgoutput')")

@@ -92,7 +92,8 @@ func TestSecondProcessFencesTheFirst(t *testing.T) {
 		second.signal(os.Interrupt).expect()
 		expectMessages(t, committed(t, broker, d.name+"."), `0 {"id":1} {"id":1,"op":"r"}`, `0 {"id":2} {"id":2,"op":"c"}`, `0 {"id":3} {"id":3,"op":"c"}`)
 		result{t: t, stdout: readDirectory(t, folder)}.expect(`{"id":1}`, `{"id":2}`, `{"id":3}`)
-		if dropped := run(t, "drop", d.url(), "--to", broker.URL()); dropped.status != 0 || strings.Contains(dropped.stderr, "removed") != server.Kind.IsPostgres() {
+		if dropped := run(t, "drop", d.url(), "--to", broker.URL()); dropped.status != 0 || !strings.Contains(dropped.stderr, "removed the state") ||
+			strings.Contains(dropped.stderr, "removed slot") != server.Kind.IsPostgres() {
 			t.Errorf("drop: %s", dropped.stderr)
 		}
 	})

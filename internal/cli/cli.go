@@ -83,8 +83,8 @@ func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 	}
 	root.SetOut(stdout) // the completion command keeps the stream that is set when it is made
 	root.SetErr(stderr)
-	root.AddCommand(runCommand(), convertCommand(), dropCommand(), keygenCommand(), unmaskCommand())
-	root.AddCommand(slices.Concat(inspectionCommands(), queryCommands(), aboutCommands())...)
+	root.AddCommand(runCommand(), convertCommand(), keygenCommand(), unmaskCommand())
+	root.AddCommand(slices.Concat(inspectionCommands(), operatingCommands(), queryCommands(), aboutCommands())...)
 	completeRoot(root)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(arguments)

@@ -1,11 +1,7 @@
 package cli
 
 import (
-	"context"
-	"slices"
-
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/plainrow/plainrow"
 	"github.com/plainrow/plainrow/internal/engine/spec"
@@ -65,29 +61,5 @@ func convertCommand() *cobra.Command {
 		add(flags, &input.BinaryHandlingMode)
 	annotate(flags, pairsNote, "types", "key")
 	outputFlags(flags, &s.Config)
-	return command
-}
-
-func dropCommand() *cobra.Command {
-	command := pipelineCommand(&cobra.Command{
-		Use:   "drop SOURCE",
-		Short: "Remove the slot and the publication that one pipeline made",
-		Example: `  plainrow drop postgres://cdc@localhost/shop --to ./changes
-  plainrow drop postgres://cdc@localhost/shop --slot shop_plainrow_k3vq7m2xw5ha
-  plainrow drop -c pipeline.yaml`,
-	}, func(ctx context.Context, config plainrow.Config) error {
-		removed, err := plainrow.Drop(ctx, config)
-		for _, what := range removed {
-			config.Log.Info("removed " + what)
-		}
-		if err == nil && removed == nil {
-			config.Log.Info("this pipeline has nothing on the server")
-		}
-		return err
-	})
-	// The others are accepted, so that the command line or the file of a run serves here too.
-	shown := []string{"config", "password-file", "to-password-file", "state", "to", "name", "mask-key", "slot"}
-	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shown, flag.Name) })
-	command.Flags().Lookup("slot").Usage = "the `NAME` of the slot that the pipeline made, if its state is lost"
 	return command
 }

@@ -9,13 +9,15 @@ import (
 
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
+	"github.com/plainrow/plainrow/internal/sink/table/database"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
-// Drop removes what one pipeline made on its server, and returns what that was.
+// Drop ends a pipeline for good, and returns what it has removed. The state goes last, so a failure can be repeated.
 func Drop(ctx context.Context, c spec.Config) (removed []string, err error) {
 	// Here --slot names a slot that the pipeline made, and not one to read.
 	slot := c.Slot
@@ -28,33 +30,108 @@ func Drop(ctx context.Context, c spec.Config) (removed []string, err error) {
 	if !hasState && slot == "" {
 		return nil, &spec.ConfigError{Err: errors.New("name the pipeline by its --state or --to, or by its --slot")}
 	}
-	s := newSession(compiled, compiled.Log)
-	defer s.close()
-	var stored state.State
+	d := &dropper{session: newSession(compiled, compiled.Log)}
+	defer d.session.close()
 	if hasState {
-		if stored, err = stateToDrop(ctx, s); err != nil {
+		if err := d.takeState(ctx, c.Name != ""); err != nil {
 			return nil, err
 		}
 	}
-	from := s.openDatabase(ctx, opening{pipeline: stored.Pipeline})
-	if cleaner, leavesTraces := from.(source.Cleaner); leavesTraces {
-		if removed, err = cleaner.Drop(ctx, slot); err != nil {
-			return removed, err
+	if err := d.cleanSource(ctx, slot); err != nil {
+		return d.removed, err
+	}
+	if err := d.releaseTables(ctx); err != nil {
+		return d.removed, err
+	}
+	if d.isInOutput {
+		err = d.removeState(ctx)
+	}
+	return d.removed, err
+}
+
+type dropper struct {
+	session *session
+	// taken is zero for a pipeline that is known only by its slot.
+	taken      takenState
+	isInOutput bool
+	removed    []string
+}
+
+// takeState fences only a process that seems to be gone.
+func (d *dropper) takeState(ctx context.Context, isNamed bool) error {
+	s := d.session
+	found, err := peekExisting(ctx, s)
+	if err != nil {
+		return err
+	}
+	if err := found.requireStopped(s.spec); err != nil {
+		return err
+	}
+	_, isLocal := found.home.(state.Folder)
+	d.isInOutput = !isLocal
+	if d.isInOutput && !isNamed {
+		if err := d.requireOwnServer(ctx, found); err != nil {
+			return err
 		}
 	}
-	for _, output := range compiled.Outputs {
+	if found.state.Running {
+		s.log.Warn("the last run did not end cleanly, so the outputs may lack some of what it read")
+	}
+	d.taken, err = takeHome(ctx, s, found.home)
+	return err
+}
+
+// requireOwnServer is needed because databases of the same name on two servers give their pipelines the same name.
+func (d *dropper) requireOwnServer(ctx context.Context, found peekedState) error {
+	saved := pipeline.Saved(found.state)
+	if saved == nil {
+		return nil
+	}
+	from := d.session.openDatabase(ctx, opening{pipeline: found.state.Pipeline})
+	defer from.Close()
+	own, err := from.Recognizes(ctx, saved)
+	if err == nil && !own {
+		err = errors.New("it holds the position of another server")
+	}
+	if err != nil {
+		return fmt.Errorf("the state in %s may be another pipeline's (%w); to drop it all the same, add --name %s",
+			found.home, err, d.session.spec.Name)
+	}
+	return nil
+}
+
+func (d *dropper) cleanSource(ctx context.Context, slot string) error {
+	from := d.session.openDatabase(ctx, opening{pipeline: d.taken.state.Pipeline})
+	defer from.Close()
+	cleaner, leavesTraces := from.(source.Cleaner)
+	if !leavesTraces {
+		return nil
+	}
+	removed, err := cleaner.Drop(ctx, slot)
+	d.removed = append(d.removed, removed...)
+	return err
+}
+
+func (d *dropper) releaseTables(ctx context.Context) error {
+	s, id := d.session, d.taken.state.Pipeline
+	for _, output := range s.spec.Outputs {
 		held := heldTables(s.spec, output)
 		if held == nil {
 			continue
 		}
-		local, err := held.Drop(ctx, stored.Pipeline)
-		removed = append(removed, local...)
+		local, err := held.Drop(ctx, id)
+		d.removed = append(d.removed, local...)
 		if err != nil {
-			return removed, err
+			return err
 		}
 		logWhatStays(ctx, s, output.Destination, held)
+		if tables, isDatabase := output.Destination.(*database.Destination); isDatabase && id != "" {
+			if err := tables.Release(ctx, s.outputs, id); err != nil {
+				return err
+			}
+		}
 	}
-	return removed, nil
+	return nil
 }
 
 func logWhatStays(ctx context.Context, s *session, destination sink.Destination, held HeldTables) {
@@ -67,25 +144,38 @@ func logWhatStays(ctx context.Context, s *session, destination sink.Destination,
 		}
 		fields = append(fields, "tables", settings.List(names))
 	}
-	s.log.Info("the copied tables stay with their rows, and so does the pipeline's state beside them", fields...)
+	s.log.Info("the copied tables stay with their rows", fields...)
 }
 
-// stateToDrop locks a directory, which fails while the pipeline runs. It fences nobody.
-func stateToDrop(ctx context.Context, s *session) (state.State, error) {
-	stored, home, err := peekState(ctx, s)
+func (d *dropper) removeState(ctx context.Context) error {
+	if err := d.removeNotes(ctx); err != nil {
+		return err
+	}
+	if err := state.Erase(d.taken.lease); err != nil {
+		return err
+	}
+	d.removed = append(d.removed, "the state in "+d.taken.lease.String())
+	return nil
+}
+
+func (d *dropper) removeNotes(ctx context.Context) error {
+	home, release, err := reachNotes(ctx, d.session.spec)
 	if err != nil {
-		return stored, err
+		return err
 	}
-	if home == nil {
-		all, err := homes(ctx, s)
-		if err != nil {
-			return stored, err
-		}
-		return stored, fmt.Errorf("there is no state in %s", all[len(all)-1])
+	defer release()
+	// Taking a home would make it.
+	view, err := home.Peek(ctx)
+	if err != nil {
+		return err
 	}
-	if _, isLocal := home.(state.Folder); !isLocal {
-		return stored, nil
+	if names, err := view.Names(); len(names) == 0 {
+		return err
 	}
-	taken, err := takeHome(ctx, s, home)
-	return taken.state, err
+	lease, err := home.Take(ctx)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	return state.Erase(lease)
 }

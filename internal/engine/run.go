@@ -13,6 +13,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/observe/status"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
@@ -28,20 +29,31 @@ func Run(ctx context.Context, s *spec.Spec) error {
 	if s.Needs.CostlyCommits || s.Needs.CommitsOnTime {
 		ctx = grace.Renewable(ctx) // the last commit may have a minute's rows to upload, or many tables
 	}
+	first := newSession(s, s.Log)
+	return observe(ctx, first, func(ctx context.Context) error { return runUntilDone(ctx, s, first.board) })
+}
+
+// runUntilDone begins a new run whenever the last has asked for one.
+func runUntilDone(ctx context.Context, s *spec.Spec, board *status.Board) error {
 	for {
-		r := &run{session: newSession(s, s.Log)}
-		err := observe(ctx, r.session, r.run)
+		r := new(run)
+		err := r.run(ctx, s, board)
+		switch {
 		// Nobody fences the member of a group, so its transaction has only timed out.
-		if !errors.Is(err, kafka.ErrFenced) || r.held == nil || r.held.group == nil {
+		case errors.Is(err, kafka.ErrFenced) && r.held != nil && r.held.group != nil:
+			s.Log.Warn("a transaction outlasted --timeout, so its events are read again")
+		case err == nil && ctx.Err() == nil && r.requests.hasRestarted():
+			s = s.Continued()
+		default:
 			return err
 		}
-		s.Log.Warn("a transaction outlasted --timeout, so its events are read again")
 	}
 }
 
 // run is one attempt at running a pipeline. Its fields are set in their order, each once.
 type run struct {
-	session *session
+	requests *requests
+	session  *session
 	// input is nil unless the source is topics.
 	input       *kafka.Cluster
 	connections []sink.Connection
@@ -49,17 +61,24 @@ type run struct {
 	transforms  *transforms
 }
 
-func (r *run) run(ctx context.Context) error {
-	defer r.session.close()
-	p, err := r.build(ctx)
+func (r *run) run(ctx context.Context, s *spec.Spec, board *status.Board) (err error) {
+	r.requests, err = openRequests(ctx, s, board)
+	defer r.requests.close()
+	var p *pipeline.Pipeline
+	if err == nil {
+		r.session = newSessionOn(r.requests.applyTo(s), s.Log, board)
+		defer r.session.close()
+		p, err = r.build(ctx)
+	}
 	if err != nil && ctx.Err() != nil {
 		return nil // a stop that was asked for is no failure
 	}
 	if err == nil {
-		r.session.spec.ReportCostlyCommits()
+		s.ReportCostlyCommits()
+		r.requests.watch(s.Continued())
 		err = r.runPipeline(ctx, p)
 	}
-	return r.explainTakeover(err)
+	return r.explain(ctx, err)
 }
 
 func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
@@ -107,6 +126,8 @@ func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
 		CommitsRows:   r.held.commitsRows(),
 		CommitsOnTime: s.spec.CommitsOnTime,
 		Remember:      remember(s.spec, r.held, outputs),
+		Request:       r.requests.waiting.Last(),
+		Restart:       r.requests.restart,
 		Grace:         s.spec.Reading.Timeout,
 		Board:         s.board,
 		Log:           s.log,
@@ -184,9 +205,14 @@ func (r *run) runPipeline(ctx context.Context, p *pipeline.Pipeline) error {
 	return r.transforms.checkMasksAtEnd()
 }
 
-// explainTakeover names the true cause, since the database may be the first to turn this process away.
-func (r *run) explainTakeover(failure error) error {
-	if failure == nil || r.held == nil || r.held.lease == nil || !r.held.lease.TakenOver() {
+// explain names a takeover, since the database may be the first to turn this process away.
+// It notes any other failure of a run that has the state.
+func (r *run) explain(ctx context.Context, failure error) error {
+	if failure == nil || r.held == nil || r.held.lease == nil {
+		return failure
+	}
+	if !r.held.lease.TakenOver() {
+		noteFailure(ctx, r.session.spec, r.held.state, failure)
 		return failure
 	}
 	return fmt.Errorf("this pipeline was taken over by another process with the --name %s, "+

@@ -35,7 +35,11 @@ type session struct {
 var silent = slog.New(slog.DiscardHandler)
 
 func newSession(s *spec.Spec, log *slog.Logger) *session {
-	board := &status.Board{Watched: s.Metrics != "" || s.Terminal != nil}
+	return newSessionOn(s, log, &status.Board{Watched: s.Metrics != "" || s.Terminal != nil})
+}
+
+// newSessionOn lets the runs of one process share their counts.
+func newSessionOn(s *spec.Spec, log *slog.Logger, board *status.Board) *session {
 	outputs := &sink.Session{Log: log}
 	if s.DeadLetter != "" {
 		outputs.DeadLetters = &deadletter.File{Path: s.DeadLetter, Board: board}

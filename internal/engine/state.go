@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/plainrow/plainrow/internal/engine/spec"
@@ -61,7 +63,42 @@ func peekHomes(ctx context.Context, s *session) (peekedState, error) {
 }
 
 // isRunning does not trust the state alone, which a process cannot always correct as it fails.
-func (p peekedState) isRunning(s *spec.Spec) bool { return p.state.Running && seemsLive(s, p.view) }
+func (p peekedState) isRunning(s *spec.Spec) bool {
+	report := p.state.Report
+	isBetweenRuns := report.Restarts && time.Since(report.StoredAt) < longestSilence(s)
+	return isBetweenRuns || p.state.Running && seemsLive(s, p.view)
+}
+
+// hasProcess also counts one that has yet to store its first position, where the home can tell.
+func (p peekedState) hasProcess(s *spec.Spec) bool {
+	_, goesByTime := p.view.(state.Dated)
+	return p.isRunning(s) || !goesByTime && p.view.IsLive()
+}
+
+// requireStopped keeps a command that takes the state from fencing a run.
+func (p peekedState) requireStopped(s *spec.Spec) error {
+	if !p.hasProcess(s) {
+		return nil
+	}
+	return fmt.Errorf("another run is using the state in %s; stop it first "+
+		"(if it was killed, that may take up to two minutes to show)", p.home)
+}
+
+// peekExisting is for a command about a pipeline that has run.
+func peekExisting(ctx context.Context, s *session) (peekedState, error) {
+	all, err := homes(ctx, s)
+	if err != nil {
+		return peekedState{}, err
+	}
+	if len(all) == 0 {
+		return peekedState{}, &spec.ConfigError{Err: errors.New("name the pipeline by the --to or --state of its run")}
+	}
+	found, err := peekHomes(ctx, s)
+	if err == nil && found.home == nil {
+		err = fmt.Errorf("there is no state in %s; give the --to, --state and --name of the run", all[0])
+	}
+	return found, err
+}
 
 // longestSilence is how long a live process may store nothing, if it commits as seldom as this one would.
 func longestSilence(s *spec.Spec) time.Duration {

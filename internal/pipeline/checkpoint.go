@@ -157,13 +157,14 @@ func (c *checkpointer) isDue() bool {
 		return waited >= soonestHastened && slices.ContainsFunc(c.pipeline.Outputs, hastens)
 	}
 	isDue := func(o Output) bool { return o.Writer.Due() }
-	return c.reached != nil || slices.ContainsFunc(c.pipeline.Outputs, isDue)
+	owesReport := c.pipeline.Store != nil && !c.pipeline.ReadsEvents && waited >= reportEvery
+	return c.reached != nil || owesReport || slices.ContainsFunc(c.pipeline.Outputs, isDue)
 }
 
 // commit stores the checkpoint that was reached, or else the stored one again, and publishes.
-func (c *checkpointer) commit(ctx context.Context) error { return c.commitAs(ctx, true) }
+func (c *checkpointer) commit(ctx context.Context) error { return c.commitAs(ctx, goesOn) }
 
-func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
+func (c *checkpointer) commitAs(ctx context.Context, end state.Reason) error {
 	reached := c.reached
 	c.reached = nil
 	c.uncommitted = false
@@ -177,7 +178,7 @@ func (c *checkpointer) commitAs(ctx context.Context, running bool) error {
 		c.pipeline.Planner.lifetimes.settle(c.reachedPlace)
 	}
 	if c.pipeline.Store != nil {
-		if err := c.store(reached, shares, running); err != nil {
+		if err := c.store(reached, shares, end); err != nil {
 			return err
 		}
 	} else if reached != nil {
@@ -216,9 +217,12 @@ func (c *checkpointer) prepare(ctx context.Context) (shares []state.Output, err 
 	return shares, nil
 }
 
-func (c *checkpointer) store(reached source.Checkpoint, shares []state.Output, running bool) error {
+func (c *checkpointer) store(reached source.Checkpoint, shares []state.Output, end state.Reason) error {
 	next := c.stored
-	next.Running = running
+	if c.storage != current {
+		next.End = next.LastEnd() // which may be known only from what is about to be replaced
+	}
+	c.pipeline.report(&next, end)
 	next.Outputs = shares
 	if reached != nil {
 		saved, err := reached.Save()
@@ -227,6 +231,7 @@ func (c *checkpointer) store(reached source.Checkpoint, shares []state.Output, r
 		}
 		next.Position, next.Schemas = saved.Position, saved.Schemas
 		next.Stop = nil
+		next.Request = max(next.Request, c.pipeline.Request)
 	}
 	if reached != nil && c.pipeline.Remember != nil {
 		if err := c.pipeline.Remember(); err != nil {
@@ -258,12 +263,12 @@ func (c *checkpointer) save(next state.State) (err error) {
 }
 
 // end stores what can be stored, and makes it visible. cause is the run's error, or nil.
-func (c *checkpointer) end(ctx context.Context, cause error) error {
+func (c *checkpointer) end(ctx context.Context, reason state.Reason, cause error) error {
 	if c.storage == unknown {
 		return nil
 	}
 	if c.storage == current {
-		if err := c.commitLast(ctx); err != nil {
+		if err := c.commitLast(ctx, reason); err != nil {
 			return err
 		}
 	}
@@ -274,7 +279,7 @@ func (c *checkpointer) end(ctx context.Context, cause error) error {
 }
 
 // commitLast keeps all up to the newest checkpoint, takes back the rest, and leaves no output with work undone.
-func (c *checkpointer) commitLast(ctx context.Context) error {
+func (c *checkpointer) commitLast(ctx context.Context, reason state.Reason) error {
 	if c.reached != nil && c.canCommit() {
 		if err := c.commit(ctx); err != nil {
 			return err
@@ -289,7 +294,7 @@ func (c *checkpointer) commitLast(ctx context.Context) error {
 	if err := c.commit(ctx); err != nil {
 		return err
 	}
-	return c.commitAs(ctx, false)
+	return c.commitAs(ctx, reason)
 }
 
 // saveStop lets check tell that the next run would stop too. It stores nothing else.

@@ -65,6 +65,10 @@ type Pipeline struct {
 	CommitsOnTime bool
 	// Remember, if set, may add to the decisions just before they are stored with a new position.
 	Remember func() error
+	// Request becomes that of the state with the run's first position.
+	Request int64
+	// Restart, once it is closed, ends the run for the next to begin. Unlike a stop, it puts no limit on the outputs.
+	Restart <-chan struct{}
 
 	// Grace is how long outputs may still take once the run is asked to stop, or after their last grace.Renew.
 	Grace time.Duration
@@ -90,7 +94,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	if cause == nil {
 		cause = p.flow(ctx, delivering, checkpoints)
 	}
-	err := checkpoints.end(delivering, cause)
+	err := checkpoints.end(delivering, p.reasonToEnd(ctx, cause), cause)
 	for _, output := range p.Outputs {
 		err = errors.Join(err, output.Writer.Close())
 	}
@@ -111,6 +115,13 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 	reading, stopReading := context.WithCancel(ctx)
 	defer context.AfterFunc(failed, stopReading)()
 	defer stopReading()
+	go func() {
+		select {
+		case <-p.Restart:
+			stopReading()
+		case <-reading.Done():
+		}
+	}()
 
 	workers := min(runtime.GOMAXPROCS(0), mostWorkers)
 	room := semaphore.NewWeighted(max(queuedBytes, p.Needs.ReadAhead))
@@ -156,6 +167,9 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 	}
 	// A stop that was asked for is no failure, even if rows that needed a lost server stay for the next run.
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	if p.restarts() && errors.Is(err, context.Canceled) {
 		return nil
 	}
 	return err

@@ -16,6 +16,8 @@ type Database interface {
 	Tables(ctx context.Context) ([]*change.Table, error)
 	// Captured lists the tables that a pipeline was keeping up to date at a position. It asks no server.
 	Captured(saved *Saved) ([]pattern.Name, error)
+	// Standing asks no server either.
+	Standing(saved *Saved) (Standing, error)
 	// Recognizes reports whether a position came from this server, or from one that this has replaced.
 	Recognizes(ctx context.Context, saved *Saved) (bool, error)
 }

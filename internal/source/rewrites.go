@@ -49,3 +49,16 @@ func (o *Options) OnRewrite(table pattern.Name, found Rewrite, hasKey bool, caus
 	o.Log.Info("a schema change has rewritten values, so the table is refreshed", fields...)
 	return ValuesRewritten
 }
+
+// OnRefresh returns how a table is read again at the start of a run, if the user has asked for its refresh.
+func (o *Options) OnRefresh(table pattern.Name, hasKey bool) Rewrite {
+	if !o.Refresh.Match(table.Owner, table.Name) {
+		return NoRewrite
+	}
+	// The request was checked when it was made, but the table or the query may have changed since.
+	if !hasKey || o.TakesRefresh != nil && !o.TakesRefresh(table) {
+		o.Log.Warn("the table cannot be refreshed, so it is read again after a t record", "table", table.String())
+		return RowsRewritten
+	}
+	return ValuesRewritten
+}

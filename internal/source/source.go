@@ -103,6 +103,8 @@ type Options struct {
 	Resnapshot          pattern.List
 	Unlogged            Policy[Unlogged]
 	Rewrites            Policy[Rewrites]
+	// Refresh matches the tables that the user has asked to refresh. See OnRefresh.
+	Refresh pattern.List
 	// TakesRefresh, if set, reports whether the outputs can take a refresh of a table. Only Run may call it.
 	TakesRefresh func(pattern.Name) bool
 	// TakesAlters, if set, reports whether the outputs hold a table's rows, and so rename a column that keeps its

@@ -75,6 +75,8 @@ type Spec struct {
 	given Config
 	// script is nil unless the command is sql.
 	script *routedScript
+	// request is what it was compiled from.
+	request Request
 }
 
 // Compile fails with a *ConfigError.
@@ -110,6 +112,7 @@ func compile(request Request) (s *Spec, err error) {
 		Log:            c.Log,
 		given:          c,
 		script:         request.script,
+		request:        request,
 	}
 	if s.Reading, err = readingOptions(c, chosen); err != nil {
 		return nil, err

@@ -22,17 +22,31 @@ type Home struct {
 	// Producer is nil until Take.
 	Producer *Producer
 	pieces   map[string][]byte
+	// readEnd is an end of the topic from just before it was first read.
+	readEnd int64
 }
 
 // Home reads the state of a pipeline, and disturbs no process that runs it.
 func (c *Cluster) Home(name string) (h *Home, err error) {
 	h = &Home{ledger: ledger{cluster: c, topic: StateTopic(name)}}
+	if h.readEnd, err = h.end(stable); err != nil {
+		return h, fmt.Errorf("cannot read %s: %s", h, explain(err).Error())
+	}
+	if h.readEnd == 0 {
+		return h, nil
+	}
 	h.pieces, err = h.read(stable)
 	if err == nil && h.pieces[groupMark] != nil {
 		err = fmt.Errorf("%s belongs to a convert that runs as a consumer group, "+
 			"with outputs on that cluster only; use another --name", h)
 	}
 	return h, err
+}
+
+// IsCurrent reports whether nothing was committed since the topic was read.
+func (h *Home) IsCurrent() bool {
+	end, err := h.end(stable)
+	return err == nil && end == h.readEnd
 }
 
 // Pulse is how often a running process writes its state at least, and so how soon it notices that it is fenced.
@@ -110,3 +124,9 @@ func (h *Home) Remove(name string) error { return h.Write(name, nil) }
 
 // Commit implements state.Files.
 func (h *Home) Commit() error { return h.Producer.Commit() }
+
+// Erase implements state.Erasable.
+func (h *Home) Erase() error {
+	_, err := h.cluster.admin.DeleteTopic(h.cluster.graceCtx, h.topic)
+	return err
+}

@@ -20,6 +20,11 @@ type State struct {
 	Outputs []Output `json:"outputs"`
 	// Stop is set from the end of a run that stopped at a change of one table, until the next checkpoint.
 	Stop *Stop `json:"stop,omitempty"`
+	// Request is the number of the last request that the position has taken up. See package notes.
+	Request int64 `json:"request,omitempty"`
+	// Report and End are only shown to the user.
+	Report Report `json:"report,omitzero"`
+	End    End    `json:"end,omitzero"`
 
 	// These are large and seldom change, so each has a file named by its hash.
 	Schemas   []byte `json:"-"`

@@ -212,6 +212,9 @@ func (l *lease) findOwnCommit() (etag string, err error) {
 	return stored.etag, nil
 }
 
+// Erase implements state.Erasable.
+func (l *lease) Erase() error { return l.store.client.Delete(l.ctx, l.at) }
+
 // CommitsRows implements state.Lease.
 func (*lease) CommitsRows() bool { return false }
 

@@ -31,9 +31,13 @@ type home struct {
 	peeked *kafka.Home
 }
 
-func (h *home) String() string { return kafka.StateTopic(h.pipeline) }
+func (h *home) String() string { return "the topic " + kafka.StateTopic(h.pipeline) }
 
 func (h *home) Peek(context.Context) (state.View, error) {
+	// Reading takes a connection of its own, and some callers peek every few seconds.
+	if h.peeked != nil && h.peeked.IsCurrent() {
+		return h.peeked, nil
+	}
 	topic, err := h.cluster.Home(h.pipeline)
 	if err != nil {
 		return nil, err
@@ -60,16 +64,13 @@ func (h *home) Take(ctx context.Context) (state.Lease, error) {
 		return nil, err
 	}
 	h.shared.addProducer(topic.Producer)
-	return lease{topic, topic.Producer}, nil
+	return lease{topic}, nil
 }
 
-type lease struct {
-	state.Files
-	producer *kafka.Producer
-}
+type lease struct{ *kafka.Home }
 
 func (lease) CommitsRows() bool { return true }
 
-func (l lease) TakenOver() bool { return l.producer.TakenOver() }
+func (l lease) TakenOver() bool { return l.Producer.TakenOver() }
 
-func (l lease) Release() { l.producer.Close() }
+func (l lease) Release() { l.Producer.Close() }

@@ -28,6 +28,8 @@ type Source struct {
 
 var (
 	_ source.Database    = (*Source)(nil)
+	_ source.Backlogger  = (*Source)(nil)
+	_ source.Rewinder    = (*Source)(nil)
 	_ source.Cleaner     = (*Source)(nil)
 	_ source.FlagSampler = (*Source)(nil)
 	_ source.Inspector   = (*Source)(nil)

@@ -137,6 +137,7 @@ func (s *starter) resumeSelection(ctx context.Context) error {
 		return err
 	}
 	s.captureSelected(true)
+	s.refreshRequested()
 	if err := s.catalog.learnSpecialTables(ctx); err != nil {
 		return err
 	}
@@ -190,6 +191,18 @@ func (s *starter) captureSelected(readsRows bool) {
 			s.tables.captureWithRows(name)
 		default:
 			s.tables.capture(name)
+		}
+	}
+}
+
+func (s *starter) refreshRequested() {
+	for _, name := range s.tables.delivering() {
+		switch s.options.OnRefresh(patternName(name), s.tables.hasKey(name)) {
+		case source.ValuesRewritten:
+			s.guard.refresh(name)
+		case source.RowsRewritten:
+			s.guard.restartSnapshot(name)
+		case source.NoRewrite:
 		}
 	}
 }

@@ -97,6 +97,12 @@ func (t *tables) freeze() source.Schemas {
 // definition returns nil for a table that does not exist, or whose definition is unknown.
 func (t *tables) definition(name schema.Name) *schema.Table { return t.known.Tables[name] }
 
+// hasKey is false for a table whose definition is unknown.
+func (t *tables) hasKey(name schema.Name) bool {
+	definition := t.definition(name)
+	return definition != nil && len(definition.KeyColumns()) > 0
+}
+
 // exists reports whether the name is known to be a table's, even if its definition is not.
 func (t *tables) exists(name schema.Name) bool {
 	_, exists := t.known.Tables[name]

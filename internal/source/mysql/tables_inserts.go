@@ -41,9 +41,7 @@ func (g *guard) warnOfInsert(name schema.Name) {
 func (g *guard) complete(name schema.Name) {
 	delete(g.tables.known.Incomplete, name)
 	g.tables.frozen.Changed()
-	definition := g.tables.definition(name)
-	hasKey := definition != nil && len(definition.KeyColumns()) > 0
-	if hasKey && (g.options.TakesRefresh == nil || g.options.TakesRefresh(patternName(name))) {
+	if g.tables.hasKey(name) && (g.options.TakesRefresh == nil || g.options.TakesRefresh(patternName(name))) {
 		g.refresh(name)
 	} else {
 		g.restartSnapshot(name)

@@ -168,7 +168,20 @@ func (s *starter) resume(ctx context.Context, saved *source.Saved, now position)
 		s.state.at.From = now.From
 	}
 	s.endDropped()
+	s.refreshRequested(now.SCN)
 	return nil
+}
+
+func (s *starter) refreshRequested(now int64) {
+	tables := &s.state.tables
+	for n, t := range tables.known.Captured {
+		if !tables.delivers(n) {
+			continue
+		}
+		if degree := s.options.OnRefresh(n.pattern(), t.Key != nil); degree != source.NoRewrite {
+			tables.restartAfter(degree, n, now)
+		}
+	}
 }
 
 // endDropped voids the rows of the tables that are to be read again, but no longer exist.

@@ -33,6 +33,7 @@ type Source struct {
 var (
 	_ source.Database    = (*Source)(nil)
 	_ source.Inspector   = (*Source)(nil)
+	_ source.Rewinder    = (*Source)(nil)
 	_ source.Marker      = (*Source)(nil)
 	_ source.FlagSampler = (*Source)(nil)
 )

@@ -36,10 +36,11 @@ type Source struct {
 }
 
 var (
-	_ source.Database  = (*Source)(nil)
-	_ source.Inspector = (*Source)(nil)
-	_ source.Marker    = (*Source)(nil)
-	_ source.Cleaner   = (*Source)(nil)
+	_ source.Database   = (*Source)(nil)
+	_ source.Backlogger = (*Source)(nil)
+	_ source.Inspector  = (*Source)(nil)
+	_ source.Marker     = (*Source)(nil)
+	_ source.Cleaner    = (*Source)(nil)
 )
 
 // Details are the source's own metadata fields.

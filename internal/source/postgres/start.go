@@ -212,11 +212,13 @@ func (s *starter) beginAgain(ctx context.Context) error {
 	return err
 }
 
-// restartMatching applies --resnapshot.
+// restartMatching has the tables read again that the user has asked for.
 func (s *starter) restartMatching() {
 	for t := range s.tables.all() {
 		if s.options.Resnapshot.Match(t.Schema, t.Table) {
 			s.tables.restartSnapshot(t.OID)
+		} else if s.tables.pending.Delivers(t.OID) {
+			s.tables.readAgain(t.OID, s.options.OnRefresh(t.forPatterns(), t.Key != nil))
 		}
 	}
 }

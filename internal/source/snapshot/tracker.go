@@ -83,6 +83,21 @@ func (t *Tracker[Name, Key, P]) HasOutput(name Name) bool {
 	return t.Delivers(name) || t.pending[name].Progress().OwesTruncate
 }
 
+// Phase takes a captured table.
+func (t *Tracker[Name, Key, P]) Phase(name Name) source.Phase {
+	stored, pending := t.pending[name]
+	var lowest Key
+	switch {
+	case !pending:
+		return source.Streaming
+	case stored.Progress().Refreshes:
+		return source.Refreshing
+	case stored.Progress().Done == lowest:
+		return source.Waiting
+	}
+	return source.Snapshotting
+}
+
 // AfterRewrite returns the progress from which a captured table is read again after a rewrite.
 // rewrite is what source.Options.OnRewrite has answered, and not source.NoRewrite.
 func (t *Tracker[Name, Key, P]) AfterRewrite(name Name, rewrite source.Rewrite) Progress[Key] {

@@ -97,17 +97,7 @@ func (c *connection) Open(ctx context.Context, run *sink.Run) (sink.Writer, erro
 func (c *connection) begin(ctx context.Context, pipeline string) error {
 	l := c.link
 	next := mark{Owner: l.mark.Owner, Pipeline: pipeline, Output: "tables " + rand.Text()}
-	return l.retry(ctx, func() error {
-		replicas, err := readReplicas(ctx, l.ledger())
-		if err != nil {
-			return err
-		}
-		t := &transaction{link: l, registry: newRegistry(replicas)}
-		for _, r := range replicas {
-			t.registry.retire(r)
-		}
-		return t.commit(ctx, next, func(ctx context.Context, l ledger) error { return l.remove(ctx, pendingPrefix) })
-	})
+	return l.retire(ctx, next, func(*replica) bool { return true })
 }
 
 // requireSameMark fails if the database, or the state's home, was restored without the other.

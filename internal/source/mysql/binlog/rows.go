@@ -62,6 +62,17 @@ type Rows struct {
 	Images      []byte
 }
 
+// IsWhole reports whether the images hold all columns, and no edits.
+func (r Rows) IsWhole() bool {
+	for i := range r.Columns {
+		lacks := func(bitmap []byte) bool { return bitmap != nil && bitmap[i/8]>>(i%8)&1 == 0 }
+		if lacks(r.Before) || lacks(r.After) {
+			return false
+		}
+	}
+	return !r.PartialJSON
+}
+
 // ParseRows reads the body of a row event.
 func ParseRows(t Type, body []byte) (r Rows, err error) {
 	c := cursor.New(body)
