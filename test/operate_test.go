@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -202,6 +203,51 @@ func TestResnapshotOnRequest(t *testing.T) {
 	})
 }
 
+func TestARequestLeavesAStreamInOnePiece(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMySQL84, func(t *testing.T, server *testenv.Server) {
+		d := oneRow(t, server)
+		o := operated{database: d, flags: []string{"--state", d.state, "--format", "csv", "--commit-every", "100ms"}}
+		p := o.prepare("run").start()
+		o.awaitStatus(p, "running, t streaming")
+		o.succeed("resnapshot", "--only", "t", "--refresh")
+		p.awaitRecords(3)
+		if text := p.signal(os.Interrupt).stdout; strings.Count(text, "source_table") != 1 || strings.Count(text, ",r,") != 2 {
+			t.Errorf("want one header and two rows:\n%s", text)
+		}
+
+		// A program's variable goes on counting.
+		config := d.libraryConfig()
+		config.State, config.Until, config.CommitEvery = t.TempDir(), "", 100*time.Millisecond
+		ops := ""
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		go func() {
+			options := plainrow.ResnapshotOptions{Only: []string{"t"}}
+			for ctx.Err() == nil {
+				report, err := plainrow.Status(ctx, config)
+				if err == nil && summary(report) == "running, t streaming" {
+					if _, err := plainrow.Resnapshot(ctx, config, options); err != nil {
+						cancel()
+					}
+					return
+				}
+				time.Sleep(50 * time.Millisecond)
+			}
+		}()
+		must(t, plainrow.Read[plainrow.Row](config).WithState(&ops).Each(ctx, func(c plainrow.Change[plainrow.Row]) error {
+			ops += c.Op.String()
+			if len(ops) == 3 {
+				cancel()
+			}
+			return nil
+		}))
+		if ops != "rtr" {
+			t.Errorf("the program has counted %q", ops)
+		}
+	})
+}
+
 // TestARequestEndsNoRunThatCouldNotStartAgain drops a table that --tables names.
 func TestARequestEndsNoRunThatCouldNotStartAgain(t *testing.T) {
 	t.Parallel()
@@ -278,6 +324,7 @@ func liveALife(o operated) {
 	p.wait().fails(1, "logged as a statement")
 	expectTexts(t, o.expectStatus("not running, last failed, "+streaming).LastStop.Error, "logged as a statement")
 	o.succeed("resnapshot", "--only", ".*")
+	o.succeed("check")
 	o.catchUp()
 
 	before := o.position()

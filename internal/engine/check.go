@@ -25,7 +25,10 @@ func Check(ctx context.Context, c spec.Config) (*check.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	checker := newChecker(s)
+	// What keeps the requests from being read is in the report too.
+	requests, _ := openRequests(ctx, s, nil)
+	requests.close()
+	checker := newChecker(withRequests(s, requests.waiting))
 	defer checker.session.close()
 	err = checker.checkAll(ctx)
 	if ctx.Err() != nil {

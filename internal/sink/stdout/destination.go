@@ -15,6 +15,8 @@ const ID = "-"
 type Destination struct {
 	sink.Records
 	Stream io.Writer
+	// header is shared by the runs of one process, which all write to the same stream.
+	header *header
 }
 
 // Parse implements sink.Parse.
@@ -25,23 +27,26 @@ func Parse(address string, o sink.Options) (sink.Destination, error) {
 	if err := o.Format.RequireStream("standard output"); err != nil {
 		return nil, err
 	}
-	return Destination{Records: sink.Records{Format: o.Format}, Stream: o.Stdout}, nil
+	return Destination{Records: sink.Records{Format: o.Format}, Stream: o.Stdout, header: new(header)}, nil
 }
 
 func (Destination) String() string { return "standard output" }
 
 // Connect implements sink.Destination.
 func (d Destination) Connect(_ context.Context, session *sink.Session) (sink.Connection, error) {
-	return connection{d.Stream, session.Log}, nil
+	return connection{d.Stream, d.header, session.Log}, nil
 }
 
 type connection struct {
 	stream io.Writer
+	header *header
 	log    *slog.Logger
 }
 
 func (connection) ID(string) (string, error) { return ID, nil }
 
 func (c connection) Open(ctx context.Context, run *sink.Run) (sink.Writer, error) {
-	return NewWriter(ctx, c.stream, c.log, run), nil
+	w := NewWriter(ctx, c.stream, c.log, run)
+	w.header = c.header
+	return w, nil
 }

@@ -18,7 +18,12 @@ import (
 type Writer struct {
 	stream io.Writer
 	// syncs says that a position is stored, which must not be ahead of the disk.
-	syncs bool
+	syncs  bool
+	header *header
+}
+
+// header is what a stream has begun with.
+type header struct {
 	// first is the layout of all records, if they do not describe themselves.
 	first *record.Layout
 }
@@ -26,7 +31,7 @@ type Writer struct {
 // NewWriter returns a writer whose wait for a blocked stream is bounded once ctx has ended.
 // Write then fails, so the position stays behind what was not delivered.
 func NewWriter(ctx context.Context, stream io.Writer, log *slog.Logger, run *sink.Run) *Writer {
-	w := &Writer{stream: stream, syncs: !run.Stateless}
+	w := &Writer{stream: stream, syncs: !run.Stateless, header: new(header)}
 	if w.regularFile() == nil {
 		w.stream = NewStream(ctx, stream, log)
 	}
@@ -60,16 +65,17 @@ func (w *Writer) Write(_ context.Context, payload sink.Payload) error {
 // admit writes the header of the first layout that needs one, and refuses any that would need another.
 func (w *Writer) admit(l *record.Layout) error {
 	describesItself := l.Header == nil && l.Value == nil
-	if describesItself || l == w.first {
+	first := w.header.first
+	if describesItself || l == first {
 		return nil
 	}
-	if w.first == nil {
-		w.first = l
+	if first == nil {
+		w.header.first = l
 		return w.write(l.Header)
 	}
-	if format.DestinationName(l.Table) != format.DestinationName(w.first.Table) || !w.first.SharesFile(l) {
+	if format.DestinationName(l.Table) != format.DestinationName(first.Table) || !first.SharesFile(l) {
 		return fmt.Errorf("in this format standard output takes one table with one set of columns, "+
-			"and after %s came %s; choose one with --tables, or write to a directory", w.first.Table, l.Table)
+			"and after %s came %s; choose one with --tables, or write to a directory", first.Table, l.Table)
 	}
 	return nil
 }
