@@ -18,7 +18,8 @@ func operatingCommands() []*cobra.Command {
 // showOnly hides the flags that do not help to find the state, but for some. They are still accepted,
 // so that the command line or the file of a run serves here too.
 func showOnly(command *cobra.Command, own ...string) *cobra.Command {
-	shown := append(own, "config", "password-file", "to-password-file", "state", "to", "name", "mask-key")
+	finding := []string{"config", "password-file", "to-password-file", "state", "to", "name", "mask-key"}
+	shown := slices.Concat(own, finding)
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shown, flag.Name) })
 	return command
 }
@@ -65,7 +66,8 @@ func rewindCommand() *cobra.Command {
 	})
 	// The key start of a YAML file is about the first run.
 	_ = command.MarkFlagRequired("start") // it fails only for a flag that is not there
-	command.Flags().Lookup("start").Usage = "the `PLACE` to go back to: position:P, timestamp:TIME, gtid:SET or earliest"
+	start := command.Flags().Lookup("start")
+	start.Usage = "the `PLACE` to go back to: position:P, timestamp:TIME, gtid:SET or earliest"
 	return showOnly(command, "start")
 }
 

@@ -37,7 +37,7 @@ func (c *checker) checkOutputs(ctx context.Context) {
 // checkState fails if the rest cannot go by the state.
 func (c *checker) checkState(ctx context.Context) (state.State, error) {
 	s := c.session.spec
-	stored, _, err := peekState(ctx, c.session)
+	stored, err := peekState(ctx, c.session)
 	if err != nil {
 		return stored, err
 	}

@@ -70,7 +70,7 @@ func (d *description) setTables(tables []*change.Table) {
 }
 
 func describe(ctx context.Context, s *session) (*description, error) {
-	stored, _, err := peekState(ctx, s)
+	stored, err := peekState(ctx, s)
 	if err != nil {
 		return nil, err
 	}

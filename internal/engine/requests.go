@@ -54,7 +54,7 @@ func openRequests(ctx context.Context, s *spec.Spec, board *status.Board) (r *re
 func notTakenUp(ctx context.Context, s *spec.Spec, found notes.Notes) (notes.Notes, state.State, error) {
 	quiet := newSession(s, silent)
 	defer quiet.close()
-	stored, _, err := peekState(ctx, quiet)
+	stored, err := peekState(ctx, quiet)
 	if err != nil {
 		return notes.Notes{}, stored, err
 	}

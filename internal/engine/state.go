@@ -30,10 +30,10 @@ func homes(ctx context.Context, s *session) (all []state.Home, err error) {
 	return all, nil
 }
 
-// peekState reads the state without taking it. If there is none, it returns a new one, and no home.
-func peekState(ctx context.Context, s *session) (_ state.State, foundIn state.Home, err error) {
+// peekState reads the state without taking it. If there is none, it returns a new one.
+func peekState(ctx context.Context, s *session) (state.State, error) {
 	found, err := peekHomes(ctx, s)
-	return found.state, found.home, err
+	return found.state, err
 }
 
 // peekedState is a state that another process may be writing.

@@ -168,7 +168,7 @@ func bucketOpener(ctx context.Context, s *session, d sink.Browser) (func(*change
 func storedShare(ctx context.Context, compiled *spec.Spec, id string) (json.RawMessage, error) {
 	s := newSession(compiled, compiled.Log)
 	defer s.close()
-	stored, _, err := peekState(ctx, s)
+	stored, err := peekState(ctx, s)
 	for _, output := range stored.Outputs {
 		if output.ID == id {
 			return output.Unfinished, err

@@ -18,7 +18,7 @@ var readAlike = []string{
 
 // otherSettings lists how those that verify was given differ from those that the run has stored for one output.
 func otherSettings(ctx context.Context, s *session, d *description, output int) ([]settings.Difference, error) {
-	stored, _, err := peekState(ctx, s)
+	stored, err := peekState(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,10 @@ func requestFor(n int) Request {
 	return Request{Tables: []pattern.Name{{Owner: "shop", Name: fmt.Sprint("t", n)}}}
 }
 
+func reaching(home state.Home) Reach {
+	return func() (state.Home, func(), error) { return home, func() {}, nil }
+}
+
 // TestEachRequestIsTakenUpOnce lets commands act on states that they have read some time before.
 func TestEachRequestIsTakenUpOnce(t *testing.T) {
 	for seed := range uint64(200) {
@@ -60,12 +64,11 @@ func TestNotesOfAnEarlierStateDoNotCount(t *testing.T) {
 
 func TestEditsAtOnceLoseNothing(t *testing.T) {
 	home := state.Folder{Path: t.TempDir()}
-	reach := func() (state.Home, func(), error) { return home, func() {}, nil }
 	failures := make([]error, 4)
 	var editing sync.WaitGroup
 	for i := range failures {
 		add := func(n *Notes) { n.Add(state.State{Pipeline: "p"}, requestFor(i)) }
-		editing.Go(func() { failures[i] = Edit(t.Context(), reach, add) })
+		editing.Go(func() { failures[i] = Edit(t.Context(), reaching(home), add) })
 	}
 	editing.Wait()
 	found, err := Peek(t.Context(), home)
@@ -78,9 +81,8 @@ func TestEditsAtOnceLoseNothing(t *testing.T) {
 func TestNotesThatCannotBeReadAreNotReplaced(t *testing.T) {
 	for _, content := range []string{`{"version":2}`, `{"version":`} {
 		home := state.Folder{Path: t.TempDir()}
-		reach := func() (state.Home, func(), error) { return home, func() {}, nil }
 		written := home.Write(fileName, []byte(content))
-		edited := editOnce(t.Context(), reach, func(*Notes) {})
+		edited := editOnce(t.Context(), reaching(home), func(*Notes) {})
 		after, read := home.Read(fileName)
 		if errors.Join(written, read) != nil || edited == nil || string(after) != content {
 			t.Errorf("%s has become %s: %v", content, after, errors.Join(written, edited, read))

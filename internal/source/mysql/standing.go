@@ -25,7 +25,7 @@ func (*Source) Standing(saved *source.Saved) (source.Standing, error) {
 			phases[patternName(name)] = source.Waiting
 		}
 	}
-	return source.Standing{Position: stored.filePosition.String(), Phases: phases}, nil
+	return source.Standing{Position: stored.String(), Phases: phases}, nil
 }
 
 // Backlog implements source.Backlogger.
@@ -62,7 +62,7 @@ func (l *logReader) filesWithPosition(ctx context.Context) ([]filePosition, erro
 		return nil, err
 	}
 	if !l.at.isWithin(files) {
-		return nil, errors.New("the server's log no longer has the stored position " + l.at.filePosition.String())
+		return nil, errors.New("the server's log no longer has the stored position " + l.at.String())
 	}
 	created, err := l.fileCreated(ctx, l.at.filePosition)
 	if created != 0 && l.at.FileCreated != 0 && created != l.at.FileCreated {

@@ -70,7 +70,8 @@ func (r *replay) mine(ctx context.Context, stored int64) error {
 	}
 	r.open.SpillDir = r.run.options.SpillDir
 	defer r.open.Reset()
-	request := miner.Request{After: miner.NewCursor(r.target.From, nil), Settled: stored, Tables: filter, Wants: r.wants}
+	request := miner.Request{Settled: stored, Tables: filter, Wants: r.wants}
+	request.After = miner.NewCursor(r.target.From, nil)
 	for r.target.SCN <= stored && request.After.SCN < stored {
 		w, err := r.run.conns.miner.Next(ctx, request)
 		if err != nil {
