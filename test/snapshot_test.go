@@ -54,6 +54,9 @@ func TestSnapshotWhileCommitsLag(t *testing.T) {
 			}
 			d.catchUp().expect(`{"id":1,"op":"r"}`, `{"id":2,"op":"r"}`)
 			must(t, <-committed)
+			if gtids == "OFF" && *serverList == usualServers {
+				continue // the long part is left to runs that choose their servers
+			}
 
 			d.exec("SET GLOBAL binlog_group_commit_sync_delay = 0")
 			busy := newLedgers(t, d.server)
