@@ -46,7 +46,7 @@ func TestVersion(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	for line, want := range map[string]string{
 		"run --decimals ":                 "number string double precise :4",
-		"run --start ":                    "initial snapshot earliest latest timestamp: position: :4",
+		"run --start ":                    "initial snapshot earliest latest timestamp: position: gtid: debezium: :4",
 		"run --start t":                   "timestamp: :6",
 		"run --until ":                    "stopped caught-up :4",
 		"convert --time-precision-mode c": "connect :4",

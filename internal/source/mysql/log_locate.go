@@ -25,6 +25,10 @@ func locate(ctx context.Context, log *logReader, start source.Start) (filePositi
 		return locatePosition(files, start.Position)
 	case source.StartTimestamp:
 		return locateTime(ctx, log, files, start.Time)
+	case source.StartGTID:
+		return locateGTIDs(ctx, log, start.Position)
+	case source.StartDebezium:
+		return locateOffset(ctx, log, files, start)
 	default:
 		return files[0].fileStart(), nil
 	}

@@ -46,7 +46,9 @@ func (s *slot) find() (slotState, error) {
 	}
 	confirmed, lost, fits, active, failover := rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4]
 	if fits != "t" {
-		return slotState{}, fmt.Errorf("the slot %s is not a pgoutput slot of this database", s.at.Slot)
+		return slotState{}, fmt.Errorf("the slot %s is not a pgoutput slot of this database; if only its plugin is "+
+			"another, give a copy: SELECT pg_copy_logical_replication_slot(%s, 'plainrow', false, 'pgoutput')",
+			s.at.Slot, wire.Text(s.at.Slot))
 	}
 	if lost == "t" || confirmed == "" {
 		return slotState{}, source.Unusable("the slot %s has lost the log that it held", s.at.Slot)
@@ -87,6 +89,8 @@ func (s *slot) locate(start source.Start) (wire.LSN, error) {
 			"drop it and make it again", s.at.Slot, confirmed)
 	case start.Mode == source.StartEarliest:
 		return confirmed, nil
+	case start.Mode == source.StartDebezium:
+		return s.locateOffset(start)
 	case start.Mode != source.StartPosition:
 		return end, nil
 	}

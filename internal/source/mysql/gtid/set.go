@@ -67,6 +67,23 @@ func (s *Set) Has(id ID) bool {
 	return s.covers(series{id.Source, id.Tag}, interval{id.Number, id.Number})
 }
 
+// HasInLog is Has for a transaction that follows those in before. MariaDB's numbers may fall if a domain has
+// several writers, so there the set ends at its last transaction, whatever the numbers after it are.
+func (s *Set) HasInLog(id ID, before *Set) bool {
+	if !id.MariaDB {
+		return id.Number != 0 && s.Has(id)
+	}
+	last, hasDomain := s.latest[id.Domain]
+	return hasDomain && before.latest[id.Domain] != last && (id == last || id.Number < last.Number)
+}
+
+// DivergesAt reports whether a log, which has the transactions in before and then id, has passed the number of
+// MariaDB's last transaction in s without having that transaction.
+func (s *Set) DivergesAt(id ID, before *Set) bool {
+	last, hasDomain := s.latest[id.Domain]
+	return id.MariaDB && hasDomain && before.latest[id.Domain] != last && id != last && id.Number >= last.Number
+}
+
 func (s *Set) covers(key series, wanted interval) bool {
 	all := s.intervals[key]
 	i := sort.Search(len(all), func(i int) bool { return all[i].last >= wanted.last })

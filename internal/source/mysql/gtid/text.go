@@ -27,13 +27,20 @@ func Parse(text string, mariaDB bool) (*Set, error) {
 	return s, nil
 }
 
-// parseMariaDB reads domain-server-number.
+var mariaDBForm = regexp.MustCompile(`^\d+-\d+-\d+$`)
+
+// parseMariaDB reads domain-server-number. A list may have one for each server of a domain, and the highest counts.
 func (s *Set) parseMariaDB(text string) error {
+	if !mariaDBForm.MatchString(text) {
+		return errors.New("it is not of the form domain-server-number")
+	}
 	id := ID{MariaDB: true}
 	if _, err := fmt.Sscanf(text, "%d-%d-%d", &id.Domain, &id.Server, &id.Number); err != nil {
 		return err
 	}
-	s.Add(id)
+	if id.Number >= s.latest[id.Domain].Number {
+		s.Add(id)
+	}
 	return nil
 }
 
