@@ -44,6 +44,9 @@ func databaseSource(c Config, start source.Start) (Source, error) {
 		return Source{}, fmt.Errorf("the source must begin with mysql://, postgres:// or oracle://, not %s://",
 			u.Scheme)
 	}
+	if err := checkCutover(c, u, start); err != nil {
+		return Source{}, err
+	}
 	s, err := compile(c, u, start)
 	s.URL = u
 	s.defaultName = cmp.Or(u.Query().Get("pdb"), databaseName(u), u.Query().Get("sid"), u.Hostname())

@@ -81,7 +81,10 @@ func (s *starter) resnapshots(n name) bool { return s.options.Resnapshot.Match(n
 
 // locate mines from the oldest log unless it is told where the open transactions began.
 func (s *starter) locate(ctx context.Context, now position) (position, error) {
-	start := s.options.Start
+	start, err := offsetAsPosition(s.options.Start)
+	if err != nil {
+		return position{}, err
+	}
 	if start.ReadsRows() || start.Mode == source.StartLatest {
 		return now, nil
 	}

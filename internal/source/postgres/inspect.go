@@ -106,6 +106,9 @@ func (in *inspector) inspectSlot() source.Finding {
 	slot := in.server.at.Slot
 	if in.config.Slot != "" {
 		_, err := in.server.slot.findGiven()
+		if start := in.options.Start; err == nil && start.Mode == source.StartDebezium {
+			_, err = in.server.slot.locateOffset(start)
+		}
 		return source.Judge("slot", slot+" can be read", err)
 	}
 	free, err := in.server.control.value(`SELECT current_setting('max_replication_slots')::int - count(*)

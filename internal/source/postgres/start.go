@@ -60,6 +60,9 @@ func (s *starter) begin(ctx context.Context, start source.Start, generation int)
 	at.System = system.ID
 	at.Timeline = system.Timeline
 	all, err := s.publish(ctx)
+	if err == nil && start.Mode == source.StartDebezium {
+		err = s.server.publication.checkOlderThanSlot(s.server.selection.captured(all))
+	}
 	if err == nil {
 		at.LSN, err = s.locate(conn, start)
 	}
