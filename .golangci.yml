@@ -134,6 +134,14 @@ linters:
             - github.com/plainrow/plainrow/internal/pipeline
             - github.com/plainrow/plainrow/internal/inspect
             - github.com/plainrow/plainrow/internal/engine
+        importer:
+          files: ["**/internal/importer/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/plainrow/plainrow/internal/base
+            - github.com/plainrow/plainrow/internal/transform
+            - github.com/plainrow/plainrow/internal/importer
         product:
           files: ["**/internal/cli/**", "**/cmd/**", "**/examples/**", "${base-path}/*.go", "!$test"]
           deny:

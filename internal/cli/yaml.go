@@ -16,19 +16,29 @@ import (
 
 	"github.com/plainrow/plainrow"
 	"github.com/plainrow/plainrow/internal/base/textfile"
+	"github.com/plainrow/plainrow/internal/importer"
 )
 
 // loadYAML sets each flag that the command line left alone from the key of its
 // name. The few keys that have no flag go into config.
 func loadYAML(path string, flags *pflag.FlagSet, config *plainrow.Config) error {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return err
+	}
+	err = applyYAML(path, text, flags, config)
+	if err != nil && importer.Recognize(text) != "" {
+		return fmt.Errorf("%s looks like a file of %s; to get plainrow's own, run: plainrow import %[1]s",
+			path, importer.Recognize(text))
+	}
+	return err
+}
+
+func applyYAML(path, text string, flags *pflag.FlagSet, config *plainrow.Config) error {
 	others := map[string]*string{
 		"source":      &config.Source,
 		"password":    &config.Password,
 		"to-password": &config.ToPassword,
-	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return err
 	}
 	tokens, err := tokenize(path, text)
 	if err != nil {

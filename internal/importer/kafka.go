@@ -1,0 +1,95 @@
+package importer
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// kafkaOutput is the URL of Kafka in parts.
+type kafkaOutput struct {
+	user, brokers string
+	query         url.Values
+}
+
+var (
+	brokersForm = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}(,([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5})*$`)
+	// A broker may be listed with the name of its listener.
+	brokerNoise = regexp.MustCompile(`\w+://|\s`)
+	jaasOption  = regexp.MustCompile(`([\w.]+)\s*=\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;]*)`)
+)
+
+// readKafka takes the settings of a Java client that reach and log in to a cluster.
+func readKafka(o options) *kafkaOutput {
+	k := &kafkaOutput{query: url.Values{}}
+	if e := o.take("bootstrap.servers"); e != nil {
+		e.value = brokerNoise.ReplaceAllString(e.value, "")
+		k.brokers = urlPart(o, "bootstrap.servers", brokersForm)
+	}
+	k.readSecurity(o)
+	return k
+}
+
+func (k *kafkaOutput) readSecurity(o options) {
+	protocol := o.choose("security.protocol", "plaintext", "ssl", "sasl_plaintext", "sasl_ssl")
+	switch protocol {
+	case "ssl", "sasl_ssl":
+		k.query.Set("tls", "true")
+	case "sasl_plaintext":
+		k.query.Set("tls", "false")
+	}
+	if strings.HasPrefix(protocol, "sasl") {
+		k.readLogin(o)
+	}
+	if strings.EqualFold(o.peek("ssl.truststore.type"), "PEM") && o.peek("ssl.truststore.location") != "" {
+		k.query.Set("ssl-ca", o.get("ssl.truststore.location"))
+		o.drop("ssl.truststore.type")
+	}
+	if o.drop("ssl.truststore.* ssl.keystore.* ssl.key.*") {
+		o.step("Convert Kafka's certificates and keys to PEM files, " +
+			"and name them in its URL as ssl-ca, ssl-cert and ssl-key.")
+	}
+	o.skip("ssl.* sasl.*")
+}
+
+// readLogin takes only the user from the line for JAAS.
+func (k *kafkaOutput) readLogin(o options) {
+	k.query.Set("sasl", o.choose("sasl.mechanism", "scram-sha-512", "scram-sha-256", "plain"))
+	if o.raw("sasl.mechanism") == "" {
+		o.refuse("sasl.mechanism", "is missing, which means Kerberos; that has no equal")
+	}
+	var user string
+	for _, found := range jaasOption.FindAllStringSubmatch(o.raw("sasl.jaas.config"), -1) {
+		if found[1] == "username" {
+			user = cmp.Or(user, strings.Trim(found[2], `"'`))
+		}
+	}
+	k.user = escape(user)
+	if user == "" || placeholder.MatchString(user) {
+		k.user = "${KAFKA_USER}"
+		o.step("Set KAFKA_USER in the environment to Kafka's user.")
+	}
+	o.step("Put Kafka's password into PLAINROW_KAFKA_PASSWORD.")
+}
+
+// readProducer takes the rest of a producer's settings.
+func (k *kafkaOutput) readProducer(o options) {
+	if o.raw("compression.type") != "" {
+		k.query.Set("compression", o.choose("compression.type", "none", "gzip", "snappy", "lz4", "zstd"))
+	}
+	o.refuseAll("partitioner.class interceptor.classes", "plainrow runs no Java classes")
+	o.skip(`acks batch.size buffer.memory client.* compression.*.level *.ms enable.idempotence *.bytes retries
+		max.in.flight.requests.per.connection max.request.size key.serializer value.serializer transactional.id`)
+}
+
+func (k *kafkaOutput) url() string {
+	account := ""
+	if k.user != "" {
+		account = k.user + "@"
+	}
+	return "kafka://" + account + k.brokers + encodeQuery(k.query)
+}
+
+const sharedTopicsStep = "plainrow refuses topics that hold another program's records. " +
+	"To go on in the same topics, stop the old pipeline, and add shared=true to Kafka's URL."
