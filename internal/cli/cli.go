@@ -84,6 +84,7 @@ func Execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 	root.SetOut(stdout) // the completion command keeps the stream that is set when it is made
 	root.SetErr(stderr)
 	root.AddCommand(runCommand(), convertCommand(), dropCommand(), keygenCommand(), unmaskCommand())
+	root.AddCommand(importCommand())
 	root.AddCommand(slices.Concat(inspectionCommands(), queryCommands(), aboutCommands())...)
 	completeRoot(root)
 	root.SetFlagErrorFunc(suggestFlag)
