@@ -24,7 +24,7 @@ const (
 
 var (
 	debeziumMark = regexp.MustCompile(`(?im)^[^#\n]*(connector\.class["']?\s*[:=\s]|class:\s*["']?io\.debezium\.)`)
-	flinkMark    = regexp.MustCompile(`(?im)^ *(sink\s*:|source\s*:\s*(#.*\s*)*(\{|\s(type|name|hostname)\s*:))`)
+	flinkMark    = regexp.MustCompile(`(?im)^ *(sink *:|source *:(\s*\{|\s+type *:))`)
 	canalMark    = regexp.MustCompile(`(?im)^\s*canal\.[\w.]+\s*=`)
 )
 
