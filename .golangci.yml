@@ -141,6 +141,7 @@ linters:
           allow:
             - github.com/plainrow/plainrow/internal/base
             - github.com/plainrow/plainrow/internal/transform
+            - github.com/plainrow/plainrow/internal/source/mysql/gtid
             - github.com/plainrow/plainrow/internal/importer
         product:
           files: ["**/internal/cli/**", "**/cmd/**", "**/examples/**", "${base-path}/*.go", "!$test"]

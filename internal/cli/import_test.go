@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,11 +18,9 @@ import (
 
 type importCase struct{ name, file, want string }
 
-func importCases(t testing.TB) (cases []importCase) {
+func importCases(t *testing.T) (cases []importCase) {
 	text, err := os.ReadFile("testdata/import.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	for _, block := range strings.Split(string(text), "\n=== ")[1:] {
 		var c importCase
 		c.name, block, _ = strings.Cut(block, "\n")
@@ -115,17 +115,36 @@ func TestAMistakeInOurOwnFileIsNotTakenForAnotherTool(t *testing.T) {
 	}
 }
 
-func FuzzImport(f *testing.F) {
-	for _, c := range importCases(f) {
-		f.Add(c.file)
+// TestWhateverIsImportedLoads puts odd text into the values of the cases.
+func TestWhateverIsImportedLoads(t *testing.T) {
+	for _, variable := range []string{"DB_HOST", "DATABASE_USER", "KAFKA_USER", "PLAINROW_KAFKA_PASSWORD", "PLAINROW_TO_PASSWORD"} {
+		t.Setenv(variable, "x")
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		got, err := importFile(saved(t, text))
-		if err != nil {
-			return
-		}
-		if _, err := loaded(saved(t, got)); err != nil && !strings.Contains(err.Error(), "not set in the environment") {
-			t.Errorf("%v\n%s", err, got)
-		}
+	odd := []string{"'", `"`, `\\`, " #", ": ", "${x}", "$1", "{a}", "=", "*", ".", ",", "%", "?", "&", "@", "/", "é", `\n`, `\t`, "null", "|", "(a)", "-", "\u2028", "9"}
+	cases := slices.DeleteFunc(importCases(t), func(c importCase) bool {
+		return strings.HasPrefix(c.want, "error") || strings.HasPrefix(c.name, "not loaded")
 	})
+	rng, imported, path := rand.New(rand.NewPCG(1, 2)), 0, saved(t, "")
+	for range 2000 {
+		text := cases[rng.IntN(len(cases))].file
+		at := rng.IntN(len(text))
+		text = text[:at] + odd[rng.IntN(len(odd))] + text[at:]
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		got, err := importFile(path)
+		if err != nil {
+			continue
+		}
+		imported++
+		must(t, os.WriteFile(path, []byte(got), 0o600))
+		s, err := loaded(path)
+		if err == nil && !strings.Contains(got, "&topic.") { // a broker judges the settings of topics
+			_, err = spec.Compile(spec.Request{Config: spec.Config(s.Config)})
+		}
+		if err != nil && !strings.Contains(err.Error(), "not set in the environment") {
+			t.Errorf("%q: %v", text[max(at-30, 0):min(at+20, len(text))], err)
+		}
+	}
+	if imported < 200 {
+		t.Errorf("only %d files were imported", imported)
+	}
 }

@@ -235,13 +235,16 @@ func (c *connector) readKafka() {
 	}
 	creation.skip("include exclude")
 	for _, e := range creation.matching("*") {
-		name := strings.TrimPrefix(e.key, creation.prefix)
-		c.kafka.query.Set("topic."+name, creation.get(name))
+		if name := strings.TrimPrefix(e.key, creation.prefix); dottedKey.MatchString(name) || name == "preallocate" {
+			c.kafka.query.Set("topic."+name, creation.get(name))
+		}
 	}
 	c.skip("topic.creation.enable")
 	c.refuseAll("topic.creation.*", "all new topics get the same settings; make the others yourself")
 
-	if delimiter := cmp.Or(c.get("topic.delimiter"), "."); delimiter != "." {
+	if delimiter := cmp.Or(c.get("topic.delimiter"), "."); !topicForm.MatchString(delimiter) {
+		c.refuse("topic.delimiter", "has characters that Kafka forbids")
+	} else if delimiter != "." {
 		c.kafka.query.Set("topic", strings.Join([]string{"{name}", "{namespace}", "{table}"}, delimiter))
 	}
 }

@@ -49,6 +49,8 @@ func (c connector) readTransforms() (flattening *options) {
 	return flattening
 }
 
+var topicTemplate = regexp.MustCompile(`^([\w.-]|\{namespace\}|\{table\})+$`)
+
 func isMerge(rule routeRule) bool { return rule.merges }
 
 var errRouter = errors.New(`import follows only a pattern with the parts PREFIX\.DATABASE\.TABLE, whose new topic ` +
@@ -93,6 +95,9 @@ func (c connector) mapRouter(origin *entry, pattern javaregex.Sequence, target s
 
 	name := javaregex.Name{Namespace: namespace, Table: table}
 	if template := wholeParts(target, name); !strings.Contains(template, "$") && c.selectsOnly(name) {
+		if !topicTemplate.MatchString(template) {
+			return errors.New("the new topic has characters that Kafka forbids")
+		}
 		c.kafka.query.Set("topic", template)
 		return nil
 	}
@@ -116,8 +121,16 @@ func (c connector) cutTopicPattern(
 		}
 	}
 	inPrefix := strings.Count(c.name, ".")
-	if n := len(dots); n == 2 || n == 2+inPrefix {
+	if n := len(dots); n >= 2 && (n == 2+inPrefix || n == 2 && pattern[:dots[0]].Covers(javaregex.Quote(c.name))) {
 		return pattern[:dots[n-2]], pattern[dots[n-2]+1 : dots[n-1]], pattern[dots[n-1]+1:], target
+	}
+	// In PREFIX\.(.*), the last group holds two parts.
+	if n := len(dots); n > 0 && dots[n-1] == len(pattern)-2 && pattern[len(pattern)-1].String() == "(.*)" {
+		prefix = pattern[:dots[n-1]]
+		if !javaregex.Overlap(prefix.String(), regexp.QuoteMeta(c.name)+`\..*`) {
+			rest := "$" + strconv.Itoa(prefix.Captures()+1)
+			return prefix, javaregex.Any, javaregex.Any, strings.ReplaceAll(target, rest, "{namespace}.{table}")
+		}
 	}
 	// In (.*)orders_(.*), the first group holds all before the end of the table's name.
 	if rest, isKept := strings.CutPrefix(target, "$1"); isKept && dots == nil && len(pattern) > 1 &&

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/importer/javaregex"
+	"github.com/plainrow/plainrow/internal/source/mysql/gtid"
 )
 
 // job is a pipeline of Flink CDC on its way into ours.
@@ -158,10 +160,15 @@ func specificOffset(o options) string {
 		o.differs("The transaction at the start is delivered whole, with the events and rows that were to be skipped.")
 	}
 	if set := o.get("gtid-set"); set != "" {
-		return "gtid:" + strings.Join(strings.Fields(set), "")
+		set = strings.Join(strings.Fields(set), "")
+		if parsed, err := gtid.Parse(set, !strings.Contains(set, ":")); err != nil || parsed.String() == "" {
+			o.refuse("gtid-set", "is not a set of GTIDs")
+		}
+		return "gtid:" + set
 	}
 	o.require("pos")
-	return fmt.Sprintf(`debezium:{"file":%q,"pos":%d}`, o.require("file"), uint64(o.number("pos")))
+	file, _ := json.Marshal(o.require("file")) // text always has a form in JSON
+	return fmt.Sprintf(`debezium:{"file":%s,"pos":%d}`, file, max(o.number("pos"), 0))
 }
 
 func (j *job) readPipeline(o options) {

@@ -10,12 +10,15 @@ import (
 )
 
 // mostRules bounds the work of comparing each rule with each other.
-const mostRules = 500
+const (
+	mostRules    = 500
+	tooManyRules = "has more than 500 patterns"
+)
 
 func (j *job) rules(key string) []options {
 	rules := j.items(key)
 	if len(rules) > mostRules {
-		j.refuse(key, "has more than 500 rules")
+		j.refuse(key, tooManyRules)
 		j.drop(key + ".*")
 		return nil
 	}
@@ -33,6 +36,10 @@ func (j *job) readRoutes() {
 		target := routeTarget(rule)
 		if len(names) > 1 && groupReference.MatchString(target) {
 			rule.refuse("sink-table", "a list of patterns cannot have groups; give each pattern a rule")
+		}
+		if len(j.routes)+len(names) > mostRules {
+			j.refuse("route", tooManyRules)
+			continue
 		}
 		if target == "" {
 			continue

@@ -111,7 +111,10 @@ func (j *job) readTopics(o options) string {
 			o.refuse(mapping, "each rule must be TABLES:TOPIC, with no dot in the topic")
 			continue
 		}
-		short++
+		if short++; short > mostRules {
+			o.refuse(mapping, tooManyRules)
+			break
+		}
 		j.routes = append(j.routes, routeRule{
 			origin: o.take(mapping).name, tables: j.selector(o, mapping, tables).String(),
 			to: topic + ".{namespace}_{table}",
@@ -211,7 +214,7 @@ func restAddress(catalog options, warehouse string) string {
 	}
 	query := url.Values{}
 	for _, key := range strings.Fields(`prefix scope rest.signing-name rest.sigv4-enabled rest.signing-region
-		s3.endpoint s3.path-style-access client.region`) {
+		s3.endpoint s3.region s3.path-style-access client.region`) {
 		if value := catalog.get(key); value != "" {
 			query.Set(key, withoutLogin(value))
 		}

@@ -13,6 +13,8 @@ func TestSpelling(t *testing.T) {
 		`shop.orders`:                 `shop\.orders`,
 		`^shop\.orders$`:              `shop\.orders`,
 		`(?i)shop[.](a|b)`:            `shop\.(a|b)`,
+		`(^a\.b$)|(^c\.d$)`:           `a\.b|c\.d`,
+		`a$\.b`:                       "in its middle",
 		`shop.*`:                      `shop.*\..*`,
 		`\Qa+b\E\.\Qt$`:               `a\+b\.t\$`,
 		`(?<db>s\d{1,2})\.[^\]x]+?`:   `(s\d{1,2})\.[^\]x]+?`,

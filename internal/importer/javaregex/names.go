@@ -1,6 +1,7 @@
 package javaregex
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (s Sequence) halves() (all Names, _ error) {
 
 func (t Term) halves() (Names, error) {
 	inner, err := t.Group.halves()
-	if t.Group == nil && Overlap(t.Text, `\.`) && !slices.Contains([]string{"^", "$", `\b`}, t.Text) {
+	if t.Group == nil && Overlap(t.Text, `\.`) {
 		inner = Names{{}}
 	}
 	if err != nil || len(inner) == 0 || t.Repeat == "" || t.Repeat[0] == '?' {
@@ -115,9 +116,15 @@ func (s Sequence) Covers(other Sequence) bool {
 
 // Within returns the part of n that lies in some namespaces.
 func (n Names) Within(namespaces Choice) (kept Names, _ error) {
+	const mostPairs = 200_000
+	if len(n)*len(namespaces) > mostPairs {
+		return nil, errors.New("the two lists are too long to be combined")
+	}
 	for _, name := range n {
+		own, isLiteral := name.Namespace.Literal()
 		for _, namespace := range namespaces {
-			switch {
+			switch other, isLiteralToo := namespace.Literal(); {
+			case isLiteral && isLiteralToo && !strings.EqualFold(own, other): // as for most pairs of long lists
 			case namespace.Covers(name.Namespace):
 				kept = append(kept, name)
 			case name.Namespace.Covers(namespace):

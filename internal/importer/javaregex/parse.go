@@ -58,16 +58,31 @@ func join[T fmt.Stringer](parts []T, separator string) string {
 // Parse reads a pattern that must match a whole name, and so drops the anchors at its ends.
 func Parse(text string) (Choice, error) {
 	choice, err := parse(strings.TrimPrefix(text, "(?i)"))
-	for i, branch := range choice {
-		if len(branch) > 0 && branch[0].Text == "^" {
-			branch = branch[1:]
-		}
-		if last := len(branch) - 1; last >= 0 && branch[last].Text == "$" {
-			branch = branch[:last]
-		}
-		choice[i] = branch
+	if err == nil && !choice.dropAnchors(true, true) {
+		return nil, fmt.Errorf("the pattern %.100q has ^ or $ in its middle", text)
 	}
 	return choice, err
+}
+
+// dropAnchors takes whether c is at the start and at the end of the pattern. It reports whether no anchor is left.
+func (c Choice) dropAnchors(atStart, atEnd bool) bool {
+	for i, branch := range c {
+		if atStart && len(branch) > 0 && branch[0].String() == "^" {
+			branch = branch[1:]
+		}
+		if last := len(branch) - 1; atEnd && last >= 0 && branch[last].String() == "$" {
+			branch = branch[:last]
+		}
+		c[i] = branch
+		for place, t := range branch {
+			once := t.Repeat == ""
+			if t.Text == "^" || t.Text == "$" ||
+				!t.Group.dropAnchors(once && atStart && place == 0, once && atEnd && place == len(branch)-1) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // Translate returns Go's spelling of a pattern that is searched for.
@@ -229,7 +244,7 @@ func (s Sequence) Literal() (text string, isLiteral bool) {
 			text += "."
 		case isEscaped && !unicode.IsLetter(rune(escaped[0])):
 			text += escaped
-		case isEscaped, strings.ContainsAny(t.Text, ".[^$"):
+		case isEscaped, strings.ContainsAny(t.Text, ".["):
 			return "", false
 		default:
 			text += t.Text
