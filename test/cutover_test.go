@@ -152,6 +152,10 @@ func TestStartFromAnOffsetInPostgres(t *testing.T) {
 		from(d.name, `{"lsn":999999999999999}`).fails(1, "not of this server")
 		from(d.name, `{"file":"b.1","pos":4}`).fails(1, "not of a connector for PostgreSQL")
 		d.cutOver("debezium:"+inside, "--slot", d.name+"_other", "--publication", "early").fails(1, "pg_copy_logical_replication_slot")
+		checked := run(t, "check", d.url(), "--slot", d.name, "--publication", "early", "--start", `debezium:{"lsn":7}`)
+		if checked.status != 1 || !strings.Contains(checked.stdout, "--start earliest") {
+			t.Errorf("check accepts an offset before the slot: %s", checked.stdout)
+		}
 		d.cutOver("debezium:"+inside).fails(2, "--slot")
 		d.cutOver("gtid:0-1-2").fails(2, "MySQL")
 

@@ -1,10 +1,10 @@
 package importer
 
 // hostKeys are those of what runs a connector: Kafka Connect, the engine, Debezium Server and Strimzi.
-const hostKeys = `name type tasks tasks.max* config.action.reload providers* errors.* offset.* offsets.* exactly.once.support
-	transaction.boundary* header.converter* record.processing.* task.management.timeout.ms consumer.override.*
-	admin.override.* debezium.sink.* debezium.format.header* quarkus.* apiVersion kind metadata.* spec.tasksMax
-	spec.tasks.max spec.autoRestart.* spec.pause spec.state predicates predicates.*`
+const hostKeys = `name type tasks tasks.max* config.action.reload providers* errors.* offset.* offsets.*
+	exactly.once.support transaction.boundary* header.converter* record.processing.* task.management.timeout.ms
+	consumer.override.* admin.override.* debezium.sink.* debezium.format.header* quarkus.* apiVersion kind
+	metadata.* spec.tasksMax spec.tasks.max spec.autoRestart.* spec.pause spec.state predicates predicates.*`
 
 // tuningKeys change no record.
 const tuningKeys = `database.server.id* schema.history.* database.history* plugin.name slot.* publication.*

@@ -21,12 +21,14 @@ func (c connector) readRecords() {
 	if flattening == nil {
 		c.chooseEnvelope(withSchema, skipped)
 	} else {
-		if withSchema && isStated {
-			c.refuse("value.converter.schemas.enable", "flat records have no schema around them; set it to false")
-		}
 		tombstones = c.chooseFlat(*flattening, skipped, tombstones)
 	}
-	if !isStated {
+	switch {
+	case flattening != nil && withSchema && isStated:
+		c.refuse("value.converter.schemas.enable", "flat records have no schema around them; set it to false")
+	case flattening != nil && withSchema:
+		c.differs("Records have no schema around them, whatever Kafka Connect's own settings say.")
+	case !isStated:
 		c.step("The file does not say whether records have their schema, so Kafka Connect's own settings " +
 			"decide. Compare a record of each program; include-schema is the key.")
 	}
@@ -142,7 +144,7 @@ func (c connector) chooseEnvelope(withSchema bool, skipped []string) {
 	if c.choose("schema.name.adjustment.mode", "none", "avro", "avro_unicode") != "none" && withSchema {
 		c.differs("The names of schemas keep the characters that Avro forbids.")
 	}
-	if c.peek("heartbeat.interval.ms") != "" {
+	if interval := c.peek("heartbeat.interval.ms"); interval != "" && interval != "0" {
 		c.differs("There are no heartbeat messages. plainrow's position advances without them.")
 	}
 	c.differs("docs/debezium.md lists the values that plainrow spells in another way, such as a NULL in a column " +

@@ -41,8 +41,9 @@ func (c connector) readTransforms() (flattening *options) {
 			transform.drop("*")
 		}
 	}
+	listed := splitNames(strings.ToLower(c.raw("transforms")))
 	for _, e := range c.matching("transforms.*") {
-		if name := strings.Split(e.key, ".")[1]; !slices.Contains(splitNames(strings.ToLower(c.raw("transforms"))), name) {
+		if name := strings.Split(e.key, ".")[1]; !slices.Contains(listed, name) {
 			c.under("transforms." + name + ".").skip("*") // Kafka Connect does not apply it either
 		}
 	}

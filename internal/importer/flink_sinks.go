@@ -200,7 +200,8 @@ func restAddress(catalog options, warehouse string) string {
 		address = new(url.URL)
 	}
 	address.User, address.RawQuery, address.Fragment = nil, "", ""
-	if client, _, hasSecret := strings.Cut(catalog.peek("credential"), ":"); hasSecret && !strings.Contains(client, "$") {
+	client, _, hasSecret := strings.Cut(catalog.peek("credential"), ":")
+	if hasSecret && !strings.Contains(client, "$") {
 		address.User = url.User(client)
 	}
 	if catalog.drop("credential token") {

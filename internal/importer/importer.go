@@ -67,7 +67,7 @@ func Import(text string, lex Lexer) (string, error) {
 	}
 	p.check(all.report)
 	all.refuseUnknown()
-	if err := all.report.failure(); err != nil {
+	if err := all.failure(); err != nil {
 		return "", err
 	}
 	return p.print(all.report), nil

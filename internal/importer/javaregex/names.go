@@ -89,7 +89,7 @@ func (t Term) halves() (Names, error) {
 }
 
 func unclearDot(s Sequence) error {
-	return fmt.Errorf(`it is unclear where %.100q has the dot before the table's name; write that dot as \.`, s)
+	return fmt.Errorf(`it is unclear where %.100q has the dot before the table's name; write \. there`, s)
 }
 
 // IsDot reports whether t is one dot and nothing else.
