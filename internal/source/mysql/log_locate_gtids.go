@@ -34,7 +34,7 @@ func parseGivenGTIDs(text string, mariaDB bool) (*gtid.Set, error) {
 func locateGTIDs(ctx context.Context, log *logReader, text string) (filePosition, error) {
 	server := log.session.server
 	if !server.hasGTIDs() {
-		return filePosition{}, errors.New("--start gtid: needs a server with gtid_mode=ON; start at a position or a time")
+		return filePosition{}, errors.New("--start gtid: needs gtid_mode=ON; start at a position or a time")
 	}
 	delivered, err := parseGivenGTIDs(text, server.MariaDB)
 	if err != nil {
