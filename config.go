@@ -15,7 +15,9 @@ type Config struct {
 	Source string
 	// Password is used if the URL has none.
 	Password string
-	Name     string
+	// PasswordCommand is a shell command that prints the password. It runs at each connect, in place of Password.
+	PasswordCommand string
+	Name            string
 
 	Tables, ExcludeTables []string
 	Start                 string
@@ -58,10 +60,12 @@ type Config struct {
 	KafkaPassword  string
 	SchemaRegistry string
 	// ToPassword is used where the URL of a database in To has none. For an Iceberg catalog it is the secret.
-	ToPassword    string
-	Deletes       string
-	CommitEvery   time.Duration
-	KeepSnapshots time.Duration
+	ToPassword string
+	// ToPasswordCommand is to ToPassword what PasswordCommand is to Password.
+	ToPasswordCommand string
+	Deletes           string
+	CommitEvery       time.Duration
+	KeepSnapshots     time.Duration
 
 	MaskKey                string
 	Mask, MaskJSON, NoMask []string

@@ -33,6 +33,10 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.passwordFile, "password-file", "", "read the password from this `FILE`")
 	flags.StringVar(&s.toPasswordFile, "to-password-file", "",
 		"read the password of a database in --to, or the secret of an Iceberg catalog, from this `FILE`")
+	flags.StringVar(&s.PasswordCommand, "password-command", "",
+		"run this shell `COMMAND` at each connect, and use what it prints as the password")
+	flags.StringVar(&s.ToPasswordCommand, "to-password-command", "",
+		"the same `COMMAND` for a database in --to")
 	flags.StringVar(&s.Name, "name", "",
 		"the pipeline's `NAME` (default: the database's, else the host's; on convert, the event's)")
 	flags.StringArrayVar(&s.Tables, "tables", nil,

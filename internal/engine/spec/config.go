@@ -8,9 +8,10 @@ import (
 
 // Config is plainrow.Config, which documents it. The one converts to the other, so they cannot drift apart.
 type Config struct {
-	Source   string
-	Password string
-	Name     string
+	Source          string
+	Password        string
+	PasswordCommand string
+	Name            string
 
 	Tables, ExcludeTables []string
 	Start                 string
@@ -38,18 +39,19 @@ type Config struct {
 	Routes    []Route
 	MergeKeys string
 
-	To             []string
-	State          string
-	NewOutputs     string
-	FileSize       int64
-	FileAge        time.Duration
-	DeadLetter     string
-	KafkaPassword  string
-	SchemaRegistry string
-	ToPassword     string
-	Deletes        string
-	CommitEvery    time.Duration
-	KeepSnapshots  time.Duration
+	To                []string
+	State             string
+	NewOutputs        string
+	FileSize          int64
+	FileAge           time.Duration
+	DeadLetter        string
+	KafkaPassword     string
+	SchemaRegistry    string
+	ToPassword        string
+	ToPasswordCommand string
+	Deletes           string
+	CommitEvery       time.Duration
+	KeepSnapshots     time.Duration
 
 	MaskKey                string
 	Mask, MaskJSON, NoMask []string
