@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/secret"
 	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
@@ -48,9 +49,11 @@ type Options struct {
 	SchemaRegistry string
 
 	// These are for destinations that hold tables. Password is used if the address has none.
-	Password     string
-	KeepsDeleted bool
-	SpillDir     string
+	Password string
+	// PasswordCommand, if set, takes the place of Password for a database.
+	PasswordCommand secret.Command
+	KeepsDeleted    bool
+	SpillDir        string
 
 	// These take a source table's name, and give the text of its setting, or "". See table.ParseTerms.
 	PartitionBy, OrderBy func(namespace, table string) string

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/secret"
 	"github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/source"
 )
@@ -14,6 +15,8 @@ import (
 // Config is what only PostgreSQL needs.
 type Config struct {
 	Connection *pgconn.Config
+	// PasswordCommand, if set, gives the password of each login.
+	PasswordCommand secret.Command
 	// Slot and Publication are empty unless an administrator made them.
 	Slot, Publication string
 	NoReread          bool
@@ -48,7 +51,7 @@ var Details = []change.Column{{Name: "source_transaction_id", Type: change.Type{
 // New connects to nothing yet. Once ctx ends, a lost connection is no longer retried.
 func New(ctx context.Context, config Config, options source.Options) *Source {
 	s := &Source{config: config, options: options}
-	s.dialer = &dialer{config: config.Connection, options: &s.options}
+	s.dialer = &dialer{config: config.Connection, command: config.PasswordCommand, options: &s.options}
 	newSide := func() *source.Side[*wire.Conn] {
 		return &source.Side[*wire.Conn]{Options: &s.options, Dial: s.dialSide, IsLost: wire.IsLost, Stopping: ctx}
 	}
