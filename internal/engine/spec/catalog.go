@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/external/hive"
+	"github.com/plainrow/plainrow/internal/external/jdbc"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -52,6 +53,6 @@ func catalogSystem(url string) string {
 	if hive.IsURL(url) {
 		return hive.System
 	}
-	scheme, _, _ := strings.Cut(url, "://")
+	scheme, _, _ := strings.Cut(jdbc.TrimPrefix(url), "://")
 	return scheme
 }

@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/base/secret"
 	"github.com/plainrow/plainrow/internal/base/serverurl"
+	"github.com/plainrow/plainrow/internal/external/jdbc"
 	mysqlwire "github.com/plainrow/plainrow/internal/external/mysql/wire"
 	postgreswire "github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/source"
@@ -30,7 +32,7 @@ var databases = map[string]func(Config, *url.URL, source.Start) (Source, error){
 
 // IsDatabaseURL reports whether text begins as the URL of a source does.
 func IsDatabaseURL(text string) bool {
-	scheme, _, isURL := strings.Cut(text, "://")
+	scheme, _, isURL := strings.Cut(jdbc.TrimPrefix(text), "://")
 	return isURL && databases[strings.ToLower(scheme)] != nil
 }
 
@@ -58,8 +60,12 @@ func sourceURL(c Config) (*url.URL, error) {
 	if c.Source == "" {
 		return nil, errors.New("no source is given; name one as in mysql://user:password@host:3306/db")
 	}
-	text := commonUser.ReplaceAllString(c.Source, "${1}%23%23")
-	u, ok := serverurl.Parse(text, c.Password)
+	text, err := jdbc.Translate(commonUser.ReplaceAllString(c.Source, "${1}%23%23"), c.Log)
+	if err != nil {
+		return nil, err
+	}
+	command := secret.Command{Option: "--password-command", Text: c.PasswordCommand}
+	u, ok := serverurl.ParseWithCommand(text, c.Password, command)
 	if !ok {
 		example := "mysql://user:password@host:3306/db"
 		if strings.HasPrefix(strings.TrimPrefix(strings.ToLower(text), "jdbc:"), "oracle:") {
@@ -67,6 +73,9 @@ func sourceURL(c Config) (*url.URL, error) {
 		}
 		return nil, errors.New("the source is not a URL such as " + example + "; " +
 			"percent-encode a password's spaces and punctuation, or give it in PLAINROW_PASSWORD")
+	}
+	if command.IsSet() && !serverurl.PasswordCommand(u).IsSet() {
+		return nil, errors.New("the source URL has a password, so --password-command would never run; remove one")
 	}
 	return u, nil
 }
@@ -112,6 +121,7 @@ func postgresSource(c Config, u *url.URL, start source.Start) (Source, error) {
 	}
 	config := postgres.Config{
 		Connection:         connection,
+		PasswordCommand:    serverurl.PasswordCommand(u),
 		Slot:               c.Slot,
 		Publication:        c.Publication,
 		NoReread:           c.NoReread,

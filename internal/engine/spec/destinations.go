@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/base/secret"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/files"
 	"github.com/plainrow/plainrow/internal/sink/kafka"
@@ -82,22 +83,23 @@ func (s *Spec) ParseOutput(text string, usual sink.Format) (Output, error) {
 
 func (s *Spec) sinkOptions(to string, format sink.Format) sink.Options {
 	return sink.Options{
-		Name:           s.Name,
-		Format:         format,
-		Timeout:        s.given.Timeout,
-		Log:            s.Log,
-		Stdout:         s.given.Stdout,
-		FileSize:       s.given.FileSize,
-		FileAge:        s.given.FileAge,
-		Compression:    s.Records.Compression,
-		OtherFormats:   s.finishedFormats(),
-		KafkaPassword:  s.given.KafkaPassword,
-		SchemaRegistry: s.SchemaRegistry,
-		Password:       s.given.ToPassword,
-		KeepsDeleted:   s.KeepsDeleted,
-		SpillDir:       s.given.SpillDir,
-		PartitionBy:    func(namespace, table string) string { return s.partitionBy(to, namespace, table) },
-		OrderBy:        s.orderBy,
-		KeepSnapshots:  s.given.KeepSnapshots,
+		Name:            s.Name,
+		Format:          format,
+		Timeout:         s.given.Timeout,
+		Log:             s.Log,
+		Stdout:          s.given.Stdout,
+		FileSize:        s.given.FileSize,
+		FileAge:         s.given.FileAge,
+		Compression:     s.Records.Compression,
+		OtherFormats:    s.finishedFormats(),
+		KafkaPassword:   s.given.KafkaPassword,
+		SchemaRegistry:  s.SchemaRegistry,
+		Password:        s.given.ToPassword,
+		PasswordCommand: secret.Command{Option: "--to-password-command", Text: s.given.ToPasswordCommand},
+		KeepsDeleted:    s.KeepsDeleted,
+		SpillDir:        s.given.SpillDir,
+		PartitionBy:     func(namespace, table string) string { return s.partitionBy(to, namespace, table) },
+		OrderBy:         s.orderBy,
+		KeepSnapshots:   s.given.KeepSnapshots,
 	}
 }

@@ -1,6 +1,7 @@
 // Package clickhouse is a small client of ClickHouse's HTTP interface.
 //
-// It never repeats a statement. After an error that IsLost, the statement may have run, or may still be running.
+// It never repeats a statement that has got past the login.
+// After an error that IsLost, the statement may have run, or may still be running.
 package clickhouse
 
 import (
@@ -35,6 +36,8 @@ type Client struct {
 	requests  atomic.Int64
 	// server is the name that the first answer gave.
 	server atomic.Pointer[string]
+	// printed is the password that the config's command has given, until the server refuses it.
+	printed atomic.Pointer[string]
 }
 
 // NewClient connects only when it has something to send.
@@ -71,15 +74,16 @@ func (c *Client) Exec(ctx context.Context, sql string) error {
 
 // Insert runs a statement that ends in FORMAT Native. The caller may reuse data as soon as it returns.
 func (c *Client) Insert(ctx context.Context, statement string, data []byte) error {
-	body, err := compress(data)
-	if err != nil {
-		return err
-	}
 	insert := request{
 		parameters: waitForEnd + "&query=" + url.QueryEscape(statement),
-		body:       body,
-		length:     body.Len(),
 		encoding:   "lz4",
+		open: func() (io.ReadCloser, int, error) {
+			body, err := compress(data)
+			if err != nil {
+				return nil, 0, err
+			}
+			return body, body.Len(), nil
+		},
 	}
 	return c.send(ctx, insert, expectNothing)
 }
@@ -120,18 +124,43 @@ const (
 
 type request struct {
 	parameters string
-	body       io.ReadCloser
-	length     int
 	encoding   string
+	// open gives the body and its length.
+	open func() (io.ReadCloser, int, error)
 }
 
 func sqlRequest(sql, parameters string) request {
-	return request{parameters: parameters, body: io.NopCloser(strings.NewReader(sql)), length: len(sql)}
+	open := func() (io.ReadCloser, int, error) { return io.NopCloser(strings.NewReader(sql)), len(sql), nil }
+	return request{parameters: parameters, open: open}
 }
 
 // send gives read the body of an answer whose head tells of no failure.
+// HTTP logs in with each statement, so a command's password serves until the server refuses it.
 func (c *Client) send(ctx context.Context, r request, read func(*answer) error) error {
-	err := c.exchange(c.httpRequest(r).WithContext(ctx), read)
+	if earlier := c.printed.Load(); earlier != nil {
+		err := c.sendWith(ctx, *earlier, r, read)
+		if !HasCode(err, wrongPassword, authenticationFailed) {
+			return err
+		}
+	}
+	password, err := c.config.command.Or(ctx, c.config.password)
+	if err != nil {
+		return err
+	}
+	if c.config.command.IsSet() {
+		c.printed.Store(new(password))
+	}
+	return c.sendWith(ctx, password, r, read)
+}
+
+func (c *Client) sendWith(ctx context.Context, password string, r request, read func(*answer) error) error {
+	body, length, err := r.open()
+	if err != nil {
+		return err
+	}
+	request := c.httpRequest(r, body, length)
+	c.config.logIn(request, password)
+	err = c.exchange(request.WithContext(ctx), read)
 	if IsLost(err) && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -154,7 +183,7 @@ func (c *Client) exchange(request *http.Request, read func(*answer) error) error
 	return read(a)
 }
 
-func (c *Client) httpRequest(r request) *http.Request {
+func (c *Client) httpRequest(r request, body io.ReadCloser, length int) *http.Request {
 	own := url.Values{"query_id": {QueryPrefix(c.id) + strconv.FormatInt(c.requests.Add(1), 10)}}
 	if c.config.Database != "" {
 		own.Set("database", c.config.Database)
@@ -168,27 +197,26 @@ func (c *Client) httpRequest(r request) *http.Request {
 		Method:        http.MethodPost,
 		URL:           target,
 		Header:        http.Header{"User-Agent": {"plainrow"}},
-		Body:          r.body,
-		ContentLength: int64(r.length),
+		Body:          body,
+		ContentLength: int64(length),
 	}
 	if r.encoding != "" {
 		request.Header.Set("Content-Encoding", r.encoding)
 	}
-	c.config.logIn(request)
 	return request
 }
 
 // logIn prefers basic authentication, which carries any password and which proxies know to keep out of logs.
-func (c *Config) logIn(request *http.Request) {
+func (c *Config) logIn(request *http.Request, password string) {
 	switch {
-	case c.password == "" && c.tls != nil && len(c.tls.Certificates) > 0:
+	case password == "" && c.tls != nil && len(c.tls.Certificates) > 0:
 		request.Header.Set("X-ClickHouse-User", c.User)
 		request.Header.Set("X-ClickHouse-SSL-Certificate-Auth", "on")
 	case strings.Contains(c.User, ":"):
 		request.Header.Set("X-ClickHouse-User", c.User)
-		request.Header.Set("X-ClickHouse-Key", c.password)
+		request.Header.Set("X-ClickHouse-Key", password)
 	default:
-		request.SetBasicAuth(c.User, c.password)
+		request.SetBasicAuth(c.User, password)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/secret"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
@@ -38,6 +39,8 @@ type Config struct {
 
 	address  string
 	password string
+	// command, if set, takes the place of password.
+	command secret.Command
 	// tls is nil for plain HTTP.
 	tls *tls.Config
 }
@@ -49,14 +52,12 @@ func ParseURL(u *url.URL) (*Config, error) {
 	if err != nil || u.Hostname() == "" || strings.Contains(database, "/") {
 		return nil, errors.New("write ClickHouse's address as clickhouse://user:password@host:8443/database")
 	}
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if !slices.Contains(parameters, name) {
-			return nil, fmt.Errorf("the ClickHouse URL has the unknown parameter %q; the known ones are %s",
-				name, strings.Join(parameters, ", "))
-		}
+	if err := serverurl.CheckNames("the ClickHouse URL", query, parameters...); err != nil {
+		return nil, err
 	}
 	c := &Config{Database: cmp.Or(database, "default"), User: cmp.Or(u.User.Username(), "default")}
 	c.password, _ = u.User.Password()
+	c.command = serverurl.PasswordCommand(u)
 	if c.PurgeAfter, err = parsePurgeAfter(query); err != nil {
 		return nil, err
 	}

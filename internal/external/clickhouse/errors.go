@@ -36,6 +36,12 @@ const (
 	networkError  = 210
 )
 
+// The codes of a refused login.
+const (
+	wrongPassword        = 193
+	authenticationFailed = 516
+)
+
 // IsLost reports whether a new connection may cure err. The statement may or may not have run.
 func IsLost(err error) bool { return socket.IsLost(err) || HasCode(err, socketTimeout, networkError) }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"net/url"
@@ -24,10 +25,18 @@ func openMySQL(ctx context.Context, u *url.URL, timeout time.Duration) (*sql.DB,
 	if err != nil {
 		return nil, err
 	}
+	wasOptional := address.TLSOptional
 	db, version, err := dialMySQL(ctx, address, timeout, "")
 	if err != nil && address.TLSOptional && strings.Contains(err.Error(), "tls:") {
 		address = address.WithOldTLS()
 		db, version, err = dialMySQL(ctx, address, timeout, "")
+	}
+	if errors.Is(err, mysql.ErrCleartextPassword) {
+		address.TLSOptional = false
+		db, version, err = dialMySQL(ctx, address, timeout, "")
+	}
+	if errors.Is(err, mysql.ErrNoTLS) && wasOptional {
+		return nil, wire.ErrClearPassword
 	}
 	if err != nil {
 		return nil, err
@@ -45,8 +54,9 @@ func openMySQL(ctx context.Context, u *url.URL, timeout time.Duration) (*sql.DB,
 func dialMySQL(ctx context.Context, a wire.Address, timeout time.Duration, timeLimit string) (*sql.DB, string, error) {
 	config := mysql.NewConfig()
 	config.Net, config.Addr = "tcp", a.HostPort
-	config.User, config.Passwd = a.User, a.Password
+	config.User = a.User
 	config.TLS, config.AllowFallbackToPlaintext = a.TLS, a.TLSOptional
+	config.AllowCleartextPasswords = !a.TLSOptional
 	config.Timeout, config.ReadTimeout = timeout, 4*timeout
 	config.Logger = &mysql.NopLogger{}
 	config.Params = map[string]string{
@@ -56,6 +66,13 @@ func dialMySQL(ctx context.Context, a wire.Address, timeout time.Duration, timeL
 	}
 	if timeLimit != "" {
 		config.Params[timeLimit] = "0"
+	}
+	err := config.Apply(mysql.BeforeConnect(func(ctx context.Context, login *mysql.Config) (err error) {
+		login.Passwd, err = a.PasswordCommand.Or(ctx, a.Password)
+		return err
+	}))
+	if err != nil {
+		return nil, "", err
 	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {

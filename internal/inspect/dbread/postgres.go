@@ -18,10 +18,11 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 )
 
 func openPostgres(u *url.URL, timeout time.Duration) (*sql.DB, error) {
-	config, err := pgx.ParseConfig(u.String())
+	config, err := pgx.ParseConfig(serverurl.WithoutCommand(u))
 	if err != nil {
 		return nil, errors.New("the URL is not one of PostgreSQL") // pgx's message quotes it
 	}
@@ -32,7 +33,12 @@ func openPostgres(u *url.URL, timeout time.Duration) (*sql.DB, error) {
 		"extra_float_digits": "3", "bytea_output": "hex", "row_security": "off", "jit": "off",
 		"statement_timeout": "0", "lock_timeout": "60s", "default_transaction_read_only": "on",
 	})
-	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(acceptAnyBytes)), nil
+	setPassword := func(ctx context.Context, login *pgx.ConnConfig) (err error) {
+		login.Password, err = serverurl.PasswordCommand(u).Or(ctx, login.Password)
+		return err
+	}
+	before, after := stdlib.OptionBeforeConnect(setPassword), stdlib.OptionAfterConnect(acceptAnyBytes)
+	return stdlib.OpenDB(*config, before, after), nil
 }
 
 // acceptAnyBytes keeps a database with no encoding from refusing to send bytes that are not UTF-8.

@@ -8,13 +8,16 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/plainrow/plainrow/internal/base/secret"
 	"github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
 // dialer opens connections. It is safe for concurrent use.
 type dialer struct {
-	config  *pgconn.Config
+	config *pgconn.Config
+	// command, if set, gives the password of each login.
+	command secret.Command
 	options *source.Options
 	// passesBytes says that the database's encoding is SQL_ASCII, so that the server must not check text.
 	passesBytes atomic.Bool
@@ -51,8 +54,16 @@ var valueSettings = []string{
 	"client_encoding", "DateStyle", "IntervalStyle", "TimeZone", "extra_float_digits", "bytea_output", "row_security",
 }
 
+func (d *dialer) logIn(ctx context.Context, settings map[string]string) (*wire.Conn, error) {
+	config, err := wire.WithPassword(ctx, d.config, d.command)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Dial(ctx, config, settings, d.options.Timeout)
+}
+
 func (d *dialer) dial(ctx context.Context) (*wire.Conn, error) {
-	conn, err := wire.Dial(ctx, d.config, d.settings(), d.options.Timeout)
+	conn, err := d.logIn(ctx, d.settings())
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +82,7 @@ func (d *dialer) dialReplication(ctx context.Context, host service) (*wire.Conn,
 	settings["replication"] = "database"
 	settings["lock_timeout"] = "0"
 	settings["wal_sender_timeout"] = strconv.FormatInt(d.options.Timeout.Milliseconds(), 10)
-	conn, err := wire.Dial(ctx, d.config, settings, d.options.Timeout)
+	conn, err := d.logIn(ctx, settings)
 	if wire.HasCode(err, wire.Denied) {
 		err = fmt.Errorf("the role may not read the log; %s", host.grantReplication(d.config.User))
 	}

@@ -5,12 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/base/secret"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
@@ -18,6 +18,8 @@ import (
 type Address struct {
 	HostPort       string
 	User, Password string
+	// PasswordCommand, if set, gives the Password of each login.
+	PasswordCommand secret.Command
 	// TLS is nil for a connection in clear text.
 	TLS *tls.Config
 	// TLSOptional allows clear text with a server that offers no TLS.
@@ -42,19 +44,16 @@ func ParseURL(u *url.URL) (Address, error) {
 	password, _ := u.User.Password()
 	a := Address{
 		HostPort: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")),
-		User:     u.User.Username(), Password: password,
+		User:     u.User.Username(), Password: password, PasswordCommand: serverurl.PasswordCommand(u),
 	}
 	if u.Hostname() == "" || a.User == "" {
 		return a, errors.New("the URL needs a user and a host, as in mysql://user:password@host:3306/db")
 	}
-	query := u.Query()
-	for name := range query {
-		if !slices.Contains(parameters, name) {
-			known := strings.Join(parameters, ", ")
-			return a, fmt.Errorf("the URL has an unknown parameter; the known ones are %s", known)
-		}
+	query, err := serverurl.Parameters("the URL", u.RawQuery, parameters...)
+	if err != nil {
+		return a, err
 	}
-	err := a.configureTLS(u.Hostname(), query)
+	err = a.configureTLS(u.Hostname(), query)
 	return a, err
 }
 

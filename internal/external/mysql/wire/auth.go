@@ -27,6 +27,12 @@ const (
 
 var errUnexpectedPacket = errors.New("it sent an unexpected packet during the login")
 
+// ErrClearPassword keeps a password from a network on which the user has expected TLS.
+var ErrClearPassword = errors.New("the server asks for the password as it is, and offers no TLS; " +
+	"turn TLS on there, or add ?ssl-mode=disabled to the URL if the way is safe, as to a local proxy")
+
+var errLongPassword = errors.New("a password of this length can only be sent under TLS")
+
 // authenticator proves that we know the password.
 type authenticator struct {
 	password  string
@@ -34,6 +40,8 @@ type authenticator struct {
 	challenge []byte
 	// encrypted says that the connection is under TLS, so that the password itself may be sent.
 	encrypted bool
+	// wantedTLS says that the user has not turned TLS off.
+	wantedTLS bool
 }
 
 // answer is the method's first answer.
@@ -52,6 +60,9 @@ func (a *authenticator) answer() ([]byte, error) {
 	case ed25519Password:
 		return signEd25519(a.password, a.challenge)
 	case clearPassword:
+		if a.wantedTLS && !a.encrypted {
+			return nil, ErrClearPassword
+		}
 		return a.terminatedPassword(), nil
 	}
 	return nil, fmt.Errorf("auth plugin '%s' is not supported", a.method)
@@ -94,7 +105,11 @@ func (a *authenticator) encryptPassword(publicKeyPEM []byte) ([]byte, error) {
 	if !isRSA {
 		return nil, errors.New("its public key is not for RSA")
 	}
-	return rsa.EncryptOAEP(sha1.New(), rand.Reader, rsaKey, xor(a.terminatedPassword(), a.nonce()), nil)
+	encrypted, err := rsa.EncryptOAEP(sha1.New(), rand.Reader, rsaKey, xor(a.terminatedPassword(), a.nonce()), nil)
+	if errors.Is(err, rsa.ErrMessageTooLong) {
+		return nil, errLongPassword
+	}
+	return encrypted, err
 }
 
 // xor changes data in place, and repeats a mask that is shorter.

@@ -14,8 +14,11 @@ import (
 )
 
 // Dial logs in. The connection closes when ctx ends.
-func Dial(ctx context.Context, a Address, timeout time.Duration) (*Conn, error) {
-	c, err := dial(ctx, a, timeout)
+func Dial(ctx context.Context, a Address, timeout time.Duration) (c *Conn, err error) {
+	if a.Password, err = a.PasswordCommand.Or(ctx, a.Password); err != nil {
+		return nil, err
+	}
+	c, err = dial(ctx, a, timeout)
 	if !a.TLSOptional || !isFromTLS(err) {
 		return c, err
 	}
@@ -51,6 +54,9 @@ func loginError(a Address, err error) error {
 			return fmt.Errorf("%s refused the login: %w; check the user and the password", a.HostPort, err)
 		}
 		return fmt.Errorf("%s refused the login: %w", a.HostPort, err)
+	}
+	if errors.Is(err, ErrClearPassword) || errors.Is(err, errLongPassword) {
+		return fmt.Errorf("cannot log in to %s: %w", a.HostPort, err)
 	}
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unknownAuthority := errors.AsType[x509.UnknownAuthorityError](err)

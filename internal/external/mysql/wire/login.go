@@ -71,6 +71,7 @@ func (l *login) run() error {
 		l.capabilities |= capFoundRows | capLocalFiles | capMultiStatements | capMultiResults
 	}
 	l.auth = authenticator{password: l.address.Password, method: g.method, challenge: g.challenge}
+	l.auth.wantedTLS = l.address.TLS != nil
 
 	switch {
 	case l.address.TLS == nil:

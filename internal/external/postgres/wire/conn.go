@@ -79,7 +79,7 @@ func LoginError(config *pgconn.Config, err error) error {
 			const fix = "check the user, the password and pg_hba.conf"
 			return fmt.Errorf("%s refused the login: %w; %s", address, refusal, fix)
 		}
-		return fmt.Errorf("%s refused the login: %w", address, refusal)
+		return fmt.Errorf("%s refused the login: %w%s", address, refusal, suggestParameter(config, refusal))
 	}
 	cause := socket.Innermost(err)
 	if strings.Contains(cause.Error(), "TLS") || strings.Contains(cause.Error(), "x509") {

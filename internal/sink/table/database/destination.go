@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/plainrow/plainrow/internal/base/serverurl"
+	"github.com/plainrow/plainrow/internal/external/jdbc"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/table"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
@@ -26,7 +27,7 @@ type Destination struct {
 func Parser(parse ParseURL, schemes ...string) sink.Parse {
 	return func(address string, options sink.Options) (sink.Destination, error) {
 		for _, scheme := range schemes {
-			if strings.HasPrefix(strings.ToLower(address), scheme+"://") {
+			if strings.HasPrefix(strings.ToLower(jdbc.TrimPrefix(address)), scheme+"://") {
 				return newDestination(address, scheme, parse, options)
 			}
 		}
@@ -39,7 +40,11 @@ const longestName = 255
 
 func newDestination(address, scheme string, parse ParseURL, options sink.Options) (sink.Destination, error) {
 	example := scheme + "://user:password@host/db"
-	u, ok := serverurl.Parse(address, options.Password)
+	address, err := jdbc.Translate(address, options.Log)
+	if err != nil {
+		return nil, fmt.Errorf("--to: %w", err)
+	}
+	u, ok := serverurl.ParseWithCommand(address, options.Password, options.PasswordCommand)
 	if !ok {
 		return nil, errors.New("--to is not a URL such as " + example + "; " +
 			"percent-encode a password's spaces and punctuation, or give it in PLAINROW_TO_PASSWORD")

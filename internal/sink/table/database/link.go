@@ -10,6 +10,7 @@ import (
 
 	"github.com/plainrow/plainrow/internal/base/grace"
 	"github.com/plainrow/plainrow/internal/base/retry"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/sink"
 )
 
@@ -42,10 +43,10 @@ type link struct {
 func dialLink(ctx context.Context, d *Destination, log *slog.Logger) (*link, error) {
 	l := &link{name: d.String(), pipeline: d.options.Name, server: d.server, log: log, options: d.options}
 	l.watchdog = watchdog{name: l.name, server: d.server, timeout: d.options.Timeout, log: log}
+	l.watchdog.runsCommand = serverurl.PasswordCommand(d.url).IsSet()
 	conn, err := l.watchdog.dial(ctx)
 	if err != nil {
-		_, hasPassword := d.url.User.Password()
-		if !hasPassword && !errors.Is(err, ErrLost) {
+		if !serverurl.HasPassword(d.url) && !errors.Is(err, ErrLost) {
 			err = fmt.Errorf("%w; no password was given, in the URL, PLAINROW_TO_PASSWORD or --to-password-file", err)
 		}
 		return nil, l.explain(err)

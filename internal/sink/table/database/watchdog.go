@@ -16,7 +16,9 @@ type watchdog struct {
 	name    string
 	server  Server
 	timeout time.Duration
-	log     *slog.Logger
+	// runsCommand says that a login begins with a command that prints the password.
+	runsCommand bool
+	log         *slog.Logger
 	// silences counts those since the last commit. Each doubles the wait, in case the link is only very slow.
 	silences int
 }
@@ -28,6 +30,9 @@ func (w *watchdog) dial(ctx context.Context) (Conn, error) {
 	defer cancel()
 	conn, err := w.server.Dial(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		if w.runsCommand {
+			return nil, fmt.Errorf("%w, or --to-password-command has not ended within --timeout", errSilent)
+		}
 		return nil, errSilent
 	}
 	return conn, err

@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/plainrow/plainrow/internal/base/secret"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/sink/table/database"
 )
@@ -28,10 +30,14 @@ func ParseURL(u *url.URL) (database.Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL: %w", err)
 	}
-	return server{config}, nil
+	return server{config, serverurl.PasswordCommand(u)}, nil
 }
 
-type server struct{ config *pgconn.Config }
+type server struct {
+	config *pgconn.Config
+	// command, if set, gives the password of each login.
+	command secret.Command
+}
 
 func (server) System() string { return "PostgreSQL" }
 
@@ -89,7 +95,11 @@ const (
 )
 
 func (s server) Dial(ctx context.Context) (database.Conn, error) {
-	pg, err := pgconn.ConnectConfig(ctx, s.sessionConfig())
+	config, err := wire.WithPassword(ctx, s.sessionConfig(), s.command)
+	if err != nil {
+		return nil, &failure{text: err.Error(), class: database.ErrLost}
+	}
+	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, loginFailure(s.config, err)
 	}

@@ -10,8 +10,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/plainrow/plainrow/internal/base/secret"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 )
 
 // Address is how to reach and log in to a server.
@@ -24,7 +26,9 @@ type Address struct {
 	// RedoDictionary has LogMiner take definitions from the logs instead of the online catalog.
 	RedoDictionary bool
 
-	user    *url.Userinfo
+	user *url.Userinfo
+	// command, if set, gives the password of each login.
+	command secret.Command
 	options url.Values
 	roots   *x509.CertPool
 }
@@ -33,23 +37,18 @@ var parameters = []string{"pdb", "sid", "dictionary", "ssl-mode", "ssl-ca", "wal
 
 // ParseURL reads an oracle:// URL. Its errors never quote the URL, which may hold a password.
 func ParseURL(u *url.URL) (Address, error) {
-	query, err := url.ParseQuery(u.RawQuery)
+	query, err := serverurl.Parameters("the source URL", u.RawQuery, parameters...)
+	if err != nil {
+		return Address{}, err
+	}
 	port := cmp.Or(u.Port(), "1521")
 	a := Address{
 		HostPort: net.JoinHostPort(u.Hostname(), port),
 		Service:  strings.Trim(u.Path, "/"),
 		PDB:      strings.ToUpper(query.Get("pdb")),
 		user:     u.User,
+		command:  serverurl.PasswordCommand(u),
 		options:  url.Values{},
-	}
-	for name := range query {
-		if !slices.Contains(parameters, name) {
-			err = errors.ErrUnsupported
-		}
-	}
-	if err != nil {
-		known := strings.Join(parameters, ", ")
-		return a, fmt.Errorf("the source URL has an unknown parameter; the known ones are %s", known)
 	}
 	if u.Hostname() == "" || u.User.Username() == "" || (a.Service == "") == (query.Get("sid") == "") {
 		return a, errors.New("the source needs a user, a host and either a service or ?sid=, " +

@@ -74,6 +74,13 @@ func (c connector) login(ctx context.Context, options url.Values) (driver.Conn, 
 }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	if c.command.IsSet() {
+		password, err := c.command.Run(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.user = url.UserPassword(c.user.Username(), password)
+	}
 	options := maps.Clone(c.options)
 	options.Set("PROGRAM", "plainrow")
 	options.Set("PREFETCH_ROWS", strconv.Itoa([...]int{Mining: 2000, Reading: 500, ReadingLOBs: 8}[c.purpose]))
