@@ -14,9 +14,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
@@ -26,6 +28,10 @@ type Address struct {
 	tls     *tls.Config
 	// logins are the ways to log in, of which Connect leaves the one that works. Copies of the address share them.
 	logins *[]sasl.Mechanism
+	// tokens is nil without OAuth.
+	tokens *tokens
+	// compression is empty unless the URL names one.
+	compression string
 }
 
 // String leaves out the password.
@@ -38,7 +44,7 @@ func IsURL(text string) bool { return strings.HasPrefix(strings.ToLower(text), s
 
 // urlParts is cut by hand, since a list of brokers is no host to package url, and the path is a regular expression.
 var (
-	urlParts   = regexp.MustCompile(`^(?:([^/?]*)@)?([^/?@]+)(?:/(.*?))??(?:\?([\w-]+=.*))?$`)
+	urlParts   = regexp.MustCompile(`^(?:([^/?]*)@)?([^/?@]+)(?:/(.*?))??(?:\?([\w.-]+=.*))?$`)
 	brokerForm = regexp.MustCompile(`^(?:[\w.-]+|\[[\w:.%]+\])(?::\d{1,5})?$`)
 )
 
@@ -61,15 +67,16 @@ func parseURL(text, password string, known ...string) (a Address, path string, q
 			return a, "", nil, malformed
 		}
 	}
-	known = append(known, "tls", "ssl-ca", "ssl-cert", "ssl-key", "sasl")
-	for name := range query {
-		if !slices.Contains(known, name) {
-			return a, "", nil, fmt.Errorf("the Kafka URL has an unknown parameter; the known ones are %s",
-				strings.Join(known, ", "))
+	known = slices.Concat(known, []string{"tls", "ssl-ca", "ssl-cert", "ssl-key", "sasl"}, oauthParameters)
+	if err := cmp.Or(refuseJavaProperties(query), serverurl.CheckNames("the Kafka URL", query, known...)); err != nil {
+		if strings.Contains(parts[4], "@") {
+			return a, "", nil, malformed // the name may be part of a password
 		}
+		return a, "", nil, err
 	}
 	given, _ := account.User.Password()
-	return a, parts[3], query, a.secure(account.User.Username(), cmp.Or(given, password), query)
+	err = a.secure(account.User.Username(), cmp.Or(given, password), query)
+	return a, parts[3], query, err
 }
 
 func boolean(query url.Values, name string, otherwise bool) (bool, error) {
@@ -86,7 +93,8 @@ func boolean(query url.Values, name string, otherwise bool) (bool, error) {
 
 // secure uses TLS unless told otherwise whenever there is something to protect, since Kafka cannot offer it.
 func (a *Address) secure(user, password string, query url.Values) error {
-	encrypted, err := boolean(query, "tls", user != "" || query.Has("ssl-ca") || query.Has("ssl-cert"))
+	hasSecrets := user != "" || wantsOAuth(query) || query.Has("ssl-ca") || query.Has("ssl-cert")
+	encrypted, err := boolean(query, "tls", hasSecrets)
 	if err != nil {
 		return err
 	}
@@ -95,6 +103,13 @@ func (a *Address) secure(user, password string, query url.Values) error {
 		if err := socket.LoadCertificates(a.tls, query); err != nil {
 			return err
 		}
+	}
+	if wantsOAuth(query) {
+		if a.tokens, err = parseOAuth(user, password, query); err != nil {
+			return err
+		}
+		a.logins = &[]sasl.Mechanism{oauth.Oauth(a.tokens.auth)}
+		return nil
 	}
 	logins, err := loginsOf(user, password, query, encrypted)
 	a.logins = &logins
@@ -123,7 +138,7 @@ func loginsOf(user, password string, query url.Values, encrypted bool) ([]sasl.M
 			return []sasl.Mechanism{login}, nil
 		}
 	}
-	return nil, errors.New("sasl in the Kafka URL must be scram-sha-512, scram-sha-256 or plain")
+	return nil, errors.New("sasl in the Kafka URL must be scram-sha-512, scram-sha-256, plain or oauthbearer")
 }
 
 // Security is what another kind of client must be told besides the login. mechanism is empty without SASL.
@@ -132,6 +147,11 @@ func (a Address) Security() (encrypted bool, mechanism string) {
 		mechanism = logins[0].Name()
 	}
 	return a.tls != nil, mechanism
+}
+
+// Compression is that of the records which are written, and whether the URL names it.
+func (a Address) Compression() (name string, isNamed bool) {
+	return cmp.Or(a.compression, usualCompression), a.compression != ""
 }
 
 // Options are those of any client of the cluster.

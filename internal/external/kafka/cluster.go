@@ -54,6 +54,9 @@ func Connect(ctx context.Context, address Address, timeout time.Duration, log *s
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w%s", address, err, address.hint(err))
 	}
+	if address.tokens != nil {
+		address.tokens.logTo(log)
+	}
 	c.ID, c.brokers = metadata.Cluster, len(metadata.Brokers)
 	// What this client writes may be repeated, and older brokers want a right of its own for idempotence.
 	client, err := kgo.NewClient(c.options(kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0))...)
@@ -110,7 +113,14 @@ func (a Address) hint(err error) string {
 	if failed, isNetwork := errors.AsType[*net.OpError](err); isNetwork && failed.Op == "dial" {
 		return ""
 	}
-	if _, refused := errors.AsType[*kerr.Error](err); refused {
+	if _, hasNoToken := errors.AsType[tokenError](err); hasNoToken {
+		return ""
+	}
+	_, refused := errors.AsType[*kerr.Error](err)
+	if refused && a.tokens != nil {
+		return "; check that the brokers offer OAUTHBEARER, and what they expect of a token's issuer and audience"
+	}
+	if refused {
 		return "; check the user, the password and ?sasl="
 	}
 	if a.tls != nil {

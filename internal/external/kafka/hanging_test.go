@@ -66,7 +66,7 @@ func TestHangingTransactionStopsTheRun(t *testing.T) {
 	}
 	first, err := start("shop")
 	must(t, err)
-	_, err = first.Topic("orders", 3, 1)
+	_, err = first.Topic("orders", NewTopic{Partitions: 3, Replicas: 1})
 	must(t, err)
 	hang(t, first, "orders", 2)
 	hang(t, first, StateTopic("shop"), 0)
@@ -83,12 +83,12 @@ func TestHangingTransactionStopsTheRun(t *testing.T) {
 	must(t, err)
 	next, err := start("shop")
 	must(t, err)
-	_, err = next.Topic("orders", 3, 1)
+	_, err = next.Topic("orders", NewTopic{Partitions: 3, Replicas: 1})
 	wantError(t, err, "abort --topic orders --partition 2 --start-offset 0")
 
 	other, err := start("other")
 	must(t, err)
-	_, err = other.Topic("orders", 3, 1)
+	_, err = other.Topic("orders", NewTopic{Partitions: 3, Replicas: 1})
 	must(t, err)
 	must(t, cluster.CheckTransactions("other"))
 

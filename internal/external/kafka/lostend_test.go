@@ -63,7 +63,7 @@ func leaderOf(t *testing.T, c *Cluster, name string) int32 {
 // send leaves a record in the producer's open transaction.
 func send(t *testing.T, p *Producer, topic string) {
 	t.Helper()
-	_, err := p.Topic(topic, 1, 1)
+	_, err := p.Topic(topic, NewTopic{Partitions: 1, Replicas: 1})
 	must(t, err)
 	must(t, p.Begin())
 	p.Produce(&kgo.Record{Topic: topic, Value: []byte("v")}, p.Settle)
@@ -119,7 +119,7 @@ func runningCase(t *testing.T, c *Cluster, name string, end func(*Producer) erro
 		must(t, p.Abort())
 		wantError(t, p.Begin(), abortCommand(name))
 
-		_, err := fence(t, c, name).Topic(name, 1, 1)
+		_, err := fence(t, c, name).Topic(name, NewTopic{Partitions: 1, Replicas: 1})
 		wantError(t, err, abortCommand(name))
 		if c.producersHidden.Load() {
 			wantError(t, c.CheckTopics([]string{name}), abortCommand(name))
@@ -129,7 +129,7 @@ func runningCase(t *testing.T, c *Cluster, name string, end func(*Producer) erro
 
 func groupCase(t *testing.T, c *Cluster, name string) lostEndCase {
 	member := join(t, c, name)
-	topic, err := member.Group.Topic(name, 1, 1)
+	topic, err := member.Group.Topic(name, NewTopic{Partitions: 1, Replicas: 1})
 	must(t, err)
 	_, err = c.Owners().Claim(Writer{Name: name, Pipeline: member.Group.Pipeline()}, topic)
 	must(t, err)
@@ -243,7 +243,7 @@ func checkNeighbour(t *testing.T, broker *testenv.Kafka) {
 	reader, blind := fence(t, newClient(t, broker, true), "reader"), fence(t, newClient(t, broker, false), "blind")
 	neighbour := fence(t, newClient(t, broker, true), "neighbour")
 	for _, p := range []*Producer{blind, reader, neighbour} {
-		_, err := p.Topic("shared", 1, 1)
+		_, err := p.Topic("shared", NewTopic{Partitions: 1, Replicas: 1})
 		must(t, err)
 	}
 	for _, p := range []*Producer{neighbour, reader, blind} {

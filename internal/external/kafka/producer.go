@@ -46,7 +46,9 @@ func (c *Cluster) newProducer(id string) *Producer {
 }
 
 func (p *Producer) clientOptions(longest time.Duration) []kgo.Opt {
+	compression, _ := p.Compression()
 	return p.options(
+		kgo.ProducerBatchCompression(codecs[compression]),
 		kgo.TransactionalID(p.id),
 		kgo.TransactionTimeout(longest),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -99,11 +101,11 @@ func (p *Producer) identify() error {
 }
 
 // Topic is Cluster.Topic for a topic that is written to. It asks once.
-func (p *Producer) Topic(name string, partitions int32, replicas int16) (*Topic, error) {
+func (p *Producer) Topic(name string, like NewTopic) (*Topic, error) {
 	if topic, known := p.topics.Load(name); known {
 		return topic.(*Topic), nil
 	}
-	topic, err := p.Cluster.Topic(name, partitions, replicas)
+	topic, err := p.Cluster.Topic(name, like)
 	if err != nil {
 		return nil, err
 	}

@@ -41,8 +41,8 @@ func (c *Cluster) CheckLedgers(topics []string) (refusals []error, err error) {
 }
 
 // CheckOutput returns why a run could not make or write the given topics.
-func (c *Cluster) CheckOutput(topics []string, partitions int32, replicas int16) (refusals []error, err error) {
-	return c.checkRights(topics, topicSpec{partitions: partitions, replicas: replicas}, kmsg.ACLOperationWrite)
+func (c *Cluster) CheckOutput(topics []string, like NewTopic) (refusals []error, err error) {
+	return c.checkRights(topics, like.spec(), kmsg.ACLOperationWrite)
 }
 
 var rightNames = map[kmsg.ACLOperation]string{kmsg.ACLOperationRead: "Read", kmsg.ACLOperationWrite: "Write"}

@@ -99,6 +99,21 @@ func (c *Cluster) Partitions(topic string) (int, error) {
 	return counts[topic], err
 }
 
+// NewTopic is how an output's topic is made. A count of -1 is the broker's default.
+type NewTopic struct {
+	Partitions int32
+	Replicas   int16
+	Settings   TopicSettings
+}
+
+func (n NewTopic) spec() topicSpec {
+	spec := topicSpec{partitions: n.Partitions, replicas: n.Replicas, settings: map[string]*string{}}
+	for name, value := range n.Settings {
+		spec.settings[name] = &value
+	}
+	return spec
+}
+
 // topicSpec is how to make a topic. A count of -1 is the broker's default.
 type topicSpec struct {
 	partitions int32
@@ -132,8 +147,28 @@ func (c *Cluster) createTopics(create creator, spec topicSpec, names ...string) 
 }
 
 // Topic describes a topic, which it first makes if there is none.
-func (c *Cluster) Topic(name string, partitions int32, replicas int16) (*Topic, error) {
-	return c.ensureTopic(name, topicSpec{partitions: partitions, replicas: replicas})
+func (c *Cluster) Topic(name string, like NewTopic) (*Topic, error) {
+	return c.ensureTopic(name, like.spec())
+}
+
+// MakeTopic makes a topic if there is none, and does not wait until it can be used.
+func (c *Cluster) MakeTopic(name string, like NewTopic) error {
+	partitions, err := c.Partitions(name)
+	if err != nil || partitions > 0 {
+		return err
+	}
+	if err := c.retry(func() error { return c.createTopic(name, like.spec()) }); err != nil {
+		return fmt.Errorf("the topic %s: %w", name, explain(err))
+	}
+	return nil
+}
+
+func (c *Cluster) createTopic(name string, spec topicSpec) error {
+	made, err := c.createTopics(c.admin.CreateTopics, spec, name)
+	if err != nil {
+		return err
+	}
+	return creationError(made[name])
 }
 
 func (c *Cluster) ensureTopic(name string, spec topicSpec) (*Topic, error) {
@@ -151,11 +186,7 @@ func (c *Cluster) ensureTopic(name string, spec topicSpec) (*Topic, error) {
 		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
-		made, err := c.createTopics(c.admin.CreateTopics, spec, name)
-		if err != nil {
-			return err
-		}
-		if err := creationError(made[name]); err != nil {
+		if err := c.createTopic(name, spec); err != nil {
 			return err
 		}
 		return kerr.UnknownTopicOrPartition // until the broker shows it

@@ -20,16 +20,16 @@ type Destination struct {
 	Tombstones bool
 	// Shared lets the output write to topics that others write to.
 	Shared bool
-	// These are for new topics. -1 is the broker's default.
-	Partitions int32
-	Replicas   int16
+	// NewTopic is for the topics that do not exist.
+	NewTopic NewTopic
 }
 
 var placeholder = regexp.MustCompile(`\{(name|db|namespace|table)\}`)
 
 // ParseDestination reads an output's URL. password is used if that has none.
 func ParseDestination(text, password string) (d Destination, err error) {
-	address, path, query, err := parseURL(text, password, "topic", "tombstones", "shared", "partitions", "replicas")
+	address, path, query, err := parseURL(text, password,
+		"topic", "tombstones", "shared", "partitions", "replicas", "compression", settingPrefix+"NAME")
 	if err != nil {
 		return d, err
 	}
@@ -38,12 +38,10 @@ func ParseDestination(text, password string) (d Destination, err error) {
 		return d, errors.New("name an output's topics as in kafka://host:9092?topic=cdc.{table}, " +
 			"with letters, digits, . _ - and {name}, {db}, {namespace}, {table}")
 	}
-	partitions, err := count(query, "partitions")
-	if err != nil {
+	if d.NewTopic, err = parseNewTopic(query); err != nil {
 		return d, err
 	}
-	d.Partitions = int32(partitions)
-	if d.Replicas, err = count(query, "replicas"); err != nil {
+	if d.compression, err = parseCompression(query); err != nil {
 		return d, err
 	}
 	if d.Shared, err = boolean(query, "shared", false); err != nil {
@@ -51,6 +49,19 @@ func ParseDestination(text, password string) (d Destination, err error) {
 	}
 	d.Tombstones, err = boolean(query, "tombstones", false)
 	return d, err
+}
+
+func parseNewTopic(query url.Values) (n NewTopic, err error) {
+	partitions, err := count(query, "partitions")
+	if err != nil {
+		return n, err
+	}
+	n.Partitions = int32(partitions)
+	if n.Replicas, err = count(query, "replicas"); err != nil {
+		return n, err
+	}
+	n.Settings, err = parseTopicSettings(query)
+	return n, err
 }
 
 // count returns -1 for a parameter that is not given.

@@ -11,6 +11,8 @@ import (
 // clusters is what the Kafka outputs of one session share.
 type clusters struct {
 	reached map[*Destination]*kafka.Cluster
+	// compressions has that of the first output on each cluster, by its id.
+	compressions map[string]string
 	// homeID is that of the cluster which holds the state, once that was looked at.
 	homeID string
 	// producers has one for each cluster, by its id, so that all outputs there commit together.
@@ -40,10 +42,26 @@ func (c *clusters) connect(ctx context.Context, session *sink.Session, d *Destin
 	}
 	session.OnClose(cluster.Close)
 	if c.reached == nil {
-		c.reached = map[*Destination]*kafka.Cluster{}
+		c.reached, c.compressions = map[*Destination]*kafka.Cluster{}, map[string]string{}
+	}
+	if err := c.requireOneCompression(cluster); err != nil {
+		return nil, err
 	}
 	c.reached[d] = cluster
 	return cluster, nil
+}
+
+// requireOneCompression is needed since the outputs on a cluster share the producer of the first.
+func (c *clusters) requireOneCompression(cluster *kafka.Cluster) error {
+	own, isNamed := cluster.Compression()
+	first, isLater := c.compressions[cluster.ID]
+	if !isLater {
+		c.compressions[cluster.ID] = own
+	} else if isNamed && own != first {
+		return fmt.Errorf("the outputs on %s share one compression, and that of the first is %s; "+
+			"give compression=%s to the first of them", cluster, first, own)
+	}
+	return nil
 }
 
 func (c *clusters) addProducer(p *kafka.Producer) {

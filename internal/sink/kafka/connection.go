@@ -87,6 +87,9 @@ func (c *connection) Open(_ context.Context, run *sink.Run) (sink.Writer, error)
 	if err := c.shared.addWriter(w, run); err != nil {
 		return nil, err
 	}
+	if run.Source != nil {
+		return databaseWriter{Writer: w, seen: map[string]bool{}}, nil
+	}
 	return w, nil
 }
 

@@ -88,10 +88,21 @@ func (d *Destination) Topic(table *change.Table) string {
 	return d.url.Topic(d.pipeline, format.Renamed(table))
 }
 
+// newTopic is how a table's topic is made. Compaction would refuse the rows of a table with no key,
+// and keep only the last of a database's schema changes.
+func (d *Destination) newTopic(table *change.Table) kafka.NewTopic {
+	like := d.url.NewTopic
+	if table.HoldsDefinitions() || len(table.Columns) > 0 && len(table.Key) == 0 {
+		like.Settings = like.Settings.WithoutCompaction()
+	}
+	return like
+}
+
 // Needs implements sink.Destination.
 func (d *Destination) Needs() sink.Needs {
 	needs := d.Records.Needs()
 	needs.TableNames = true
+	needs.Layouts = true // for the topics of empty tables
 	return needs
 }
 

@@ -34,7 +34,6 @@ func (c *connection) refusedRights(run *sink.Run, topics []string) ([]error, err
 	if err := c.cluster.CheckTransactionalID(c.transactionalID(run)); err != nil {
 		refusals = append(refusals, err)
 	}
-	url := c.destination.url
-	more, err := c.cluster.CheckOutput(topics, url.Partitions, url.Replicas)
+	more, err := c.cluster.CheckOutput(topics, c.destination.url.NewTopic)
 	return append(refusals, more...), err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/format/record"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/sink"
@@ -105,7 +106,7 @@ func testNewPartitions(t *testing.T, broker *testenv.Kafka) {
 	admin := adminOf(t, broker)
 	names := []string{"grow.db.early", "grow.db.late"}
 	s := openSink(t.Context(), t, broker, "grow")
-	_, err := s.producer.Cluster.Topic(names[1], 3, 1)
+	_, err := s.producer.Cluster.Topic(names[1], kafka.NewTopic{Partitions: 3, Replicas: 1})
 	must(t, err)
 	s.audit.partitions = map[string]int{names[1]: 3}
 	must(t, s.Write(t.Context(), rows("early")))

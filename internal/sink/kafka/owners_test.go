@@ -26,7 +26,7 @@ func testRaceForTopics(t *testing.T, broker *testenv.Kafka) {
 		sinks = append(sinks, openSink(t.Context(), t, broker, fmt.Sprint("racer", n)))
 	}
 	for round := range 5 {
-		topic, err := sinks[0].producer.Topic(fmt.Sprint("prize", round), 1, 1)
+		topic, err := sinks[0].producer.Topic(fmt.Sprint("prize", round), kafka.NewTopic{Partitions: 1, Replicas: 1})
 		must(t, err)
 		outcomes := make([]error, len(sinks))
 		var racing sync.WaitGroup
@@ -58,12 +58,12 @@ func testRaceForTopics(t *testing.T, broker *testenv.Kafka) {
 // testOlderPipelines has topics that were written before owners were recorded.
 func testOlderPipelines(t *testing.T, broker *testenv.Kafka) {
 	s := openSink(t.Context(), t, broker, "any")
-	old, err := s.producer.Topic("old", 1, 1)
+	old, err := s.producer.Topic("old", kafka.NewTopic{Partitions: 1, Replicas: 1})
 	must(t, err)
 	must(t, s.producer.Begin())
 	s.producer.Produce(&kgo.Record{Topic: old.Name}, s.producer.Settle)
 	must(t, s.producer.Commit())
-	recent, err := s.producer.Topic("recent", 1, 1)
+	recent, err := s.producer.Topic("recent", kafka.NewTopic{Partitions: 1, Replicas: 1})
 	must(t, err)
 
 	start := func(name string, hasRun bool, topic *kafka.Topic) error {

@@ -85,5 +85,5 @@ func (w *Writer) topicOf(table *change.Table) (*kafka.Topic, error) {
 	if isNamedAfterTable && !strings.Contains(name, table.Destination().Name) {
 		w.log.Info("a table's name is altered for Kafka", "table", table.String(), "topic", name)
 	}
-	return w.producer.Topic(name, url.Partitions, url.Replicas)
+	return w.producer.Topic(name, w.destination.newTopic(table))
 }
