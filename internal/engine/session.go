@@ -90,6 +90,7 @@ func (s *session) sourceOptions(o opening) source.Options {
 	options.Resnapshot = resnapshot(s.spec, o.stale)
 	options.TakesRefresh = o.takesRefresh
 	options.TakesAlters = func(table pattern.Name) bool { return takesAlters(s.spec, table) }
+	options.Wanted = s.wantedRows
 	options.WholeInserts = slices.ContainsFunc(s.spec.Outputs, spec.Output.HoldsTables)
 	options.Stateless = o.stateless
 	options.MayRepeat = o.mayRepeat

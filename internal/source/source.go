@@ -8,6 +8,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
+	"github.com/plainrow/plainrow/internal/base/predicate"
 	"github.com/plainrow/plainrow/internal/observe/deadletter"
 	"github.com/plainrow/plainrow/internal/observe/status"
 )
@@ -108,6 +109,9 @@ type Options struct {
 	// TakesAlters, if set, reports whether the outputs hold a table's rows, and so rename a column that keeps its
 	// change.Column.ID and give a new one its Initial. Only Run may call it.
 	TakesAlters func(pattern.Name) bool
+	// Wanted, if set, is true at least of those rows of a layout that an output wants, so a snapshot may leave out
+	// the others. Its columns are the layout's.
+	Wanted      func(*change.Table) *predicate.Predicate
 	Parallelism int
 	// Timeout is how long a connection may stay silent.
 	Timeout time.Duration
