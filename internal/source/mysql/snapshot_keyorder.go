@@ -8,6 +8,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/external/mysql/wire"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
 // Keys are the SQL literals of row.Decoders.AppendKey. As a bound, the empty
@@ -40,9 +41,9 @@ func (o keyOrder) columns() string {
 	return strings.Join(names, ", ")
 }
 
-// between is the end of a query for the keys above low and up to high, in order.
-func (o keyOrder) between(low, high string) string {
-	conditions := []string{"TRUE"}
+// between is the end of a query for the keys above low and up to high, in order, that pass a filter.
+func (o keyOrder) between(low, high string, filter snapshot.Filter) string {
+	conditions := []string{filter.InRange()}
 	if low != "" {
 		conditions = append(conditions, o.condition(strings.Split(low, ","), ">", ">"))
 	}

@@ -45,6 +45,16 @@ func (o overlay) apply(image *row.Image, batch *change.Batch, before, after []ch
 	return err
 }
 
+// hasPatches reports whether a row needs values from the read.
+func (o overlay) hasPatches() bool {
+	for _, f := range o {
+		if f.patches {
+			return true
+		}
+	}
+	return false
+}
+
 // rowsBetween returns the rows that replace or add to a read of the keys above low and up to high.
 // It reports false if the log has one of them only in part.
 func (o overlay) rowsBetween(server *lookups, order keyOrder, low, high string) ([]*folded, bool, error) {

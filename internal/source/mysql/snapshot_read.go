@@ -34,12 +34,13 @@ type tableRead struct {
 func (r *tableRead) Name() schema.Name { return r.name }
 
 // RangeEnd lets the server count keys, which suits sparse keys and every collation.
+// It counts those that the filter leaves out too, so that no query searches for long.
 func (r *tableRead) RangeEnd(ctx context.Context, slot int, low string, count int) (string, error) {
 	conn, err := r.slots.Get(ctx, slot)
 	if err != nil {
 		return "", err
 	}
-	lastOfRange := fmt.Sprintf("%s LIMIT %d, 1", r.scan.order.between(low, lastKey), count-1)
+	lastOfRange := fmt.Sprintf("%s LIMIT %d, 1", r.scan.order.between(low, lastKey, ""), count-1)
 	rows, result, err := selectRows(conn, r.scan.layout.KeyLayout(), lastOfRange)
 	if err != nil {
 		return "", err
@@ -65,7 +66,7 @@ func (r *tableRead) Fetch(ctx context.Context, keys *snapshot.Range[string]) err
 	if err != nil {
 		return err
 	}
-	rows, result, err := selectRows(conn, r.scan.layout, r.scan.order.between(keys.Low, keys.High))
+	rows, result, err := selectRows(conn, r.scan.layout, r.scan.order.between(keys.Low, keys.High, r.scan.filter))
 	if err != nil {
 		return err
 	}
@@ -93,6 +94,10 @@ func (r *tableRead) fold(low, high string) (complete bool, err error) {
 	r.overlay, err = r.window.fold(r.name)
 	if err != nil || r.overlay == nil {
 		return false, err
+	}
+	if r.scan.filter != "" && r.overlay.hasPatches() {
+		r.scan.filter = "" // it may have left out a row that its patch would let pass
+		return false, nil
 	}
 	r.fromLog, complete, err = r.overlay.rowsBetween(r.output.lookups, r.scan.order, low, high)
 	return complete, err

@@ -12,13 +12,15 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
 // scan is how one pending table is read in this run.
 type scan struct {
 	layout *row.Layout
 	// order is nil for a table that is read in one piece.
-	order keyOrder
+	order  keyOrder
+	filter snapshot.Filter
 	// unexplained counts the queries in a row that failed with no cause in the log.
 	unexplained int
 	// stale says that the server must be asked for the definition again.
@@ -117,7 +119,7 @@ func (s *scans) adopt(name schema.Name, today *schema.Table, order keyOrder) err
 	if err != nil {
 		return err
 	}
-	ready := &scan{layout: layout, order: order}
+	ready := &scan{layout: layout, order: order, filter: newFilter(s.options, layout)}
 	if earlier := s.byName[name]; earlier != nil {
 		ready.unexplained = earlier.unexplained
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/source/mysql/row"
 	"github.com/plainrow/plainrow/internal/source/mysql/schema"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
 // wholeSlot is the one connection that a whole read takes.
@@ -18,6 +19,7 @@ const wholeSlot = 0
 type wholeQuery struct {
 	name     schema.Name
 	layout   *row.Layout
+	filter   snapshot.Filter
 	spillDir string
 
 	conn *wire.Conn
@@ -27,7 +29,7 @@ type wholeQuery struct {
 }
 
 func (q *wholeQuery) start() error {
-	rows, result, err := selectRows(q.conn, q.layout, "")
+	rows, result, err := selectRows(q.conn, q.layout, q.filter.InWhole("RAND()"))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/external/postgres/wire"
 	"github.com/plainrow/plainrow/internal/source/postgres/row"
+	"github.com/plainrow/plainrow/internal/source/snapshot"
 )
 
 // key is the text of a key's columns.
@@ -66,9 +67,9 @@ func (o keyOrder) literals(k key) string {
 	return "(" + strings.Join(literals, ", ") + ")"
 }
 
-// between is the end of a query for the keys above low and up to high, in order.
-func (o keyOrder) between(low, high *bound) string {
-	conditions := []string{"true"}
+// between is the end of a query for the keys above low and up to high, in order, that pass a filter.
+func (o keyOrder) between(low, high *bound, filter snapshot.Filter) string {
+	conditions := []string{filter.InRange()}
 	if low != nil {
 		conditions = append(conditions, "("+o.columns()+") > "+o.literals(low.Key))
 	}

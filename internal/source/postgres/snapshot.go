@@ -187,7 +187,7 @@ func (s *snapshotter) readWhole(ctx context.Context, r *round) error {
 	read := s.newRead(r, r.tables[0])
 	rows := spill.NewRows(s.options.SpillDir)
 	defer rows.Close()
-	err := r.leader.Start(read.query() + "; COMMIT")
+	err := r.leader.Start(read.query() + read.filter.InWhole("pg_catalog.random()") + "; COMMIT")
 	if err == nil {
 		err = rows.Fill(r.leader.NextRow)
 	}
@@ -210,5 +210,6 @@ func (s *snapshotter) readWhole(ctx context.Context, r *round) error {
 
 func (s *snapshotter) newRead(r *round, t *table) *tableRead {
 	scan, before := s.tables.scans[t.OID], s.tables.pending.Get(t.OID)
-	return &tableRead{snapshotter: s, round: r, table: t, scan: scan, before: before}
+	filter := newFilter(s.options, scan.layout, r.leader.Parameters["server_encoding"])
+	return &tableRead{snapshotter: s, round: r, table: t, scan: scan, filter: filter, before: before}
 }

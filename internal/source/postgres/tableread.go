@@ -17,6 +17,7 @@ type tableRead struct {
 	round       *round
 	table       *table
 	scan        *tableScan
+	filter      snapshot.Filter
 	// before is the table's progress when the round began.
 	before *progress
 	// origin is set by Begin.
@@ -52,11 +53,12 @@ func (r *tableRead) explain(err error) error {
 }
 
 // RangeEnd lets the server count keys, which suits sparse keys and every collation.
+// It counts those that the filter leaves out too, so that no query searches for long.
 func (r *tableRead) RangeEnd(_ context.Context, _ int, low *bound, rows int) (*bound, error) {
 	order := r.scan.order
 	end := &bound{}
 	found, err := r.round.leader.Query(fmt.Sprintf("SELECT %s FROM %s%s OFFSET %d LIMIT 1",
-		order.columns(), r.rows(), order.between(low, end), rows-1))
+		order.columns(), r.rows(), order.between(low, end, ""), rows-1))
 	if err != nil {
 		return nil, snapshot.Abort(r.explain(err))
 	}
@@ -72,7 +74,8 @@ func (r *tableRead) Fetch(ctx context.Context, keys *snapshot.Range[*bound]) err
 		return err
 	}
 	join := beginRead + "SET TRANSACTION SNAPSHOT " + wire.Text(r.round.exported) + ";" + lockForRead(r.table)
-	if err := conn.Start(join + r.query() + r.scan.order.between(keys.Low, keys.High) + "; COMMIT"); err != nil {
+	query := r.query() + r.scan.order.between(keys.Low, keys.High, r.filter)
+	if err := conn.Start(join + query + "; COMMIT"); err != nil {
 		return err
 	}
 	return keys.Fill(conn.NextRow)

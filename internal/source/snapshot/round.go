@@ -178,6 +178,9 @@ func (m *Machine[Name, Key, P]) resize(scan *Scan, ranges []*Range[Key]) {
 	if slices.ContainsFunc(ranges, func(r *Range[Key]) bool { return r.err != nil }) {
 		next = min(next, scan.step)
 	}
+	if !slices.ContainsFunc(seen, func(f *Fetched) bool { return f.rows > 0 }) {
+		next = min(next, max(scan.step, longestBlindStep))
+	}
 	scan.step = next
 }
 

@@ -7,6 +7,9 @@ const (
 	roundBytes = 8 << 20
 	// FirstStep is the rows in a key range while their size is unknown.
 	FirstStep = 1000
+	// longestBlindStep limits the ranges of a table whose Filter has let no row through, so that the size of its
+	// rows is unknown. The server must get to the end of each within the timeout.
+	longestBlindStep = 64_000
 	// mostGrowth limits how much longer a range is than the one before.
 	mostGrowth = 8
 	// mostExcess is how many times its target a range may hold before it is given up.
