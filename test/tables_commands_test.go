@@ -386,7 +386,7 @@ func TestADestinationsPasswordIsNeverShown(t *testing.T) {
 		source, target := newDatabase(t, server), newCopyTarget(t, server)
 		source.exec("CREATE TABLE t (id INT PRIMARY KEY)")
 		mistyped := []string{
-			target.url() + "_gone", target.url() + "?nonsense=1", "x" + target.url(), "jdbc:" + target.url(),
+			target.url() + "_gone", target.url() + "?nonsense=1", "x" + target.url(), "jdbc:x" + target.url(),
 			"avro=" + target.url(), strings.Replace(target.url(), "@", "x@", 1), strings.Replace(target.url(), "@", "/@", 1),
 		}
 		for _, to := range mistyped {
