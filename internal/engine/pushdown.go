@@ -5,7 +5,7 @@ import (
 
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/predicate"
-	"github.com/plainrow/plainrow/internal/transform/decisions"
+	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/transform/sql/query"
 )
 
@@ -35,10 +35,14 @@ func (s *session) wantedRows(table *change.Table) *predicate.Predicate {
 // maskedLayout goes by the rules alone. A column that only its history masks can change no result:
 // a query either asks whether it IS NULL, which a mask leaves as it is, or is refused.
 func (s *session) maskedLayout(table *change.Table) (*change.Table, error) {
-	masker := newMasker(&session{spec: s.spec, log: silent}, new(decisions.Store), nil)
-	if masker == nil {
+	if s.spec.Masks == nil {
 		return table, nil
 	}
+	none, err := loadDecisions(state.State{})
+	if err != nil {
+		return nil, err
+	}
+	masker := newMasker(newSession(s.spec, silent), none, nil)
 	plan, err := masker.Plan(table)
 	if err != nil {
 		return nil, err

@@ -16,8 +16,11 @@ import (
 type fetchToken func(context.Context) (token string, expiry time.Time, err error)
 
 const (
-	// unknownLifetime lets the logins of one moment share a token that does not say how long it lasts.
-	unknownLifetime = 10 * time.Second
+	// leastLife is what a token must have left to be used again. A broker ends a session with its token,
+	// and refuses a client that then logs in twice within a second.
+	leastLife = 30 * time.Second
+	// unknownUse lets the logins of one moment share a token that does not say how long it lasts.
+	unknownUse = 10 * time.Second
 	// retryPause spares an endpoint that has just failed the logins of all other connections.
 	retryPause = time.Second
 )
@@ -31,9 +34,9 @@ type tokens struct {
 	mutex sync.Mutex
 	// log is nil until the cluster has answered.
 	log *slog.Logger
-	// token serves until expiry. The next login after renewAt asks for a new one.
-	token           string
-	renewAt, expiry time.Time
+	// The next login after renewAt asks for a new token. If that fails, the old one serves until lastUse.
+	token            string
+	renewAt, lastUse time.Time
 	// failure is that of the last fetch.
 	failure error
 }
@@ -55,13 +58,13 @@ func (t *tokens) get(ctx context.Context) (string, error) {
 	if !time.Now().Before(t.renewAt) {
 		t.renew(ctx)
 	}
-	if t.failure != nil && !time.Now().Before(t.expiry) {
+	if t.failure != nil && !time.Now().Before(t.lastUse) {
 		return "", tokenError{t.failure}
 	}
 	return t.token, nil
 }
 
-// renew comes due after half of a token's life, so that the other half can outlast a failure of the endpoint.
+// renew comes due after half of a token's use, so that the other half can outlast a failure of the endpoint.
 func (t *tokens) renew(ctx context.Context) {
 	token, expiry, err := t.fetch(ctx)
 	now := time.Now()
@@ -73,11 +76,11 @@ func (t *tokens) renew(ctx context.Context) {
 		}
 		return
 	}
+	t.token, t.lastUse = token, expiry.Add(-leastLife)
 	if expiry.IsZero() {
-		expiry = now.Add(unknownLifetime)
+		t.lastUse = now.Add(unknownUse)
 	}
-	t.token, t.expiry = token, expiry
-	t.renewAt = now.Add(expiry.Sub(now) / 2)
+	t.renewAt = now.Add(t.lastUse.Sub(now) / 2)
 }
 
 // tokenError is a login that has no token.
