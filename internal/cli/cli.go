@@ -64,9 +64,9 @@ func Main() int {
 // urlPassword also covers a URL that is echoed because it stood in the wrong place.
 var urlPassword = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
 
-// secretParameter is for the address of an Iceberg catalog that is echoed in the same way.
+// secretParameter is for a JDBC URL, or the address of an Iceberg catalog, that is echoed in the same way.
 var secretParameter = regexp.MustCompile(
-	`([?&](?:token|credential|s3\.secret-access-key|s3\.session-token|header\.[^=&\s]+)=)[^&\s]+`)
+	`([?&](?:(?i:\w*password)|token|credential|s3\.secret-access-key|s3\.session-token|header\.[^=&\s]+)=)[^&\s]+`)
 
 func hideSecrets(message string) string {
 	message = urlPassword.ReplaceAllString(message, "$1:***@")
