@@ -63,7 +63,7 @@ func parseForJob(text spec.Script, c spec.Config) (*script.Script, error) {
 	// What the pipeline file would not carry, such as a mask, must not be lost in silence.
 	taken := spec.Config{
 		To: c.To, Name: c.Name, Start: c.Start, Timeout: c.Timeout, ZeroDates: c.ZeroDates,
-		Password: c.Password, KafkaPassword: c.KafkaPassword,
+		Password: c.Password, PasswordCommand: c.PasswordCommand, KafkaPassword: c.KafkaPassword,
 		Log: c.Log, Stdout: c.Stdout, Terminal: c.Terminal,
 	}
 	if !reflect.DeepEqual(c, taken) || len(c.To) > 1 {

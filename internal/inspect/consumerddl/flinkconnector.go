@@ -48,9 +48,18 @@ func (t *flinkTable) security() [][2]string {
 		module = "plain.PlainLoginModule"
 	}
 	login := "org.apache.kafka.common.security." + module + ` required username="FILL IN" password="FILL IN";`
-	return [][2]string{
+	var more [][2]string
+	if mechanism == "OAUTHBEARER" {
+		const classes = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLogin"
+		login = classes + `Module required clientId="FILL IN" clientSecret="FILL IN";`
+		more = [][2]string{
+			{"properties.sasl.login.callback.handler.class", classes + "CallbackHandler"},
+			{"properties.sasl.oauthbearer.token.endpoint.url", "FILL IN"},
+		}
+	}
+	return append([][2]string{
 		{"properties.security.protocol", "SASL_" + protocol},
 		{"properties.sasl.mechanism", mechanism},
 		{"properties.sasl.jaas.config", login},
-	}
+	}, more...)
 }
