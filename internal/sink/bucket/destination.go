@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/external/s3"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/sink/files"
@@ -96,6 +97,9 @@ func parseQuery(query string) (config s3.Config, err error) {
 			}
 			config.PathStyle = &pathStyle
 		default:
+			if nearest := serverurl.Nearest(name, []string{"endpoint", "region", "path-style"}); nearest != "" {
+				return config, fmt.Errorf("%q is unknown; did you mean %s?", name, nearest)
+			}
 			return config, fmt.Errorf("%q is unknown; the parameters are endpoint, region and path-style, "+
 				"and keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", name)
 		}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/external/s3"
 )
 
@@ -91,6 +92,9 @@ func (a *Address) checkNames() error {
 			return errors.New("give the credential of the Iceberg catalog as https://CLIENT_ID@host, " +
 				"with its secret in PLAINROW_TO_PASSWORD")
 		case !slices.Contains(parameterNames(), name) && !strings.HasPrefix(name, headerPrefix):
+			if nearest := serverurl.Nearest(name, parameterNames()); nearest != "" {
+				return fmt.Errorf("an Iceberg catalog has no parameter %q; did you mean %s?", name, nearest)
+			}
 			return fmt.Errorf("an Iceberg catalog has no parameter %q; it has %s and %sNAME",
 				name, strings.Join(parameterNames(), ", "), headerPrefix)
 		case len(a.parameters[name]) > 1:
