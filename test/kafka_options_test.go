@@ -83,10 +83,10 @@ func TestKafkaCompression(t *testing.T) {
 }
 
 // unsignedToken is one that Kafka's own validator takes, if its scope is right.
-func unsignedToken(scope string, life time.Duration) string {
+func unsignedToken(scope string) string {
 	encode := base64.RawURLEncoding.EncodeToString
 	now := time.Now()
-	claims := fmt.Sprintf(`{"sub":"cdc","scope":%q,"iat":%d,"exp":%d}`, scope, now.Unix(), now.Add(life).Unix())
+	claims := fmt.Sprintf(`{"sub":"cdc","scope":%q,"iat":%d,"exp":%d}`, scope, now.Unix(), now.Add(time.Hour).Unix())
 	return encode([]byte(`{"alg":"none"}`)) + "." + encode([]byte(claims)) + "."
 }
 
@@ -96,13 +96,12 @@ func TestKafkaWithOAuth(t *testing.T) {
 	secure, err := testenv.FreeAddress()
 	must(t, err)
 	broker := testenv.StartKafka(t, testenv.NewestKafka, "listeners=PLAINTEXT://{address},CONTROLLER://{controller},SASL_PLAINTEXT://"+secure,
-		"sasl.enabled.mechanisms=OAUTHBEARER", "connections.max.reauth.ms=3600000",
+		"sasl.enabled.mechanisms=OAUTHBEARER", "connections.max.reauth.ms=3000",
 		"listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule "+
 			`required unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="cdc" unsecuredValidatorAllowableClockSkewMs="60000";`)
 
-	// The broker ends a session when its token does.
-	const life = 4 * time.Second
-	var issued, refused atomic.Int32
+	// The broker ends each session after three seconds, and each token is too short-lived to be used twice.
+	var refused atomic.Int32
 	var isDown atomic.Bool
 	endpoint := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -115,8 +114,7 @@ func TestKafkaWithOAuth(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			_, _ = fmt.Fprintf(w, `{"error":"invalid_client","error_description":"it is %s"}`, testenv.Password)
 		default:
-			issued.Add(1)
-			_, _ = fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer"}`, unsignedToken(r.FormValue("scope"), life))
+			_, _ = fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","expires_in":5}`, unsignedToken(r.FormValue("scope")))
 		}
 	}))
 	t.Cleanup(endpoint.Close)
@@ -139,10 +137,11 @@ func TestKafkaWithOAuth(t *testing.T) {
 			return done()
 		})
 	}
-	sendUntil(func() bool { return issued.Load() >= 2 })
+	// A record is committed only once all connections have logged in, so later logins are renewals.
+	sendUntil(func() bool { return topicSetting(t, broker, "oauth.d.t", "retention.ms") != "" })
+	live.await(func() bool { return len(committed(t, broker, "oauth.")) > 0 })
 	isDown.Store(true)
-	lastExpiry := time.Now().Add(life)
-	sendUntil(func() bool { return refused.Load() > 0 && time.Now().After(lastExpiry) })
+	sendUntil(func() bool { return refused.Load() >= 4 })
 	isDown.Store(false)
 	must(t, input.Close())
 	r := live.wait()
@@ -162,7 +161,7 @@ func TestKafkaWithOAuth(t *testing.T) {
 	once(login+address+"other").start().wait().fails(1, "SASL_AUTHENTICATION_FAILED", "audience")
 	once(login+untrusting).start().wait().fails(1, "certificate", "oauth-ca")
 	byCommand := once(secure + "?tls=false&sasl=OAUTHBEARER")
-	byCommand.Env = append(byCommand.Env, "PLAINROW_KAFKA_TOKEN_COMMAND=echo "+unsignedToken("cdc", time.Hour))
+	byCommand.Env = append(byCommand.Env, "PLAINROW_KAFKA_TOKEN_COMMAND=echo "+unsignedToken("cdc"))
 	byCommand.start().wait().expect()
 	if messages := committed(t, broker, "once."); len(messages) != 1 {
 		t.Errorf("a token from a command gives %d messages", len(messages))

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -45,15 +46,20 @@ func TestPasswordCommands(t *testing.T) {
 		if server.Kind.IsPostgres() {
 			alter, create = "ALTER USER "+user+" PASSWORD '%s'", "CREATE USER %s SUPERUSER"
 		}
-		administer := func(statement string) {
-			if !server.Kind.IsPostgres() {
-				source.exec(statement)
-				return
+		// asAdmin may read the new user's tables too.
+		asAdmin := func(database, statement string) ([][]*string, error) {
+			open := server.Open
+			if server.Kind.IsPostgres() {
+				open = func(database string) (*sql.DB, error) { return server.OpenAs("postgres", database) }
 			}
-			db, err := server.OpenAs("postgres", source.name)
+			db, err := open(database)
 			must(t, err)
-			_, err = db.Exec(statement)
-			must(t, errors.Join(err, db.Close()))
+			rows, err := testenv.Rows(db, statement)
+			return rows, errors.Join(err, db.Close())
+		}
+		administer := func(statement string) {
+			_, err := asAdmin(source.name, statement)
+			must(t, err)
 		}
 		administer(fmt.Sprintf(create, user))
 		// Each holds the usual password, which the harness looks for in all output.
@@ -89,10 +95,7 @@ func TestPasswordCommands(t *testing.T) {
 		live.awaitLog("connected again")
 		source.exec("INSERT INTO t VALUES (2)")
 		live.await(func() bool {
-			db, err := server.Open(target.name)
-			must(t, err)
-			defer func() { _ = db.Close() }()
-			rows, _ := testenv.Rows(db, "SELECT id FROM t") // it may not be there yet
+			rows, _ := asAdmin(target.name, "SELECT id FROM t") // it may not be there yet
 			return len(rows) == 2
 		})
 		succeeds(live.signal(os.Interrupt))
