@@ -137,7 +137,7 @@ func TestKafkaWithOAuth(t *testing.T) {
 			return done()
 		})
 	}
-	// A record is committed only once all connections have logged in, so later logins are renewals.
+	// A start is not tried again, so the endpoint fails only once a record is committed.
 	sendUntil(func() bool { return topicSetting(t, broker, "oauth.d.t", "retention.ms") != "" })
 	live.await(func() bool { return len(committed(t, broker, "oauth.")) > 0 })
 	isDown.Store(true)

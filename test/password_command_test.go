@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/plainrow/plainrow/internal/testenv"
+	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
 // passwordFile is read by a command, which fails while the file is gone.
@@ -146,4 +147,12 @@ func TestJDBCURLs(t *testing.T) {
 		run(t, "run", url+"&sslmod=verify-full").fails(2, `"sslmod"`, "did you mean")
 		run(t, "run", d.url(), "--to", url+"&sslmod=verify-full").fails(2, `"sslmod"`, "did you mean")
 	})
+}
+
+func TestPasswordCommandOnOracle(t *testing.T) {
+	d := simulatedOracle(t, simulator.Settings{}, "t").oneRow()
+	d.url = withoutPassword(d.url)
+	d.exec("INSERT INTO t VALUES (2, 'b')")
+	d.catchUp("--password-command", "exit 3").fails(1, "--password-command failed")
+	d.catchUp("--password-command", newPasswordFile(t, testenv.Password).command()).expect(`{"ID":2}`)
 }
