@@ -84,7 +84,12 @@ func createFilterRows(d *database, rng *rand.Rand, columns []filterColumn) {
 	setUp := "SET sql_mode = '', time_zone = '+00:00';"
 	if d.server.Kind.IsPostgres() {
 		setUp = `SET TimeZone = 'UTC'; CREATE DOMAIN positive AS INT CHECK (VALUE > 0); CREATE TYPE mood AS ENUM ('b', 'a', 'A');
-			CREATE TYPE pair AS (x INT, y INT); CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = false);`
+			CREATE TYPE pair AS (x INT, y INT);`
+		collation := "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+		if d.server.Kind == testenv.Postgres14 {
+			collation = `FROM "C"` // this build has no ICU
+		}
+		setUp += "CREATE COLLATION caseless " + collation + ";"
 	}
 	var definitions, tuples []string
 	for _, c := range columns {

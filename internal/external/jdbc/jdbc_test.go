@@ -39,6 +39,7 @@ func TestTranslate(t *testing.T) {
 		pg + "?targetServerType=secondary":             "must be primary",
 		pg + "?application_name=a&ApplicationName=b":   "twice",
 		pg + "?options=-c%20a%3Db+c&search_path=x":     pg + "?options=-c%20a%3Db+c&search_path=x",
+		pg + "?sslcert=&sslNegotiation=direct":         pg + "?sslcert=&sslnegotiation=direct",
 		pg + "?ssl=true&keepalives=1":                  pg + "?sslmode=require",
 		pg + "?sslMode=verify-ca&currentSchema=s":      pg + "?sslmode=verify-ca",
 		"jdbc:postgresql://u@h/db?ssl":                 "postgresql://u@h/db?sslmode=verify-full",

@@ -34,9 +34,7 @@ func translatePostgres(p *parameters) {
 	p.rename("ApplicationName", "application_name")
 	p.rename("channelBinding", "channel_binding")
 	p.set("sslmode", takePostgresMode(p))
-	for _, name := range []string{"sslrootcert", "sslcert", "sslkey", "sslnegotiation"} {
-		p.rename(name, name) // in lower case
-	}
+	p.rename("sslNegotiation", "sslnegotiation")
 	switch kind := strings.ToLower(p.take("targetServerType")); kind {
 	case "", "any":
 	case "primary", "master", "preferprimary":

@@ -132,7 +132,8 @@ func (s *snapshotter) readWhole(ctx context.Context, name schema.Name) error {
 func ddlMayExplain(err error) bool { return layoutMayHaveChanged(err) || isDenied(err) }
 
 func (s *snapshotter) tryWhole(ctx context.Context, read *tableRead) (delivered bool, err error) {
-	query := &wholeQuery{name: read.name, layout: read.scan.layout, filter: read.scan.filter, spillDir: s.options.SpillDir}
+	scan := read.scan
+	query := &wholeQuery{name: read.name, layout: scan.layout, filter: scan.filter, spillDir: s.options.SpillDir}
 	defer query.close()
 	tied, err := s.whole.open(ctx, query)
 	if err != nil || !tied || !s.tables.pending.Has(read.name) {
