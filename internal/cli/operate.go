@@ -18,7 +18,10 @@ func operatingCommands() []*cobra.Command {
 // showOnly hides the flags that do not help to find the state, but for some. They are still accepted,
 // so that the command line or the file of a run serves here too.
 func showOnly(command *cobra.Command, own ...string) *cobra.Command {
-	finding := []string{"config", "password-file", "to-password-file", "state", "to", "name", "mask-key"}
+	finding := []string{
+		"config", "state", "to", "name", "mask-key",
+		"password-file", "to-password-file", "password-command", "to-password-command",
+	}
 	shown := slices.Concat(own, finding)
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shown, flag.Name) })
 	return command

@@ -2,8 +2,10 @@ package importer
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +20,10 @@ var (
 	// A broker may be listed with the name of its listener.
 	brokerNoise = regexp.MustCompile(`\w+://|\s`)
 	jaasOption  = regexp.MustCompile(`([\w.]+)\s*=\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;]*)`)
+
+	endpointForm  = regexp.MustCompile(`^https://[\w.-]+(:\d{1,5})?/[\w./-]*$`)
+	extensionName = regexp.MustCompile(`^extension_([A-Za-z]+)$`)
+	plainASCII    = regexp.MustCompile(`^[ -~]*$`)
 )
 
 // readKafka takes the settings of a Java client that reach and log in to a cluster.
@@ -53,17 +59,21 @@ func (k *kafkaOutput) readSecurity(o options) {
 	o.skip("ssl.* sasl.*")
 }
 
-// readLogin takes only the user from the line for JAAS.
+// readLogin takes no secret from the line for JAAS.
 func (k *kafkaOutput) readLogin(o options) {
-	k.query.Set("sasl", o.choose("sasl.mechanism", "scram-sha-512", "scram-sha-256", "plain"))
+	mechanism := o.choose("sasl.mechanism", "scram-sha-512", "scram-sha-256", "plain", "oauthbearer")
+	k.query.Set("sasl", mechanism)
 	if o.raw("sasl.mechanism") == "" {
 		o.refuse("sasl.mechanism", "is missing, which means Kerberos; that has no equal")
 	}
-	var user string
+	jaas := map[string]string{}
 	for _, found := range jaasOption.FindAllStringSubmatch(o.raw("sasl.jaas.config"), -1) {
-		if found[1] == "username" {
-			user = cmp.Or(user, strings.Trim(found[2], `"'`))
-		}
+		jaas[found[1]] = cmp.Or(jaas[found[1]], strings.Trim(found[2], `"'`))
+	}
+	user := jaas["username"]
+	if mechanism == "oauthbearer" {
+		k.readOAuth(o, jaas)
+		user = cmp.Or(o.raw("sasl.oauthbearer.client.credentials.client.id"), jaas["clientId"])
 	}
 	k.user = escape(user)
 	if user == "" || placeholder.MatchString(user) {
@@ -71,6 +81,29 @@ func (k *kafkaOutput) readLogin(o options) {
 		o.step("Set KAFKA_USER in the environment to Kafka's user.")
 	}
 	o.step("Put Kafka's password into PLAINROW_KAFKA_PASSWORD.")
+}
+
+func (k *kafkaOutput) readOAuth(o options, jaas map[string]string) {
+	endpoint := o.get("sasl.oauthbearer.token.endpoint.url")
+	if !endpointForm.MatchString(endpoint) {
+		o.refuse("sasl.mechanism", "needs an https URL in sasl.oauthbearer.token.endpoint.url; for other tokens, "+
+			"leave the login out, and add sasl=oauthbearer to Kafka's URL and PLAINROW_KAFKA_TOKEN_COMMAND")
+	}
+	k.query.Set("oauth-url", endpoint)
+	parameters := map[string]string{"oauth-scope": cmp.Or(o.raw("sasl.oauthbearer.scope"), jaas["scope"])}
+	for name, value := range jaas {
+		if found := extensionName.FindStringSubmatch(name); found != nil {
+			parameters["oauth-extension."+found[1]] = value
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		value := parameters[name]
+		if placeholder.MatchString(value) || !plainASCII.MatchString(value) {
+			o.step("Add " + name + " to Kafka's URL.")
+		} else if value != "" {
+			k.query.Set(name, value)
+		}
+	}
 }
 
 // readProducer takes the rest of a producer's settings.

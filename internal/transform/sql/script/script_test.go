@@ -25,6 +25,7 @@ func TestSources(t *testing.T) {
 		mysql + "'database-name' = 'x|y', 'table-name' = 't', 'scan.startup.mode' = 'latest-offset', 'jdbc.properties.sslMode' = 'VERIFY_CA'":    `mysql://cdc@db:3306?ssl-mode=verify_ca [(?:x|y)\.t] latest`,
 		mysql + "'scan.startup.mode' = 'timestamp', 'scan.startup.timestamp-millis' = '1500'":                                                    "timestamp:1970-01-01T00:00:01.5Z",
 		mysql + "'scan.startup.mode' = 'specific-offset', 'scan.startup.specific-offset.file' = 'b.2', 'scan.startup.specific-offset.pos' = '4'": "position:b.2:4",
+		mysql + "'scan.startup.mode' = 'specific-offset', 'scan.startup.specific-offset.gtid-set' = '0-1-2'":                                     "gtid:0-1-2",
 		mysql + "'debezium.snapshot.mode' = 'schema_only', 'server-time-zone' = 'GMT+8'":                                                         "latest",
 		"'connector' = 'postgres-cdc', 'schema-name' = 's', 'slot.name' = 'f', 'scan.startup.mode' = 'committed-offset'":                         `postgres://cdc@db:5432/shop [s\.(?:a|b{1,2})] earliest f dbz_publication`,
 		oracle + "'debezium.database.pdb.name' = 'P'":                                                                                            `oracle://cdc@db:1521/shop?pdb=P [HR\.`,

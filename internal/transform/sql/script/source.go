@@ -270,12 +270,16 @@ func (s *Source) readStart(o *options) {
 	case mode == "specific-offset" && s.scheme == "oracle":
 		s.Start = "position:" + o.require(offset+"scn")
 	case mode == "specific-offset":
-		for _, key := range []string{"gtid-set", "skip-events", "skip-rows"} {
+		for _, key := range []string{"skip-events", "skip-rows"} {
 			if strings.Trim(o.get(offset+key), "0") != "" {
 				o.failf(offset+key, "is not supported; give the file and the pos at which a transaction begins")
 			}
 		}
-		s.Start = "position:" + o.require(offset+"file") + ":" + o.require(offset+"pos")
+		if set := o.get(offset + "gtid-set"); set != "" {
+			s.Start = "gtid:" + set
+		} else {
+			s.Start = "position:" + o.require(offset+"file") + ":" + o.require(offset+"pos")
+		}
 	}
 	snapshot := o.choose("debezium.snapshot.mode",
 		"initial", "when_needed", "initial_only", "never", "schema_only", "no_data")
