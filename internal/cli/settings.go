@@ -173,6 +173,10 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.BoolVar(&c.OmitNulls, "omit-nulls", false, "leave out columns that are null")
 	flags.StringSliceVar(&c.Meta, "meta", nil, "metadata `FIELDS`, separated by commas, or all, or none")
 	flags.StringVar(&c.MetaPrefix, "meta-prefix", "", "put `TEXT` before the names of metadata fields")
+	flags.BoolVar(&c.IncludeBefore, "include-before", false,
+		"give each update the fields before (the old row) and changed_columns")
+	flags.BoolVar(&c.IncludeTransactions, "include-transactions", false,
+		"add the fields source_transaction_row and source_transaction_last")
 	flags.BoolVar(&c.IncludeSchema, "include-schema", false, "debezium: wrap each event with its schema")
 	flags.BoolVar(&c.IncludeKeys, "include-keys", false, "debezium: write key, tab and value, and tombstones")
 	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false,

@@ -65,6 +65,8 @@ type Config struct {
 	Meta                []string
 	MetaPrefix          string
 
+	IncludeBefore, IncludeTransactions bool
+
 	IncludeSchema, IncludeKeys, IncludeSchemaChanges bool
 	Truncates                                        string
 
