@@ -67,6 +67,16 @@ func (t *Tracker[Name, Key, P]) Set(name Name, p P) {
 	t.pending[name] = p
 }
 
+// Withholds reports whether a snapshot may stand in for some of the log's changes to any table.
+func (t *Tracker[Name, Key, P]) Withholds() bool {
+	for _, stored := range t.pending {
+		if !stored.Progress().Refreshes {
+			return true
+		}
+	}
+	return false
+}
+
 // Delivers reports whether the log's changes to a captured table may be wanted.
 func (t *Tracker[Name, Key, P]) Delivers(name Name) bool {
 	stored, pending := t.pending[name]
