@@ -43,6 +43,10 @@ type Origin struct {
 	Definition    *Definition
 	// Details holds a value for each of the source's own metadata fields.
 	Details []Value
+	// Transaction tells the log's transaction from those beside it. It is nil for what none has caused.
+	Transaction []byte
+	// Partial says that a snapshot may stand in for some changes of the transaction.
+	Partial bool
 }
 
 // Change is one record.
@@ -51,7 +55,11 @@ type Change struct {
 	// Tentative marks a change that only matters to an output that may hold
 	// records from beyond its last checkpoint. Exactly-once outputs skip it.
 	Tentative bool
-	Table     *Table
+	// TransactionRow counts, from 1, the records that one output gets of a transaction, and TransactionLast marks
+	// the last of them. The pipeline sets them for an output that asks, and else the number is 0.
+	TransactionLast bool
+	TransactionRow  uint32
+	Table           *Table
 	// Row is the new row, or the old row of a Delete. A Truncate has none.
 	Row []Value
 	// Before is the old row of an Update, if a format has asked for it and the log has it.

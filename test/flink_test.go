@@ -83,7 +83,8 @@ func TestFlinkFollowsEverything(t *testing.T) {
 		outputs := [][]string{
 			{"--name", d.name + "a", "--to", kafka + "?tombstones=true", "--omit-nulls"},
 			{"--name", d.name + "b", "--to", kafka + "?tombstones=true", "--format", "debezium", "--truncates", "emit", "--include-schema"},
-			{"--to", t.TempDir(), "--decimals", "string", "--meta-prefix", "_", "--binary", "hex"},
+			{"--name", d.name + "c", "--to", kafka + "?tombstones=true", "--format", "canal", "--truncates", "emit"},
+			{"--to", t.TempDir(), "--decimals", "string", "--meta-prefix", "_", "--binary", "hex", "--include-before", "--include-transactions"},
 		}
 		deliver := func() {
 			for _, flags := range outputs {
@@ -103,6 +104,9 @@ func TestFlinkFollowsEverything(t *testing.T) {
 			f.expect("SELECT * FROM bag", "[[1] [1] [1] [<nil>]]")
 		}
 		f.expect("SELECT * FROM files", "[[1 YWJj]]")
+		if isMySQL(server.Kind) {
+			f.expect("SELECT `_before`.op, _changed_columns, _source_transaction_row FROM `t$records` WHERE _op = 'u'", "[[a [op] 1]]")
+		}
 		sendRecord(t, d.name+"a."+d.namespace()+".files", `{"id":1,"op":"u","source_seq":9000000000000000,"missing_columns":["content"]}`, kgo.TryCommit)
 		f.fails("SELECT * FROM d0.files", "lacks columns")
 		// The statements are older than these types.

@@ -40,6 +40,34 @@ func TestHiveReads(t *testing.T) {
 	})
 }
 
+// TestHiveReadsOldRows has it read the fields of --include-before and --include-transactions.
+func TestHiveReadsOldRows(t *testing.T) {
+	eachServer(t, oneMySQL, func(t *testing.T, server *testenv.Server) {
+		d := newDatabase(t, server)
+		d.exec("CREATE TABLE t (id INT PRIMARY KEY, Price DECIMAL(5,2), born DATE, paid TIMESTAMP NULL); SET sql_mode = '';" +
+			"INSERT INTO t VALUES (1, 1.25, '0000-00-00', NULL)")
+		var outputs [][]string
+		for _, format := range []string{"avro", "flat", "parquet"} {
+			flags := []string{"--format", format, "--to", t.TempDir(), "--include-before", "--include-transactions"}
+			d.deliver(flags...)
+			outputs = append(outputs, flags)
+		}
+		d.exec("UPDATE t SET Price = 2")
+		var script string
+		for _, flags := range outputs {
+			d.deliver(flags...)
+			statements := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(d.schema(append(flags, "--for", "hive")...), "")
+			script += "CREATE DATABASE " + flags[1] + "_db; USE " + flags[1] + "_db;" + statements +
+				"SELECT `before`.price, changed_columns, source_transaction_last FROM t WHERE op = 'r';" +
+				"SELECT `before`.price, `before`.raw_values, changed_columns, source_transaction_last FROM t WHERE op = 'u';"
+		}
+		const want = "NULL\tNULL\tNULL\n1.25\t{\"born\":\"0000-00-00\"}\t[\"Price\"]\ttrue\n"
+		if got := runHive(t, script); got != want+want+want {
+			t.Errorf("Hive read\n%swant three times\n%s", got, want)
+		}
+	})
+}
+
 func runHive(t *testing.T, script string) string {
 	jars, err := testenv.Jars("hiveql/pom.xml")
 	must(t, err)

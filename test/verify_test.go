@@ -19,7 +19,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var everyFormat = []string{"flat", "debezium", "avro", "protobuf", "csv", "parquet"}
+var everyFormat = []string{"flat", "debezium", "canal", "avro", "protobuf", "csv", "parquet"}
 
 // toEveryFormat returns flags for a directory of each format under folder.
 func toEveryFormat(folder string) (flags []string) {

@@ -8,6 +8,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/avro"
+	"github.com/plainrow/plainrow/internal/format/canal"
 	"github.com/plainrow/plainrow/internal/format/csv"
 	"github.com/plainrow/plainrow/internal/format/debezium"
 	"github.com/plainrow/plainrow/internal/format/fields"
@@ -19,7 +20,9 @@ import (
 	_ "github.com/plainrow/plainrow/lake" // for the reader of Parquet
 )
 
-var allFormats = []format.Name{format.Flat, format.Debezium, format.Avro, format.Protobuf, format.CSV, format.Parquet}
+var allFormats = []format.Name{
+	format.Flat, format.Debezium, format.Canal, format.Avro, format.Protobuf, format.CSV, format.Parquet,
+}
 
 var usualStyle = jsonvalue.Style{Decimals: decimal.AsNumber}
 
@@ -31,6 +34,8 @@ type output struct {
 	// meta is as --meta.
 	meta          []string
 	includeSchema bool
+	// includeMore is --include-before and --include-transactions.
+	includeMore bool
 }
 
 func (o output) format(t testing.TB) format.Format {
@@ -41,7 +46,14 @@ func (o output) format(t testing.TB) format.Format {
 			IncludeSchema: o.includeSchema, Truncates: format.EmitTruncates,
 		}
 	}
-	options := fields.Options{SourceName: "test", Meta: o.meta, Log: slog.New(slog.DiscardHandler)}
+	log := slog.New(slog.DiscardHandler)
+	if o.name == format.Canal {
+		return &canal.Format{Framing: o.framing, Truncates: format.EmitTruncates, Log: log}
+	}
+	options := fields.Options{SourceName: "test", Meta: o.meta, Log: log, IncludeBefore: o.includeMore}
+	if o.includeMore {
+		options.TransactionID = []string{"source_position"}
+	}
 	chosen, err := fields.New(options, noMemory{})
 	if err != nil {
 		t.Fatal(err)

@@ -41,6 +41,9 @@ func everyOutput() (all []output) {
 	for _, name := range allFormats {
 		for _, style := range styles {
 			all = append(all, output{name: name, style: style})
+			if name.IsFlatRecord() && style == usualStyle {
+				all = append(all, output{name: name, style: style, includeMore: true})
+			}
 			if name != format.CSV && name != format.Parquet { // which Kafka does not take
 				keyed := format.Framing{Keyed: true}
 				all = append(all, output{name: name, style: style, framing: keyed, includeSchema: true})
@@ -63,6 +66,9 @@ func everyValue(table *change.Table, columns []sample) *change.Batch {
 			row = append(row, values[n%len(values)])
 		}
 		add(batch, table, ops[n%len(ops)], row...)
+		if c := &batch.Changes[n]; c.Op == change.Update {
+			c.Before = batch.Changes[n-1].Row
+		}
 	}
 	return batch
 }
@@ -98,6 +104,9 @@ func TestWhatTheDatabaseDeclaresOfAColumnChangesNoRecord(t *testing.T) {
 		c.ID, c.NotNull, c.Length, c.Native = i+1, true, 20, "varchar(20)"
 	}
 	for _, o := range everyOutput() {
+		if o.name == format.Canal {
+			continue // its mysqlType is the declaration
+		}
 		want, got := o.encode(t, everyValue(bare, samples)), o.encode(t, everyValue(declared, samples))
 		if !bytes.Equal(got.Data, want.Data) || !want.Runs[0].Layout.SharesFile(got.Runs[0].Layout) {
 			t.Errorf("%+v: the records or their layouts differ", o)
@@ -115,6 +124,9 @@ func (o output) requireRoundTrip(t *testing.T, batch *change.Batch) {
 	err := o.readBack(reader, o.encode(t, batch), func(r *readback.Record) error {
 		written := batch.Changes[count]
 		count++
+		if o.name == format.Canal && written.Op == change.Read {
+			written.Op = change.Create
+		}
 		if r.Op != written.Op {
 			t.Errorf("change %d: got op %c, want %c", count, r.Op, written.Op)
 		}
@@ -136,7 +148,7 @@ func (o output) requireRoundTrip(t *testing.T, batch *change.Batch) {
 
 var extensions = map[format.Name]string{
 	format.Flat: ".jsonl", format.Debezium: ".jsonl", format.Avro: ".avro", format.Protobuf: ".pb", format.CSV: ".csv",
-	format.Parquet: ".parquet",
+	format.Parquet: ".parquet", format.Canal: ".jsonl",
 }
 
 func (o output) readBack(reader *readback.Reader, set *record.Set, visit func(*readback.Record) error) error {

@@ -34,6 +34,9 @@ func (o output) encodeAgain(t testing.TB, columns []sample) (encode func(), size
 		batch.Reset()
 		for range rowsInBatch {
 			add(&batch, table, change.Create, row...)
+			if c := &batch.Changes[len(batch.Changes)-1]; o.includeMore || o.name == format.Canal {
+				c.Op, c.Before = change.Update, batch.Changes[0].Row
+			}
 		}
 		filled = batch
 		encode()

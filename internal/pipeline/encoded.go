@@ -10,8 +10,10 @@ import (
 // encoded is a unit's changes, ready to be written.
 type encoded struct {
 	// parts has at least one for each output. Only a sink.Alterer gets more.
-	parts   [][]part
-	tallies []tally
+	parts [][]part
+	// released has, for each output, what earlier units have withheld. It goes before the parts.
+	released [][]sink.Payload
+	tallies  []tally
 }
 
 // part is a stretch of changes in which no table changes its layout.
@@ -39,7 +41,7 @@ func (p *encodedPool) get() *encoded {
 	if e, reused := p.free.Get().(*encoded); reused {
 		return e
 	}
-	e := new(encoded)
+	e := &encoded{released: make([][]sink.Payload, len(p.branches))}
 	for _, branch := range p.branches {
 		e.parts = append(e.parts, []part{{payload: branch.Encoding.NewPayload()}})
 	}
@@ -54,6 +56,7 @@ func (p *encodedPool) put(e *encoded) {
 		clear(parts[1:])
 		e.parts[i] = parts[:1]
 	}
+	clear(e.released)
 	e.tallies = e.tallies[:0]
 	p.free.Put(e)
 }

@@ -25,6 +25,9 @@ type Branch struct {
 	Encoding sink.Encoding
 	// Announcer is nil unless the output gets s records.
 	Announcer sink.Announcer
+	// NumbersTransactions is sink.Needs.Transactions. The Encoding must infer flags, since the rows of an
+	// earlier stage are rewritten before they could be numbered.
+	NumbersTransactions bool
 }
 
 // The stages of the flag rule. A shape rewrites rows in place, so branches that want fewer flags go first.

@@ -20,15 +20,19 @@ type worker struct {
 	// alterers are the outputs that are told of schema changes.
 	alterers   []int
 	announcers []announcer
-	log        *slog.Logger
+	// numberers is nil unless an output has its transactions numbered.
+	numberers []*numberer
+	numbering *numbering
+	log       *slog.Logger
 
 	// These are reused from job to job.
 	batch change.Batch
 	runs  []run
 }
 
-func newWorker(p *Pipeline, turns *turns, pool *encodedPool) *worker {
+func newWorker(p *Pipeline, turns *turns, numbering *numbering, pool *encodedPool) *worker {
 	w := &worker{planner: p.Planner, turns: turns, pool: pool, announcers: newAnnouncers(p), log: p.Log}
+	w.numbering, w.numberers = numbering, numbering.newNumberers(p.Planner.Branches)
 	w.transformer.branches = p.Planner.Branches
 	for i, output := range p.Outputs {
 		w.transformer.mayRepeat = append(w.transformer.mayRepeat, output.Writer.MayRepeat())
@@ -55,8 +59,18 @@ func (w *worker) process(ctx context.Context, j *job) error {
 	j.lastSeq = w.number(max(lastSeq, j.AfterSeq))
 	w.turns.pass(j)
 
-	if err != nil || len(w.runs) == 0 {
-		return err
+	if err == nil {
+		err = w.encodeRuns(j)
+	}
+	if w.numberers != nil {
+		return w.numberTransactions(j, err)
+	}
+	return err
+}
+
+func (w *worker) encodeRuns(j *job) error {
+	if len(w.runs) == 0 {
+		return nil
 	}
 	j.encoded = w.pool.get()
 	for _, r := range w.runs {
@@ -152,7 +166,7 @@ func (w *worker) encode(into *encoded, r run) error {
 		w.beginParts(into, r.plan)
 	}
 	if r.announcements != nil {
-		if err := encodeAnnouncements(into, &w.batch, r); err != nil {
+		if err := w.encodeAnnouncements(into, r); err != nil {
 			return err
 		}
 	}
@@ -160,12 +174,21 @@ func (w *worker) encode(into *encoded, r run) error {
 		return nil
 	}
 	err := w.transformer.apply(&w.batch, r, func(output int, changes []change.Change) error {
-		return r.plan.branches[output].encoder.Encode(into.payload(output), &w.batch, changes)
+		return w.encodeFor(into, output, r.plan.branches[output].encoder, changes)
 	})
 	if r.plan.counts != nil {
 		into.tallies = append(into.tallies, count(r.plan.counts, r.changes))
 	}
 	return err
+}
+
+// encodeFor leaves changes that are yet to be numbered to the job's second turn.
+func (w *worker) encodeFor(into *encoded, output int, encoder sink.Encoder, changes []change.Change) error {
+	if w.numberers != nil && w.numberers[output] != nil {
+		w.numberers[output].add(encoder, changes)
+		return nil
+	}
+	return encoder.Encode(into.payload(output), &w.batch, changes)
 }
 
 // beginParts leaves the writer room to alter a table between the changes before a layout and those after.

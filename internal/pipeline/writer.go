@@ -133,6 +133,11 @@ func (w *writer) write(ctx context.Context, e *encoded) error {
 		return err
 	}
 	for i, output := range w.pipeline.Outputs {
+		for _, payload := range e.released[i] {
+			if err := output.Writer.Write(ctx, payload); err != nil {
+				return err
+			}
+		}
 		if err := w.writeParts(ctx, output.Writer, e.parts[i]); err != nil {
 			return err
 		}

@@ -9,6 +9,8 @@ import (
 type Needs struct {
 	// These ask for change.Change.Before, change.Origin.Details and change.Define.
 	OldRows, Details, Definitions bool
+	// Transactions asks for change.Change.TransactionRow and TransactionLast.
+	Transactions bool
 	// Layouts asks for the schema changes that no row follows, such as that of an empty table.
 	Layouts bool
 	// HoldsTables says that the output holds present rows. It renames a column that keeps its change.Column.ID,
@@ -42,6 +44,7 @@ func Union(all ...Needs) Needs {
 		union.OldRows = union.OldRows || n.OldRows
 		union.Details = union.Details || n.Details
 		union.Definitions = union.Definitions || n.Definitions
+		union.Transactions = union.Transactions || n.Transactions
 		union.Layouts = union.Layouts || n.Layouts
 		union.TableNames = union.TableNames || n.TableNames
 		union.FixedColumns = union.FixedColumns || n.FixedColumns

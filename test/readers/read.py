@@ -11,7 +11,7 @@ import pathlib
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import fastavro
@@ -45,6 +45,8 @@ def read_parquet(folder: pathlib.Path) -> Iterator[Record]:
 
 
 def plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
     if not isinstance(value, Message):
         return value
     name = value.DESCRIPTOR.name

@@ -7,6 +7,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/choice"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/avro"
+	"github.com/plainrow/plainrow/internal/format/canal"
 	"github.com/plainrow/plainrow/internal/format/compression"
 	"github.com/plainrow/plainrow/internal/format/csv"
 	"github.com/plainrow/plainrow/internal/format/debezium"
@@ -26,6 +27,7 @@ var formats = []struct {
 }{
 	{format.Flat, ".jsonl", flatFormat},
 	{format.Debezium, ".jsonl", debeziumFormat},
+	{format.Canal, ".jsonl", canalFormat},
 	{format.Avro, ".avro", avroFormat},
 	{format.Protobuf, ".pb", protobufFormat},
 	{format.CSV, ".csv", csvFormat},
@@ -45,6 +47,11 @@ func (s *Spec) Format(name format.Name) sink.Format {
 	registered := formats[slices.Index(Formats, name)]
 	compiled := registered.compile(s)
 	compiled.Name, compiled.Extension = name, registered.extension
+	if name.IsFlatRecord() {
+		compiled.Needs.OldRows = s.Records.IncludeBefore
+		compiled.Needs.Transactions = s.Records.IncludeTransactions
+		compiled.Needs.Details = len(s.transactionID()) > 1
+	}
 	return compiled
 }
 
@@ -67,6 +74,8 @@ type Records struct {
 	OmitNulls  bool
 	NoCSVGuard bool
 
+	IncludeBefore, IncludeTransactions bool
+
 	IncludeSchema, IncludeKeys, IncludeSchemaChanges bool
 }
 
@@ -79,6 +88,8 @@ func newRecords(c Config, chosen choices) Records {
 		MetaPrefix:           c.MetaPrefix,
 		OmitNulls:            c.OmitNulls,
 		NoCSVGuard:           c.NoCSVGuard,
+		IncludeBefore:        c.IncludeBefore,
+		IncludeTransactions:  c.IncludeTransactions,
 		IncludeSchema:        c.IncludeSchema,
 		IncludeKeys:          c.IncludeKeys,
 		IncludeSchemaChanges: c.IncludeSchemaChanges,
@@ -125,10 +136,23 @@ func (s *Spec) flatRecord(made *decisions.Store, log *slog.Logger) (*fields.Reco
 		SourceName:    s.Name,
 		Meta:          s.Records.Meta,
 		MetaPrefix:    s.Records.MetaPrefix,
+		IncludeBefore: s.Records.IncludeBefore,
+		TransactionID: s.transactionID(),
 		Details:       s.Source.Details,
 		CanResnapshot: s.Source.IsDatabase(),
 		Log:           log,
 	}, made)
+}
+
+// transactionID names the fields that tell transactions apart. It is nil without --include-transactions.
+func (s *Spec) transactionID() []string {
+	switch {
+	case !s.Records.IncludeTransactions:
+		return nil
+	case s.Source.URL != nil && s.Source.URL.Scheme == "oracle": // several may commit at one SCN
+		return []string{"source_position", "source_transaction_id"}
+	}
+	return []string{"source_position"}
 }
 
 func debeziumFormat(s *Spec) sink.Format {
@@ -143,6 +167,20 @@ func debeziumFormat(s *Spec) sink.Format {
 				Truncates:     s.Records.Truncates,
 				Details:       s.Source.Details,
 				Framing:       framing,
+			}, nil
+		},
+	}
+}
+
+func canalFormat(s *Spec) sink.Format {
+	return sink.Format{
+		Needs: sink.Needs{OldRows: true, Details: true},
+		New: func(_ *decisions.Store, log *slog.Logger, framing format.Framing) (format.Format, error) {
+			return &canal.Format{
+				Truncates: s.Records.Truncates,
+				Details:   s.Source.Details,
+				Framing:   framing,
+				Log:       log,
 			}, nil
 		},
 	}

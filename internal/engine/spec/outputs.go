@@ -46,6 +46,12 @@ func (o Output) WritesFiles() bool {
 	return isFiler
 }
 
+// hasFlatRecords reports whether the output gets an encoding of the flat record.
+func (o Output) hasFlatRecords() bool {
+	_, takesRecords := o.Destination.(sink.RecordDestination)
+	return takesRecords && o.Format.Name.IsFlatRecord() && o.Format.Title == ""
+}
+
 // Announces reports whether the output gets s records. A reader of upserts would take one for a row.
 func (o Output) Announces() bool {
 	_, takesRecords := o.Destination.(sink.RecordDestination)
@@ -114,11 +120,12 @@ func (s *Spec) compileOutput(request Request, to string, usual format.Name) (Out
 
 func (s *Spec) programOptions() program.Options {
 	options := program.Options{
-		Name:       s.Name,
-		Style:      s.Records.Style,
-		OmitNulls:  s.Records.OmitNulls,
-		MetaPrefix: s.Records.MetaPrefix,
-		Log:        s.Log,
+		Name:         s.Name,
+		Style:        s.Records.Style,
+		OmitNulls:    s.Records.OmitNulls,
+		MetaPrefix:   s.Records.MetaPrefix,
+		Transactions: s.Records.IncludeTransactions,
+		Log:          s.Log,
 	}
 	if len(s.Records.Meta) > 0 {
 		options.Details = s.Source.Details
@@ -129,7 +136,7 @@ func (s *Spec) programOptions() program.Options {
 // checkRecords fails for options of a format that are wrong, or that no output heeds.
 func (s *Spec) checkRecords(outputs []Output) error {
 	isDebezium := func(o Output) bool { return o.Format.Name == format.Debezium && !o.HoldsTables() }
-	isOther := func(o Output) bool { return !isDebezium(o) }
+	isOther := func(o Output) bool { return o.Format.Name.IsFlatRecord() || o.HoldsTables() }
 	if slices.ContainsFunc(outputs, isOther) {
 		if _, err := s.flatRecord(new(decisions.Store), slog.New(slog.DiscardHandler)); err != nil {
 			return err
@@ -149,6 +156,22 @@ func (s *Spec) checkRecords(outputs []Output) error {
 	case r.IncludeSchemaChanges && hasDebezium && s.Masks != nil:
 		return errors.New("in the debezium format, --include-schema-changes writes SQL text, " +
 			"whose values cannot be masked; use the flat format, or leave out that flag or --mask-key")
+	}
+	return s.checkAddedFields(outputs)
+}
+
+// checkAddedFields is for --include-before and --include-transactions.
+func (s *Spec) checkAddedFields(outputs []Output) error {
+	const flatFormats = "needs an output of records in the format flat, avro, protobuf, csv or parquet"
+	r, needs := s.Records, needsOf(outputs)
+	switch {
+	case r.IncludeBefore && !needs.OldRows: // the other formats, and a Go program, always have old rows
+		return errors.New("--include-before " + flatFormats)
+	case r.IncludeTransactions && !s.Source.IsDatabase():
+		return errors.New("--include-transactions needs a database, since events do not say where a transaction " +
+			"ends; --meta all keeps what Debezium says of it, as source_transaction")
+	case r.IncludeTransactions && !needs.Transactions:
+		return errors.New("--include-transactions " + flatFormats)
 	}
 	return nil
 }

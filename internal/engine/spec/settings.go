@@ -70,12 +70,12 @@ func (s *Spec) formatSettings(o Output) map[string]settings.Value {
 	if r.Style.HexBinary {
 		binary = Hex
 	}
-	values := map[string]settings.Value{
-		"the format": {Text: cmp.Or(o.Format.Title, string(name))},
-		"--decimals": {Text: string(r.Style.Decimals)},
-		"--binary":   {Text: string(binary)},
+	values := map[string]settings.Value{"the format": {Text: cmp.Or(o.Format.Title, string(name))}}
+	if name != format.Canal {
+		values["--decimals"] = settings.Value{Text: string(r.Style.Decimals)}
+		values["--binary"] = settings.Value{Text: string(binary)}
 	}
-	if name != format.Debezium {
+	if name.IsFlatRecord() {
 		values["--meta"] = settings.Value{Text: sortedFields(r.Meta)}
 		values["--meta-prefix"] = settings.Value{Text: r.MetaPrefix}
 	}
@@ -85,11 +85,13 @@ func (s *Spec) formatSettings(o Output) map[string]settings.Value {
 		framing = records.RecordFraming()
 	}
 	switches := map[string]bool{
-		"--omit-nulls":     r.OmitNulls && name == format.Flat,
-		"--no-csv-guard":   r.NoCSVGuard && name == format.CSV,
-		"--include-schema": r.IncludeSchema && name == format.Debezium,
-		"--include-keys":   r.IncludeKeys && name == format.Debezium && !framing.Keyed,
-		"?tombstones":      framing.Tombstones,
+		"--omit-nulls":           r.OmitNulls && name == format.Flat,
+		"--no-csv-guard":         r.NoCSVGuard && name == format.CSV,
+		"--include-schema":       r.IncludeSchema && name == format.Debezium,
+		"--include-keys":         r.IncludeKeys && name == format.Debezium && !framing.Keyed,
+		"--include-before":       r.IncludeBefore && o.hasFlatRecords(),
+		"--include-transactions": o.Destination.Needs().Transactions,
+		"?tombstones":            framing.Tombstones,
 	}
 	for flag, isOn := range switches {
 		if isOn {

@@ -41,8 +41,14 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 	if err := l.RequireTypes("Avro"); err != nil {
 		return nil, nil, err
 	}
+	e, declared := o.newEncoder(l)
+	schema, err := recordSchema(l, declared)
+	return e.append, schema, err
+}
+
+// newEncoder also returns the fields of the record.
+func (o Encoding) newEncoder(l *fields.Layout) (_ *encoder, declared []field) {
 	e := &encoder{Layout: l}
-	var declared []field
 	for _, c := range l.Table.Columns {
 		if l.IsKey {
 			c = asKey(c)
@@ -59,8 +65,31 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 			return dst
 		}
 	})
-	schema, err := recordSchema(l, declared)
-	return e.append, schema, err
+	if l.Old != nil {
+		row, rowFields := o.newEncoder(l.Old.Layout)
+		declared = append(declared, oldFields(l.Old, rowFields)...)
+		e.metadata = withOld(e.metadata, l.Old, fields.OfOldRow(row.append))
+	}
+	return e, append(declared, noteFields(l)...)
+}
+
+// withOld has an update's old row and its changed columns follow the metadata.
+func withOld(metadata format.Append, old *fields.Old, appendRow format.Append) format.Append {
+	columns := old.Layout.Table.Columns
+	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
+		dst = metadata(dst, batch, c)
+		if c.Before == nil {
+			return append(dst, null, null)
+		}
+		dst = appendRow(append(dst, notNull), batch, c)
+		dst = append(dst, notNull)
+		for i := range columns {
+			if old.Lists(batch, c, i) {
+				dst = appendString(binary.AppendVarint(dst, 1), columns[i].Name) // a block of one
+			}
+		}
+		return append(dst, endOfBlocks)
+	}
 }
 
 func appendOptional(dst []byte, batch *change.Batch, v *change.Value, appendValue appender) (_ []byte, fits bool) {

@@ -35,19 +35,32 @@ func asKey(c change.Column) change.Column {
 	return c
 }
 
-// recordSchema adds the fields of the notes to those of the columns and the metadata.
-func recordSchema(l *fields.Layout, declared []field) (*record.Schema, error) {
-	declared = append(declared, newField(l.Raw, map[string]any{"type": "map", "values": "string"}, ""))
-	if !l.IsKey {
-		names := map[string]any{"type": "array", "items": "string"}
-		declared = append(declared, newField(l.Missing, names, ""), newField(l.Reread, names, ""))
+type recordType struct {
+	Type string `json:"type"`
+	Name string `json:"name"`
+	// Namespace is empty in a nested record, which has that of the outer one.
+	Namespace string  `json:"namespace,omitempty"`
+	Fields    []field `json:"fields"`
+}
+
+var namesType = map[string]any{"type": "array", "items": "string"}
+
+// oldFields declares before, which is a record of some fields, and changed_columns.
+func oldFields(old *fields.Old, row []field) []field {
+	rowType := recordType{Type: "record", Name: fields.OldSchemaName, Fields: row}
+	return []field{newField(old.Name, rowType, ""), newField(old.Changed, namesType, "")}
+}
+
+func noteFields(l *fields.Layout) []field {
+	raw := newField(l.Raw, map[string]any{"type": "map", "values": "string"}, "")
+	if l.IsKey {
+		return []field{raw}
 	}
+	return []field{raw, newField(l.Missing, namesType, ""), newField(l.Reread, namesType, "")}
+}
+
+func recordSchema(l *fields.Layout, declared []field) (*record.Schema, error) {
 	namespace, name := l.SchemaName()
-	text, err := json.Marshal(struct {
-		Type      string  `json:"type"`
-		Name      string  `json:"name"`
-		Namespace string  `json:"namespace"`
-		Fields    []field `json:"fields"`
-	}{"record", name, namespace, declared})
+	text, err := json.Marshal(recordType{Type: "record", Name: name, Namespace: namespace, Fields: declared})
 	return &record.Schema{Type: "AVRO", Text: string(text)}, err
 }

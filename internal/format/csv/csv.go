@@ -7,6 +7,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/fields"
+	"github.com/plainrow/plainrow/internal/format/flat"
 	"github.com/plainrow/plainrow/internal/format/jsonvalue"
 	"github.com/plainrow/plainrow/internal/format/record"
 )
@@ -31,6 +32,10 @@ func (o Encoding) Frame(l *fields.Layout, s *format.Stream) {
 	for _, f := range l.Metadata {
 		add(f.Name)
 	}
+	if l.Old != nil {
+		add(l.Old.Name)
+		add(l.Old.Changed)
+	}
 	add(l.Raw)
 	add(l.Missing)
 	s.Layout.Header = append(o.AppendText(header, []byte(l.Reread)), "\r\n"...)
@@ -43,6 +48,9 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 		columns = append(columns, o.cell(c.Type))
 	}
 	metadata := l.AppendMetadata(func(f fields.Field) fields.Cell { return o.cell(f.Type) })
+	if l.Old != nil {
+		metadata = o.withOld(metadata, l.Old)
+	}
 	keys := l.JSONKeys()
 	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
 		row := l.Row(batch, c)
@@ -62,6 +70,27 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 		dst = append(o.appendNote(dst, missing), ',')
 		return append(o.appendNote(dst, reread), "\r\n"...)
 	}, nil, nil
+}
+
+// withOld has an update's old row and its changed columns follow the metadata, both as JSON.
+func (o Encoding) withOld(metadata format.Append, old *fields.Old) format.Append {
+	appendRow, keys := flat.Encoding{Style: o.Style}.OldRow(old), old.Layout.JSONKeys()
+	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
+		dst = metadata(dst, batch, c)
+		if c.Before == nil {
+			return append(dst, ",,"...)
+		}
+		start := len(dst)
+		dst = append(o.makeCell(appendRow(dst, batch, c), start, batch), ',')
+		start = len(dst)
+		return append(o.makeCell(keys.AppendChanged(dst, old, batch, c), start, batch), ',')
+	}
+}
+
+// makeCell quotes and guards dst[start:].
+func (o Encoding) makeCell(dst []byte, start int, batch *change.Batch) []byte {
+	text := batch.Keep(append(batch.Scratch, dst[start:]...))
+	return o.AppendText(dst[:start], text)
 }
 
 func (o Encoding) appendNote(dst, text []byte) []byte {
@@ -98,8 +127,7 @@ func (o Encoding) appender(t change.Type) jsonvalue.Appender {
 		if mayBeNumber && isNumber(dst[start:]) {
 			return dst
 		}
-		text := batch.Keep(append(batch.Scratch, dst[start:]...))
-		return o.AppendText(dst[:start], text)
+		return o.makeCell(dst, start, batch)
 	}
 }
 

@@ -31,19 +31,14 @@ func (*Format) InfersFlags() bool { return false }
 
 // Encoder implements format.Format.
 func (f *Format) Encoder(table *change.Table) (format.Encoder, error) {
-	switch isTruncate := table.Columns == nil; {
-	case table.HoldsDefinitions():
+	if table.HoldsDefinitions() {
 		e := f.definitionEncoder(table.System)
 		return f.frame(table, e.appendKey, e.appendValue), nil
-	case isTruncate && f.Truncates == format.SkipTruncates:
-		return format.Skip{}, nil
-	case isTruncate && format.IsShard(table):
-		return nil, fmt.Errorf("the rows of %s are void from here, but readers of Debezium's format would take a "+
-			"t event for all shards of %s; choose --truncates skip to leave those rows, or use another format",
-			table, format.DestinationName(table))
-	case isTruncate && f.Truncates != format.EmitTruncates:
-		return nil, fmt.Errorf("the rows of %s are void from here, and many readers of Debezium's format "+
-			"fail on the t event that says so; choose --truncates emit or --truncates skip", table)
+	}
+	if table.Columns == nil {
+		if emits, err := f.Truncates.Emits(table, "Debezium's format", "t event"); !emits {
+			return format.Skip{}, err
+		}
 	}
 	e := &encoder{key: table.Key, source: f.sourceBlock(table), transaction: f.detail("source_transaction")}
 	for _, c := range table.Columns {

@@ -48,13 +48,7 @@ func appendBase64(dst, data []byte) []byte {
 }
 
 func appendSet(dst []byte, batch *change.Batch, v *change.Value) ([]byte, fit) {
-	joined := batch.Scratch
-	for i, item := range batch.Items(v) {
-		if i > 0 {
-			joined = append(joined, ',')
-		}
-		joined = append(joined, item.Bytes...)
-	}
+	joined := jsonvalue.AppendLabels(batch.Scratch, batch, v)
 	return rawjson.AppendString(dst, batch.Keep(joined)), exact
 }
 

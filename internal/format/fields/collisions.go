@@ -108,7 +108,7 @@ func (r *Record) latest(table *change.Table) *change.Table {
 	// The latest layout may be one at which a run has stopped. The names that consumers know come first.
 	used := r.memory.MetadataNames(format.RememberedName(table))
 	reserved := map[string]bool{}
-	for _, role := range append(slices.Clone(r.chosen), RawValues, MissingColumns, RereadColumns) {
+	for _, role := range slices.Concat(r.chosen, r.lastRoles()) {
 		name := r.options.MetaPrefix + role
 		if slices.Contains(used, renamedPrefix+name) {
 			name = renamedPrefix + name

@@ -1,5 +1,5 @@
 // Package fields lays out the flat record for every encoding of it: the row's
-// columns, then the metadata, then three fields that few records need.
+// columns, then the metadata, then an update's old row if that is wanted, then three fields that few records need.
 package fields
 
 import (
@@ -18,6 +18,11 @@ type Options struct {
 	// Meta lists metadata fields, or is "all" or "none". Empty means the standard ones.
 	Meta       []string
 	MetaPrefix string
+	// IncludeBefore adds the fields Before and ChangedColumns.
+	IncludeBefore bool
+	// TransactionID names the metadata fields that tell transactions apart. If it is set, records get those,
+	// and TransactionRow and TransactionLast.
+	TransactionID []string
 	// Details are the source's own metadata fields.
 	Details []change.Column
 	// CanResnapshot says that the source can read a table again.
@@ -50,6 +55,8 @@ type Layout struct {
 	// IsKey says that this is a message's key, which has only its columns and Raw.
 	IsKey    bool
 	Metadata []Field
+	// Old is nil unless updates have their old row.
+	Old *Old
 	// These are the names of the last three fields.
 	Raw, Missing, Reread string
 }
@@ -70,14 +77,20 @@ func New(options Options, memory Memory) (*Record, error) {
 	named := map[string]bool{}
 	for _, name := range options.Meta {
 		name = strings.ToLower(strings.TrimSpace(name))
+		if name == TransactionRow || name == TransactionLast {
+			return nil, fmt.Errorf("--meta %s: that field comes with --include-transactions", name)
+		}
 		if name != "all" && name != "none" && !slices.Contains(known, name) {
 			return nil, fmt.Errorf("--meta %s: use all, none or some of %s", name, strings.Join(known, ", "))
 		}
 		named[name] = true
 	}
-	chosen := standard
-	if len(named) > 0 {
-		chosen = slices.DeleteFunc(known, func(name string) bool { return !named[name] && !named["all"] })
+	chosen := slices.DeleteFunc(known, func(name string) bool {
+		isUsual := len(named) == 0 && slices.Contains(standard, name)
+		return !isUsual && !named[name] && !named["all"] && !slices.Contains(options.TransactionID, name)
+	})
+	if options.TransactionID != nil {
+		chosen = append(chosen, TransactionRow, TransactionLast)
 	}
 	return &Record{options: options, chosen: chosen, memory: memory}, nil
 }
@@ -87,7 +100,7 @@ func (r *Record) Layout(table *change.Table) (*Layout, error) {
 	roles := slices.DeleteFunc(slices.Clone(r.chosen), func(role string) bool {
 		return role == "source_schema" && table.Schema == ""
 	})
-	names, err := r.names(table, append(slices.Clone(roles), RawValues, MissingColumns, RereadColumns))
+	names, err := r.names(table, slices.Concat(roles, r.lastRoles()))
 	if err != nil {
 		return nil, err
 	}
@@ -97,5 +110,16 @@ func (r *Record) Layout(table *change.Table) (*Layout, error) {
 		field.Role, field.Name = role, names[role]
 		l.Metadata = append(l.Metadata, field)
 	}
+	if r.options.IncludeBefore {
+		l.Old = newOld(l, names[Before], names[ChangedColumns])
+	}
 	return l, nil
+}
+
+// lastRoles lists the fields that follow the metadata.
+func (r *Record) lastRoles() []string {
+	if r.options.IncludeBefore {
+		return []string{Before, ChangedColumns, RawValues, MissingColumns, RereadColumns}
+	}
+	return []string{RawValues, MissingColumns, RereadColumns}
 }

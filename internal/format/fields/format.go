@@ -50,6 +50,9 @@ func (f Format) encoder(l *Layout) (format.Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l.Old != nil {
+		value = format.WarnOfNoOldRow(table, f.Record.options.Log, value)
+	}
 	layout := &record.Layout{Table: table, Value: schema}
 	if !f.Keyed {
 		stream := format.Stream{Layout: layout, Record: value}

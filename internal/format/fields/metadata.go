@@ -7,8 +7,12 @@ import (
 	"github.com/plainrow/plainrow/change"
 )
 
-// sequence is the one field that differs among the changes of one op and origin.
-const sequence = "source_seq"
+// These are the only fields that differ among the changes of one op and origin.
+const (
+	sequence        = "source_seq"
+	TransactionRow  = "source_transaction_row"
+	TransactionLast = "source_transaction_last"
+)
 
 var standard = []string{
 	"op", "operation_type", "is_insert", "is_update", "is_delete", "ts_ms",
@@ -36,6 +40,7 @@ type setter func(*change.Value, *change.Batch, *change.Change)
 
 var (
 	textType = change.Type{Kind: change.Text}
+	boolType = change.Type{Kind: change.Bool}
 	longType = change.Type{Kind: change.Int, Precision: 64}
 )
 
@@ -58,7 +63,7 @@ func textField(of func(change.Op) string) Field {
 func constant(text string) Field { return textField(func(change.Op) string { return text }) }
 
 func opField(op change.Op) Field {
-	return Field{Type: change.Type{Kind: change.Bool}, set: func(v *change.Value, _ *change.Batch, c *change.Change) {
+	return Field{Type: boolType, set: func(v *change.Value, _ *change.Batch, c *change.Change) {
 		if c.Op == op {
 			v.Int = 1
 		}
@@ -75,11 +80,28 @@ var forAllTables = map[string]Field{
 	sequence:          {Type: longType, varies: true, set: setSequence},
 	"source_ts_ms":    {Type: longType, varies: true, set: setSourceTime},
 	"source_position": {Type: textType, varies: true, set: setPosition},
+	TransactionRow:    {Type: longType, varies: true, set: setTransactionRow},
+	TransactionLast:   {Type: boolType, varies: true, set: setTransactionLast},
 }
 
 func setHandledTime(v *change.Value, batch *change.Batch, c *change.Change) { v.Int = batch.Handled(c) }
 
 func setSequence(v *change.Value, _ *change.Batch, c *change.Change) { v.Int = c.Seq }
+
+func setTransactionRow(v *change.Value, _ *change.Batch, c *change.Change) {
+	v.Int = int64(c.TransactionRow)
+	if c.TransactionRow == 0 {
+		v.State = change.Null
+	}
+}
+
+func setTransactionLast(v *change.Value, _ *change.Batch, c *change.Change) {
+	if c.TransactionRow == 0 {
+		v.State = change.Null
+	} else if c.TransactionLast {
+		v.Int = 1
+	}
+}
 
 func setSourceTime(v *change.Value, _ *change.Batch, c *change.Change) {
 	v.Int = c.Origin.Millis

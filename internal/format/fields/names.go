@@ -29,6 +29,9 @@ func Identifier(name string) string {
 	return out.String()
 }
 
+// OldSchemaName is that of the Avro record or Protobuf message of an old row, in the namespace of its layout.
+const OldSchemaName = "Before"
+
 // SchemaName returns the namespace and the name of a layout's Avro record or Protobuf message.
 func (l *Layout) SchemaName() (namespace, name string) {
 	name = "Row"

@@ -9,11 +9,36 @@ import (
 type JSONKeys [][]byte
 
 // JSONKeys spells the names of the columns.
-func (l *Layout) JSONKeys() (keys JSONKeys) {
-	for _, c := range l.Table.Columns {
+func (l *Layout) JSONKeys() JSONKeys { return NewJSONKeys(l.Table) }
+
+// NewJSONKeys spells the names of a table's columns.
+func NewJSONKeys(table *change.Table) (keys JSONKeys) {
+	for _, c := range table.Columns {
 		keys = append(keys, rawjson.Key(c.Name))
 	}
 	return keys
+}
+
+// AppendNotes appends the members raw_values, missing_columns and reread_columns, as far as a row needs them.
+// It takes the keys of those three, and leaves out one whose key is nil.
+func (k JSONKeys) AppendNotes(dst []byte, row []change.Value, rawKey, missingKey, rereadKey []byte) []byte {
+	var anyRaw, anyMissing, anyReread bool
+	for i := range row {
+		v := &row[i]
+		anyRaw = anyRaw || IsRaw(v)
+		anyMissing = anyMissing || IsMissing(v)
+		anyReread = anyReread || IsReread(v)
+	}
+	if anyRaw {
+		dst = k.AppendRaw(append(dst, rawKey...), row)
+	}
+	if anyMissing && missingKey != nil {
+		dst = k.AppendNames(append(dst, missingKey...), row, IsMissing)
+	}
+	if anyReread && rereadKey != nil {
+		dst = k.AppendNames(append(dst, rereadKey...), row, IsReread)
+	}
+	return dst
 }
 
 // AppendRaw appends raw_values as an object, or nothing if there are none.

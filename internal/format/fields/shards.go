@@ -50,6 +50,9 @@ func (f Format) shardTruncateLayout(truncated *change.Table) (*Layout, error) {
 	l.Table = new(*truncated)
 	l.Table.Columns = []change.Column{{Name: change.ShardColumn, Type: textType}}
 	l.Table.Key = []int{0}
+	if l.Old != nil {
+		l.Old = newOld(l, l.Old.Name, l.Old.Changed)
+	}
 	return l, nil
 }
 

@@ -17,7 +17,7 @@ type step struct {
 
 // steps is the metadata of one op.
 type steps struct {
-	// shared gives the same bytes for all changes of an origin. own begins with the sequence number.
+	// shared gives the same bytes for all changes of an origin. own begins with the first field that does not.
 	shared, own []step
 }
 
@@ -50,7 +50,7 @@ func newSteps(op change.Op, metadata []Field, cells []Cell) *steps {
 	s := new(steps)
 	list := &s.shared
 	for i, field := range metadata {
-		if field.Role == sequence {
+		if field.Role == sequence || field.Role == TransactionRow {
 			list = &s.own
 		}
 		if field.varies {

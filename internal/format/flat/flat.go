@@ -2,6 +2,8 @@
 package flat
 
 import (
+	"fmt"
+
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/rawjson"
 	"github.com/plainrow/plainrow/internal/format"
@@ -53,7 +55,34 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 	for i, c := range l.Table.Columns {
 		e.columns = append(e.columns, column{key: newPiece(e.keys[i]), append: o.Appender(c.Type), flags: flags[i]})
 	}
+	if l.Old != nil {
+		e.metadata = o.withOld(e.metadata, l.Old)
+	}
 	return e.append, nil, nil
+}
+
+// OldRow returns what appends the old row of an update as an object.
+func (o Encoding) OldRow(old *fields.Old) format.Append {
+	row, _, _ := o.Bare(old.Layout) // it never fails
+	return fields.OfOldRow(row)
+}
+
+// withOld has an update's old row and its changed columns follow the metadata.
+func (o Encoding) withOld(metadata format.Append, old *fields.Old) format.Append {
+	rowKey, changedKey := rawjson.Key(old.Name), rawjson.Key(old.Changed)
+	unknown := fmt.Sprintf("%snull%snull", rowKey, changedKey)
+	appendRow, keys := o.OldRow(old), old.Layout.JSONKeys()
+	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
+		dst = metadata(dst, batch, c)
+		if c.Op != change.Update {
+			return dst
+		}
+		if c.Before == nil {
+			return append(dst, unknown...)
+		}
+		dst = appendRow(append(dst, rowKey...), batch, c)
+		return keys.AppendChanged(append(dst, changedKey...), old, batch, c)
+	}
 }
 
 func (o Encoding) cell(field fields.Field) fields.Cell {
@@ -92,7 +121,7 @@ func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []by
 	}
 	dst = e.metadata(dst, batch, c)
 	if noted {
-		dst = e.appendNotes(dst, row)
+		dst = e.keys.AppendNotes(dst, row, e.rawKey, e.missingKey, e.rereadKey)
 	}
 	if len(dst) == start {
 		dst = append(dst, ',')
@@ -109,24 +138,4 @@ func (e *encoder) appendUnusual(dst []byte, batch *change.Batch, c *column, v *c
 		return dst
 	}
 	return append(c.key.appendTo(dst), "null"...)
-}
-
-func (e *encoder) appendNotes(dst []byte, row []change.Value) []byte {
-	var anyRaw, anyMissing, anyReread bool
-	for i := range row {
-		v := &row[i]
-		anyRaw = anyRaw || fields.IsRaw(v)
-		anyMissing = anyMissing || fields.IsMissing(v)
-		anyReread = anyReread || fields.IsReread(v)
-	}
-	if anyRaw {
-		dst = e.keys.AppendRaw(append(dst, e.rawKey...), row)
-	}
-	if anyMissing && e.missingKey != nil {
-		dst = e.keys.AppendNames(append(dst, e.missingKey...), row, fields.IsMissing)
-	}
-	if anyReread {
-		dst = e.keys.AppendNames(append(dst, e.rereadKey...), row, fields.IsReread)
-	}
-	return dst
 }

@@ -35,3 +35,14 @@ func appendUntyped(dst []byte, batch *change.Batch, v *change.Value) []byte {
 	}
 	return append(dst, v.Bytes...)
 }
+
+// AppendLabels appends the labels of a SET as MySQL spells them: joined by commas.
+func AppendLabels(dst []byte, batch *change.Batch, v *change.Value) []byte {
+	for i, item := range batch.Items(v) {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(dst, item.Bytes...)
+	}
+	return dst
+}

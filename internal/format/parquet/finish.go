@@ -87,6 +87,10 @@ func readValue(block []byte, at int, t *change.Type, batch *change.Batch, v *cha
 		v.State = change.Null
 		return at + 1
 	}
+	if block[at] == noGroup {
+		v.State = change.Missing
+		return at + 1
+	}
 	at++
 	v.State = change.Present
 	switch t.Kind {

@@ -5,6 +5,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -42,6 +43,10 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 	if err := l.RequireTypes("Parquet"); err != nil {
 		return nil, nil, err
 	}
+	return o.newEncoder(l).append, nil, nil
+}
+
+func (o Encoding) newEncoder(l *fields.Layout) *encoder {
 	e := &encoder{Layout: l}
 	for _, c := range l.Table.Columns {
 		e.columns = append(e.columns, column{o.appender(c.Type), o.Text(c.Type)})
@@ -53,12 +58,47 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 			return dst
 		}
 	})
-	return e.append, nil, nil
+	if l.Old != nil {
+		e.metadata = o.withOld(e.metadata, l.Old)
+	}
+	return e
+}
+
+// withOld has an update's old row and its changed columns follow the metadata.
+func (o Encoding) withOld(metadata format.Append, old *fields.Old) format.Append {
+	appendRow := fields.OfOldRow(o.newEncoder(old.Layout).append)
+	columns := old.Layout.Table.Columns
+	var row header
+	o.declare(&row, old.Layout)
+	unknown := append(bytes.Repeat([]byte{noGroup}, len(row.Fields)), null)
+	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
+		dst = metadata(dst, batch, c)
+		if c.Before == nil {
+			return append(dst, unknown...)
+		}
+		dst = append(appendRow(dst, batch, c), notNull)
+		start, count := len(dst), 0
+		for i := range columns {
+			if old.Lists(batch, c, i) {
+				dst = appendString(append(dst, notNull), columns[i].Name)
+				count++
+			}
+		}
+		var room [binary.MaxVarintLen64]byte
+		return format.Prefix(dst, start, binary.AppendUvarint(room[:0], uint64(count)))
+	}
 }
 
 // Frame implements fields.Encoding.
 func (o Encoding) Frame(l *fields.Layout, s *format.Stream) {
 	h := header{Version: spoolVersion, Codec: o.Codec}
+	o.declare(&h, l)
+	s.Layout.Header = h.encode()
+	s.Seal = func(data []byte, start, _ int) []byte { return sealBlock(data, start) }
+}
+
+// declare adds the fields of a layout to a header.
+func (o Encoding) declare(h *header, l *fields.Layout) {
 	for _, c := range l.Table.Columns {
 		h.add(c.Name, o.Type(c.Type), 0)
 	}
@@ -66,12 +106,16 @@ func (o Encoding) Frame(l *fields.Layout, s *format.Stream) {
 		h.add(f.Name, o.Type(f.Type), 0)
 	}
 	texts := change.Type{Kind: change.Array, Element: &change.Type{Kind: change.Text}}
+	if l.Old != nil {
+		start := len(h.Fields)
+		o.declare(h, l.Old.Layout)
+		h.group(l.Old.Name, start)
+		h.add(l.Old.Changed, texts, 0)
+	}
 	h.add(l.Raw, texts, parquetfile.MapKeys)
 	h.add(l.Raw, texts, parquetfile.MapValues)
 	h.add(l.Missing, texts, 0)
 	h.add(l.Reread, texts, 0)
-	s.Layout.Header = h.encode()
-	s.Seal = func(data []byte, start, _ int) []byte { return sealBlock(data, start) }
 }
 
 func appendOptional(dst []byte, batch *change.Batch, v *change.Value, appendValue appender) (_ []byte, fits bool) {

@@ -25,13 +25,16 @@ import (
 //	Decimal, Text, JSON, Binary    a length as an unsigned varint, and the bytes
 //	Array                          a count as an unsigned varint, and the values
 //
-// A later release must still read the spools of this version.
+// The byte noGroup stands for each field of a struct that is NULL. Only a spool with structs has the version 2.
+//
+// A later release must still read the spools of these versions.
 const (
-	spoolMagic   = "plainrow spool\n"
-	spoolVersion = 1
+	spoolMagic    = "plainrow spool\n"
+	spoolVersion  = 1
+	groupsVersion = 2
 
-	null, notNull = 0, 1
-	blockPrefix   = 12
+	null, notNull, noGroup = 0, 1, 2
+	blockPrefix            = 12
 )
 
 // ErrCutShort says that a spool ends inside a block.
@@ -53,6 +56,7 @@ type headerField struct {
 	Precision int                 `json:"precision,omitempty"`
 	Scale     int                 `json:"scale,omitempty"`
 	Part      parquetfile.MapPart `json:"part,omitempty"`
+	Group     string              `json:"group,omitempty"`
 }
 
 func (h *header) add(name string, t change.Type, part parquetfile.MapPart) {
@@ -65,13 +69,21 @@ func (h *header) add(name string, t change.Type, part parquetfile.MapPart) {
 	h.Fields = append(h.Fields, f)
 }
 
+// group makes a struct of the fields from start on.
+func (h *header) group(name string, start int) {
+	h.Version = groupsVersion
+	for i := start; i < len(h.Fields); i++ {
+		h.Fields[i].Group = name
+	}
+}
+
 func (h *header) fields() (fields []parquetfile.Field) {
 	for _, f := range h.Fields {
 		t := change.Type{Kind: f.Kind, Precision: f.Precision, Scale: f.Scale}
 		for range f.Arrays {
 			t = change.Type{Kind: change.Array, Element: new(t)}
 		}
-		fields = append(fields, parquetfile.Field{Name: f.Name, Type: t, Part: f.Part})
+		fields = append(fields, parquetfile.Field{Name: f.Name, Type: t, Part: f.Part, Group: f.Group})
 	}
 	return fields
 }
@@ -95,7 +107,7 @@ func readHeader(from io.Reader) (*header, error) {
 	}
 	h := new(header)
 	err = json.Unmarshal(text, h)
-	if h.Version > spoolVersion {
+	if h.Version > groupsVersion {
 		return nil, fmt.Errorf("the unfinished Parquet file is of version %d, which needs a later plainrow", h.Version)
 	}
 	if err != nil {

@@ -17,7 +17,9 @@ type column struct {
 	values, definitions, repetitions []byte
 	// depth is the number of arrays around a value, and defined the definition level of a value that is not NULL.
 	depth, defined byte
-	required       bool
+	// outer is the definition level of a field that is NULL: 1 inside a struct, and else 0.
+	outer    byte
+	required bool
 	leaf
 
 	path  []string
@@ -35,7 +37,11 @@ func (c *column) define(field Field) ([]format.SchemaElement, error) {
 	}
 	c.depth = byte(depth)
 	c.required = field.Required
-	c.defined = 2 * c.depth
+	if field.Group != "" {
+		c.outer = 1
+		c.path = []string{field.Group}
+	}
+	c.defined = c.outer + 2*c.depth
 	if !field.Required {
 		c.defined++
 	}
@@ -53,15 +59,15 @@ func (c *column) define(field Field) ([]format.SchemaElement, error) {
 func (c *column) add(batch *change.Batch, v *change.Value) bool {
 	switch {
 	case v.State == change.Present && c.depth == 0:
-		if !c.required {
-			c.definitions = append(c.definitions, 1)
+		if c.defined > 0 {
+			c.definitions = append(c.definitions, c.defined)
 		}
 		return c.addPresent(v)
 	case v.State == change.Null && !c.required:
-		c.definitions = append(c.definitions, 0)
-		if c.depth > 0 {
-			c.repetitions = append(c.repetitions, 0)
-		}
+		c.addNull(c.outer)
+		return true
+	case v.State == change.Missing && c.outer > 0:
+		c.addNull(0)
 		return true
 	case v.State == change.List && c.depth > 0:
 		return c.addList(batch, v, 1, 0)
@@ -69,9 +75,16 @@ func (c *column) add(batch *change.Batch, v *change.Value) bool {
 	return false
 }
 
+func (c *column) addNull(definition byte) {
+	c.definitions = append(c.definitions, definition)
+	if c.depth > 0 {
+		c.repetitions = append(c.repetitions, 0)
+	}
+}
+
 // addList adds an array at some depth, from 1. Its first entry gets the given repetition level.
 func (c *column) addList(batch *change.Batch, list *change.Value, depth, repetition byte) bool {
-	empty := 2*depth - 1
+	empty := c.outer + 2*depth - 1
 	if c.required {
 		empty--
 	}

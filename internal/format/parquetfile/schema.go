@@ -35,8 +35,11 @@ type Field struct {
 	Name          string
 	Type          change.Type
 	Required      bool
-	// Part is for a Writer only.
+	// Part and Group are for a Writer only.
 	Part MapPart
+	// Group puts the field into a struct of that name, with its neighbours that have the same.
+	// Where the struct is NULL, all their values are Missing.
+	Group string
 }
 
 // MapPart makes a MAP of two neighbouring fields with one name: an Array of keys, and one of as many values.
@@ -201,6 +204,15 @@ func elementsOf(field Field, values format.SchemaElement, depth int) []format.Sc
 		outer.RepetitionType.Set(format.Required)
 	}
 	return elements
+}
+
+// groupElement begins the struct of a Field.Group.
+func groupElement(name string) format.SchemaElement {
+	return format.SchemaElement{
+		Name:           name,
+		RepetitionType: thrift.New(format.Optional),
+		NumChildren:    thrift.New[int32](0),
+	}
 }
 
 // makeMap turns the three levels of a LIST into those of one part of a MAP.

@@ -82,25 +82,43 @@ func NewWriter(to io.Writer, fields []Field) (*Writer, error) {
 	}
 	// Without this, Hive shifts dates before 1582.
 	w.footer.KeyValueMetadata = []format.KeyValue{{Key: "writer.date.proleptic", Value: "true"}}
-	root := format.SchemaElement{Name: "table", NumChildren: thrift.New(int32(len(fields)))}
-	w.footer.Schema = append(w.footer.Schema, root)
-	for i, field := range fields {
-		elements, err := w.columns[i].define(field)
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", field.Name, err)
-		}
-		if field.Part == MapValues { // the keys have declared the map
-			elements = elements[2:]
-			w.footer.Schema[0].NumChildren.V--
-		}
-		w.footer.Schema = append(w.footer.Schema, elements...)
-		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+	if err := w.define(fields); err != nil {
+		return nil, err
 	}
 	w.out.write([]byte(magic))
 	return w, nil
 }
 
-// Write copies a row, whose values are Present, List or Null.
+// define gives the columns their types, and the footer its schema.
+func (w *Writer) define(fields []Field) error {
+	schema := []format.SchemaElement{{Name: "table", NumChildren: thrift.New[int32](0)}}
+	// parent is the place in schema of the root, or of the struct that is open.
+	parent := 0
+	for i, field := range fields {
+		elements, err := w.columns[i].define(field)
+		if err != nil {
+			return fmt.Errorf("column %s: %w", field.Name, err)
+		}
+		if field.Group == "" {
+			parent = 0
+		} else if i == 0 || fields[i-1].Group != field.Group {
+			schema[0].NumChildren.V++
+			parent = len(schema)
+			schema = append(schema, groupElement(field.Group))
+		}
+		if field.Part == MapValues { // the keys have declared the map
+			elements = elements[2:]
+		} else {
+			schema[parent].NumChildren.V++
+		}
+		schema = append(schema, elements...)
+		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+	}
+	w.footer.Schema = schema
+	return nil
+}
+
+// Write copies a row, whose values are Present, List or Null. See also Field.Group.
 func (w *Writer) Write(batch *change.Batch, row []change.Value) error {
 	if w.err != nil {
 		return w.err

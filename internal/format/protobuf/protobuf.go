@@ -53,9 +53,15 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 		return nil, nil, err
 	}
 	s := newSchema(l)
+	e := o.newEncoder(l, s.message(s.name))
+	return e.append, &record.Schema{Type: "PROTOBUF", Text: s.text(), Extension: ".proto"}, s.err
+}
+
+// newEncoder declares the layout's fields in a message.
+func (o Encoding) newEncoder(l *fields.Layout, m *message) *encoder {
 	optional := func(identity, name string, t change.Type) field {
 		p := o.typeOf(t)
-		number := s.addOptional(identity, name, p)
+		number := m.addOptional(identity, name, p)
 		return field{tag: protowire.AppendTag(nil, number, p.wire), append: p.append}
 	}
 	e := &encoder{table: l.Table}
@@ -66,12 +72,37 @@ func (o Encoding) Bare(l *fields.Layout) (format.Append, *record.Schema, error) 
 		declared := optional(metadata+f.Role, f.Name, f.Type)
 		return declared.cell
 	})
-	e.raw = s.add(metadata+fields.RawValues, l.Raw, "map<string, string>")
-	if !l.IsKey {
-		e.missing = s.add(metadata+fields.MissingColumns, l.Missing, "repeated string")
-		e.reread = s.add(metadata+fields.RereadColumns, l.Reread, "repeated string")
+	if l.Old != nil {
+		e.metadata = o.withOld(e.metadata, l.Old, m)
 	}
-	return e.append, &record.Schema{Type: "PROTOBUF", Text: s.text(), Extension: ".proto"}, s.err
+	e.raw = m.add(metadata+fields.RawValues, l.Raw, "map<string, string>")
+	if !l.IsKey {
+		e.missing = m.add(metadata+fields.MissingColumns, l.Missing, "repeated string")
+		e.reread = m.add(metadata+fields.RereadColumns, l.Reread, "repeated string")
+	}
+	return e
+}
+
+// withOld has an update's old row and its changed columns follow the metadata.
+func (o Encoding) withOld(appendMetadata format.Append, old *fields.Old, m *message) format.Append {
+	appendRow := fields.OfOldRow(o.newEncoder(old.Layout, m.schema.message(fields.OldSchemaName)).append)
+	row := m.add(metadata+fields.Before, old.Name, "optional ."+m.schema.namespace+"."+fields.OldSchemaName)
+	changed := m.add(metadata+fields.ChangedColumns, old.Changed, "repeated string")
+	columns := old.Layout.Table.Columns
+	return func(dst []byte, batch *change.Batch, c *change.Change) []byte {
+		dst = appendMetadata(dst, batch, c)
+		if c.Before == nil {
+			return dst
+		}
+		dst = protowire.AppendTag(dst, row, protowire.BytesType)
+		dst = delimit(appendRow(dst, batch, c), len(dst))
+		for i := range columns {
+			if old.Lists(batch, c, i) {
+				dst = appendText(dst, changed, columns[i].Name)
+			}
+		}
+		return dst
+	}
 }
 
 func (e *encoder) append(dst []byte, batch *change.Batch, c *change.Change) []byte {

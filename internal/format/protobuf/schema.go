@@ -21,6 +21,7 @@ var numbered = []string{
 	"op", "operation_type", "is_insert", "is_update", "is_delete", "ts_ms",
 	"source_name", "source_db", "source_schema", "source_table", "source_ts_ms", "source_position", "source_seq",
 	"raw_values", "missing_columns", "reread_columns",
+	"source_transaction_row", "source_transaction_last", "before", "changed_columns",
 }
 
 // number depends on nothing but a field's identity and type. So it needs no state, all processes
@@ -38,44 +39,60 @@ func number(identity, declaration string) protowire.Number {
 type schema struct {
 	layout           *fields.Layout
 	namespace, name  string
-	body             strings.Builder
-	taken            map[protowire.Number]string
+	messages         []*message
 	lists            []string
 	importsTimestamp bool
 	err              error
 }
 
+// message gathers the fields of a record, or of its old row.
+type message struct {
+	schema *schema
+	name   string
+	body   strings.Builder
+	taken  map[protowire.Number]string
+}
+
 func newSchema(l *fields.Layout) *schema {
-	s := &schema{layout: l, taken: map[protowire.Number]string{}}
+	s := &schema{layout: l}
 	s.namespace, s.name = l.SchemaName()
 	return s
 }
 
-func (s *schema) add(identity, name, declaration string) protowire.Number {
+// message begins the next one of the file.
+func (s *schema) message(name string) *message {
+	m := &message{schema: s, name: name, taken: map[protowire.Number]string{}}
+	s.messages = append(s.messages, m)
+	return m
+}
+
+func (m *message) add(identity, name, declaration string) protowire.Number {
+	s := m.schema
 	// The namespace is no part of a field's type, so that tables of one shape have the same numbers.
 	n := number(identity, strings.Replace(declaration, "."+s.namespace+".", "", 1))
-	if other, taken := s.taken[n]; taken && s.err == nil {
+	if other, taken := m.taken[n]; taken && s.err == nil {
 		s.err = fmt.Errorf("%s and %s of %s would share a Protobuf field number; rename one with --columns",
 			other, name, s.layout.Table)
 	}
-	s.taken[n] = name
-	fmt.Fprintf(&s.body, "  %s %s = %d;", declaration, fields.Identifier(name), n)
+	m.taken[n] = name
+	fmt.Fprintf(&m.body, "  %s %s = %d;", declaration, fields.Identifier(name), n)
 	if fields.Identifier(name) != name {
-		fmt.Fprintf(&s.body, " // %s", rawjson.Quote(name))
+		fmt.Fprintf(&m.body, " // %s", rawjson.Quote(name))
 	}
-	s.body.WriteString("\n")
+	m.body.WriteString("\n")
 	return n
 }
 
-func (s *schema) addOptional(identity, name string, t protoType) protowire.Number {
+func (m *message) addOptional(identity, name string, t protoType) protowire.Number {
+	s := m.schema
 	s.importsTimestamp = s.importsTimestamp || t.name == timestamp
 	if !t.isList {
-		return s.add(identity, name, "optional "+qualified(t.name))
+		return m.add(identity, name, "optional "+qualified(t.name))
 	}
 	if !slices.Contains(s.lists, t.name) {
 		s.lists = append(s.lists, t.name)
 	}
-	return s.add(identity, name, "optional ."+s.namespace+"."+title(t.name)+"List")
+	return m.add(identity, name, "optional ."+s.namespace+"."+title(t.name)+"List")
 }
 
 // qualified keeps a table or a column called google from hiding the type.
@@ -98,8 +115,10 @@ func (s *schema) text() string {
 	if s.importsTimestamp {
 		out.WriteString(timestampImport)
 	}
-	fmt.Fprintf(&out, "option go_package = %q;\n\n", strings.ReplaceAll(s.namespace, ".", "/"))
-	fmt.Fprintf(&out, "message %s {\n%s}\n", s.name, &s.body)
+	fmt.Fprintf(&out, "option go_package = %q;\n", strings.ReplaceAll(s.namespace, ".", "/"))
+	for _, m := range s.messages {
+		fmt.Fprintf(&out, "\nmessage %s {\n%s}\n", m.name, &m.body)
+	}
 	for _, name := range slices.Sorted(slices.Values(s.lists)) {
 		out.WriteString(listMessages(name))
 	}

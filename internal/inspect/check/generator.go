@@ -214,6 +214,9 @@ func (g generator) events(table *change.Table, count int, origin *change.Origin)
 				next[i]++
 			}
 		}
+		if c.Op == change.Update {
+			c.Before = g.batch.Changes[n-1].Row
+		}
 		g.batch.Changes = append(g.batch.Changes, c)
 	}
 }

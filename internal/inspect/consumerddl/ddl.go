@@ -26,7 +26,7 @@ type Output struct {
 // Table is one table of an Output.
 type Table struct {
 	*change.Table
-	// Layout is nil in Debezium's format.
+	// Layout is nil in the formats of Debezium and Canal.
 	Layout *fields.Layout
 	// Avro is set in that format.
 	Avro *record.Schema

@@ -47,9 +47,9 @@ func (o Output) Flink(table Table) (string, error) {
 // CheckForFlink fails on an output that Flink cannot read exactly.
 func (o Output) CheckForFlink() error {
 	switch {
-	case o.Format != format.Flat && o.Format != format.Debezium:
-		return fmt.Errorf("the statements for Flink read the formats flat and debezium, not %s", o.Format)
-	case o.Decimals == decimal.AsPrecise:
+	case o.Format != format.Flat && o.Format.IsFlatRecord():
+		return fmt.Errorf("the statements for Flink read the formats flat, debezium and canal, not %s", o.Format)
+	case o.Decimals == decimal.AsPrecise && o.Format != format.Canal:
 		return errors.New("decimals in base64 cannot be read by Flink; use --decimals number or string")
 	case o.Format != format.Flat && o.Kafka == nil:
 		return errors.New("in files, only the flat format tells the order of changes; " +
@@ -60,13 +60,16 @@ func (o Output) CheckForFlink() error {
 
 func (o Output) flinkTable(table Table) (*flinkTable, error) {
 	t := &flinkTable{Table: table, Output: o}
-	if o.Format == format.Flat {
+	switch o.Format {
+	case format.Debezium:
+		t.readDebezium()
+	case format.Canal:
+		t.readCanal()
+	default:
 		if err := t.requireOrder(); err != nil {
 			return nil, err
 		}
 		t.readFlat()
-	} else {
-		t.readDebezium()
 	}
 	if o.Kafka != nil {
 		t.physical = append(t.physical,
@@ -87,11 +90,13 @@ func (t *flinkTable) readFlat() {
 	t.op = quote(t.field("op"))
 	t.order = quote(t.field("source_seq"))
 	t.missing = quote(t.Layout.Missing)
+	var row []string
 	for _, c := range t.Columns {
 		column := t.flatColumn(c.Type, t.reading(c.Name, quote(c.Name), quote(t.Layout.Raw), t.op))
 		t.columns = append(t.columns, column)
-		t.physical = append(t.physical, quote(c.Name)+" "+column.physical)
+		row = append(row, quote(c.Name)+" "+column.physical)
 	}
+	t.physical = slices.Clone(row)
 	for _, f := range t.Layout.Metadata {
 		physical, value := plainType(f.Type), quote(f.Name)
 		if f.Role == "source_seq" {
@@ -101,7 +106,12 @@ func (t *flinkTable) readFlat() {
 		t.physical = append(t.physical, quote(f.Name)+" "+physical)
 		t.metadata = append(t.metadata, aliased(value, f.Name))
 	}
-	t.physical = append(t.physical, quote(t.Layout.Raw)+" "+rawType, t.missing+" "+namesType)
+	notes := []string{quote(t.Layout.Raw) + " " + rawType, t.missing + " " + namesType}
+	if old := t.Layout.Old; old != nil { // the view of the changes lacks these, since Flink keeps its rows as state
+		rowType := "ROW<" + strings.Join(slices.Concat(row, notes), ", ") + ">"
+		t.physical = append(t.physical, quote(old.Name)+" "+rowType, quote(old.Changed)+" "+namesType)
+	}
+	t.physical = append(t.physical, notes...)
 	t.metadata = append(t.metadata, quote(t.Layout.Raw), t.missing)
 }
 
@@ -126,19 +136,24 @@ func (t *flinkTable) readDebezium() {
 	if t.IncludeSchema {
 		t.physical = []string{"payload ROW<" + strings.Join(t.physical, ", ") + ">"}
 	}
+	t.selectEnvelope(path, path+"op", path+"ts_ms", path+"`source`.ts_ms")
+}
+
+// selectEnvelope gives the view of the changes the metadata of another tool's events, whose members are at a path.
+func (t *flinkTable) selectEnvelope(path, op, handled, committed string) {
 	named := func(value, name string) string {
 		for slices.Contains(t.names(), quote(name)) {
 			name = "__" + name
 		}
-		t.metadata = append(t.metadata, path+value+" AS "+quote(name))
+		t.metadata = append(t.metadata, value+" AS "+quote(name))
 		return quote(name)
 	}
 	t.order = offset
-	t.op = named("op", "op")
-	named("ts_ms", "ts_ms")
-	named("`source`.ts_ms", "source_ts_ms")
-	named(fields.RawValues, fields.RawValues)
-	t.missing = named(fields.MissingColumns, fields.MissingColumns)
+	t.op = named(op, "op")
+	named(handled, "ts_ms")
+	named(committed, "source_ts_ms")
+	named(path+fields.RawValues, fields.RawValues)
+	t.missing = named(path+fields.MissingColumns, fields.MissingColumns)
 }
 
 func (t *flinkTable) names() (all []string) {

@@ -68,7 +68,7 @@ func (t *flinkTable) wrongMarks(of change.Type) string {
 	switch mark := kafka.ColumnMark(of, t.System); {
 	case of.Kind == change.Float32:
 		return kafka.DoubleMark
-	case t.Format == format.Flat, mark == "", mark == kafka.DoubleMark:
+	case t.Format != format.Debezium, mark == "", mark == kafka.DoubleMark:
 		return ""
 	default:
 		return "(?!" + mark + ")"
@@ -92,6 +92,9 @@ func (t *flinkTable) checkedFiles() string {
 	others := []string{quoteString(t.Layout.Raw), quoteString(t.Layout.Missing), quoteString(t.Layout.Reread)}
 	for _, f := range t.Layout.Metadata {
 		others = append(others, quoteString(f.Name))
+	}
+	if old := t.Layout.Old; old != nil {
+		others = append(others, quoteString(old.Name), quoteString(old.Changed))
 	}
 	names := "ARRAY[" + strings.Join(columns, ", ") + "]"
 	member := func(name string) string { return quoteString(`$["` + pathEscapes.Replace(name) + `"]`) }

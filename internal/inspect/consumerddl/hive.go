@@ -3,6 +3,7 @@ package consumerddl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plainrow/plainrow/change"
@@ -31,13 +32,14 @@ func (o Output) Hive(t Table) (string, error) {
 	if o.Format == format.Parquet {
 		return o.hiveParquet(t)
 	}
-	var columns []string
+	var columns, members []string
 	for _, c := range t.Columns {
 		kind, fix := o.hiveType(c.Type)
 		if fix != "" {
 			return "", fmt.Errorf("column %s of %s would lose digits, "+
 				"since Hive reads the numbers in JSON as doubles; use %s", c.Name, t.Table, fix)
 		}
+		members = append(members, quote(c.Name)+":"+kind)
 		if c.Comment != "" {
 			kind += " COMMENT " + hiveString(c.Comment)
 		}
@@ -47,11 +49,32 @@ func (o Output) Hive(t Table) (string, error) {
 		kind, _ := o.hiveType(f.Type) // metadata has no fractions
 		columns = append(columns, quote(f.Name)+" "+kind)
 	}
-	columns = append(columns,
-		quote(t.Layout.Raw)+" "+rawType,
-		quote(t.Layout.Missing)+" "+namesType,
-		quote(t.Layout.Reread)+" "+namesType)
+	columns = append(columns, t.hiveLastFields(members)...)
 	return comment(t.String()) + fmt.Sprintf(hiveJSONTable, quote(t.As), list(columns), hiveLocation(t)), nil
+}
+
+// lastNames lists the fields that follow the metadata.
+func (t Table) lastNames() (names []string) {
+	if old := t.Layout.Old; old != nil {
+		names = []string{old.Name, old.Changed}
+	}
+	return append(names, t.Layout.Raw, t.Layout.Missing, t.Layout.Reread)
+}
+
+// hiveLastFields declares them. It takes the columns as members of a struct.
+func (t Table) hiveLastFields(members []string) (declared []string) {
+	notes := func(between string) []string {
+		return []string{
+			quote(t.Layout.Raw) + between + rawType,
+			quote(t.Layout.Missing) + between + namesType,
+			quote(t.Layout.Reread) + between + namesType,
+		}
+	}
+	if old := t.Layout.Old; old != nil {
+		row := "STRUCT<" + strings.Join(slices.Concat(members, notes(":")), ", ") + ">"
+		declared = []string{quote(old.Name) + " " + row, quote(old.Changed) + " " + namesType}
+	}
+	return append(declared, notes(" ")...)
 }
 
 const hiveJSONTable = `CREATE EXTERNAL TABLE %s (%s)
@@ -109,7 +132,7 @@ func hiveAvro(t Table) string {
 	for _, f := range t.Layout.Metadata {
 		values = append(values, quote(fields.Identifier(f.Name)))
 	}
-	for _, name := range []string{t.Layout.Raw, t.Layout.Missing, t.Layout.Reread} {
+	for _, name := range t.lastNames() {
 		values = append(values, quote(fields.Identifier(name)))
 	}
 	return text + fmt.Sprintf("CREATE VIEW %s AS SELECT%sFROM %s;\n", quote(t.As), list(values), quote(name))

@@ -32,9 +32,14 @@ func (o Output) hiveParquet(t Table) (string, error) {
 		}
 		values = append(values, aliased(value, c.Name))
 	}
-	raw, missing, reread := quote(t.Layout.Raw), quote(t.Layout.Missing), quote(t.Layout.Reread)
-	columns = append(columns, raw+" "+rawType, missing+" "+namesType, reread+" "+namesType)
-	values = append(values, raw, missing, reread)
+	var members []string
+	for _, c := range t.Columns {
+		members = append(members, quote(c.Name)+":"+o.hiveParquetType(c.Type))
+	}
+	columns = append(columns, t.hiveLastFields(members)...)
+	for _, name := range t.lastNames() {
+		values = append(values, quote(name))
+	}
 
 	text := comment(t.String()) + fmt.Sprintf(hiveParquetTable, quote(name), list(columns), hiveLocation(t))
 	if name == t.As {

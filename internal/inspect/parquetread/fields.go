@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// field is a top-level field of a file.
+// field is a field of a file, or of a struct in it.
 type field struct {
 	name, typeName string
 	// read takes it from a row, which has the values of each column.
@@ -19,10 +19,11 @@ type field struct {
 // convert makes a plain Go value of one that is not NULL.
 type convert func(parquet.Value) any
 
-func fieldsOf(root *parquet.Column) ([]field, error) {
+// fieldsOf takes the root, or a struct in it. outer is the definition level of a field of it that is NULL.
+func fieldsOf(parent *parquet.Column, outer int) ([]field, error) {
 	var fields []field
-	for _, column := range root.Columns() {
-		f, err := fieldOf(column)
+	for _, column := range parent.Columns() {
+		f, err := fieldOf(column, outer)
 		if err != nil {
 			return nil, err
 		}
@@ -32,7 +33,10 @@ func fieldsOf(root *parquet.Column) ([]field, error) {
 }
 
 // fieldOf takes the shapes that plainrow writes, in which all but a map's key may be NULL.
-func fieldOf(column *parquet.Column) (field, error) {
+func fieldOf(column *parquet.Column, outer int) (field, error) {
+	if outer == 0 && len(column.Columns()) > 1 {
+		return structField(column)
+	}
 	f := field{name: column.Name()}
 	depth := 0
 	for !column.Leaf() {
@@ -51,18 +55,37 @@ func fieldOf(column *parquet.Column) (field, error) {
 		depth++
 	}
 	typeName, plain := valueType(column.Type())
-	if plain == nil || column.MaxDefinitionLevel() != 2*depth+1 {
+	if plain == nil || column.MaxDefinitionLevel() != outer+2*depth+1 {
 		return f, errForm
 	}
 	f.typeName += typeName
 	index := column.Index()
-	f.read = func(row [][]parquet.Value) any { return nest(row[index], 0, depth, plain) }
+	f.read = func(row [][]parquet.Value) any { return nest(row[index], outer, 0, depth, plain) }
 	return f, nil
 }
 
+func structField(column *parquet.Column) (field, error) {
+	fields, err := fieldsOf(column, 1)
+	first := column
+	for !first.Leaf() {
+		first = first.Columns()[0]
+	}
+	read := func(row [][]parquet.Value) any {
+		if row[first.Index()][0].DefinitionLevel() == 0 {
+			return nil
+		}
+		members := map[string]any{}
+		for _, f := range fields {
+			members[f.name] = f.read(row)
+		}
+		return members
+	}
+	return field{name: column.Name(), typeName: "struct", read: read}, err
+}
+
 // nest builds what is inside so many lists, of depth in all, from its values and their levels.
-func nest(values []parquet.Value, lists, depth int, plain convert) any {
-	level := values[0].DefinitionLevel()
+func nest(values []parquet.Value, outer, lists, depth int, plain convert) any {
+	level := values[0].DefinitionLevel() - outer
 	switch {
 	case level == 2*lists:
 		return nil
@@ -75,7 +98,7 @@ func nest(values []parquet.Value, lists, depth int, plain convert) any {
 	start := 0
 	for end := 1; end <= len(values); end++ {
 		if end == len(values) || values[end].RepetitionLevel() == lists+1 {
-			items = append(items, nest(values[start:end], lists+1, depth, plain))
+			items = append(items, nest(values[start:end], outer, lists+1, depth, plain))
 			start = end
 		}
 	}

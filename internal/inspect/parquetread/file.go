@@ -55,7 +55,7 @@ func Open(from io.Reader, unfinished bool) (_ readback.ParquetFile, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", errForm, err) //nolint:errorlint // an io.EOF in it is no good end
 	}
-	if f.fields, err = fieldsOf(opened.Root()); err != nil {
+	if f.fields, err = fieldsOf(opened.Root(), 0); err != nil {
 		return nil, err
 	}
 	f.groups = opened.RowGroups()

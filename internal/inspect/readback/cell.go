@@ -16,8 +16,8 @@ import (
 type style struct {
 	Options
 	// textual says that bytes are spelled as text, and that decimals follow --decimals precise.
-	textual  bool
-	debezium bool
+	textual         bool
+	debezium, canal bool
 	// system decides the unit of Debezium's times, and how a fraction is shortened.
 	system string
 }

@@ -30,7 +30,7 @@ func (r *Reader) readDebezium() (*Record, error) {
 	if json.Unmarshal(r.members[image], &row) != nil {
 		return nil, errForm
 	}
-	r.isDebezium = true
+	r.isDebezium, r.isCanal = true, false
 	r.record.Op = change.Op(op[0])
 	r.record.OfOtherTable = r.isOther(source.DB, source.Schema, source.Table)
 	r.record.Seq, _ = strconv.ParseInt(string(r.members["ts_us"]), 10, 64) // none is 0
@@ -77,18 +77,22 @@ func (s style) fromDebezium(t change.Type, value json.RawMessage) any {
 	case t.Kind == change.JSON:
 		return text
 	case t.Form == change.Set:
-		labels := []any{}
-		for label := range strings.SplitSeq(text, ",") {
-			if text != "" {
-				labels = append(labels, label)
-			}
-		}
-		return labels
+		return splitLabels(text)
 	case t.Kind == change.Uint && s.Decimals == decimal.AsPrecise:
 		digits, _ := precise(change.Type{}, text)
 		return digits
 	}
 	return value
+}
+
+func splitLabels(text string) []any {
+	labels := []any{}
+	for label := range strings.SplitSeq(text, ",") {
+		if text != "" {
+			labels = append(labels, label)
+		}
+	}
+	return labels
 }
 
 func (s style) fromCount(t change.Type, count int64, otherwise json.RawMessage) any {

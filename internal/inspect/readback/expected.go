@@ -13,7 +13,11 @@ import (
 
 // Expected returns the cell that a column's value must come back as, in the format of the last record.
 func (r *Reader) Expected(column int, batch *change.Batch, v *change.Value) Cell {
-	return style{Options: r.options, debezium: r.isDebezium}.expected(r.table.Columns[column].Type, batch, v)
+	s := style{Options: r.options, debezium: r.isDebezium}
+	if r.isCanal {
+		s = r.canalStyle()
+	}
+	return s.expected(r.table.Columns[column].Type, batch, v)
 }
 
 // Earlier returns how the same value would come back if it had been written under a narrower type, which a record
@@ -112,18 +116,19 @@ func formText(t change.Type, text string) string {
 	return text
 }
 
-// tolerate removes what Debezium's types do not keep.
+// tolerate removes what Debezium's and Canal's types do not keep.
 func (s style) tolerate(t change.Type, text string) string {
 	switch {
-	case !s.Tolerant || !s.debezium:
+	case !s.Tolerant:
+	case t.Form == change.Set && text == `[""]` && (s.debezium || s.canal):
+		return "[]"
+	case !s.debezium:
 	case t.Form == change.Interval:
 		if micros, exact, ok := kafkaconnect.IntervalMicros([]byte(text)); exact && ok {
 			return intervalText(micros)
 		}
 	case t.Form == change.Bits && t.Kind == change.Text:
 		return strings.TrimLeft(text, "0")
-	case t.Form == change.Set && text == `[""]`:
-		return "[]"
 	}
 	return text
 }

@@ -69,7 +69,7 @@ func (r *Reader) flat(member lookup, n names, s style) (*Record, error) {
 		}
 		return nil
 	}
-	r.isDebezium = false
+	r.isDebezium, r.isCanal = false, false
 	r.record.Op = r.op(metadata, member)
 	if r.record.Op == schemaOp {
 		return nil, nil

@@ -53,6 +53,9 @@ func (r *Reader) readJSON(data []byte) (*Record, error) {
 	if r.isEnvelope("before", "after", "source", "op", "ts_us") {
 		return r.readDebezium()
 	}
+	if r.isEnvelope("data", "old", "isDdl", "mysqlType", "sqlType", "pkNames") {
+		return r.readCanal()
+	}
 	return r.flat(func(name string) (any, bool) {
 		if value, found := r.members[name]; found {
 			return value, true

@@ -72,8 +72,8 @@ type Reader struct {
 	options Options
 	// plain and escaped are what the fields are called in JSON, CSV and Parquet, and in Avro and Protobuf.
 	plain, escaped names
-	// isDebezium tells of the last record.
-	isDebezium bool
+	// These tell of the last record.
+	isDebezium, isCanal bool
 	// hadScale marks the columns for which some record had a decimal of Avro or Parquet.
 	hadScale []bool
 	decoders map[string]decoder

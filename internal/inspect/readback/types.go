@@ -30,6 +30,8 @@ func (r *Reader) Types(name format.Name, schema *record.Schema) ([]string, error
 			types = append(types, declared[r.escaped.columns[i]])
 		case name == format.Debezium:
 			types = append(types, connectType(modes.Node(c.Type, r.table.System)))
+		case name == format.Canal:
+			types = append(types, canalType(c.Type))
 		default:
 			types = append(types, r.flatType(c.Type))
 		}
@@ -99,6 +101,23 @@ func connectType(node kafkaconnect.Node) string {
 		return "array of " + connectType(*node.Items)
 	}
 	return node.Type
+}
+
+// canalType says what the string holds.
+func canalType(t change.Type) string {
+	switch {
+	case t.Kind == change.Binary:
+		return "string (ISO-8859-1)"
+	case t.Form == change.Set:
+		return "string (labels)"
+	case t.Kind == change.Array:
+		return "string (JSON)"
+	case t.Kind == change.Decimal:
+		return flatDecimalTypes[decimal.AsString]
+	case strings.HasPrefix(flatTypes[t.Kind], "string"):
+		return flatTypes[t.Kind]
+	}
+	return "string (" + flatTypes[t.Kind] + ")"
 }
 
 var flatTypes = map[change.Kind]string{

@@ -19,7 +19,9 @@ type Options struct {
 	MetaPrefix string
 	// Details are the source's own metadata fields, or nil if the program has not asked for them.
 	Details []change.Column
-	Log     *slog.Logger
+	// Transactions says that the program has asked for the numbers of changes in their transactions.
+	Transactions bool
+	Log          *slog.Logger
 }
 
 // Change is a change that is copied out of its batch. plainrow.Change describes its fields.
@@ -30,6 +32,8 @@ type Change struct {
 	Time               time.Time
 	Position           string
 	Seq                int64
+	TransactionRow     int64
+	TransactionLast    bool
 	Reread             []string
 	Details            *Row
 }
@@ -83,6 +87,7 @@ func pickKey[T any](table *change.Table, columns []T) (key []T) {
 
 func (m changeMaker) change(batch *change.Batch, c *change.Change) Change {
 	made := Change{Op: c.Op, Table: m.table, Position: string(c.Origin.Position), Seq: c.Seq}
+	made.TransactionRow, made.TransactionLast = int64(c.TransactionRow), c.TransactionLast
 	if c.Origin.Millis != change.UnknownTime {
 		made.Time = time.UnixMilli(c.Origin.Millis).UTC()
 	}

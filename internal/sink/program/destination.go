@@ -21,7 +21,9 @@ type Destination struct {
 func (Destination) String() string { return "the Go program" }
 
 // Needs implements sink.Destination.
-func (Destination) Needs() sink.Needs { return sink.Needs{OldRows: true, EarlyStop: true} }
+func (d Destination) Needs() sink.Needs {
+	return sink.Needs{OldRows: true, EarlyStop: true, Transactions: d.Options.Transactions}
+}
 
 // Encoding implements sink.Destination.
 func (d Destination) Encoding(*decisions.Store, *slog.Logger) (sink.Encoding, error) {

@@ -23,7 +23,7 @@ func (f Format) Records(o Options) sink.Format {
 		Name:      format.Flat,
 		Title:     "the program's own " + f.Extension,
 		Extension: f.Extension,
-		Needs:     sink.Needs{OldRows: true},
+		Needs:     sink.Needs{OldRows: true, Transactions: o.Transactions},
 		New: func(made *decisions.Store, _ *slog.Logger, framing format.Framing) (format.Format, error) {
 			frame, err := bareFormat(o, made, slog.New(slog.DiscardHandler), framing)
 			return ownFormat{own: f, options: o, frame: frame}, err

@@ -68,9 +68,20 @@ func (o *output) addRows(table *loggedTable, kind binlog.Type, body []byte, from
 	if b.size < 2*source.BlockSize {
 		return nil
 	}
+	if o.tables.pending.Withholds() {
+		o.markPartial(from) // the later pieces may lose rows
+	}
 	o.block = nil
 	o.openBlock().continues = true
 	return o.emit(source.Unit{Rows: b})
+}
+
+// markPartial notes that the snapshot may stand in for some rows of the transaction that is being committed.
+func (o *output) markPartial(from *origin) {
+	from.isPartial = true
+	if o.block != nil && o.block.endsIn(from) {
+		o.block.origins[len(o.block.origins)-1].isPartial = true
+	}
 }
 
 func (o *output) addTruncate(name schema.Name, from *origin) {
@@ -100,7 +111,7 @@ func (o *output) endTransaction(millis int64) error {
 
 // now is the origin of what no transaction has caused.
 func (o *output) now() *origin {
-	return &origin{Begin: binlog.Begin{Millis: time.Now().UnixMilli()}, start: o.log.at.filePosition}
+	return &origin{Begin: binlog.Begin{Millis: time.Now().UnixMilli()}, start: o.log.at.filePosition, isOwn: true}
 }
 
 // beginRead hands on all that must precede the rows of a snapshot, and returns what their blocks share.

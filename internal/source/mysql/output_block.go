@@ -46,8 +46,17 @@ func newLogBlock(options *source.Options, lookups *lookups) *logBlock {
 	return b
 }
 
+// endsIn reports whether the latest event has an origin. One of plainrow's own has the start of the next transaction.
+func (b *logBlock) endsIn(from *origin) bool {
+	if len(b.origins) == 0 {
+		return false
+	}
+	last := &b.origins[len(b.origins)-1]
+	return last.start == from.start && last.isOwn == from.isOwn
+}
+
 func (b *logBlock) add(e blockEvent, from *origin, body []byte) {
-	if len(b.origins) == 0 || b.origins[len(b.origins)-1].start != from.start {
+	if !b.endsIn(from) {
 		b.origins = append(b.origins, *from)
 	}
 	b.data = append(b.data, body...)
@@ -89,6 +98,9 @@ func (b *logBlock) Decode(into *change.Batch) error {
 // decode gives the values of Details too, if they are wanted.
 func (o *origin) decode(into *change.Batch, details bool) *change.Origin {
 	decoded := change.Origin{Position: into.Keep(o.start.appendText(into.Scratch)), Millis: o.Millis}
+	if !o.isOwn {
+		decoded.Transaction, decoded.Partial = decoded.Position, o.isPartial
+	}
 	if !details {
 		return into.NewOrigin(decoded)
 	}
@@ -228,6 +240,9 @@ func (d *blockDecoder) dropUndelivered(server *lookups) error {
 		}
 		for n, i := range k.changes {
 			changes[i].Tentative = !done[n]
+			if !done[n] {
+				changes[i].Origin.Partial = true
+			}
 			if !done[n] && !reached[n] {
 				changes[i].Table = nil // which marks it for the deletion below
 			}

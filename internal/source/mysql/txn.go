@@ -44,6 +44,8 @@ type origin struct {
 	binlog.Begin
 	start filePosition
 	xid   uint64
+	// isOwn marks the origin of what no transaction has caused. isPartial is change.Origin.Partial.
+	isOwn, isPartial bool
 }
 
 // place names the n-th DDL statement of the transaction, for the ids of the columns that it makes.

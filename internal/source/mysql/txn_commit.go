@@ -94,6 +94,9 @@ func (c *committer) emitRows(t *transaction, linked bool) error {
 		}
 		table.emits = table.emits && c.guard.checkInsert(table, kind, body)
 		if !table.emits {
+			if c.tables.pending.Has(table.name) {
+				c.output.markPartial(&t.origin)
+			}
 			return nil
 		}
 		if c.tables.isRefreshing(table.name) {

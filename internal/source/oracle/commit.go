@@ -54,7 +54,7 @@ func (f *follower) newDelivery(ctx context.Context, commit *miner.Row) *delivery
 		options: f.options, side: f.side, tables: &f.state.tables, surveyor: f.surveyor, out: f.out,
 		ctx:    context.WithoutCancel(ctx),
 		end:    commit,
-		origin: &change.Origin{Position: f.state.at.text(commit.SCN), Millis: commit.Millis},
+		origin: &change.Origin{Position: f.state.at.text(commit.SCN), Millis: commit.Millis, Transaction: commit.XID},
 	}
 }
 
@@ -96,7 +96,11 @@ func (d *delivery) take(row *miner.Row) (err error) {
 		return d.applyDDL(row)
 	}
 	n, isCaptured := d.surveyor.route(row)
-	if !isCaptured || !d.tables.delivers(n) {
+	if !isCaptured {
+		return nil
+	}
+	if !d.tables.delivers(n) {
+		d.markPartial()
 		return nil
 	}
 	isDML := row.Operation <= miner.Update
@@ -254,6 +258,9 @@ func (d *delivery) write(c *rowChange) error {
 // add decodes cells in place.
 func (d *delivery) add(c *rowChange, op change.Op, cells []change.Value) error {
 	wanted, tentative := d.tables.pending.Get(c.table).place(c.layout, c.layout.Key(cells), d.end.SCN)
+	if !wanted || tentative {
+		d.markPartial()
+	}
 	if !wanted {
 		return nil
 	}
@@ -279,7 +286,37 @@ func (d *delivery) add(c *rowChange, op change.Op, cells []change.Value) error {
 		}
 	}
 	d.out.add(out)
+	if d.out.isLarge() && d.snapshotMayStandIn() {
+		d.markPartial() // the later parts may lose rows
+	}
 	return passOn(d.out.emitIfLarge())
+}
+
+// snapshotMayStandIn reports whether a read of any table shows the transaction, or will show it.
+func (d *delivery) snapshotMayStandIn() bool {
+	for _, p := range d.tables.pending.All() {
+		if !p.Refreshes && !p.standsBefore(d.end.SCN) {
+			return true
+		}
+	}
+	return false
+}
+
+// markPartial notes that the snapshot may stand in for some rows of the transaction.
+// It copies the origins, which changes that were handed on may share.
+func (d *delivery) markPartial() {
+	if d.origin.Partial {
+		return
+	}
+	asPartial := func(o change.Origin) *change.Origin {
+		o.Partial = true
+		return &o
+	}
+	d.origin = asPartial(*d.origin)
+	changes := d.out.open().Changes
+	for i := len(changes) - 1; i >= 0 && bytes.Equal(changes[i].Origin.Transaction, d.end.XID); i-- {
+		changes[i].Origin = asPartial(*changes[i].Origin)
+	}
 }
 
 // originOf gives a row of the transaction its own details, if any are wanted.

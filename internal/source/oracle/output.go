@@ -121,9 +121,11 @@ func (o *output) sendExact() error {
 	return o.emitBlock(source.Unit{Checkpoint: o.exact.checkpoint})
 }
 
+func (o *output) isLarge() bool { return o.open().size >= 4*source.BlockSize }
+
 // emitIfLarge hands on a part of a large transaction. What precedes that goes first, with its checkpoint.
 func (o *output) emitIfLarge() error {
-	if o.open().size < 4*source.BlockSize {
+	if !o.isLarge() {
 		return nil
 	}
 	if o.exact.changes > 0 {

@@ -21,6 +21,9 @@ type decoding struct {
 
 func (d *decoding) newOrigin(into *change.Batch, from origin) *change.Origin {
 	o := change.Origin{Position: into.Keep(from.at.Append(into.Scratch)), Millis: from.millis}
+	if from.XID != 0 {
+		o.Transaction, o.Partial = o.Position, from.isPartial
+	}
 	if d.options.Details {
 		o.Details = into.NewRow(len(Details))
 		o.Details[0] = change.Value{Int: int64(from.XID)}
@@ -81,6 +84,19 @@ func (b *logBlock) add(e blockEvent, tuples []byte) {
 	e.end = len(b.data)
 	e.rereadEnd = e.end
 	b.events = append(b.events, e)
+}
+
+func (b *logBlock) endsIn(xid uint32) bool {
+	return len(b.events) > 0 && b.events[len(b.events)-1].origin.XID == xid
+}
+
+// markPartial marks the events of a transaction. 0 is none.
+func (b *logBlock) markPartial(xid uint32) {
+	for i := 0; xid != 0 && i < len(b.events); i++ {
+		if from := &b.events[i].origin; from.XID == xid {
+			from.isPartial = true
+		}
+	}
 }
 
 func (b *logBlock) Weight() int { return cap(b.data) }
@@ -217,6 +233,9 @@ func (d *blockDecoder) applyVerdicts(server querier) error {
 	}
 	kept := changes[:0]
 	for i, c := range changes {
+		if verdicts[i] != deliver {
+			c.Origin.Partial = true
+		}
 		switch verdicts[i] {
 		case discard:
 			continue

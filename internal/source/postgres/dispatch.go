@@ -24,7 +24,7 @@ type dispatcher struct {
 func (d *dispatcher) add(in *transaction, kind byte, body []byte) error {
 	switch kind {
 	case pgoutput.InsertMessage, pgoutput.UpdateMessage, pgoutput.DeleteMessage:
-		return d.addRow(in.origin, kind, body)
+		return d.addRow(in, kind, body)
 	case pgoutput.TruncateMessage:
 		// A TRUNCATE may stop the run, so all earlier transactions are stored first, if they still can be.
 		if in.atFirstChange() {
@@ -32,12 +32,13 @@ func (d *dispatcher) add(in *transaction, kind byte, body []byte) error {
 				return err
 			}
 		}
-		return d.truncate(in.origin, body)
+		return d.truncate(in, body)
 	}
 	return fmt.Errorf("the stream has a message of the unknown type %q", kind)
 }
 
-func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
+func (d *dispatcher) addRow(in *transaction, kind byte, body []byte) error {
+	from := in.origin
 	oid, tuples, err := pgoutput.RelationOf(body)
 	if err != nil {
 		return err
@@ -53,6 +54,7 @@ func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
 	if p != nil {
 		d.tables.await(t.OID, from.XID)
 		if !d.tables.pending.Delivers(t.OID) {
+			d.outbox.markPartial(in)
 			return nil
 		}
 	}
@@ -64,6 +66,7 @@ func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
 		d.options.Log.Info("the key has changed, so the table is read again", "table", t.String())
 		d.tables.restartSnapshot(t.OID)
 		rel.idsChecked = false // the next survey may find this key, and yet the same table
+		d.outbox.markPartial(in)
 		return nil
 	}
 	if layout.HasEnums() {
@@ -74,11 +77,12 @@ func (d *dispatcher) addRow(from origin, kind byte, body []byte) error {
 	}
 	if p != nil && !p.Order.fits(layout) {
 		d.tables.restartSnapshot(t.OID) // its progress no longer means the same rows
+		d.outbox.markPartial(in)
 		return nil
 	}
 	return d.outbox.addRow(blockEvent{
 		layout: layout, formula: rel.formula, progress: p, origin: from, kind: kind, hasOldRow: rel.described.Full,
-	}, tuples)
+	}, tuples, in)
 }
 
 // truncatesFirst reports whether the outputs hold the table's rows under its key, and so can take another only
@@ -114,7 +118,7 @@ func (d *dispatcher) sightLabels(t *table, layout *row.Layout, tuples []byte, xi
 	})
 }
 
-func (d *dispatcher) truncate(from origin, body []byte) error {
+func (d *dispatcher) truncate(in *transaction, body []byte) error {
 	emptied, err := pgoutput.ParseTruncate(body)
 	if err != nil {
 		return err
@@ -130,14 +134,18 @@ func (d *dispatcher) truncate(from origin, body []byte) error {
 		}
 	}
 	for _, oid := range roots {
-		if err := d.truncateTable(from, d.tables.get(oid), emptied); err != nil {
+		if err := d.truncateTable(in, d.tables.get(oid), emptied); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *dispatcher) truncateTable(from origin, t *table, emptied []uint32) error {
+func (d *dispatcher) truncateTable(in *transaction, t *table, emptied []uint32) error {
+	if d.tables.pending.Has(t.OID) && !d.tables.pending.Get(t.OID).refreshes() {
+		d.outbox.markPartial(in)
+	}
+	from := in.origin
 	takesRows, leavesRows := d.emptyPartitions(t, emptied)
 	p := d.tables.pending.Get(t.OID)
 	readAfter := p != nil && !p.Refreshes && p.Fence != nil && p.Fence.Snapshot.sees(from.XID)

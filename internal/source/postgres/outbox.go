@@ -46,6 +46,8 @@ type outbox struct {
 	dropped []string
 	layouts []*change.Table
 	spare   []checkpoint
+	// cut is the transaction in which the last piece of the block that is being filled has ended, or 0.
+	cut uint32
 }
 
 // noteChange makes the next flush hand on a checkpoint.
@@ -61,15 +63,29 @@ func (o *outbox) openBlock() *logBlock {
 }
 
 // addRow cuts a block inside a transaction only once it is twice the usual size.
-func (o *outbox) addRow(e blockEvent, tuples []byte) error {
+func (o *outbox) addRow(e blockEvent, tuples []byte, in *transaction) error {
 	block := o.openBlock()
 	block.add(e, tuples)
 	if len(block.data) < 2*source.BlockSize {
 		return nil
 	}
+	if o.tables.pending.Withholds() {
+		o.markPartial(in) // the later blocks may lose rows
+	}
 	err := o.emitBlock()
 	o.openBlock().continues = true
 	return err
+}
+
+// markPartial notes that the snapshot may stand in for some changes of the open transaction.
+func (o *outbox) markPartial(in *transaction) {
+	if in.origin.isPartial {
+		return
+	}
+	if o.block != nil && o.block.endsIn(in.origin.XID) {
+		o.block.markPartial(in.origin.XID)
+	}
+	in.origin.isPartial = true
 }
 
 func (o *outbox) addTruncate(n name, from origin) {
@@ -194,14 +210,30 @@ func (o *outbox) closeBlock() (source.Rows, error) {
 // fill returns the last piece of a block, and hands on those before it.
 func (o *outbox) fill(block *logBlock) (*logBlock, error) {
 	last, err := o.computer.fill(block, func(piece *logBlock) error {
-		piece, err := o.rereader.fill(piece, o.emit)
+		piece, err := o.rereader.fill(piece, o.emitPiece)
 		if err != nil {
 			return err
 		}
-		return o.emit(source.Unit{Rows: piece})
+		return o.emitPiece(source.Unit{Rows: piece})
 	})
+	if err == nil {
+		last, err = o.rereader.fill(last, o.emitPiece)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return o.rereader.fill(last, o.emit)
+	last.markPartial(o.cut)
+	o.cut = 0
+	return last, nil
+}
+
+// emitPiece hands on a piece of a block. A snapshot may take rows of a transaction from either side of the cut.
+func (o *outbox) emitPiece(unit source.Unit) error {
+	piece := unit.Rows.(*logBlock)
+	if len(piece.events) > 0 && o.tables.pending.Withholds() {
+		piece.markPartial(o.cut)
+		o.cut = piece.events[len(piece.events)-1].origin.XID
+		piece.markPartial(o.cut)
+	}
+	return o.emit(unit)
 }

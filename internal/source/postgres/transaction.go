@@ -12,7 +12,10 @@ import (
 type origin struct {
 	at     wire.LSN
 	millis int64
-	XID    uint32
+	// XID is 0 for what no transaction has caused.
+	XID uint32
+	// isPartial is change.Origin.Partial.
+	isPartial bool
 }
 
 func originOf(begin pgoutput.Begin) origin {

@@ -26,6 +26,10 @@ type step struct {
 	from int
 	// hide is nil for a column that stays.
 	hide hider
+	// clear is the column's type before that.
+	clear change.Type
+	// blurs says that different values may look the same once they are hidden.
+	blurs bool
 }
 
 // Plan decides the columns of a layout.
@@ -55,12 +59,13 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 		if n := slices.Index(table.Key, i); n >= 0 {
 			masked.Key[n] = len(masked.Columns)
 		}
-		hide := m.hider(table, &c, methods[c.Name])
-		if hide != nil {
+		s := step{from: i, clear: c.Type, blurs: m.blurs(methods[c.Name])}
+		s.hide = m.hider(table, &c, methods[c.Name])
+		if s.hide != nil {
 			c.Native, c.Length = "", 0 // even a text that only may hold a document can grow
 			c.Initial = nil
 		}
-		p.kept = append(p.kept, step{i, hide})
+		p.kept = append(p.kept, s)
 		masked.Columns = append(masked.Columns, c)
 	}
 	if len(masked.Columns) == 0 {
@@ -73,6 +78,14 @@ func (m *Masker) Plan(table *change.Table) (*Plan, error) {
 		p.Table = &masked
 	}
 	return p, nil
+}
+
+// blurs takes the method of a column. One that has none may hold documents.
+func (m *Masker) blurs(method Method) bool {
+	if method != "" {
+		return method == Redact
+	}
+	return slices.ContainsFunc(m.documentMasker().rules, func(r Rule) bool { return r.Method == Redact })
 }
 
 // hider also gives the column its new type.
@@ -118,13 +131,31 @@ func (p *Plan) Apply(batch *change.Batch, c *change.Change) (err error) {
 	if p.kept == nil {
 		return nil
 	}
-	c.Row, err = p.maskRow(batch, c.Row)
+	row, before := c.Row, c.Before
+	c.Row, err = p.maskRow(batch, row)
 	if err != nil {
 		c.Before = nil // nothing stays in the clear
 		return err
 	}
-	c.Before, err = p.maskRow(batch, c.Before)
+	c.Before, err = p.maskRow(batch, before)
+	if c.Before != nil {
+		p.noteLikeness(batch, c.Before, before, row)
+	}
 	return err
+}
+
+// noteLikeness tells the masked old row what its values may no longer show: a random token differs for the same
+// value, and a redacted one may be the same for another. A change to a dropped member alone stays hidden.
+func (p *Plan) noteLikeness(batch *change.Batch, masked, before, row []change.Value) {
+	for i := range p.kept {
+		switch s := &p.kept[i]; {
+		case s.hide == nil:
+		case batch.Equal(&s.clear, &before[s.from], &row[s.from]):
+			masked[i].Likeness = change.Same
+		case s.blurs:
+			masked[i].Likeness = change.Different
+		}
+	}
 }
 
 func (p *Plan) maskRow(batch *change.Batch, row []change.Value) ([]change.Value, error) {

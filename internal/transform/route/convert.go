@@ -66,7 +66,8 @@ func presentConverter(from, to change.Type) converter {
 
 func spelled(spell jsonvalue.Appender) converter {
 	return func(batch *change.Batch, v *change.Value) {
-		*v = change.Value{Bytes: batch.Keep(spell(batch.Scratch, batch, v)), Reread: v.Reread}
+		text := batch.Keep(spell(batch.Scratch, batch, v))
+		*v = change.Value{Bytes: text, Reread: v.Reread, Likeness: v.Likeness}
 	}
 }
 

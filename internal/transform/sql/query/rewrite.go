@@ -1,14 +1,12 @@
 package query
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/plainrow/plainrow/change"
-	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
+	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/transform/sql/expr"
 )
 
@@ -75,7 +73,7 @@ func (p *pass) update() {
 	if was && is && p.keepsKey(old, row) {
 		p.emit(change.Update, row)
 		if p.KeepBefore && p.in.Before != nil {
-			p.out[len(p.out)-1].Before = p.project(old, true)
+			p.out[len(p.out)-1].Before = p.projectOld(old)
 		}
 		return
 	}
@@ -111,28 +109,9 @@ func (p *pass) keepsKey(old, row []change.Value) bool {
 		p.Values = old
 		before := p.needed(i, p.columns[i].Eval(&p.Row))
 		p.Values = row
-		return !p.equal(p.output.Columns[i].Type, before, p.needed(i, p.columns[i].Eval(&p.Row)))
+		after := p.needed(i, p.columns[i].Eval(&p.Row))
+		return !p.Batch.Equal(&p.output.Columns[i].Type, &before, &after)
 	})
-}
-
-func (p *pass) equal(t change.Type, a, b change.Value) bool {
-	switch {
-	case a.State != b.State || a.State == change.Null:
-		return a.State == b.State
-	case a.State == change.List:
-		equal := func(a, b change.Value) bool { return p.equal(t, a, b) }
-		return slices.EqualFunc(p.Batch.Items(&a), p.Batch.Items(&b), equal)
-	case t.Kind == change.Array && a.State == change.Present:
-		return p.equal(*t.Element, a, b)
-	case a.State == change.Raw:
-		return bytes.Equal(a.Bytes, b.Bytes)
-	}
-	switch t.Kind {
-	case change.Decimal, change.Text, change.Binary, change.JSON:
-		return bytes.Equal(a.Bytes, b.Bytes)
-	default:
-		return a.Int == b.Int && (a.Nanos == b.Nanos || t.Kind != change.DateTime && t.Kind != change.Instant)
-	}
 }
 
 func (p *pass) needed(column int, v change.Value) change.Value {
@@ -163,6 +142,18 @@ func (p *pass) emit(op change.Op, row []change.Value) {
 	p.out = append(p.out, c)
 }
 
+// projectOld keeps the likeness of a masked value only where a result is that column and nothing else.
+func (p *pass) projectOld(old []change.Value) []change.Value {
+	row := p.project(old, true)
+	for i := range p.results {
+		row[i].Likeness = change.AsShown
+		if from := p.results[i].index; from >= 0 {
+			row[i].Likeness = old[from].Likeness
+		}
+	}
+	return row
+}
+
 // project makes a result missing, if it may, where it rests on a missing value.
 func (p *pass) project(row []change.Value, mayLack bool) []change.Value {
 	if p.columns == nil {
@@ -188,20 +179,12 @@ func (w *rewrite) explain(err error) error {
 	if !lacks {
 		return fmt.Errorf("the query failed on a row of %s: %w", w.input, err)
 	}
-	fix := "have the database log whole rows"
 	exception := ""
-	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-	table := quote(w.input.Schema) + "." + quote(w.input.Name)
-	switch {
-	case kafkaconnect.IsMySQL(w.input.System):
-		fix = "run SET GLOBAL binlog_row_image = FULL"
-	case w.input.System == "postgresql":
-		fix = "run ALTER TABLE " + table + " REPLICA IDENTITY FULL"
+	if w.input.System == "postgresql" {
 		exception = "; that cannot work for a generated column before PostgreSQL 18, " +
 			"or one that the publication does not send: use the columns that it is computed from"
-	case w.input.System == "oracle":
-		fix = "run ALTER TABLE " + table + " ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"
 	}
+	fix := format.WholeRowsFix(w.input)
 	return fmt.Errorf("the query needs column %s of %s, and the log lacks its old or its unchanged value; %s, "+
 		"and then read the table again with --resnapshot%s", missing.Column, w.input, fix, exception)
 }
