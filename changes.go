@@ -32,6 +32,10 @@ type Change[T any] struct {
 	// Position is the record's source_position, and Seq its source_seq.
 	Position string
 	Seq      int64
+	// TransactionRow and TransactionLast are the record's source_transaction_row and source_transaction_last.
+	// The number is 0 unless Config.IncludeTransactions is set, and where the record has none.
+	TransactionRow  int64
+	TransactionLast bool
 	// Reread names the columns of After that the log left out, and that were read back by key.
 	Reread []string
 	// Details holds the source's own metadata, such as source_gtid, if Config.Meta is set.
@@ -50,6 +54,9 @@ func publicChange(c program.Change) Change[Row] {
 		Seq:      c.Seq,
 		Reread:   c.Reread,
 		Details:  (*Row)(c.Details),
+
+		TransactionRow:  c.TransactionRow,
+		TransactionLast: c.TransactionLast,
 	}
 }
 
@@ -63,6 +70,7 @@ func As[T any](c Change[Row]) (typed Change[T], err error) {
 	}
 	typed = Change[T]{
 		Op: c.Op, Table: c.Table, Time: c.Time, Position: c.Position, Seq: c.Seq, Reread: c.Reread, Details: c.Details,
+		TransactionRow: c.TransactionRow, TransactionLast: c.TransactionLast,
 	}
 	if typed.After, err = newStruct[T](c.After, fill.Row.Struct); err != nil {
 		return Change[T]{}, err

@@ -181,8 +181,8 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.BoolVar(&c.IncludeKeys, "include-keys", false, "debezium: write key, tab and value, and tombstones")
 	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false,
 		"write an s record for each change of a table's columns; debezium: an event for each DDL statement")
-	withDefault("truncates", "debezium, and Kafka input: `ACTION` on a t record: %s", format.TruncatePolicies).
-		add(flags, &c.Truncates)
+	withDefault("truncates", "debezium, canal, and Kafka input: `ACTION` on a t record: %s",
+		format.TruncatePolicies).add(flags, &c.Truncates)
 	annotate(flags, fileNote, "dead-letter", "mask-key")
 	annotate(flags, directoryNote, "to", "state")
 	annotate(flags, pairsNote, "to", "route", "merge", "mask", "mask-json")

@@ -85,6 +85,7 @@ func (t *transforms) plannerFor(from source.Source, encodings []sink.Encoding) *
 	var branches []pipeline.Branch
 	for i, output := range t.session.spec.Outputs {
 		branch := pipeline.Branch{Query: t.query(output), Router: t.router(i), Encoding: encodings[i]}
+		branch.NumbersTransactions = output.Destination.Needs().Transactions
 		if output.Announces() {
 			branch.Announcer, _ = encodings[i].(sink.Announcer)
 		}

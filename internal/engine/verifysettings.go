@@ -13,7 +13,7 @@ import (
 // readAlike are the settings that verify need not be given, since an output shows them.
 var readAlike = []string{
 	"the format", "--meta", "--omit-nulls", "--no-csv-guard", "--include-schema", "--include-keys", "?tombstones",
-	"--deletes",
+	"--deletes", "--include-before", "--include-transactions",
 }
 
 // otherSettings lists how those that verify was given differ from those that the run has stored for one output.

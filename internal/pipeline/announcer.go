@@ -97,14 +97,14 @@ func (a announcer) append(dst []announcement, step change.SchemaChange) ([]annou
 }
 
 // encodeAnnouncements gives them the time and the position of the run's first row, if it has one.
-func encodeAnnouncements(into *encoded, batch *change.Batch, r run) error {
+func (w *worker) encodeAnnouncements(into *encoded, r run) error {
 	origin := &change.Origin{Millis: change.UnknownTime}
 	if len(r.changes) > 0 {
 		origin = r.changes[0].Origin
 	}
 	for _, a := range r.announcements {
 		record := []change.Change{{Op: change.Define, Origin: origin, Seq: r.announcementSeq}}
-		if err := a.encoder.Encode(into.payload(a.output), batch, record); err != nil {
+		if err := w.encodeFor(into, a.output, a.encoder, record); err != nil {
 			return err
 		}
 	}

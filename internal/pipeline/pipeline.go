@@ -118,6 +118,7 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 	work := make(chan *job, workers)
 	ordered := make(chan *job, 2*workers)
 	turns := newTurns(firstSeq(p.State))
+	numbering := newNumbering(len(p.Outputs))
 	jobs := new(jobPool)
 	pool := &encodedPool{branches: p.Planner.Branches}
 
@@ -136,7 +137,7 @@ func (p *Pipeline) flow(ctx, delivering context.Context, checkpoints *checkpoint
 		}
 	})
 	for range workers {
-		w := newWorker(p, turns, pool)
+		w := newWorker(p, turns, numbering, pool)
 		running.Go(func() {
 			for j := range work {
 				j.done <- w.process(failed, j)

@@ -245,6 +245,7 @@ func (f *cascadeFollower) Changed(table *cascade.Table, before, after cascade.Ro
 	kind, f.event = row.NormalEvent(f.event[:0], before, after)
 	f.window.record(t.cascaded, kind, f.event, f.transaction())
 	if !f.tables.delivers(t.name) {
+		f.output.markPartial(f.from)
 		return nil
 	}
 	t.cascaded.progress = f.tables.pending.Get(t.name)
