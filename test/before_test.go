@@ -84,6 +84,7 @@ func TestOldRowsInEveryFormat(t *testing.T) {
 		for _, name := range formats {
 			d.expectVerdicts(filepath.Join(folder, name), nil, 1)
 		}
+		d.expectVerdicts(filepath.Join(folder, "flat"), flags[:2], 1)
 		d.catchUp(flags[1:]...).fails(1, "--include-before was 'true'")
 	})
 }
@@ -130,8 +131,8 @@ func TestChangedColumnsThroughMasksAndQueries(t *testing.T) {
 	if got := changed(`"x":"secret1`, `"x":"secret2`, "--mask-json", "r", "--mask-json", "x=drop"); got != "[]" {
 		t.Errorf("a dropped member: got %s", got)
 	}
-	query := append(members, "--types", "n=integer", "--types", "p|q=string", "--merge", "t=all.t",
-		"--columns", "id, rnd AS a, red AS b, CASE WHEN n = 1 THEN p ELSE q END AS c")
+	query := slices.Concat(members, []string{"--types", "n=integer", "--types", "p|q=string", "--merge", "t=all.t",
+		"--columns", "id, rnd AS a, red AS b, CASE WHEN n = 1 THEN p ELSE q END AS c"})
 	if got := changed(`"red":"secret1`, `"red":"secret2`, query...); got != `["b"]` {
 		t.Errorf("a query of a redacted column: got %s", got)
 	}

@@ -53,7 +53,7 @@ func (c checked) expect(severity string, texts ...string) checked {
 	return c
 }
 
-// TestCheckCoversEveryType holds the formats to exactness: only Debezium's own types may lose anything.
+// TestCheckCoversEveryType holds the formats to exactness: only Debezium's and Canal's own types may lose anything.
 func TestCheckCoversEveryType(t *testing.T) {
 	t.Parallel()
 	eachServer(t, anyKind, func(t *testing.T, server *testenv.Server) {
@@ -67,12 +67,12 @@ func TestCheckCoversEveryType(t *testing.T) {
 		}
 		lenient, _, _ := strings.Cut(before, "CREATE")
 		d.exec(lenient + "CREATE TABLE t (id INT PRIMARY KEY, " + strings.Join(columns, ", ") + ")")
-		lossy := `is not exact in debezium: "[\"\"]" comes back as "[]"`
+		lossy := []string{`is not exact in debezium: "[\"\"]" comes back as "[]"`, `is not exact in canal: "[\"\"]" comes back as "[]"`}
 		if server.Kind.IsPostgres() {
-			lossy = `is not exact in debezium: "P3DT4H" comes back as "PT76H"`
+			lossy = []string{`is not exact in debezium: "P3DT4H" comes back as "PT76H"`}
 		}
 		for _, style := range [][]string{nil, {"--decimals", "precise", "--binary", "hex", "--omit-nulls", "--include-schema", "--include-keys", "--no-csv-guard", "--meta", "all"}} {
-			c := d.check(append(toEveryFormat(folder), style...)...).expect("failure").expect("warning", lossy)
+			c := d.check(append(toEveryFormat(folder), style...)...).expect("failure").expect("warning", lossy...)
 			for _, column := range c.Tables[0].Columns {
 				if len(column.Types) != len(everyFormat) || column.DatabaseType == "" || slices.Contains(slices.Collect(maps.Values(column.Types)), "") {
 					t.Errorf("got %+v", column)

@@ -58,12 +58,11 @@ func TestHiveReadsOldRows(t *testing.T) {
 			d.deliver(flags...)
 			statements := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(d.schema(append(flags, "--for", "hive")...), "")
 			script += "CREATE DATABASE " + flags[1] + "_db; USE " + flags[1] + "_db;" + statements +
-				"SELECT `before`.price, changed_columns, source_transaction_last FROM t WHERE op = 'r';" +
-				"SELECT `before`.price, `before`.raw_values, changed_columns, source_transaction_last FROM t WHERE op = 'u';"
+				"SELECT op, `before`.price, `before`.raw_values, changed_columns, source_transaction_last FROM t;"
 		}
-		const want = "NULL\tNULL\tNULL\n1.25\t{\"born\":\"0000-00-00\"}\t[\"Price\"]\ttrue\n"
-		if got := runHive(t, script); got != want+want+want {
-			t.Errorf("Hive read\n%swant three times\n%s", got, want)
+		const read, update = "r\tNULL\tNULL\tNULL\tNULL\n", "u\t1.25\t{\"born\":\"0000-00-00\"}\t[\"Price\"]\ttrue\n"
+		if got := runHive(t, script); strings.Count(got, read) != 3 || strings.Count(got, update) != 3 {
+			t.Errorf("Hive read\n%swant three times\n%s", got, read+update)
 		}
 	})
 }

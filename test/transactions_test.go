@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/plainrow/plainrow"
 	"github.com/plainrow/plainrow/internal/testenv"
 	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
@@ -89,6 +90,17 @@ func TestTransactionsEndWhateverIsLeftOut(t *testing.T) {
 		// The t of a new snapshot has the position of the transaction after it, and is no part of that.
 		d.exec("DELETE FROM a WHERE id = 4")
 		expectTransactions(t, d.catchUp(append(flags, "--resnapshot", "b")...), "d")
+
+		program := *d
+		program.state = t.TempDir()
+		config := program.libraryConfig()
+		config.Tables, config.Start, config.IncludeTransactions = []string{"other"}, plainrow.StartLatest, true
+		collectChanges[struct{ ID int }](t, config)
+		d.exec("INSERT INTO other VALUES (2), (3)")
+		got := collectChanges[struct{ ID int }](t, config)
+		if len(got) != 2 || got[0].TransactionLast || got[1].TransactionRow != 2 || !got[1].TransactionLast {
+			t.Errorf("a program got %+v", got)
+		}
 	})
 }
 

@@ -50,7 +50,7 @@ func (s *Spec) Format(name format.Name) sink.Format {
 	if name.IsFlatRecord() {
 		compiled.Needs.OldRows = s.Records.IncludeBefore
 		compiled.Needs.Transactions = s.Records.IncludeTransactions
-		compiled.Needs.Details = len(s.transactionID()) > 1
+		compiled.Needs.Details = slices.Contains(s.transactionID(), "source_transaction_id")
 	}
 	return compiled
 }

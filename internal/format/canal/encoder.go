@@ -57,8 +57,9 @@ func newEncoder(table *change.Table, details []change.Column) *encoder {
 	}
 	e.database = fmt.Appendf(nil, `,"database":%s`, rawjson.Quote(to.Namespace))
 	e.beforeOld = fmt.Appendf(nil, `,"isDdl":%t,"mysqlType":%s`, isTruncate, joinOrNull("{", mysqlTypes, "}"))
-	e.afterOld = fmt.Appendf(nil, `,"pkNames":%s,"sql":%s,"sqlType":%s,"table":%s`,
-		joinOrNull("[", keyNames, "]"), rawjson.Quote(statement), joinOrNull("{", sqlTypes, "}"), rawjson.Quote(to.Name))
+	e.afterOld = fmt.Appendf(nil, `,"pkNames":%s,"sql":%s`, joinOrNull("[", keyNames, "]"), rawjson.Quote(statement))
+	e.afterOld = fmt.Appendf(e.afterOld, `,"sqlType":%s`, joinOrNull("{", sqlTypes, "}"))
+	e.afterOld = fmt.Appendf(e.afterOld, `,"table":%s`, rawjson.Quote(to.Name))
 	return e
 }
 

@@ -33,9 +33,11 @@ func FuzzCSVAgreesWithEncodingCSV(f *testing.F) {
 // FuzzFile reads one value under every type. A damaged output may fail, but not panic.
 func FuzzFile(f *testing.F) {
 	const event = `{"before":null,"source":{},"op":"c","ts_us":1,"after":{"v":`
+	const message = `{"old":null,"isDdl":false,"mysqlType":{},"sqlType":{},"pkNames":null,"type":"INSERT","data":[{"v":`
 	for _, value := range []string{`1`, `"AA=="`, `[[1],null]`, `{"scale":1,"value":"AQ=="}`, `{"wkb":"AQE="}`, `"-1:02:03.5"`} {
 		f.Add(`{"op":"c","v":`+value+"}\n", false)
 		f.Add(event+value+"}}\n", false)
+		f.Add(message+value+"}]}\n", false)
 	}
 	f.Add("v,op,raw_values\r\n\"'=\",c,\"{\"\"v\"\":\"\"[1]\"\"}\"\r\n", true)
 	table := &change.Table{}

@@ -20,6 +20,7 @@ func (s *Source) newReader(saved *source.Saved, emit func(source.Unit) error) *r
 		at: server.at, tables: tables, history: server.history,
 	}
 	if !s.config.NoReread {
+		outbox.emitPiece = outbox.handOnPiece
 		outbox.computer = &computer{side: s.rereads, options: options, tables: tables}
 		outbox.rereader = &rereader{
 			side: s.rereads, options: options, tables: tables, history: server.history,

@@ -33,6 +33,8 @@ type outbox struct {
 	// computer and rereader are nil if missing values stay missing.
 	computer *computer
 	rereader *rereader
+	// emitPiece is handOnPiece, which would be allocated for each block.
+	emitPiece func(source.Unit) error
 	// confirmed is that of the present stream.
 	confirmed *atomic.Uint64
 
@@ -227,8 +229,8 @@ func (o *outbox) fill(block *logBlock) (*logBlock, error) {
 	return last, nil
 }
 
-// emitPiece hands on a piece of a block. A snapshot may take rows of a transaction from either side of the cut.
-func (o *outbox) emitPiece(unit source.Unit) error {
+// handOnPiece hands on a piece of a block. A snapshot may take rows of a transaction from either side of the cut.
+func (o *outbox) handOnPiece(unit source.Unit) error {
 	piece := unit.Rows.(*logBlock)
 	if len(piece.events) > 0 && o.tables.pending.Withholds() {
 		piece.markPartial(o.cut)
