@@ -89,6 +89,24 @@ func TestOldRowsInEveryFormat(t *testing.T) {
 	})
 }
 
+// TestOldRowsThatTheLogLeavesOut has MySQL cascade an update, and PostgreSQL keep a large value out of the new row.
+func TestOldRowsThatTheLogLeavesOut(t *testing.T) {
+	t.Parallel()
+	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
+		d, large := newDatabase(t, server), strings.Repeat("x", 10_000)
+		d.exec(`CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (1);
+			CREATE TABLE c (id INT PRIMARY KEY, p INT, v TEXT, FOREIGN KEY (p) REFERENCES p (id) ON UPDATE CASCADE)`)
+		if server.Kind.IsPostgres() {
+			d.exec("ALTER TABLE c ALTER v SET STORAGE EXTERNAL, REPLICA IDENTITY FULL")
+		}
+		d.exec("INSERT INTO c VALUES (1, 1, '" + large + "')")
+		flags := []string{"--include-before", "--tables", "c"}
+		d.catchUp(flags...).expect(`{"op":"r","before":"<absent>","changed_columns":"<absent>"}`)
+		d.exec("UPDATE p SET id = 2")
+		d.catchUp(flags...).expect(`{"p":2,"before":{"id":1,"p":1,"v":"` + large + `"},"changed_columns":["p"]}`)
+	})
+}
+
 func readAddedFields(t *testing.T, format, folder string) []record {
 	if format == "flat" {
 		return parseRecords(t, readDirectory(t, folder))
