@@ -13,6 +13,7 @@ import (
 	"github.com/plainrow/plainrow/internal/format/record"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/testenv/contract"
 	"github.com/plainrow/plainrow/internal/transform"
 )
 
@@ -157,13 +158,14 @@ func TestEachOutputHasItsTransactionsNumbered(t *testing.T) {
 			p.Planner.Branches[1] = Branch{Encoding: encoding, NumbersTransactions: true}
 		}
 
+		run := func() error { return w.build(t, new(contract.Faults)).Run(t.Context()) }
 		failing := &log[rng.IntN(len(log))]
 		failing.failure = errCut
-		if err := w.run(); !errors.Is(err, errCut) {
+		if err := run(); !errors.Is(err, errCut) {
 			t.Fatalf("seed %d: the first run ended with %v", seed, err)
 		}
 		failing.failure = nil
-		must(t, w.run())
+		must(t, run())
 
 		for _, o := range []*twoPhase{filtered, whole} {
 			var got []string
