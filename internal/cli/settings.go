@@ -177,12 +177,16 @@ func outputFlags(flags *pflag.FlagSet, c *plainrow.Config) {
 	flags.BoolVar(&c.OmitNulls, "omit-nulls", false, "leave out columns that are null")
 	flags.StringSliceVar(&c.Meta, "meta", nil, "metadata `FIELDS`, separated by commas, or all, or none")
 	flags.StringVar(&c.MetaPrefix, "meta-prefix", "", "put `TEXT` before the names of metadata fields")
+	flags.BoolVar(&c.IncludeBefore, "include-before", false,
+		"give each update the fields before (the old row) and changed_columns")
+	flags.BoolVar(&c.IncludeTransactions, "include-transactions", false,
+		"add the fields source_transaction_row and source_transaction_last")
 	flags.BoolVar(&c.IncludeSchema, "include-schema", false, "debezium: wrap each event with its schema")
 	flags.BoolVar(&c.IncludeKeys, "include-keys", false, "debezium: write key, tab and value, and tombstones")
 	flags.BoolVar(&c.IncludeSchemaChanges, "include-schema-changes", false,
 		"write an s record for each change of a table's columns; debezium: an event for each DDL statement")
-	withDefault("truncates", "debezium, and Kafka input: `ACTION` on a t record: %s", format.TruncatePolicies).
-		add(flags, &c.Truncates)
+	withDefault("truncates", "debezium, canal, and Kafka input: `ACTION` on a t record: %s",
+		format.TruncatePolicies).add(flags, &c.Truncates)
 	annotate(flags, fileNote, "dead-letter", "mask-key")
 	annotate(flags, directoryNote, "to", "state")
 	annotate(flags, pairsNote, "to", "route", "merge", "mask", "mask-json")
