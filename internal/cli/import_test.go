@@ -81,10 +81,8 @@ func TestImport(t *testing.T) {
 			}
 			s, err := loaded(saved(t, got))
 			must(t, err)
-			if !strings.HasPrefix(c.name, "not loaded") {
-				_, err = spec.Compile(spec.Request{Config: spec.Config(s.Config)})
-				must(t, err)
-			}
+			_, err = spec.Compile(spec.Request{Config: spec.Config(s.Config)})
+			must(t, err)
 		})
 	}
 }
@@ -122,7 +120,7 @@ func TestWhateverIsImportedLoads(t *testing.T) {
 	}
 	odd := []string{"'", `"`, `\\`, " #", ": ", "${x}", "$1", "{a}", "=", "*", ".", ",", "%", "?", "&", "@", "/", "é", `\n`, `\t`, "null", "|", "(a)", "-", "\u2028", "9"}
 	cases := slices.DeleteFunc(importCases(t), func(c importCase) bool {
-		return strings.HasPrefix(c.want, "error") || strings.HasPrefix(c.name, "not loaded")
+		return strings.HasPrefix(c.want, "error")
 	})
 	rng, imported, path := rand.New(rand.NewPCG(1, 2)), 0, saved(t, "")
 	for range 2000 {
