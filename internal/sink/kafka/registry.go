@@ -2,74 +2,32 @@ package kafka
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/plainrow/plainrow/internal/base/retry"
-	"github.com/plainrow/plainrow/internal/base/socket"
+	"github.com/plainrow/plainrow/internal/external/registry"
 	"github.com/plainrow/plainrow/internal/format/protobuf"
 	"github.com/plainrow/plainrow/internal/format/record"
 )
 
-// Registry is a schema registry with Confluent's API.
-type Registry struct {
-	client *sr.Client
-	// Address has no password.
-	Address string
+// Registry registers the schemas of keys and values.
+type Registry struct{ *registry.Registry }
 
-	timeout time.Duration
-	log     *slog.Logger
-}
-
-// NewRegistry connects to nothing yet. Its errors never quote the URL, which may hold a password.
+// NewRegistry connects to nothing yet.
 func NewRegistry(text string, timeout time.Duration, log *slog.Logger) (*Registry, error) {
-	u, err := url.Parse(text)
-	if err != nil || !isRegistryURL(u) {
-		return nil, errors.New("--schema-registry takes a URL such as https://user:password@host:8081; " +
-			"percent-encode a password's punctuation")
+	client, err := registry.New(text, timeout, log)
+	if err != nil {
+		return nil, err
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
-	if err := socket.LoadCertificates(transport.TLSClientConfig, u.Query()); err != nil {
-		return nil, fmt.Errorf("--schema-registry: %w", err)
-	}
-	httpClient := &http.Client{Transport: transport, Timeout: timeout}
-	options := []sr.ClientOpt{sr.HTTPClient(httpClient), sr.UserAgent("plainrow")}
-	if password, given := u.User.Password(); given {
-		options = append(options, sr.BasicAuth(u.User.Username(), password))
-	}
-	u.User, u.RawQuery = nil, ""
-	r := &Registry{Address: strings.TrimRight(u.String(), "/"), timeout: timeout, log: log}
-	r.client, err = sr.NewClient(append(options, sr.URLs(r.Address))...)
-	return r, err
+	return &Registry{client}, nil
 }
-
-func isRegistryURL(u *url.URL) bool {
-	isHTTP := u.Scheme == "http" || u.Scheme == "https"
-	// Punctuation in a password ends the host early, and leaves the @ in what follows.
-	passwordLeaks := strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
-	return isHTTP && u.Host != "" && !passwordLeaks
-}
-
-// Reach fails if the registry does not answer, or does not know the user.
-func (r *Registry) Reach(ctx context.Context) error {
-	if _, err := r.client.Subjects(ctx); err != nil {
-		return fmt.Errorf("cannot reach the schema registry %s: %w", r.Address, err)
-	}
-	return nil
-}
-
-// Client is for readers of what was written.
-func (r *Registry) Client() *sr.Client { return r.client }
 
 var errIncompatible = errors.New("incompatible")
 
@@ -106,8 +64,8 @@ func (r *Registry) prefix(ctx context.Context, subject string, schema *record.Sc
 	if err := request.Type.UnmarshalText([]byte(schema.Type)); err != nil {
 		return nil, err
 	}
-	id, err := r.register(ctx, subject, request)
-	if statusOf(err) == http.StatusConflict {
+	id, err := r.Register(ctx, subject, request)
+	if registry.StatusOf(err) == http.StatusConflict {
 		return nil, fmt.Errorf("the schema registry finds the new schema of %s %w; "+
 			"once its consumers are ready for it, set the compatibility of that subject to NONE: %.400s",
 			subject, errIncompatible, strings.Join(strings.Fields(err.Error()), " "))
@@ -121,33 +79,4 @@ func (r *Registry) prefix(ctx context.Context, subject string, schema *record.Sc
 		prefix = append(prefix, 0) // it stands for the file's first message
 	}
 	return prefix, nil
-}
-
-// register tries until the registry takes the schema or refuses it.
-func (r *Registry) register(ctx context.Context, subject string, schema sr.Schema) (id int, err error) {
-	longest := r.timeout / 2
-	backoff := retry.New(min(100*time.Millisecond, longest), longest)
-	for {
-		id, err := r.client.RegisterSchema(ctx, subject, schema, -1, -1)
-		if err == nil || isRefusal(err) || ctx.Err() != nil {
-			return id, err
-		}
-		r.log.Warn("the schema registry does not answer", "cause", err)
-		if err := backoff.Wait(ctx); err != nil {
-			return 0, err
-		}
-	}
-}
-
-func isRefusal(err error) bool {
-	status := statusOf(err)
-	return status != 0 && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
-}
-
-// statusOf returns 0 unless the error is the registry's answer.
-func statusOf(err error) int {
-	if answer, answered := errors.AsType[*sr.ResponseError](err); answered {
-		return answer.StatusCode
-	}
-	return 0
 }
