@@ -7,7 +7,7 @@ import (
 	"github.com/plainrow/plainrow/internal/engine/spec"
 )
 
-// Input describes Debezium's events for Convert. Each field is the flag of the
+// Input describes Debezium's or Canal's events for Convert. Each field is the flag of the
 // same name. See docs/debezium.md.
 type Input struct {
 	// Files are read in order. None, or "-", means Stdin. One kafka:// URL stands for the topics that it names.
@@ -21,10 +21,13 @@ type Input struct {
 	MergeDatabases bool
 	SourceTable    string
 
+	Flattened bool
+	TimeZone  string
+
 	DecimalHandlingMode, TimePrecisionMode, BinaryHandlingMode string
 }
 
-// Convert writes Debezium's JSON events to the outputs of config, whose Source must be empty.
+// Convert writes Debezium's or Canal's events to the outputs of config, whose Source must be empty.
 func Convert(ctx context.Context, input Input, config Config) error {
 	return run(ctx, Events{input, config}.request())
 }

@@ -28,7 +28,7 @@ func convertCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:               "convert [FILE... | kafka://HOST:PORT/TOPICS]",
 		ValidArgsFunction: completeFiles,
-		Short:             "Turn Debezium's JSON events into plain rows",
+		Short:             "Turn Debezium's or Canal's events into plain rows",
 		Example: `  plainrow convert events.jsonl
   plainrow convert 'kafka://localhost:9092/debezium\.shop\..*' --to kafka://localhost:9092 --name plain
   kcat -C -b localhost -t shop.shop.orders -K '\t' | plainrow convert --catalog mysql://cdc@localhost/shop`,
@@ -53,6 +53,10 @@ func convertCommand() *cobra.Command {
 		"let tables of the same name from several databases or servers share a folder or a topic")
 	flags.StringVar(&input.SourceTable, "source-table", "",
 		"the table of events that name none, as `[DB.]TABLE` (default the name of the topic or the file)")
+	flags.BoolVar(&input.Flattened, "flattened", false,
+		"the events are rows from Debezium's ExtractNewRecordState, and a tombstone is a delete")
+	flags.StringVar(&input.TimeZone, "time-zone", "",
+		"the `ZONE` of a TIMESTAMP that comes as text with none, such as Asia/Shanghai or +08:00")
 	withDefault("until", "`WHEN` to exit on Kafka input: %s (with all that the topics held at the start)",
 		spec.UntilChoices).add(flags, &s.Until)
 	flags.DurationVar(&s.Timeout, "timeout", 0,
@@ -65,6 +69,7 @@ func convertCommand() *cobra.Command {
 		add(flags, &input.BinaryHandlingMode)
 	annotate(flags, pairsNote, "types", "key")
 	outputFlags(flags, &s.Config)
+	flags.Lookup("schema-registry").Usage = "the `URL` of the schemas of Avro input, and of Avro and Protobuf on Kafka"
 	return command
 }
 

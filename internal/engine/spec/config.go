@@ -98,6 +98,9 @@ type Input struct {
 	MergeDatabases bool
 	SourceTable    string
 
+	Flattened bool
+	TimeZone  string
+
 	DecimalHandlingMode, TimePrecisionMode, BinaryHandlingMode string
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/decimal"
 	"github.com/plainrow/plainrow/internal/external/hive"
 	"github.com/plainrow/plainrow/internal/external/kafka"
+	"github.com/plainrow/plainrow/internal/external/registry"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/source"
@@ -37,6 +38,12 @@ func eventSource(in Input, c Config, chosen choices, start source.Start) (s Sour
 		}
 		s.Identity = "Debezium's topics"
 		config.SkipTruncates = chosen.truncates == format.SkipTruncates
+	}
+
+	if c.SchemaRegistry != "" {
+		if config.Registry, err = registry.New(c.SchemaRegistry, c.Timeout, c.Log); err != nil {
+			return s, err
+		}
 	}
 
 	config.CatalogSystem = catalogSystem(c.Catalog)
@@ -81,6 +88,12 @@ func eventRules(in Input) map[string][]string {
 			rules[flag] = []string{strings.ToLower(mode)}
 		}
 	}
+	if in.Flattened {
+		rules["--flattened"] = []string{"true"}
+	}
+	if in.TimeZone != "" {
+		rules["--time-zone"] = []string{in.TimeZone}
+	}
 	return rules
 }
 
@@ -90,6 +103,7 @@ func eventConfig(in Input) (c debezium.Config, err error) {
 		Stdin:          in.Stdin,
 		MergeDatabases: in.MergeDatabases,
 		SourceTable:    in.SourceTable,
+		Flattened:      in.Flattened,
 	}
 	if len(in.Files) == 0 {
 		c.Files = []string{"-"}
@@ -99,6 +113,11 @@ func eventConfig(in Input) (c debezium.Config, err error) {
 	}
 	if in.SourceTable != "" && slices.Contains(strings.Split(in.SourceTable, "."), "") {
 		return c, fmt.Errorf("--source-table %s: write TABLE or DB.TABLE", in.SourceTable)
+	}
+	if in.TimeZone != "" {
+		if c.TimeZone, err = debezium.ParseTimeZone(in.TimeZone); err != nil {
+			return c, err
+		}
 	}
 	err = compilePatterns(
 		patternFlag{"--json", in.JSON, &c.JSON},

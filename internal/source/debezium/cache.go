@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -28,8 +29,12 @@ const (
 type schema struct {
 	text []byte
 	id   uint64
-	row  *kafkaconnect.Node
+	name []byte
+	// row is that of an envelope. Any other schema is a row by itself, and has flat.
+	row, flat *kafkaconnect.Node
 }
+
+func (s *schema) endsWith(ending string) bool { return bytes.HasSuffix(s.name, []byte(ending)) }
 
 var noSchema schema
 
@@ -90,7 +95,7 @@ func (c *cache) schema(text []byte) *schema {
 }
 
 // addSchema returns the schema of another worker, if that was faster.
-func (c *cache) addSchema(text []byte, row *kafkaconnect.Node) *schema {
+func (c *cache) addSchema(text []byte, added *schema) *schema {
 	hash := maphash.Bytes(c.seed, text)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -98,8 +103,8 @@ func (c *cache) addSchema(text []byte, row *kafkaconnect.Node) *schema {
 		return found.schema
 	}
 	c.lastID++
-	added := &schema{text: bytes.Clone(text), id: c.lastID, row: row}
-	c.add(hash, entry{schema: added, bytes: 2*len(text) + nodeBytes*countNodes(row)})
+	added.text, added.id = bytes.Clone(text), c.lastID
+	c.add(hash, entry{schema: added, bytes: 2*len(text) + nodeBytes*countNodes(cmp.Or(added.row, added.flat))})
 	return added
 }
 
@@ -132,23 +137,24 @@ func (v *converter) schemaOf(text []byte) (*schema, error) {
 	if text == nil {
 		return &noSchema, nil
 	}
-	if recent := v.parser.recent[0]; recent != nil && bytes.Equal(recent.text, text) {
-		return recent, nil
+	for _, recent := range v.parser.recent {
+		if recent != nil && bytes.Equal(recent.text, text) {
+			return recent, nil
+		}
 	}
 	found := v.cache.schema(text)
 	if found == nil {
-		row, err := parseRowSchema(text)
+		parsed, err := parseSchema(text)
 		if err != nil {
 			return nil, err
 		}
-		found = v.cache.addSchema(text, row)
+		found = v.cache.addSchema(text, parsed)
 	}
 	v.parser.recent = [2]*schema{found, v.parser.recent[0]}
 	return found, nil
 }
 
-// parseRowSchema returns nil if an envelope's schema has no row.
-func parseRowSchema(text []byte) (*kafkaconnect.Node, error) {
+func parseSchema(text []byte) (*schema, error) {
 	if bytes.Count(text, []byte(",")) > mostSchemaCommas {
 		return nil, errSchemaTooLarge
 	}
@@ -156,12 +162,15 @@ func parseRowSchema(text []byte) (*kafkaconnect.Node, error) {
 	if err := json.Unmarshal(text, &envelope); err != nil {
 		return nil, fmt.Errorf("the schema is not Kafka Connect's: %w", err)
 	}
+	s := &schema{name: []byte(envelope.Name)}
 	for _, name := range []string{"after", "before"} {
-		if row := envelope.Child(name); row != nil {
-			return new(*row), nil // a copy lets go of the rest
+		if row := envelope.Child(name); row != nil && row.Fields != nil && !s.endsWith(".Value") {
+			s.row = new(*row) // a copy lets go of the rest
+			return s, nil
 		}
 	}
-	return nil, nil
+	s.flat = withoutAddedFields(envelope)
+	return s, nil
 }
 
 func (v *converter) layoutOf(p place, members []rawjson.Member, isTruncate bool) (*layout, error) {
@@ -197,9 +206,21 @@ func (v *converter) keyOfLayout(s *schema, p place, members []rawjson.Member, is
 	for _, part := range [...][]byte{p.name, p.connector, p.db, p.schema, p.table} {
 		key = append(append(key, part...), 0)
 	}
-	if !p.namesTable() {
+	e := &v.value
+	if !p.namesTable() || e.isFlat {
 		key = append(append(key, v.inputName...), 0)
+		key = append(binary.AppendUvarint(key, uint64(len(v.ownName))), v.ownName...)
 		key = strconv.AppendBool(key, v.inputLacksName)
+	}
+	if e.isFlat {
+		key = append(append(key, p.stated...), 4)
+		key = strconv.AppendBool(strconv.AppendBool(key, e.byTombstones), v.key.schema != nil)
+	}
+	// Beside mysqlType, sqlType does not count, since it depends on the values.
+	if e.mysqlTypes != nil {
+		key = append(append(key, e.mysqlTypes...), 5)
+	} else if e.sqlTypes != nil {
+		key = append(append(key, e.sqlTypes...), 6)
 	}
 	for _, m := range v.key.top.members {
 		key = append(append(key, m.Name...), 1)

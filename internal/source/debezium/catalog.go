@@ -1,7 +1,6 @@
 package debezium
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -25,7 +24,7 @@ func (v *converter) describe(t *change.Table, p place) (*change.Table, error) {
 	}
 	described, err := v.lookUp(q)
 	if err != nil {
-		return nil, notTheEvent{v.catalogError(err)}
+		return nil, notTheEvent{v.serverError("--catalog", err)}
 	}
 	// A metastore says so itself, with the name that it has looked for.
 	if described == nil && v.config.CatalogSystem != hive.System {
@@ -35,13 +34,14 @@ func (v *converter) describe(t *change.Table, p place) (*change.Table, error) {
 	return described, nil
 }
 
-func (v *converter) catalogError(err error) error {
+// serverError explains the failure of the catalog or the registry, given its flag.
+func (v *converter) serverError(flag string, err error) error {
 	switch {
 	case v.catalogContext.Err() == nil:
-		return fmt.Errorf("--catalog: %w", err)
+		return fmt.Errorf("%s: %w", flag, err)
 	case v.outcome.comesAgain:
 		return v.stopped.Err() // a clean stop, since the next run goes on here
 	default:
-		return errors.New("the run was stopped before --catalog answered, so the events from here on are not converted")
+		return fmt.Errorf("the run was stopped before %s answered, so the events from here on are not converted", flag)
 	}
 }

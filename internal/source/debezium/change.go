@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,6 +60,9 @@ func (v *converter) readSource() (p place, origin *change.Origin) {
 	if v.options.Details {
 		o.Details = v.readDetails()
 	}
+	if v.value.byTombstones {
+		p = place{connector: p.connector, stated: p.table}
+	}
 	return p, v.NewOrigin(o)
 }
 
@@ -104,7 +108,8 @@ func (v *converter) addDefinition() {
 func (v *converter) addChange() (sort int, err error) {
 	e := &v.value
 	p, origin := v.readSource()
-	v.tookName = v.tookName || !p.namesTable()
+	v.tookName = v.tookName || v.takesName(p)
+	v.lastRow = otherRow
 	if v.wasDelivered(p) {
 		return convertedBefore, nil
 	}
@@ -118,9 +123,17 @@ func (v *converter) addChange() (sort int, err error) {
 		members = nil
 	default:
 	}
+	if _, err := v.settleKey(members); err != nil {
+		return 0, err
+	}
 	l, err := v.layoutOf(p, members, c.Op == change.Truncate)
 	if err != nil || !l.selected {
 		return notSelected, err
+	}
+	if e.isAvroJSON || e.byTombstones {
+		if l, members, err = v.reshape(l, members); err != nil {
+			return 0, err
+		}
 	}
 	c.Table = l.table
 	if c.Op != change.Truncate {
@@ -136,6 +149,25 @@ func (v *converter) addChange() (sort int, err error) {
 	}
 	v.Changes = append(v.Changes, c)
 	return rowEvent, nil
+}
+
+// reshape does for a row what had to wait for its layout.
+func (v *converter) reshape(l *layout, row []rawjson.Member) (*layout, []rawjson.Member, error) {
+	e := &v.value
+	if e.isTombstone {
+		l = v.layoutForKey(l)
+	} else if e.byTombstones {
+		v.unitLayouts[nameOf(l.table)] = l
+	}
+	if e.isAvroJSON {
+		if err := cmp.Or(v.openColumns(l, e.before.members), v.openColumns(l, e.after.members)); err != nil {
+			return nil, nil, err
+		}
+	}
+	if e.isTombstone {
+		row = v.align(l, row)
+	}
+	return l, row, nil
 }
 
 func sameName(a, b rawjson.Member) bool { return bytes.Equal(a.Name, b.Name) }
@@ -182,7 +214,7 @@ func (v *converter) align(l *layout, members []rawjson.Member) []rawjson.Member 
 
 func (v *converter) decodeRow(l *layout, members []rawjson.Member, deleted bool) ([]change.Value, error) {
 	row := v.NewRow(len(l.decoders))
-	madeUp := deleted && l.table.System == "postgresql" && v.isMadeUp(l, members)
+	madeUp := deleted && l.mayBeMadeUp && v.isMadeUp(l, members)
 	for i := range row {
 		if i >= len(members) || members[i].Value == nil || madeUp && !slices.Contains(l.table.Key, i) {
 			row[i] = change.Value{State: change.Missing}
@@ -192,7 +224,7 @@ func (v *converter) decodeRow(l *layout, members []rawjson.Member, deleted bool)
 		if row[i].State == change.Null {
 			continue
 		}
-		if isPlaceholder(row[i].Bytes) {
+		if isPlaceholder(row[i].Bytes) && !v.value.hasCanalTypes() {
 			row[i] = change.Value{State: change.Missing}
 		} else if err := v.decode(l.decoders[i], &row[i]); err != nil {
 			return nil, fmt.Errorf("column %s: %w", l.table.Columns[i].Name, err)
@@ -243,11 +275,13 @@ var placeholders = func() map[string]bool {
 	asHex := fmt.Sprintf(`"%x"`, kafkaconnect.Placeholder)
 	asNumbers := strings.ReplaceAll(fmt.Sprintf("%d", []byte(kafkaconnect.Placeholder)), " ", ",")
 	const asUUIDs = `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`
-	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore), asHex, asNumbers, asUUIDs)
+	asFloats := strings.NewReplacer(",", ".0,", "]", ".0]").Replace(asNumbers)
+	return setOf(text, encoded, "["+text+"]", "["+encoded+"]", hstore, strconv.Quote(hstore),
+		asHex, asNumbers, asFloats, asUUIDs)
 }()
 
 func isPlaceholder(text []byte) bool {
-	const shortest, longest = len(kafkaconnect.Placeholder) + 2, 120
+	const shortest, longest = len(kafkaconnect.Placeholder) + 2, 180
 	return len(text) >= shortest && len(text) <= longest && placeholders[string(text)]
 }
 

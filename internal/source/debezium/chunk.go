@@ -2,13 +2,19 @@ package debezium
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"unicode/utf8"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/rawjson"
+	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
+	"github.com/plainrow/plainrow/internal/external/registry"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -61,6 +67,15 @@ type converter struct {
 	// inputName is that of the topic or the file, for events that name no table.
 	inputName      string
 	inputLacksName bool
+	// ownName is the topic that the present event itself tells of, which then counts in place of inputName.
+	ownName []byte
+	// headerOp is the op in the header of the present message, or nil.
+	headerOp []byte
+	// input is nil on a topic.
+	input   *input
+	lastRow rowKind
+	// unitLayouts holds what the unit adds to rowLayouts.
+	unitLayouts map[[2]string]*layout
 	// tookName says that an event of the unit has named no table.
 	tookName bool
 	// earlier holds the readings that have passed the present event. It is emptied once that proves to be new.
@@ -69,6 +84,10 @@ type converter struct {
 	parser     parser
 	key, value event
 	aligned    []rawjson.Member
+	members    []rawjson.Member
+	spare      []byte
+	// ownAvro spares the wait for the turn, which Source.avroSchemas needs.
+	ownAvro *simplelru.LRU[registry.ID, *kafkaconnect.Avro]
 	// These make a run of events of one table cheap.
 	layout    *layout
 	layoutKey []byte
@@ -82,12 +101,13 @@ var byteOrderMark = []byte("\ufeff")
 func (o *outcome) converter(into *change.Batch) *converter {
 	v := converters.Get().(*converter)
 	if v.Source != o.source {
-		*v = converter{Source: o.source}
+		*v = converter{Source: o.source, unitLayouts: map[[2]string]*layout{}}
 	}
 	v.batch = newBatch(into)
 	v.outcome = o
 	v.tookName = false
 	v.earlier = nil
+	v.input, v.lastRow = nil, noRow
 	return v
 }
 
@@ -95,6 +115,8 @@ func (o *outcome) converter(into *change.Batch) *converter {
 func (v *converter) finish() {
 	v.outcome.turn.wait()
 	v.variety.converge(v.Batch)
+	maps.Copy(v.rowLayouts, v.unitLayouts)
+	clear(v.unitLayouts)
 	v.outcome.turn.pass()
 	v.outcome = nil
 	converters.Put(v)
@@ -103,7 +125,7 @@ func (v *converter) finish() {
 func (c *chunk) Decode(into *change.Batch) error {
 	v := c.converter(into)
 	defer v.finish()
-	v.inputName, v.inputLacksName = c.input.tableName, c.input.lacksName
+	v.input, v.inputName, v.inputLacksName = c.input, c.input.tableName, c.input.lacksName
 	v.parser.scanner = rawjson.Scanner{Data: c.data}
 	line, counted := c.start.mark.Lines+1, 0
 	for s := &v.parser.scanner; c.nextEvent(s); {
@@ -154,7 +176,10 @@ func (c *chunk) skipBadEvent(s *rawjson.Scanner, start int) {
 func (c *chunk) complete(m *mark, v *converter) {
 	c.turn.wait()
 	if v.tookName {
-		c.input.table = v.givenName().String()
+		c.input.table = v.nameFor(v.inputName).String()
+	}
+	if v.lastRow != noRow {
+		c.input.endsBare = v.lastRow == bareRow
 	}
 	c.input.complete(m)
 }
@@ -170,7 +195,7 @@ func (c *chunk) arrays() *arrays {
 func resync(data []byte, start int) int {
 	var ends eventEnds
 	for at := start; at < len(data); at++ {
-		if at > start && data[at-1] == '\n' && (data[at] == '{' || data[at] == 'n') {
+		if at > start && data[at-1] == '\n' && couldBeginEvent(data[at:]) {
 			return at
 		}
 		ends.pass(data[at])
@@ -180,6 +205,8 @@ func resync(data []byte, start int) int {
 	}
 	return len(data)
 }
+
+func couldBeginEvent(line []byte) bool { return line[0] == 'n' || holdsObject(line) }
 
 // nextEvent passes all that may stand between events. It stops at a bracket that closes nothing.
 func (c *chunk) nextEvent(s *rawjson.Scanner) bool {
@@ -208,37 +235,105 @@ func (v *converter) convertEvent() (sort int, err error) {
 	if s.Data[start] == ']' {
 		return 0, notTheEvent{errNoArrayToEnd}
 	}
-	v.key.reset()
-	v.parser.parse(&v.value)
-	if s.Err == nil && s.At < len(s.Data) && s.Data[s.At] == '\t' && !v.value.isChange() {
-		v.key, v.value = v.value, v.key
-		// A tombstone is a key, a tab and the line's end. An input that ends after the tab was cut off.
-		if rest := bytes.TrimLeft(s.Data[s.At:], "\t \r"); len(rest) > 0 && rest[0] == '\n' {
-			v.value.isNull = true
-		} else {
-			v.parser.parse(&v.value)
-		}
-	}
+	v.ownName, v.headerOp = nil, nil
+	valueStart := v.parseLine()
 	switch {
 	case s.Err != nil:
-		return 0, s.Err
+		return 0, cmp.Or(nameBinary(s.Data[valueStart:]), s.Err)
 	case !utf8.Valid(s.Data[start:s.At]):
-		return 0, errors.New("the event is not UTF-8")
+		return 0, errNotUTF8
+	}
+	if err := v.unquote(); err != nil {
+		return 0, err
+	}
+	if v.isRecord() {
+		if err := v.openRecord(); err != nil {
+			return 0, err
+		}
 	}
 	return v.addEvent(s.At - start)
 }
 
+// parseLine reads a value, or a key, a tab and a value. It returns where the value begins.
+func (v *converter) parseLine() (valueStart int) {
+	s := &v.parser.scanner
+	valueStart = s.At
+	v.key.reset()
+	if length := structLength(s.Data[s.At:]); length > 0 {
+		v.value.reset()
+		v.value.structText = s.Data[s.At : s.At+length]
+		s.At += length
+	} else {
+		v.parser.parse(&v.value)
+	}
+	if s.Err != nil || s.At == len(s.Data) || s.Data[s.At] != '\t' || v.value.isChange() {
+		return valueStart
+	}
+	valueStart = s.At + 1
+	v.key, v.value = v.value, v.key
+	// A tombstone is a key, a tab and the line's end. An input that ends after the tab was cut off.
+	if rest := bytes.TrimLeft(s.Data[s.At:], "\t \r"); len(rest) > 0 && rest[0] == '\n' {
+		v.value.isNull = true
+	} else {
+		v.parser.parse(&v.value)
+	}
+	return valueStart
+}
+
+// addEvent converts the parsed key and value, whatever their shape.
 func (v *converter) addEvent(size int) (sort int, err error) {
-	if max(len(v.value.top.members), len(v.value.source.members), len(v.key.top.members)) > mostColumns {
+	e := &v.value
+	v.admit(size)
+	if err := v.unquote(); err != nil {
+		return 0, err
+	}
+	if max(len(e.top.members), len(e.source.members), len(v.key.top.members)) > mostColumns {
 		return 0, errTooManyMembers
 	}
-	v.admit(size)
-	if sort, err = v.value.classify(); err != nil {
-		return 0, err
-	} else if sort == schemaChange && v.options.Definitions {
-		v.addDefinition()
-	} else if sort == rowEvent {
-		return v.addChange()
+	switch {
+	case e.isChange():
+		return v.addEnvelope()
+	case e.isNull:
+		return v.addTombstone()
+	case v.showsFlattened():
+		return v.addFlattened()
 	}
-	return sort, nil
+	if sort, isKnown := e.classifyOther(); isKnown {
+		if sort == schemaChange && v.options.Definitions {
+			v.addDefinition()
+		}
+		return sort, nil
+	}
+	switch {
+	case bytes.Contains(e.schema, []byte(`.Key"`)):
+		return 0, errors.New("this is the key of a Debezium message, with no tab and value after it")
+	case v.config.Flattened && e.scalar == nil:
+		return v.addFlattened()
+	case e.isCanal():
+		return v.addCanal()
+	case e.isCloudEvent():
+		if err := v.openCloudEvent(); err != nil {
+			return 0, err
+		}
+		return v.addEnvelope()
+	}
+	return 0, cmp.Or(e.nameForeign(), errNotAnEvent)
+}
+
+func (v *converter) addEnvelope() (sort int, err error) {
+	e := &v.value
+	if e.hasUnions() {
+		if err := v.openEnvelope(); err != nil {
+			return 0, err
+		}
+	}
+	switch sort, err = e.classifyChange(); {
+	case err != nil:
+		return 0, cmp.Or(e.nameForeign(), err)
+	case sort != rowEvent:
+		return sort, nil
+	case v.config.Flattened:
+		return 0, notTheEvent{errHasEnvelope}
+	}
+	return v.addChange()
 }

@@ -66,7 +66,7 @@ func (in *input) readingsAt(offset int64) []reading {
 func (v *converter) wasDelivered(p place) bool {
 	var t *change.Table
 	for _, r := range v.earlier {
-		if !p.namesTable() && !r.mark.countsFor(v.givenName()) {
+		if v.takesName(p) && !r.mark.countsFor(v.givenName()) {
 			continue
 		}
 		if t == nil {

@@ -47,7 +47,25 @@ type event struct {
 	text, schema               []byte
 	top, before, after, source image
 	op                         []byte
+	// scalar is the JSON of a payload that is no object.
+	scalar []byte
+	shape
 }
+
+// shape is how an event differs from Debezium's plain JSON.
+type shape struct {
+	// structText is a key from StringConverter. isUnread marks a key in no known form.
+	structText []byte
+	isUnread   bool
+	// wasAvro marks JSON that was made from Avro here, and isAvroJSON such JSON from another tool.
+	wasAvro, isAvroJSON bool
+	// byTombstones marks a flattened row that a tombstone may delete, and that tombstone.
+	isFlat, byTombstones, isTombstone bool
+	// These are members of Canal's message.
+	mysqlTypes, sqlTypes []byte
+}
+
+func (e *event) has(name string) bool { return e.top.find(name) != nil }
 
 func (e *event) reset() {
 	*e = event{top: image{members: e.top.members[:0]}, before: image{members: e.before.members[:0]},
@@ -67,35 +85,52 @@ func (p *parser) parse(e *event) {
 	p.parseObject(e, true)
 }
 
-// parseWhole reads a text that must hold nothing else.
+// parseWhole reads a text that must hold nothing else. The scanner stays where it is.
 func (p *parser) parseWhole(e *event, text []byte) error {
-	p.scanner = rawjson.Scanner{Data: text}
-	p.parse(e)
-	switch {
-	case p.scanner.Err != nil:
-		return p.scanner.Err
-	case p.scanner.Peek() != 0 || p.scanner.At < len(text):
-		return errors.New("the message goes on after its JSON")
-	case !utf8.Valid(text):
-		return errors.New("the event is not UTF-8")
+	if err := p.parseApart(e, text, true); err != nil {
+		return err
+	}
+	if !utf8.Valid(text) {
+		return errNotUTF8
 	}
 	return nil
+}
+
+// parseBare is parseWhole for UTF-8 that has no schema around it.
+func (p *parser) parseBare(e *event, text []byte) error { return p.parseApart(e, text, false) }
+
+var errNotUTF8 = errors.New("the event is not UTF-8")
+
+func (p *parser) parseApart(e *event, text []byte, mayWrap bool) error {
+	outer := p.scanner
+	p.scanner = rawjson.Scanner{Data: text}
+	e.reset()
+	p.parseObject(e, mayWrap)
+	own := p.scanner
+	p.scanner = outer
+	if own.Err == nil && (own.Peek() != 0 || own.At < len(text)) {
+		return errors.New("the message goes on after its JSON")
+	}
+	return own.Err
 }
 
 func (p *parser) parseObject(e *event, mayWrap bool) {
 	s := &p.scanner
 	if s.Peek() != '{' {
-		e.isNull = string(s.Value(0)) == "null"
+		e.scalar = s.Value(0)
+		e.isNull = string(e.scalar) == "null"
 		return
 	}
 	start := s.At
+	var wraps, hasOthers bool
 	for name, more := s.Name(true); more; name, more = s.Name(false) {
 		first := s.Peek()
 		var inner *image
 		switch string(name) {
 		case "schema", "payload":
-			if mayWrap && (first == '{' || first == 'n') {
+			if mayWrap && (first == '{' || first == 'n' || e.schema != nil) {
 				p.parseWrapper(e, string(name) == "schema")
+				wraps = true
 				continue
 			}
 		case "before":
@@ -115,10 +150,21 @@ func (p *parser) parseObject(e *event, mayWrap bool) {
 			}
 		}
 		e.top.add(name, s.Data[valueStart:s.At])
+		hasOthers = true
 	}
-	if e.text == nil {
+	if wraps && hasOthers && s.Err == nil && !e.mayHaveExtras() {
+		// It is a row with a column called schema or payload, or a whole message as a tool prints it.
+		e.reset()
+		s.At = start
+		p.parseObject(e, false)
+	} else if e.text == nil {
 		e.text = s.Data[start:s.At]
 	}
+}
+
+// mayHaveExtras reports whether a wrapper's other members can be passed over, since it holds an envelope and no key.
+func (e *event) mayHaveExtras() bool {
+	return (e.isChange() || e.source.present) && !e.has("key") && !e.has("topic") && !e.hasMarkers()
 }
 
 func (p *parser) parseWrapper(e *event, isSchema bool) {
@@ -144,23 +190,22 @@ func (e *event) isChange() bool {
 	return e.op != nil && (e.before.present || e.after.present || e.source.present)
 }
 
-func (e *event) classify() (sort int, err error) {
-	has := func(name string) bool { return e.top.find(name) != nil }
+// classifyOther returns the sort of a message that Debezium sends beside its changes.
+func (e *event) classifyOther() (sort int, isKnown bool) {
 	switch {
-	case e.isChange():
-		return e.classifyChange()
-	case e.isNull:
-		return tombstone, nil
-	case has("source") && (has("ddl") || has("historyRecord") || has("tableChanges")):
-		return schemaChange, nil
-	case has("status") && has("id") && has("event_count"):
-		return transactionMarker, nil
-	case has("ts_ms") && !slices.ContainsFunc(e.top.members, isNoTimestamp):
-		return heartbeat, nil
-	case bytes.Contains(e.schema, []byte(`.Key"`)):
-		return 0, errors.New("this is the key of a Debezium message, with no tab and value after it")
+	case e.source.present && (e.has("ddl") || e.has("historyRecord") || e.has("tableChanges")):
+		return schemaChange, true
+	case e.has("status") && e.has("id") && e.has("event_count") && e.isBeginOrEnd():
+		return transactionMarker, true
+	case e.has("ts_ms") && !slices.ContainsFunc(e.top.members, isNoTimestamp):
+		return heartbeat, true
 	}
-	return 0, errors.New("this is not a Debezium event, which has op and before or after at its top or in its payload")
+	return 0, false
+}
+
+func (e *event) isBeginOrEnd() bool {
+	status := e.top.find("status")
+	return string(status) == `"BEGIN"` || string(status) == `"END"`
 }
 
 func isNoTimestamp(m rawjson.Member) bool { return !bytes.HasPrefix(m.Name, []byte("ts_")) }

@@ -31,6 +31,8 @@ type mark struct {
 	// Table is the name that the file or the user gave, if any of those events has taken it.
 	Table  string `json:"table,omitempty"`
 	Arrays arrays `json:"arrays,omitzero"`
+	// EndsBare says that the last row was a bareRow.
+	EndsBare bool `json:"ends_bare,omitempty"`
 }
 
 // countsFor reports whether the events that name no table were delivered under this name.
@@ -68,12 +70,13 @@ type input struct {
 	earlier []reading
 
 	// These need the turn. They are for the marks.
-	arrays arrays
-	table  string
+	arrays   arrays
+	table    string
+	endsBare bool
 }
 
 // complete adds to a mark what only decoding can tell. It needs the turn.
-func (in *input) complete(m *mark) { m.Arrays, m.Table = in.arrays, in.table }
+func (in *input) complete(m *mark) { m.Arrays, m.Table, m.EndsBare = in.arrays, in.table, in.endsBare }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -220,7 +223,7 @@ func (s *Source) readInput(
 	go func() {
 		rest, err := s.open(reader, in, &at)
 		if err == nil {
-			in.arrays, in.table = at.mark.Arrays, at.mark.Table
+			in.arrays, in.table, in.endsBare = at.mark.Arrays, at.mark.Table, at.mark.EndsBare
 			err = split(ctx, rest, step, pieces)
 		}
 		ended <- err

@@ -20,6 +20,8 @@ type layout struct {
 	places   map[string]int
 	decoders []decoder
 	defaults [][]byte
+	// mayBeMadeUp says that a delete may have values that Debezium has made up.
+	mayBeMadeUp bool
 }
 
 // column returns a column's place, or -1.
@@ -52,8 +54,20 @@ func (v *converter) newLayout(p place, s *schema, members []rawjson.Member, isTr
 	if isTruncate {
 		return l, v.claimName(t)
 	}
+	if err := refuseConnector(t.System); err != nil {
+		return nil, err
+	}
 	b := layoutBuilder{layout: l, source: v.Source}
-	if err := b.listColumns(s.row, members); err != nil {
+	if b.canal, err = parseCanalTypes(&v.value); err != nil {
+		return nil, err
+	}
+	row := s.row
+	if v.value.isFlat {
+		row = s.flat
+	}
+	// A flattened row need not say that it is from PostgreSQL.
+	l.mayBeMadeUp = t.System == "postgresql" || t.System == "" && v.value.isFlat
+	if err := b.listColumns(row, members); err != nil {
 		return nil, err
 	}
 	if b.described, err = v.describe(t, p); err != nil {
@@ -65,6 +79,11 @@ func (v *converter) newLayout(p place, s *schema, members []rawjson.Member, isTr
 	if err := b.findKey(memberNames(v.key.top.members)); err != nil {
 		return nil, err
 	}
+	if v.value.byTombstones {
+		if err := b.checkTombstones(string(content(&v.batch, p.stated)), &v.key); err != nil {
+			return nil, err
+		}
+	}
 	return l, v.claimName(t)
 }
 
@@ -75,6 +94,7 @@ type layoutBuilder struct {
 	// names are those of the columns, and nodes their schemas if the event has any.
 	names []string
 	nodes map[string]*kafkaconnect.Node
+	canal canalTypes
 	// described is the table in the catalog, or nil.
 	described *change.Table
 }
@@ -141,6 +161,8 @@ func (b *layoutBuilder) findKey(names []string) error {
 				"give each table its own key as TABLE=COLUMN", t, name)}
 		}
 		if i < 0 {
+			b.source.sayOnce("the key has a field that is no column, so the table has no key; name it with --key",
+				"table", t.String(), "field", name)
 			t.Key = nil
 			return nil
 		}
@@ -171,8 +193,20 @@ func (b *layoutBuilder) matches(list pattern.List, column string) bool {
 	return b.source.match(list, b.table.Name, column) || b.source.match(list, b.table.String(), column)
 }
 
+// ruleFor returns the first --types for a column, or nil.
+func (b *layoutBuilder) ruleFor(column string) *TypeRule {
+	rules := b.source.config.Types
+	if i := slices.IndexFunc(rules, func(rule TypeRule) bool { return b.matches(rule.Columns, column) }); i >= 0 {
+		return &rules[i]
+	}
+	return nil
+}
+
 // addColumn takes a column's type from the user, else from the schema, else from the catalog.
 func (b *layoutBuilder) addColumn(name string) (err error) {
+	if native := b.canal.of(name); native != "" {
+		return b.addCanalColumn(name, parseMySQLType(native))
+	}
 	config, node := &b.source.config, b.nodes[name]
 	c := change.Column{Name: name}
 	r := resolver{Config: config, system: b.table.System, assumed: node == nil}
@@ -190,11 +224,10 @@ func (b *layoutBuilder) addColumn(name string) (err error) {
 		c.MaybeFlag = known.MaybeFlag
 		r.hint = known.Type
 	}
-	rule := slices.IndexFunc(config.Types, func(rule TypeRule) bool { return b.matches(rule.Columns, name) })
-	switch {
-	case rule >= 0:
-		node = &config.Types[rule].node
-		r.hint = config.Types[rule].hint
+	switch rule := b.ruleFor(name); {
+	case rule != nil:
+		node = &rule.node
+		r.hint = rule.hint
 		r.assumed = true
 	case b.matches(config.JSON, name):
 		node = new(kafkaconnect.Named("string", kafkaconnect.JSON))

@@ -19,7 +19,11 @@ var errNoName = errors.New("the event has no source.table, and the name of the i
 	"name it with --source-table DB.TABLE")
 
 // place is the fields of a source block that name a table, as JSON.
-type place struct{ name, connector, db, schema, table []byte }
+type place struct {
+	name, connector, db, schema, table []byte
+	// stated is a table that the event names, but that does not count, since its tombstone cannot name it.
+	stated []byte
+}
 
 func (p place) namesTable() bool { return isName(p.table) }
 
@@ -69,12 +73,17 @@ func (s *Source) nameFor(inputName string) givenName {
 	return givenName{server, cmp.Or(database, defaultDatabase), table}
 }
 
-func (v *converter) givenName() givenName { return v.nameFor(v.inputName) }
+func (v *converter) givenName() givenName { return v.nameFor(cmp.Or(string(v.ownName), v.inputName)) }
+
+// takesName reports whether the present event has its table from the user or from the name of the input.
+func (v *converter) takesName(p place) bool {
+	return !p.namesTable() && (len(v.ownName) == 0 || v.config.SourceTable != "")
+}
 
 // tableAt is nameTable, but fails if a name is needed and there is none.
 func (v *converter) tableAt(p place) (*change.Table, error) {
 	t := v.nameTable(p)
-	isOpen := !p.namesTable() && v.config.SourceTable == ""
+	isOpen := v.takesName(p) && v.config.SourceTable == ""
 	if isOpen && (v.inputLacksName || t.Name == "" && v.config.NeedsNames) {
 		return nil, notTheEvent{errNoName}
 	}
@@ -95,6 +104,8 @@ func (v *converter) nameTable(p place) *change.Table {
 		t.SourceName = cmp.Or(t.SourceName, given.server)
 		t.Database = cmp.Or(t.Database, given.database)
 		t.Name = given.table
+	} else if v.value.isFlat && p.namesTable() {
+		completeName(t, given)
 	}
 	return t
 }

@@ -1,7 +1,10 @@
-// Package debezium reads Debezium's JSON events from files, standard input and Kafka.
+// Package debezium reads Debezium's events and Canal's from files, standard input and Kafka.
 //
 // One goroutine cuts the input into chunks of whole events. Chunks are parsed on
 // every core, in one pass that notes where the members lie and builds no tree.
+//
+// Every other shape, such as a flattened row, a CloudEvent, Avro or a row of Canal's, is first made
+// to look like Debezium's envelope in JSON. So names, keys, types and limits have one path. See addEvent.
 package debezium
 
 import (
@@ -11,6 +14,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -21,6 +25,7 @@ import (
 	"github.com/plainrow/plainrow/internal/external/hive"
 	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/external/kafkaconnect"
+	"github.com/plainrow/plainrow/internal/external/registry"
 	"github.com/plainrow/plainrow/internal/source"
 )
 
@@ -31,6 +36,8 @@ type Config struct {
 	Stdin io.Reader
 	// Topics, if set, is read instead.
 	Topics *kafka.Input
+	// Registry has the schemas of Avro messages. It may be nil.
+	Registry *registry.Registry
 	// Catalog may be nil.
 	Catalog source.Catalog
 	// CatalogSystem is hive.System, or the scheme of a database's URL.
@@ -49,6 +56,10 @@ type Config struct {
 	MergeDatabases bool
 	// SourceTable names the table of events that name none.
 	SourceTable string
+	// Flattened says that ExtractNewRecordState has made each event a row, and each delete a tombstone.
+	Flattened bool
+	// TimeZone is that of instants that come as text with no zone. It may be nil.
+	TimeZone *time.Location
 	// NeedsNames says that an output files records by their table.
 	NeedsNames bool
 	// FixedColumns says that an output's files have the same columns for all their records.
@@ -79,8 +90,11 @@ type Source struct {
 	lastTurn turn
 
 	// These need the turn.
-	described *simplelru.LRU[question, *change.Table]
-	variety   variety
+	described   *simplelru.LRU[question, *change.Table]
+	variety     variety
+	avroSchemas *simplelru.LRU[registry.ID, *kafkaconnect.Avro]
+	// rowLayouts holds, for its tombstones, the layout of each table's last flattened row.
+	rowLayouts map[[2]string]*layout
 
 	// Only the pipeline's writer touches this.
 	counts counts
@@ -92,11 +106,13 @@ type counts [sorts]int
 // New opens nothing yet.
 func New(config Config, options source.Options) *Source {
 	return &Source{
-		config:    config,
-		options:   options,
-		cache:     newCache(),
-		described: newLRU[question, *change.Table](mostDescribed),
-		variety:   newVariety(config.FixedColumns),
+		config:      config,
+		options:     options,
+		cache:       newCache(),
+		described:   newLRU[question, *change.Table](mostDescribed),
+		variety:     newVariety(config.FixedColumns),
+		avroSchemas: newLRU[registry.ID, *kafkaconnect.Avro](mostAvroSchemas),
+		rowLayouts:  map[[2]string]*layout{},
 	}
 }
 

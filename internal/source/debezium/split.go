@@ -72,6 +72,8 @@ type eventEnds struct {
 	inString, escaped bool
 	// closed says that the last byte ended a value, which may be a key that a tab follows.
 	closed bool
+	// inStruct is set in a key from StringConverter, whose quotes and braces mean nothing.
+	inStruct bool
 }
 
 // last returns where the last whole event ends, or 0.
@@ -104,7 +106,7 @@ func (e *eventEnds) pass(c byte) {
 	switch {
 	case c == '\n':
 		// No string holds a line break, so one that seems to was cut short.
-		e.inString, e.escaped = false, false
+		e.inString, e.escaped, e.inStruct = false, false, false
 		if e.depth == 0 {
 			e.end = e.at + 1
 		}
@@ -112,6 +114,10 @@ func (e *eventEnds) pass(c byte) {
 		e.escaped = false
 	case e.inString:
 		e.inString, e.escaped = c != '"', c == '\\'
+	case e.inStruct:
+		e.inStruct = c != '\t'
+	case c == 'S' && e.depth == 0:
+		e.inStruct = true
 	case c == '"':
 		e.inString = true
 	case c == '{', c == '[' && e.depth > 0: // an array of events is only their frame

@@ -44,10 +44,10 @@ func (r resolver) temporal(name string) (change.Type, decoder) {
 	case name == "Time", name == "Duration" && digits == 0 && kafkaconnect.IsMySQL(r.system):
 		return change.Type{Kind: change.Time, Scale: scale}, r.withKnownUnit(change.Time, timeDecoder(unit, scale))
 	case name == "Timestamp":
-		decode := r.withKnownUnit(change.DateTime, timestampDecoder(unit, scale, ""))
+		decode := r.withKnownUnit(change.DateTime, timestampDecoder(unit, scale))
 		return change.Type{Kind: change.DateTime, Scale: scale}, decode
 	case name == "ZonedTimestamp":
-		return change.Type{Kind: change.Instant, Scale: scale}, timestampDecoder(0, scale, "+00")
+		return change.Type{Kind: change.Instant, Scale: scale}, instantDecoder(scale, r.TimeZone)
 	case name == "ZonedTime":
 		return change.Type{Kind: change.Text, Form: change.ZonedTime, Scale: scale}, zonedTimeDecoder(scale)
 	case name == "Duration", name == "Interval":
@@ -93,24 +93,9 @@ func setInfinite(v *change.Value, spellings map[string]string) bool {
 	return infinite
 }
 
-var isoMoment = regexp.MustCompile(`^"([+-]?\d{4,9})-(\d\d)-(\d\d)` +
-	`(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?(Z|[+-]\d\d:\d\d(?::\d\d)?)"$`)
-
 func atoi(text []byte) int {
 	n, _ := strconv.Atoi(string(text)) // a part that is left out is 0
 	return n
-}
-
-func nanosOf(fraction []byte) int { return atoi(fraction) * int(math.Pow10(9-len(fraction))) }
-
-func offsetOf(zone []byte) (seconds int) {
-	for i, part := range bytes.Split(zone[1:], []byte(":")) {
-		seconds += atoi(part) * [...]int{3600, 60, 1}[i]
-	}
-	if zone[0] == '-' {
-		return -seconds
-	}
-	return seconds
 }
 
 // fractionOf reads a struct's part of a second.
@@ -118,34 +103,44 @@ func fractionOf(object []byte) int64 {
 	return cmp.Or(intField(object, "nanos"), intField(object, "picoseconds")/1000)
 }
 
-// readMoment reads ISO text or a struct. It leaves a date that no calendar has raw.
-func readMoment(b *batch, v *change.Value, hasClock bool) (t time.Time, err error) {
-	var parts [8]int
-	if v.Bytes[0] == '{' && field(v.Bytes, "year") != nil {
-		for i, name := range [...]string{"year", "month", "day", "hour", "minute", "second"} {
-			parts[i] = int(intField(v.Bytes, name))
-		}
-		parts[6], parts[7] = int(fractionOf(v.Bytes)), int(intField(v.Bytes, "offsetSeconds"))
-	} else if len(v.Bytes) > 2 && t.UnmarshalText(v.Bytes[1:len(v.Bytes)-1]) == nil {
-		return t, nil
-	} else if match := isoMoment.FindSubmatch(v.Bytes); match != nil {
-		for i := range 6 {
-			parts[i] = atoi(match[i+1])
-		}
-		parts[6], parts[7] = nanosOf(match[7]), offsetOf(match[8])
-	} else {
-		return t, isNot("a date or a time")
+// structMoment reads a date and a time, a time alone, or a duration.
+func structMoment(object []byte) moment {
+	sum := func(a, b string) int64 { return intField(object, a) + intField(object, b) }
+	seconds := intField(object, "days") * calendar.SecondsPerDay
+	seconds += sum("hour", "hours")*3600 + sum("minute", "minutes")*60 + sum("second", "seconds")
+	return moment{
+		year: int(intField(object, "year")), month: int(intField(object, "month")), day: int(intField(object, "day")),
+		nanos: seconds*1e9 + fractionOf(object), offset: int(intField(object, "offsetSeconds")), hasZone: true,
 	}
-	t = time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], parts[6], time.UTC)
-	if t.Day() != parts[2] || int(t.Month()) != parts[1] {
-		raw := fmt.Appendf(b.Scratch, "%04d-%02d-%02d", parts[0], parts[1], parts[2])
+}
+
+var errNoMoment = isNot("a date or a time such as 2024-01-02 03:04:05; --types COLUMN=string keeps other text")
+
+// readMoment reads text or a struct, and returns its clock reading. It leaves a date that no calendar has raw.
+func readMoment(b *batch, v *change.Value, hasClock bool) (reading time.Time, m moment, err error) {
+	var isText bool
+	if v.Bytes[0] == '{' && field(v.Bytes, "year") != nil {
+		m = structMoment(v.Bytes)
+	} else if m, isText = parseMoment(v.Bytes); !isText {
+		return reading, m, errNoMoment
+	}
+	day := time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC)
+	reading = day.Add(time.Duration(m.nanos))
+	switch {
+	case !m.hasZone && !calendar.Valid(m.year, m.month, m.day):
+		setRawText(v)
+	case day.Day() != m.day || int(day.Month()) != m.month:
+		raw := fmt.Appendf(b.Scratch, "%04d-%02d-%02d", m.year, m.month, m.day)
 		if hasClock {
-			raw = t.AppendFormat(raw, " 15:04:05.999999999")
+			raw = reading.AppendFormat(raw, " 15:04:05.999999999")
 		}
 		v.State, v.Bytes = change.Raw, b.Keep(raw)
 	}
-	return t.Add(-time.Duration(parts[7]) * time.Second), nil
+	return reading, m, nil
 }
+
+// setRawText is for a string that has no escapes.
+func setRawText(v *change.Value) { v.State, v.Bytes = change.Raw, v.Bytes[1:len(v.Bytes)-1] }
 
 // setRawMoment spells a moment as PostgreSQL does.
 func setRawMoment(b *batch, v *change.Value, t time.Time, clock string) {
@@ -165,10 +160,13 @@ func decodeDate(b *batch, v *change.Value) error {
 	days, err := strconv.ParseInt(string(v.Bytes), 10, 32)
 	v.Int = days
 	if err != nil {
-		t, err := readMoment(b, v, false)
+		t, m, err := readMoment(b, v, false)
 		v.Int = t.Unix() / calendar.SecondsPerDay
 		if err != nil || v.State == change.Raw {
 			return err
+		}
+		if m.nanos != 0 {
+			return isNot("a date, since it has a time of day")
 		}
 	}
 	if seconds := v.Int * calendar.SecondsPerDay; seconds < firstSecond || seconds >= endSecond {
@@ -179,12 +177,12 @@ func decodeDate(b *batch, v *change.Value) error {
 
 func isCount(text []byte) bool { return text[0] == '-' || text[0]-'0' <= 9 }
 
-// timestampDecoder leaves a value raw that has more digits than its column is said to have.
-// A unit of 0 admits no count.
-func timestampDecoder(unit int64, scale int, zone string) decoder {
+// timestampDecoder reads a clock reading with no zone. A unit of 0 admits no count.
+func timestampDecoder(unit int64, scale int) decoder {
 	step := int(math.Pow10(9 - scale))
 	return func(b *batch, v *change.Value) (err error) {
 		var t time.Time
+		var m moment
 		switch {
 		case setInfinite(v, infinities):
 			return nil
@@ -192,39 +190,62 @@ func timestampDecoder(unit int64, scale int, zone string) decoder {
 			err = decodeInteger(b, v)
 			t = time.Unix(v.Int/(1e9/unit), v.Int%(1e9/unit)*unit)
 		default:
-			t, err = readMoment(b, v, true)
+			t, m, err = readMoment(b, v, true)
 		}
 		if err != nil || v.State == change.Raw {
 			return err
 		}
-		v.Int, v.Nanos = t.Unix(), int32(t.Nanosecond())
-		if v.Int < firstSecond || v.Int >= endSecond || t.Nanosecond()%step != 0 {
-			setRawMoment(b, v, t.UTC(), " 15:04:05.999999999"+zone)
+		if m.offset != 0 {
+			return errHasOffset
+		}
+		setMoment(b, v, t, step, "")
+		return nil
+	}
+}
+
+// instantDecoder takes text with no zone to be in local, if that is set. It leaves such text raw
+// if it stands for two instants or for none.
+func instantDecoder(scale int, local *time.Location) decoder {
+	step := int(math.Pow10(9 - scale))
+	return func(b *batch, v *change.Value) error {
+		if setInfinite(v, infinities) {
+			return nil
+		}
+		t, m, err := readMoment(b, v, true)
+		isOne := true
+		switch {
+		case err != nil || v.State == change.Raw:
+			return err
+		case m.hasZone:
+			t = t.Add(-time.Duration(m.offset) * time.Second)
+		case local == nil:
+			return notTheEvent{errNoZone}
+		default:
+			t, isOne = inZone(t, local)
+		}
+		if isOne {
+			setMoment(b, v, t, step, "+00")
+		} else {
+			setRawText(v)
 		}
 		return nil
 	}
 }
 
-var isoTime = regexp.MustCompile(`^"(-?)(\d{2,3}):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:\d\d(?::\d\d)?)"$`)
+// setMoment leaves a value raw that has more digits than its column is said to have.
+func setMoment(b *batch, v *change.Value, t time.Time, step int, zone string) {
+	v.Int, v.Nanos = t.Unix(), int32(t.Nanosecond())
+	if v.Int < firstSecond || v.Int >= endSecond || t.Nanosecond()%step != 0 {
+		setRawMoment(b, v, t.UTC(), " 15:04:05.999999999"+zone)
+	}
+}
 
-// readClock reads ISO text or a struct.
-func readClock(text []byte) (nanos int64, offset int, err error) {
-	if text[0] == '{' {
-		sum := func(a, b string) int64 { return intField(text, a) + intField(text, b) }
-		seconds := intField(text, "days") * calendar.SecondsPerDay
-		seconds += sum("hour", "hours")*3600 + sum("minute", "minutes")*60 + sum("second", "seconds")
-		return seconds*1e9 + fractionOf(text), int(intField(text, "offsetSeconds")), nil
+// readClock reads text or a struct.
+func readClock(value []byte) (m moment, ok bool) {
+	if value[0] == '{' {
+		return structMoment(value), true
 	}
-	match := isoTime.FindSubmatch(text)
-	if match == nil {
-		return 0, 0, isNot("a time")
-	}
-	seconds := atoi(match[2])*3600 + atoi(match[3])*60 + atoi(match[4])
-	nanos = int64(seconds)*1e9 + int64(nanosOf(match[5]))
-	if len(match[1]) > 0 {
-		nanos = -nanos
-	}
-	return nanos, offsetOf(match[6]), nil
+	return parseClock(value)
 }
 
 const longestTime = 1000 * int64(time.Hour)
@@ -235,8 +256,10 @@ func timeDecoder(unit int64, scale int) decoder {
 		if isCount(v.Bytes) {
 			err = decodeInteger(b, v)
 			v.Int = min(max(v.Int, -longestTime/unit), longestTime/unit) * unit
-		} else {
-			v.Int, _, err = readClock(v.Bytes)
+		} else if m, ok := readClock(v.Bytes); !ok {
+			return isNot("a time")
+		} else if v.Int = m.nanos; m.offset != 0 {
+			return errHasOffset
 		}
 		if err == nil && (v.Int <= -longestTime || v.Int >= longestTime) {
 			return isNot("a time of under 1,000 hours")
@@ -250,8 +273,9 @@ func timeDecoder(unit int64, scale int) decoder {
 
 func zonedTimeDecoder(scale int) decoder {
 	return func(b *batch, v *change.Value) error {
-		nanos, offset, err := readClock(v.Bytes)
-		if err != nil || nanos < 0 || nanos >= longestTime || max(offset, -offset) >= calendar.SecondsPerDay {
+		m, ok := readClock(v.Bytes)
+		nanos, offset := m.nanos, m.offset
+		if !ok || !m.hasZone || nanos < 0 || nanos >= longestTime || max(offset, -offset) >= calendar.SecondsPerDay {
 			return isNot("a time with a zone")
 		}
 		digits := scale

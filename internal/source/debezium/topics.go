@@ -153,7 +153,7 @@ func (m *messages) Decode(into *change.Batch) error {
 			continue
 		}
 		v.inputName = r.Topic
-		sort, err := v.convertMessage(r.Key, r.Value)
+		sort, err := v.convertMessage(r)
 		if err == nil && len(into.Changes) > before.changes && into.Changes[before.changes].Op == change.Truncate {
 			err = v.placeTruncate(r.Topic)
 		}
@@ -200,25 +200,35 @@ func (v *converter) placeTruncate(topic string) error {
 	return nil
 }
 
-var errKeyNotJSON = errors.New("the message's key is not JSON; name the key columns with --key or --catalog")
-
-func (v *converter) convertMessage(key, value []byte) (sort int, err error) {
-	if value == nil {
+func (v *converter) convertMessage(r *kgo.Record) (sort int, err error) {
+	v.ownName, v.headerOp = nil, nil
+	var keyID, valueID []byte
+	for _, header := range r.Headers {
+		switch header.Key {
+		case opHeader:
+			v.headerOp = header.Value
+		case "apicurio.key.globalId":
+			keyID = header.Value
+		case "apicurio.value.globalId":
+			valueID = header.Value
+		case "apicurio.value.contentId", "__value_schema_id":
+			return 0, notTheEvent{fmt.Errorf("the message names its schema in the header %s, which convert cannot "+
+				"read; have the converter put the schema's id before the value", header.Key)}
+		}
+	}
+	switch {
+	case r.Value == nil && !v.config.Flattened:
 		return tombstone, nil
+	case r.Value == nil:
+		v.value.reset()
+		v.value.isNull = true
+	default:
+		if err := v.readValue(r.Value, valueID); err != nil {
+			return 0, err
+		}
 	}
-	if len(value) > 0 && value[0] == 0 {
-		return 0, errors.New("the value is in a schema registry's format, and convert reads Debezium's JSON")
-	}
-	if err := v.parser.parseWhole(&v.value, value); err != nil {
+	if err := v.readKey(r.Key, keyID); err != nil {
 		return 0, err
 	}
-	v.key.reset()
-	if key != nil && v.parser.parseWhole(&v.key, key) != nil {
-		// Without its key, a row would lose its place in the order of that key.
-		if v.value.isChange() && v.config.Keys == nil && v.config.Catalog == nil {
-			return 0, notTheEvent{errKeyNotJSON}
-		}
-		v.key.reset()
-	}
-	return v.addEvent(len(key) + len(value))
+	return v.addEvent(len(r.Key) + len(r.Value))
 }

@@ -106,6 +106,8 @@ func (r resolver) literal(n *kafkaconnect.Node) (change.Type, decoder, error) {
 		return r.hint, r.decimalDecoder(r.hint.Scale, false), nil
 	case r.hint.Kind == change.Binary && n.Type == "string" && r.BinaryMode == "":
 		return change.Type{}, nil, notTheEvent{errBinaryAsString}
+	case isTime(r.hint.Kind) && n.Type == "string": // a custom converter has made it text
+		return r.hint, r.textTimeDecoder(r.hint), nil
 	case r.hint.Kind == change.Text && n.Type == "boolean":
 		return r.hint, decodeBitText, nil
 	case n.Type == "bytes", r.hint.Kind == change.Binary && n.Type == "string":

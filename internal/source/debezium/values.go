@@ -183,8 +183,11 @@ func decodeBitText(b *batch, v *change.Value) error {
 
 // field returns the text of a struct's member, or nil.
 func field(object []byte, name string) []byte {
+	if !isObject(object) {
+		return nil
+	}
 	s := rawjson.Scanner{Data: object}
-	for member, more := s.Name(true); more && object[0] == '{'; member, more = s.Name(false) {
+	for member, more := s.Name(true); more; member, more = s.Name(false) {
 		value := s.Value(0)
 		if string(member) == name {
 			return value

@@ -88,7 +88,7 @@ func (y *variety) converge(b *change.Batch) {
 }
 
 func (y *variety) historyOf(t *change.Table) *history {
-	name := [2]string{t.Namespace(), t.Name}
+	name := nameOf(t)
 	h, found := y.histories.Get(name)
 	if !found {
 		h = &history{last: t}

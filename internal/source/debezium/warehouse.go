@@ -94,7 +94,6 @@ func decodeWarehouseDate(b *batch, v *change.Value) error {
 		return nil
 	}
 	if isoDay.Match(v.Bytes) {
-		v.Bytes = b.Keep(append(append(b.Scratch, v.Bytes[:len(`"2006-01-02`)]...), `Z"`...))
 		return decodeDate(b, v)
 	}
 	const firstDay, endDay = firstSecond / calendar.SecondsPerDay, endSecond / calendar.SecondsPerDay
@@ -106,7 +105,7 @@ func decodeWarehouseDate(b *batch, v *change.Value) error {
 
 // warehouseTimestampDecoder spells a count of the given digits of a second as JSON, and passes text as it came.
 func warehouseTimestampDecoder(digits int) decoder {
-	decodeCount := timestampDecoder(int64(math.Pow10(9-digits)), digits, "")
+	decodeCount := timestampDecoder(int64(math.Pow10(9-digits)), digits)
 	return func(b *batch, v *change.Value) error {
 		switch {
 		case setInfinite(v, infinities), v.Bytes[0] == '"':
