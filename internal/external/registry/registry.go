@@ -53,9 +53,14 @@ func New(text string, timeout time.Duration, log *slog.Logger) (*Registry, error
 		return nil, err
 	}
 	if root, _, isApicurio := strings.Cut(r.Address, "/apis/ccompat/"); isApicurio {
-		r.apicurio, err = sr.NewClient(append(options, sr.URLs(root+"/apis/registry/v2"))...)
+		r.apicurio, err = sr.NewClient(append(options, sr.URLs(root+"/apis/registry/v2"), sr.PreReq(acceptAll))...)
 	}
 	return r, err
+}
+
+func acceptAll(request *http.Request) error {
+	request.Header.Set("Accept", "*/*")
+	return nil
 }
 
 func isRegistryURL(u *url.URL) bool {

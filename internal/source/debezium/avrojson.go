@@ -49,9 +49,17 @@ func isUnion(m rawjson.Member) bool {
 	return name != nil
 }
 
-// isUnion reports whether a row is inside a union that names its record.
-func (i *image) isUnion() bool {
-	return len(i.members) == 1 && i.members[0].Value[0] == '{' && bytes.HasSuffix(i.members[0].Name, []byte(".Value"))
+// holdsRecord reports whether an object of Avro's JSON is only a union around the row or the source block.
+func (i *image) holdsRecord() bool {
+	if len(i.members) != 1 || !isObject(i.members[0].Value) {
+		return false
+	}
+	name := i.members[0].Name
+	return bytes.IndexByte(name, '.') >= 0 || string(name) == "Value" || string(name) == "Source"
+}
+
+func (i *image) holdsRow() bool {
+	return i.holdsRecord() && bytes.HasSuffix(i.members[0].Name, []byte(".Value"))
 }
 
 // hasUnions reports whether an envelope is Avro's JSON. Its ts_ms may be null, and so is in a union.
@@ -59,7 +67,7 @@ func (e *event) hasUnions() bool {
 	if e.schema != nil {
 		return false
 	}
-	return e.after.isUnion() || e.before.isUnion() || bytes.HasPrefix(e.top.find("ts_ms"), []byte("{"))
+	return e.after.holdsRow() || e.before.holdsRow() || isUnion(rawjson.Member{Value: e.top.find("ts_ms")})
 }
 
 // openEnvelope takes all but the columns out of their unions. Those wait until their types are known.
@@ -67,7 +75,7 @@ func (v *converter) openEnvelope() (err error) {
 	e := &v.value
 	e.isAvroJSON = true
 	for _, part := range [...]*image{&e.before, &e.after, &e.source} {
-		if len(part.members) == 1 && part.members[0].Value[0] == '{' {
+		if part.holdsRecord() {
 			part.read(&rawjson.Scanner{Data: part.members[0].Value})
 		}
 	}

@@ -12,7 +12,7 @@ func TestTheCacheKeepsWhatIsInUse(t *testing.T) {
 	busy := &layout{key: "busy", table: new(change.Table)}
 	c.addLayout(busy)
 	text := []byte(`{"fields":[]}`)
-	first := c.addSchema(text, nil)
+	first := c.addSchema(text, new(schema))
 	for n := range 2 * cacheBytes / layoutBytes {
 		c.addLayout(&layout{key: fmt.Sprint(n), table: busy.table})
 		if c.layout([]byte("busy")) != busy || c.bytes > cacheBytes {
@@ -22,7 +22,7 @@ func TestTheCacheKeepsWhatIsInUse(t *testing.T) {
 	if c.layout([]byte("0")) != nil || c.schema(text) != nil {
 		t.Error("it still holds what was not used")
 	}
-	if again := c.addSchema(text, nil); again.id == first.id || c.addSchema(text, nil) != again {
+	if again := c.addSchema(text, new(schema)); again.id == first.id || c.addSchema(text, new(schema)) != again {
 		t.Error("a schema must get a new id once it was dropped, and only then")
 	}
 }

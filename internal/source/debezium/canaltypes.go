@@ -59,8 +59,7 @@ type mysqlType struct {
 	words string
 }
 
-var labelEscapes = map[byte]byte{'0': 0, 'n': '\n', 'r': '\r'}
-
+// parseMySQLType takes a backslash as it stands, since Canal has undone the server's escapes.
 func parseMySQLType(text string) (t mysqlType) {
 	end := strings.IndexAny(text+" ", "( ")
 	t.name, text = strings.ToLower(text[:end]), text[end:]
@@ -71,15 +70,10 @@ func parseMySQLType(text string) (t mysqlType) {
 	var argument []byte
 	quoted := false
 	for i := 1; i < len(text); i++ {
-		c, hasNext := text[i], i+1 < len(text)
-		switch {
-		case quoted && hasNext && (c == '\\' || c == '\'' && text[i+1] == '\''):
+		switch c := text[i]; {
+		case quoted && strings.HasPrefix(text[i:], "''"):
+			argument = append(argument, c)
 			i++
-			meaning, isEscape := labelEscapes[text[i]]
-			if !isEscape {
-				meaning = text[i]
-			}
-			argument = append(argument, meaning)
 		case c == '\'':
 			quoted = !quoted
 		case quoted || c != ',' && c != ')' && c != ' ':
@@ -118,6 +112,9 @@ var kindsOfTypes = map[string]change.Kind{
 
 var geometryTypes = setOf("geometry", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon",
 	"geometrycollection", "geomcollection")
+
+// packedTypes are those of MariaDB that lie in the log as bytes, which Canal takes for text.
+var packedTypes = setOf("uuid", "inet4", "inet6")
 
 // logical returns the type that plainrow's own reading of MySQL gives.
 func (t mysqlType) logical() change.Type {
@@ -181,6 +178,9 @@ func (b *layoutBuilder) addCanalColumn(name string, native mysqlType) (err error
 	decode := r.canalDecoder(c.Type)
 	if native.name == "binary" && c.Type.Kind == change.Binary {
 		decode = padded(native.number(0, 255), decode)
+	}
+	if packedTypes[native.name] && c.Type.Kind == change.Text {
+		decode = decodeUnpacked
 	}
 	if c.Type.Labels != nil && !b.canal.comesAsText(name) {
 		decode = labelDecoder(c.Type, decode)

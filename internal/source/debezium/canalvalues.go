@@ -85,6 +85,14 @@ func decodeLatin1(b *batch, v *change.Value) error {
 	return nil
 }
 
+// decodeUnpacked takes a UUID or an address only in its usual spelling.
+func decodeUnpacked(b *batch, v *change.Value) error {
+	if !consistsOf(v.Bytes, `"0123456789abcdefABCDEF-.:`) || !bytes.ContainsAny(v.Bytes, "-.:") {
+		return isNot("a UUID or an address, since Canal garbles these types of MariaDB")
+	}
+	return decodeText(b, v)
+}
+
 // padded gives a BINARY(n) the zeros at its end, which the log leaves out.
 func padded(length int, decode decoder) decoder {
 	return func(b *batch, v *change.Value) error {

@@ -307,6 +307,8 @@ func (v *converter) addEvent(size int) (sort int, err error) {
 	switch {
 	case bytes.Contains(e.schema, []byte(`.Key"`)):
 		return 0, errors.New("this is the key of a Debezium message, with no tab and value after it")
+	case v.config.Flattened && (e.has("isDdl") && e.isCanal() || e.has(extensionPrefix+"op")):
+		return 0, notTheEvent{errHasEnvelope}
 	case v.config.Flattened && e.scalar == nil:
 		return v.addFlattened()
 	case e.isCanal():

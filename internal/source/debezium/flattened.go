@@ -39,7 +39,7 @@ var addedFields = func() map[string][]byte {
 var (
 	errNeedsFlag = errors.New("these events are flattened by ExtractNewRecordState and have no __deleted, " +
 		"so their deletes are tombstones; add --flattened")
-	errHasEnvelope = errors.New("--flattened is given, but this event has Debezium's envelope; " +
+	errHasEnvelope = errors.New("--flattened is given, but this event has its envelope; " +
 		"convert flattened events and the others in separate runs")
 	errKeylessTombstone = errors.New("this tombstone deletes a flattened row, but has no key that names its columns; " +
 		"give convert the keys too, as kcat -J prints them")

@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -223,6 +224,7 @@ func (b *layoutBuilder) addColumn(name string) (err error) {
 		c.Comment = known.Comment
 		c.MaybeFlag = known.MaybeFlag
 		r.hint = known.Type
+		r.system = cmp.Or(r.system, b.described.System)
 	}
 	switch rule := b.ruleFor(name); {
 	case rule != nil:
