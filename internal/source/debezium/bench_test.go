@@ -24,6 +24,10 @@ func BenchmarkDecode(b *testing.B) {
 		{"with a schema", `{"schema":` + schema + `,"payload":` + order + "}\n"},
 		{"with none", order + "\n"},
 		{"two tables", order + "\n" + refund + "\n"},
+		{"flattened", row[:len(row)-1] + `,"__table":"orders","__deleted":"false"}` + "\n"},
+		{"Canal", `{"database":"shop","table":"orders","type":"UPDATE","isDdl":false,"es":1,"ts":2,"pkNames":["id"],` +
+			`"mysqlType":{"id":"bigint","total":"decimal(9,2)","at":"datetime(3)","state":"enum('a','b')"},` +
+			`"data":[{"id":"1001","total":"120.5","at":"2023-11-14 22:13:20.123","state":"2"}],"old":[{"state":"1"}]}` + "\n"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			s := New(Config{}, source.Options{Log: slog.New(slog.DiscardHandler)})

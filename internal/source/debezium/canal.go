@@ -20,7 +20,7 @@ var canalNotices = setOf(`"QUERY"`, `"GTID"`, `"MHEARTBEAT"`, `"XACOMMIT"`, `"TI
 
 // canalSource holds the field of a source block that each member of a message stands for.
 var canalSource = map[string][]byte{
-	"database": []byte("db"), "table": []byte("table"), "es": []byte("ts_ms"), "gtid": []byte("gtid"),
+	"database": []byte("db"), "table": []byte("table"), "es": timeField, "gtid": []byte("gtid"),
 }
 
 var (
@@ -70,7 +70,7 @@ func (v *converter) readCanalHead() {
 		case canalSource[name] != nil && string(m.Value) != `""`:
 			e.source.add(canalSource[name], m.Value)
 		case name == "ts":
-			e.top.members[i].Name = canalSource["es"]
+			e.top.members[i].Name = timeField
 		case name == "mysqlType" && isObject(m.Value):
 			e.mysqlTypes = m.Value
 		case name == "sqlType" && isObject(m.Value):
@@ -85,7 +85,7 @@ func (v *converter) readCanalHead() {
 	}
 }
 
-var connectorField, quotedMySQL = []byte("connector"), []byte(`"mysql"`)
+var quotedMySQL = []byte(`"mysql"`)
 
 func (e *event) hasCanalTypes() bool { return e.mysqlTypes != nil || e.sqlTypes != nil }
 

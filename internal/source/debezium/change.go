@@ -24,7 +24,9 @@ func content(b *batch, value []byte) []byte {
 
 func (v *converter) readSource() (p place, origin *change.Origin) {
 	o := change.Origin{Millis: change.UnknownTime}
-	o.HandledMillis, _ = strconv.ParseInt(string(v.value.top.find("ts_ms")), 10, 64) // with none, it is now
+	if handled := v.value.top.find("ts_ms"); handled != nil {
+		o.HandledMillis, _ = strconv.ParseInt(string(handled), 10, 64) // with none, it is now
+	}
 	var file, offset, lsn []byte
 	for _, m := range v.value.source.members {
 		switch string(m.Name) {
@@ -54,8 +56,10 @@ func (v *converter) readSource() (p place, origin *change.Origin) {
 	}
 	if len(file) > 0 && offset != nil {
 		o.Position = v.Keep(append(append(append(v.Scratch, file...), ':'), offset...))
-	} else if n, err := strconv.ParseUint(string(lsn), 10, 64); lsn != nil && err == nil {
-		o.Position = v.Keep(fmt.Appendf(v.Scratch, "%X/%X", n>>32, uint32(n)))
+	} else if lsn != nil {
+		if n, err := strconv.ParseUint(string(lsn), 10, 64); err == nil {
+			o.Position = v.Keep(fmt.Appendf(v.Scratch, "%X/%X", n>>32, uint32(n)))
+		}
 	}
 	if v.options.Details {
 		o.Details = v.readDetails()

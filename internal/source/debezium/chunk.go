@@ -86,6 +86,8 @@ type converter struct {
 	aligned    []rawjson.Member
 	members    []rawjson.Member
 	spare      []byte
+	// warned holds what this worker has passed to sayOnce.
+	warned map[string]bool
 	// ownAvro spares the wait for the turn, which Source.avroSchemas needs.
 	ownAvro *simplelru.LRU[registry.ID, *kafkaconnect.Avro]
 	// These make a run of events of one table cheap.
@@ -101,7 +103,7 @@ var byteOrderMark = []byte("\ufeff")
 func (o *outcome) converter(into *change.Batch) *converter {
 	v := converters.Get().(*converter)
 	if v.Source != o.source {
-		*v = converter{Source: o.source, unitLayouts: map[[2]string]*layout{}}
+		*v = converter{Source: o.source, unitLayouts: map[[2]string]*layout{}, warned: map[string]bool{}}
 	}
 	v.batch = newBatch(into)
 	v.outcome = o
@@ -109,6 +111,14 @@ func (o *outcome) converter(into *change.Batch) *converter {
 	v.earlier = nil
 	v.input, v.lastRow = nil, noRow
 	return v
+}
+
+// warn is sayOnce for what may hold of every event.
+func (v *converter) warn(message string) {
+	if !v.warned[message] {
+		v.warned[message] = true
+		v.sayOnce(message)
+	}
 }
 
 // finish does what is left for the unit's turn, and passes that on.

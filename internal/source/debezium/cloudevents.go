@@ -67,12 +67,12 @@ func (v *converter) gatherSource(attributes *image) {
 	path, isPath := bytes.CutPrefix(content(&v.batch, attributes.find("source")), []byte("/debezium/"))
 	connector, server, _ := bytes.Cut(path, []byte("/"))
 	if isPath {
-		add([]byte("connector"), v.Keep(rawjson.AppendString(v.Scratch, connector)))
-		add([]byte("name"), v.Keep(rawjson.AppendString(v.Scratch, server)))
+		add(connectorField, v.Keep(rawjson.AppendString(v.Scratch, connector)))
+		add(nameField, v.Keep(rawjson.AppendString(v.Scratch, server)))
 	}
 	var at time.Time
 	if at.UnmarshalText(content(&v.batch, attributes.find("time"))) == nil {
-		add([]byte("ts_ms"), v.Keep(strconv.AppendInt(v.Scratch, at.UnixMilli(), 10)))
+		add(timeField, v.Keep(strconv.AppendInt(v.Scratch, at.UnixMilli(), 10)))
 	}
 	for _, m := range attributes.members {
 		known, isKnown := extensions[string(m.Name)]

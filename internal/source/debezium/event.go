@@ -40,6 +40,9 @@ func (i *image) find(name string) []byte {
 	return nil
 }
 
+// These are names of members that other shapes are given.
+var connectorField, nameField, timeField = []byte("connector"), []byte("name"), []byte("ts_ms")
+
 // event is where the parts of a key or a value lie.
 type event struct {
 	isNull bool

@@ -84,9 +84,9 @@ func (v *converter) addFlattened() (sort int, err error) {
 	}
 	e.byTombstones = v.config.Flattened && v.key.exists()
 	if deleted == nil && !v.key.exists() {
-		v.sayOnce("flattened events with neither __deleted nor a key show no deletes")
+		v.warn("flattened events with neither __deleted nor a key show no deletes")
 	} else if deleted != nil && v.config.Flattened {
-		v.sayOnce("events with __deleted need no --flattened; with it, a delete that a tombstone follows comes twice")
+		v.warn("events with __deleted need no --flattened; with it, a delete that a tombstone follows comes twice")
 	}
 	if err := v.nameFlattened(e.after.members); err != nil {
 		return 0, err
@@ -121,7 +121,7 @@ func (v *converter) takeAddedFields() (deleted []byte, err error) {
 		case field != nil:
 			e.source.add(field, value)
 		case name == addedTime:
-			e.top.add(m.Name[len("__"):], value)
+			e.top.add(timeField, value)
 		case name == addedDeleted:
 			deleted = bytes.Trim(value, `"`)
 		case name == addedOp && isString(value):
@@ -137,7 +137,7 @@ func (v *converter) takeAddedFields() (deleted []byte, err error) {
 	case deleted != nil && string(deleted) != "false":
 		return nil, errors.New("the flattened event's __deleted is neither true nor false")
 	case e.op == nil:
-		v.sayOnce("flattened events with no __op do not tell inserts from updates, so both get the op u")
+		v.warn("flattened events with no __op do not tell inserts from updates, so both get the op u")
 		e.op = quotedUpdate
 	}
 	return deleted, nil

@@ -66,7 +66,8 @@ func nameBinary(data []byte) error {
 		return errors.New("this is in a schema registry's format, which convert reads only from Kafka")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return errors.New("this is compressed with gzip; pipe it through gunzip")
-	case bytes.HasPrefix(data, []byte("\x10\x01\x18\x07")): // the version and the type of Canal's packet
+	case bytes.HasPrefix(data, []byte("\x18\x07\x2a")), bytes.HasPrefix(data, []byte("\x10\x01\x18\x07")):
+		// These are the type of Canal's packet, with or without its version.
 		return errors.New("this is Canal's Protobuf; convert reads Canal's JSON, which canal.mq.flatMessage=true gives")
 	case bytes.HasPrefix(data, structStart):
 		return errors.New("this value is from StringConverter, which does not show where a text ends; " +
