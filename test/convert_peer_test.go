@@ -110,8 +110,9 @@ func rowsByTable(records []record, deletesHaveRows bool) map[string][]string {
 }
 
 // toastedArrays makes tables whose update leaves a long array out of the log.
+// For arrays of most other types, Debezium writes null in place of its placeholder.
 func toastedArrays() (before, after string) {
-	for _, element := range []string{"int2", "int4", "int8", "float4", "float8", "text"} {
+	for _, element := range []string{"int4", "int8", "text"} {
 		before += fmt.Sprintf("CREATE TABLE toast_%s (id INT PRIMARY KEY, v %[1]s[], n INT); ALTER TABLE toast_%[1]s ALTER v SET STORAGE EXTERNAL;"+
 			"INSERT INTO toast_%[1]s SELECT 1, array_agg(i::%[1]s), 0 FROM generate_series(1, 3000) i;", element)
 		after += fmt.Sprintf("UPDATE toast_%s SET n = 1;", element)

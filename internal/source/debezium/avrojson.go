@@ -67,7 +67,7 @@ func (e *event) hasUnions() bool {
 	if e.schema != nil {
 		return false
 	}
-	return e.after.holdsRow() || e.before.holdsRow() || isUnion(rawjson.Member{Value: e.top.find("ts_ms")})
+	return e.after.holdsRow() || e.before.holdsRow() || isUnion(rawjson.Member{Value: e.handled})
 }
 
 // openEnvelope takes all but the columns out of their unions. Those wait until their types are known.
@@ -82,8 +82,9 @@ func (v *converter) openEnvelope() (err error) {
 	for i, m := range e.source.members {
 		e.source.members[i].Value, _ = openUnion(m.Value)
 	}
+	e.handled, _ = openUnion(e.handled)
 	for i, m := range e.top.members {
-		if name := string(m.Name); name == "ts_ms" || name == "transaction" {
+		if string(m.Name) == transactionDetail {
 			if e.top.members[i].Value, err = v.plainJSON(m.Value, false); err != nil {
 				return err
 			}

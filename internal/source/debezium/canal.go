@@ -65,12 +65,12 @@ func (v *converter) readCanalHead() {
 	e := &v.value
 	e.source = image{members: e.source.members[:0], present: true}
 	e.before.present = false
-	for i, m := range e.top.members {
+	for _, m := range e.top.members {
 		switch name := string(m.Name); {
 		case canalSource[name] != nil && string(m.Value) != `""`:
 			e.source.add(canalSource[name], m.Value)
 		case name == "ts":
-			e.top.members[i].Name = timeField
+			e.handled = m.Value
 		case name == "mysqlType" && isObject(m.Value):
 			e.mysqlTypes = m.Value
 		case name == "sqlType" && isObject(m.Value):

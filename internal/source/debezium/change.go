@@ -24,8 +24,8 @@ func content(b *batch, value []byte) []byte {
 
 func (v *converter) readSource() (p place, origin *change.Origin) {
 	o := change.Origin{Millis: change.UnknownTime}
-	if handled := v.value.top.find("ts_ms"); handled != nil {
-		o.HandledMillis, _ = strconv.ParseInt(string(handled), 10, 64) // with none, it is now
+	if v.value.handled != nil {
+		o.HandledMillis, _ = strconv.ParseInt(string(v.value.handled), 10, 64) // with none, it is now
 	}
 	var file, offset, lsn []byte
 	for _, m := range v.value.source.members {

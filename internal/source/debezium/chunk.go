@@ -253,10 +253,7 @@ func (v *converter) convertEvent() (sort int, err error) {
 	case !utf8.Valid(s.Data[start:s.At]):
 		return 0, errNotUTF8
 	}
-	if err := v.unquote(); err != nil {
-		return 0, err
-	}
-	if v.isRecord() {
+	if !v.value.isChange() {
 		if err := v.openRecord(); err != nil {
 			return 0, err
 		}
@@ -294,8 +291,10 @@ func (v *converter) parseLine() (valueStart int) {
 func (v *converter) addEvent(size int) (sort int, err error) {
 	e := &v.value
 	v.admit(size)
-	if err := v.unquote(); err != nil {
-		return 0, err
+	if e.scalar != nil || v.key.scalar != nil {
+		if err := v.unquote(); err != nil {
+			return 0, err
+		}
 	}
 	if max(len(e.top.members), len(e.source.members), len(v.key.top.members)) > mostColumns {
 		return 0, errTooManyMembers

@@ -49,7 +49,8 @@ type event struct {
 	// text is the payload, and schema its schema if it has one.
 	text, schema               []byte
 	top, before, after, source image
-	op                         []byte
+	// handled is the envelope's ts_ms.
+	op, handled []byte
 	// scalar is the JSON of a payload that is no object.
 	scalar []byte
 	shape
@@ -129,6 +130,7 @@ func (p *parser) parseObject(e *event, mayWrap bool) {
 	for name, more := s.Name(true); more; name, more = s.Name(false) {
 		first := s.Peek()
 		var inner *image
+		var noted *[]byte
 		switch string(name) {
 		case "schema", "payload":
 			if mayWrap && (first == '{' || first == 'n' || e.schema != nil) {
@@ -142,17 +144,22 @@ func (p *parser) parseObject(e *event, mayWrap bool) {
 			inner = &e.after
 		case "source":
 			inner = &e.source
+		case "op":
+			noted = &e.op
+		case "ts_ms":
+			noted = &e.handled
 		}
 		valueStart := s.At
 		if inner != nil && first == '{' {
 			inner.read(s)
 		} else {
-			value := s.Value(1)
-			if string(name) == "op" {
-				e.op = value
-			}
+			s.Value(1)
 		}
-		e.top.add(name, s.Data[valueStart:s.At])
+		value := s.Data[valueStart:s.At]
+		if noted != nil {
+			*noted = value
+		}
+		e.top.add(name, value)
 		hasOthers = true
 	}
 	if wraps && hasOthers && s.Err == nil && !e.mayHaveExtras() {
@@ -200,7 +207,7 @@ func (e *event) classifyOther() (sort int, isKnown bool) {
 		return schemaChange, true
 	case e.has("status") && e.has("id") && e.has("event_count") && e.isBeginOrEnd():
 		return transactionMarker, true
-	case e.has("ts_ms") && !slices.ContainsFunc(e.top.members, isNoTimestamp):
+	case e.handled != nil && !slices.ContainsFunc(e.top.members, isNoTimestamp):
 		return heartbeat, true
 	}
 	return 0, false

@@ -103,11 +103,11 @@ func (v *converter) addFlattened() (sort int, err error) {
 	return sort, err
 }
 
-// takeAddedFields parts the value's members into after, source, ts_ms and op. It returns the value of __deleted.
+// takeAddedFields parts the value's members into after, source, handled and op. It returns the value of __deleted.
 func (v *converter) takeAddedFields() (deleted []byte, err error) {
 	e := &v.value
 	all := e.top.members
-	e.top.members, e.op = all[:0], nil
+	e.top.members, e.op, e.handled = all[:0], nil, nil
 	e.before, e.source = image{members: e.before.members[:0]}, image{members: e.source.members[:0]}
 	e.after = image{members: e.after.members[:0], present: true}
 	for _, m := range all {
@@ -121,7 +121,7 @@ func (v *converter) takeAddedFields() (deleted []byte, err error) {
 		case field != nil:
 			e.source.add(field, value)
 		case name == addedTime:
-			e.top.add(timeField, value)
+			e.handled = value
 		case name == addedDeleted:
 			deleted = bytes.Trim(value, `"`)
 		case name == addedOp && isString(value):

@@ -64,8 +64,11 @@ func (v *converter) isRecord() bool {
 	return holdsObject(e.top.find("key")) || holdsObject(e.top.find("value")) && !v.config.Flattened
 }
 
-// openRecord replaces the value, which is a whole message, with that message's key and value.
+// openRecord replaces a value that is a whole message with that message's key and value.
 func (v *converter) openRecord() error {
+	if err := v.unquote(); err != nil || !v.isRecord() {
+		return err
+	}
 	top := &v.value.top
 	if top.find("payload_error") != nil || top.find("key_error") != nil {
 		return errors.New("kcat could not decode this message")
