@@ -213,7 +213,8 @@ func (v *converter) keyOfLayout(s *schema, p place, members []rawjson.Member, is
 		key = strconv.AppendBool(key, v.inputLacksName)
 	}
 	if e.isFlat {
-		key = append(append(key, p.stated...), 4)
+		key = append(append(key, e.statedTable...), 4)
+		key = strconv.AppendBool(key, e.isAvroJSON)
 		key = strconv.AppendBool(strconv.AppendBool(key, e.byTombstones), v.key.schema != nil)
 	}
 	// Beside mysqlType, sqlType does not count, since it depends on the values.

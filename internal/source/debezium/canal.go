@@ -63,8 +63,8 @@ func (v *converter) addCanal() (sort int, err error) {
 // readCanalHead sets what the rows of a message share: their source, types and key.
 func (v *converter) readCanalHead() {
 	e := &v.value
-	e.source = image{members: e.source.members[:0], present: true}
-	e.before.present = false
+	e.source.reset()
+	e.before.reset()
 	for _, m := range e.top.members {
 		switch name := string(m.Name); {
 		case canalSource[name] != nil && string(m.Value) != `""`:
@@ -141,9 +141,8 @@ func (v *converter) addCanalRows() (sort int, err error) {
 // readOldRow makes the whole old row from the new one, since old has only the columns that have changed.
 func (v *converter) readOldRow(old *rawjson.Scanner) {
 	e := &v.value
-	row := append(e.before.members[:0], e.after.members...)
-	e.before = image{members: row, present: true}
-	at := 0
+	e.before = image{members: append(e.before.members[:0], e.after.members...), present: true}
+	row, at := e.before.members, 0
 	for name, more := old.Name(true); more; name, more = old.Name(false) {
 		value := old.Value(0)
 		// They are usually in the row's order, so the search goes on from the last one.

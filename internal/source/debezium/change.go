@@ -65,7 +65,8 @@ func (v *converter) readSource() (p place, origin *change.Origin) {
 		o.Details = v.readDetails()
 	}
 	if v.value.byTombstones {
-		p = place{connector: p.connector, stated: p.table}
+		v.value.statedTable = p.table
+		p = place{connector: p.connector}
 	}
 	return p, v.NewOrigin(o)
 }
@@ -160,6 +161,7 @@ func (v *converter) reshape(l *layout, row []rawjson.Member) (*layout, []rawjson
 	e := &v.value
 	if e.isTombstone {
 		l = v.layoutForKey(l)
+		e.isAvroJSON = e.isAvroJSON || l.isAvroJSON && e.schema == nil // a key seldom has a union to show it
 	} else if e.byTombstones {
 		v.unitLayouts[nameOf(l.table)] = l
 	}

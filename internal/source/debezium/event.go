@@ -16,6 +16,8 @@ type image struct {
 	present bool
 }
 
+func (i *image) reset() { i.members, i.present = i.members[:0], false }
+
 // add keeps only one member more than the limit, which is enough to refuse the object.
 func (i *image) add(name, value []byte) {
 	if len(i.members) <= mostColumns {
@@ -65,6 +67,8 @@ type shape struct {
 	wasAvro, isAvroJSON bool
 	// byTombstones marks a flattened row that a tombstone may delete, and that tombstone.
 	isFlat, byTombstones, isTombstone bool
+	// statedTable is such a row's __table. It does not name the table, since the tombstone has none.
+	statedTable []byte
 	// These are members of Canal's message.
 	mysqlTypes, sqlTypes []byte
 }
@@ -72,8 +76,12 @@ type shape struct {
 func (e *event) has(name string) bool { return e.top.find(name) != nil }
 
 func (e *event) reset() {
-	*e = event{top: image{members: e.top.members[:0]}, before: image{members: e.before.members[:0]},
-		after: image{members: e.after.members[:0]}, source: image{members: e.source.members[:0]}}
+	e.isNull, e.shape = false, shape{}
+	e.text, e.schema, e.op, e.handled, e.scalar = nil, nil, nil, nil, nil
+	e.top.reset()
+	e.before.reset()
+	e.after.reset()
+	e.source.reset()
 }
 
 // parser notes where the parts of events lie.

@@ -108,7 +108,8 @@ func (v *converter) takeAddedFields() (deleted []byte, err error) {
 	e := &v.value
 	all := e.top.members
 	e.top.members, e.op, e.handled = all[:0], nil, nil
-	e.before, e.source = image{members: e.before.members[:0]}, image{members: e.source.members[:0]}
+	e.before.reset()
+	e.source.reset()
 	e.after = image{members: e.after.members[:0], present: true}
 	for _, m := range all {
 		field, isAdded := addedFields[string(m.Name)]
@@ -247,7 +248,7 @@ func (b *layoutBuilder) checkTombstones(stated string, key *event) error {
 	}
 	for _, i := range t.Key {
 		c := t.Columns[i]
-		needsSchema := c.Type.Kind != change.Int && c.Type.Kind != change.Text && c.Type.Form != change.Untyped
+		needsSchema := b.nodes[c.Name] != nil && c.Type.Kind != change.Int && c.Type.Kind != change.Text
 		if needsSchema && key.schema == nil && b.ruleFor(c.Name) == nil && b.columnInDatabase(c.Name) == nil {
 			return notTheEvent{fmt.Errorf("column %s: the keys have no schema, so a tombstone would not show "+
 				"this type; give it with --types or --catalog", c.Name)}

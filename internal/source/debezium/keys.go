@@ -11,7 +11,7 @@ import (
 var (
 	// structStart begins a key as StringConverter writes it: Struct{id=1,name=a}.
 	structStart = []byte("Struct{")
-	// routerPrefix begins the field that the topic router adds to a key. It holds the topic that the message had before.
+	// routerPrefix begins the field that the topic router adds to a key. It holds the message's first topic.
 	routerPrefix = []byte("__dbz__")
 
 	errKeyNotJSON = errors.New("the message's key is not JSON; name the key columns with --key or --catalog")

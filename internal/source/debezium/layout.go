@@ -23,6 +23,7 @@ type layout struct {
 	defaults [][]byte
 	// mayBeMadeUp says that a delete may have values that Debezium has made up.
 	mayBeMadeUp bool
+	isAvroJSON  bool
 }
 
 // column returns a column's place, or -1.
@@ -48,7 +49,7 @@ func (v *converter) newLayout(p place, s *schema, members []rawjson.Member, isTr
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{table: t, selected: v.selects(t)}
+	l := &layout{table: t, selected: v.selects(t), isAvroJSON: v.value.isAvroJSON}
 	if !l.selected {
 		return l, v.refuseMistypedDatabases(t)
 	}
@@ -81,7 +82,7 @@ func (v *converter) newLayout(p place, s *schema, members []rawjson.Member, isTr
 		return nil, err
 	}
 	if v.value.byTombstones {
-		if err := b.checkTombstones(string(content(&v.batch, p.stated)), &v.key); err != nil {
+		if err := b.checkTombstones(string(content(&v.batch, v.value.statedTable)), &v.key); err != nil {
 			return nil, err
 		}
 	}

@@ -19,11 +19,7 @@ var errNoName = errors.New("the event has no source.table, and the name of the i
 	"name it with --source-table DB.TABLE")
 
 // place is the fields of a source block that name a table, as JSON.
-type place struct {
-	name, connector, db, schema, table []byte
-	// stated is a table that the event names, but that does not count, since its tombstone cannot name it.
-	stated []byte
-}
+type place struct{ name, connector, db, schema, table []byte }
 
 func (p place) namesTable() bool { return isName(p.table) }
 

@@ -180,6 +180,8 @@ func TestAvroAsJSON(t *testing.T) {
 		{name: "bytes that look like base64", input: typed, lines: lines(event(`{"b":"AQ=="}`)), fails: "--binary-handling-mode"},
 		{name: "text that is no bytes", lines: lines(event(`{"b":{"bytes":"€"}}`)), fails: "column b"},
 		{name: "a truncate", meta: "source_table", lines: lines(`{"source":{"table":{"string":"t"}},"op":"t","ts_ms":{"long":5}}`), want: lines(`{"op":"t","source_table":"t"}`)},
+		{name: "a tombstone", input: plainrow.Input{Flattened: true, Types: []string{"k=bytes"}, BinaryHandlingMode: "bytes"},
+			lines: lines(`{"k":"abcd"}`+"\t"+`{"k":"abcd","__op":{"string":"c"}}`, `{"k":"abcd"}`+"\t"), want: lines(`{"k":"YWJjZA==","op":"c"}`, `{"k":"YWJjZA==","op":"d"}`)},
 		{name: "flattened", lines: lines(`{"id":1,"s":{"string":"a"},"__deleted":{"string":"true"}}`), want: lines(`{"id":1,"s":"a","op":"d"}`)},
 	})
 }

@@ -129,7 +129,8 @@ func parseClock(value []byte) (m moment, ok bool) {
 
 var (
 	errNoZone = errors.New("its value is a time with no zone, and its type is an instant; " +
-		"name the zone that the text is in with --time-zone, or keep the clock reading with --types COLUMN=timestamp-micros")
+		"name the zone that the text is in with --time-zone, " +
+		"or keep the clock reading with --types COLUMN=timestamp-micros")
 	errHasOffset = errors.New("its value has an offset from UTC, which its type would lose; " +
 		"give it another with --types, such as zoned-timestamp or string")
 )
