@@ -24,12 +24,14 @@ type ResnapshotOptions struct {
 	Only []string
 	// Refresh sends the rows with no Truncate before them.
 	Refresh bool
+	// Cancel takes back the requests for these tables that no run has taken up yet.
+	Cancel bool
 }
 
 // Resnapshot asks the running pipeline, or else its next run, to read tables again, once.
 // It returns their names as soon as the request is stored.
 func Resnapshot(ctx context.Context, config Config, options ResnapshotOptions) (tables []string, err error) {
-	return engine.Resnapshot(ctx, spec.Config(config), options.Only, options.Refresh)
+	return engine.Resnapshot(ctx, spec.Config(config), engine.ResnapshotOptions(options))
 }
 
 // Rewind moves a stopped pipeline back to config.Start, and returns its new position.

@@ -36,7 +36,7 @@ func TestKafkaTopicsAreMadeAsTheURLSays(t *testing.T) {
 	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		d, broker := newDatabase(t, server), sharedKafka(t)
 		d.exec(`CREATE TABLE filled (id INT PRIMARY KEY, v TEXT); INSERT INTO filled VALUES (1, REPEAT('a', 1000));
-			CREATE TABLE vacant (id INT PRIMARY KEY); CREATE TABLE keyless (id INT)`)
+			CREATE TABLE vacant (id INT PRIMARY KEY); CREATE TABLE keyless (id INT); INSERT INTO keyless VALUES (1)`)
 		if server.Kind.IsPostgres() {
 			d.exec("ALTER TABLE keyless REPLICA IDENTITY FULL")
 		}
@@ -56,9 +56,27 @@ func TestKafkaTopicsAreMadeAsTheURLSays(t *testing.T) {
 			t.Errorf("the state's topic has the retention %q", got)
 		}
 		const zstd = 4
-		if messages := committed(t, broker, d.name+"."); len(messages) != 1 || messages[0].Attrs.CompressionType() != zstd {
+		if messages := committed(t, broker, d.name+".filled"); len(messages) != 1 || messages[0].Attrs.CompressionType() != zstd {
 			t.Errorf("got %+v", messages)
 		}
+	})
+}
+
+// TestAnEmptyTablesTopicDecidesNothing makes a table that fits the query, and has its names and flags, only later.
+func TestAnEmptyTablesTopicDecidesNothing(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMySQL84, func(t *testing.T, server *testenv.Server) {
+		d, broker, folder := newDatabase(t, server), sharedKafka(t), t.TempDir()
+		d.exec("CREATE TABLE flags (id INT PRIMARY KEY, is_new TINYINT, tenant INT)")
+		catchUp := func() { d.catchUp("--to", broker.URL(), "--to", folder, "--where", "tenant = 1").expect() }
+		catchUp()
+		if topicSetting(t, broker, d.name+"."+d.name+".flags", "retention.ms") == "" {
+			t.Error("the empty table has no topic")
+		}
+		d.exec(`INSERT INTO flags VALUES (1, 2, 1);
+			CREATE TABLE grown (id INT PRIMARY KEY); ALTER TABLE grown ADD tenant INT, ADD op INT; INSERT INTO grown VALUES (2, 1, 7)`)
+		catchUp()
+		result{t: t, stdout: readDirectory(t, folder)}.expect(`{"id":1,"is_new":2}`, `{"id":2,"op":7,"__op":"c"}`)
 	})
 }
 

@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -260,12 +261,50 @@ func TestARequestEndsNoRunThatCouldNotStartAgain(t *testing.T) {
 		d.exec("DROP TABLE b")
 		o.awaitStatus(p, "running, a streaming")
 		o.succeed("resnapshot", "--only", "a")
-		p.awaitLog("would have to wait")
+		p.awaitLog("have to wait")
 		d.exec("INSERT INTO a VALUES (2)")
 		p.awaitRecords(3)
 		p.signal(os.Interrupt).expect(`{"id":1,"op":"r"}`, `{"op":"t"}`, `{"id":2,"op":"c"}`)
 		o.expectStatus("not running, last stopped, a streaming resnapshot")
 	})
+}
+
+func TestARequestWaitsIfItsTruncateWouldStopTheRun(t *testing.T) {
+	t.Parallel()
+	eachServer(t, isMySQL84, func(t *testing.T, server *testenv.Server) {
+		d := oneRow(t, server)
+		o := operated{database: d, flags: []string{"--state", d.state}}
+		o.catchUp("--format", "canal")
+		o.do("resnapshot", "--only", "t", "--format", "canal").fails(1, "--truncates", "--refresh")
+		o.succeed("resnapshot", "--only", "t")
+		p := o.prepare("run", "--format", "canal", "--commit-every", "100ms").start()
+		p.awaitLog("--truncates skip")
+		p.signal(os.Interrupt).expect()
+		o.succeed("resnapshot", "--only", "t", "--cancel")
+		o.succeed("resnapshot", "--only", "t", "--refresh")
+		o.catchUp("--format", "canal").expect(`{"type":"INSERT"}`)
+	})
+}
+
+// TestARunThatCannotCommitCountsAsRunning blocks standard output for longer than Kafka's state counts as fresh.
+func TestARunThatCannotCommitCountsAsRunning(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, servers.Borrow(t, testenv.MariaDB))
+	d.exec("CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT); INSERT INTO t VALUES (1, REPEAT('a', 500000))")
+	o := operated{database: d, flags: []string{"--to", sharedKafka(t).URL(), "--to", "-"}}
+	unread, output, err := os.Pipe()
+	must(t, err)
+	defer func() { must(t, errors.Join(unread.Close(), output.Close())) }()
+	p := o.prepare("run")
+	p.Stdout = output
+	p.start().awaitLog("msg=started")
+	p.await(func() bool {
+		time.Sleep(5 * time.Second)
+		r := o.do("status", "--json")
+		return r.status == 0 && parseStatus(r).Running && time.Since(parseStatus(r).StoredAt) > 21*time.Second
+	})
+	o.do("drop").fails(1, "stop it first")
+	p.signal(os.Kill)
 }
 
 // TestCommandsWhereverTheStateLives takes a pipeline through its life, with verify as the judge of its output.

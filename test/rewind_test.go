@@ -11,7 +11,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv/simulator"
 )
 
-var earliestStart = regexp.MustCompile(`the earliest start is (\S+)`)
+var earliestStart = regexp.MustCompile(`the earliest start after it is (\S+)`)
 
 func TestRewind(t *testing.T) {
 	t.Parallel()
@@ -52,6 +52,21 @@ func TestRewind(t *testing.T) {
 		}
 		o.succeed("rewind", "--start", "position:"+last.text("source_position"))
 		o.catchUp().expect(`{"id":3}`, `{"id":4}`)
+		o.do("rewind", "--start", "position:"+first, "--exclude-tables", "t").fails(1, "DDL on "+d.name+".t")
+
+		beforePrepare := d.position()
+		d.exec("XA START 'x'; INSERT INTO t VALUES (5, 5); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x'")
+		commit := o.catchUp().records()[0].text("source_position")
+		o.do("rewind", "--start", "position:"+commit).fails(1, "XA")
+		o.succeed("rewind", "--start", "position:"+beforePrepare)
+		o.catchUp().expect(`{"id":5}`)
+
+		// A result with no key would get the row twice.
+		keyless := operated{database: d, flags: []string{"--state", t.TempDir(), "--tables", "t"}}
+		keyless.catchUp("--columns", "v")
+		keyless.succeed("rewind", "--start", "position:"+beforePrepare)
+		keyless.catchUp("--columns", "v").expect(`{"op":"t"}`, `{"v":3,"op":"r"}`, `{"v":4,"op":"r"}`, `{"v":5,"op":"r"}`)
+		keyless.catchUp("--columns", "v").expect()
 	})
 }
 

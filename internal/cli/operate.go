@@ -50,11 +50,12 @@ The changes of the other tables keep flowing.`,
 	command.Flags().StringArrayVar(&options.Only, "only", nil, "read the tables that match `REGEX` again")
 	command.Flags().BoolVar(&options.Refresh, "refresh", false,
 		"send the rows with no t record, so that no table is emptied first")
+	command.Flags().BoolVar(&options.Cancel, "cancel", false, "take back the requests for these tables that still wait")
 	pipelineCommand(command, func(ctx context.Context, config plainrow.Config) error {
 		_, err := plainrow.Resnapshot(ctx, config, options)
 		return err
 	})
-	return showOnly(command, "only", "refresh")
+	return showOnly(command, "only", "refresh", "cancel")
 }
 
 func rewindCommand() *cobra.Command {

@@ -7,7 +7,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/observe/status"
+	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/pipeline/notes"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 )
@@ -70,7 +73,29 @@ func noteFailure(ctx context.Context, s *spec.Spec, stored state.State, cause er
 	defer cancel()
 	go func() {
 		defer cancel()
-		_ = editNotes(ctx, s, func(n *notes.Notes) { n.SetFailure(stored, failure) })
+		_ = editNotes(ctx, s, func(n *notes.Notes) {
+			n.Adopt(stored)
+			n.Failure = failure
+		})
 	}()
 	<-ctx.Done() // some homes go on waiting after it
+}
+
+// signLife notes that the run is alive whenever its commits are overdue, as in a long transaction, until ctx ends.
+// Some homes tell a live run only by its last commit, and a command must not take that one for dead.
+func signLife(ctx context.Context, s *spec.Spec, stored state.State, board *status.Board) {
+	const lookEvery, signEvery = time.Second, 8 * time.Second
+	overdue := max(pipeline.ReportEvery, s.Needs.CommitEvery) + 2*time.Second
+	last := time.Now()
+	for retry.Sleep(ctx, lookEvery) == nil {
+		if time.Since(last) < signEvery || time.Since(time.UnixMilli(board.CheckpointMillis.Load())) < overdue {
+			continue
+		}
+		last = time.Now()
+		// If the home is down, no command can reach the state either.
+		_ = editNotes(ctx, s, func(n *notes.Notes) {
+			n.Adopt(stored)
+			n.AliveAt = time.Now().UTC()
+		})
+	}
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/observe/status"
@@ -44,8 +46,11 @@ func openRequests(ctx context.Context, s *spec.Spec, board *status.Board) (r *re
 		return r, err
 	}
 	// If they cannot be read, the start goes on. It names a cause that concerns it too, and watch names any other.
-	if found, err := notes.Peek(r.ctx, r.home); err == nil && len(found.Requests) > 0 {
-		r.waiting, _, _ = notTakenUp(r.ctx, s, found)
+	if found, err := notes.Peek(r.ctx, r.home); err == nil && found.IsAsking() {
+		waiting, _, _ := notTakenUp(r.ctx, s, found)
+		if requireTruncates(s, waiting.Tables(false)) == nil {
+			r.waiting = waiting
+		}
 	}
 	return r, nil
 }
@@ -67,8 +72,10 @@ func withRequests(s *spec.Spec, waiting notes.Notes) *spec.Spec {
 
 func (r *requests) applyTo(s *spec.Spec) *spec.Spec {
 	for _, request := range r.waiting.Requests {
-		tables := settings.List(slices.Clone(request.Tables))
-		s.Log.Info("tables are read again on request", "tables", tables, "refresh", request.Refresh)
+		if len(request.Tables) > 0 {
+			tables := settings.List(slices.Clone(request.Tables))
+			s.Log.Info("tables are read again on request", "tables", tables, "refresh", request.Refresh)
+		}
 	}
 	return withRequests(s, r.waiting)
 }
@@ -150,7 +157,7 @@ func (w *watcher) await(ctx context.Context) bool {
 func (w *watcher) look(ctx context.Context) (isDue bool, err error) {
 	found, err := notes.Peek(ctx, w.home)
 	isSeen := found.Pipeline == w.seen.Pipeline && found.Last() <= w.seen.Last()
-	if err != nil || isSeen || len(found.Requests) == 0 {
+	if err != nil || isSeen || !found.IsAsking() {
 		return false, err
 	}
 	apart, err := w.next.Apart(w.next.Name)
@@ -161,12 +168,25 @@ func (w *watcher) look(ctx context.Context) (isDue bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if len(waiting.Requests) == 0 {
+	if !waiting.IsAsking() {
 		w.seen = found
 		return false, nil
 	}
+	if err := requireTruncates(w.next, waiting.Tables(false)); err != nil {
+		return false, err
+	}
 	err = tryStart(ctx, withRequests(apart, waiting), stored)
 	return err == nil, err
+}
+
+// requireTruncates fails if a run would stop at the t record of one of the tables, and so would every later run.
+func requireTruncates(s *spec.Spec, tables []pattern.Name) error {
+	stopping := slices.DeleteFunc(slices.Clone(tables), func(t pattern.Name) bool { return !s.StopsAtTruncate(t) })
+	if len(stopping) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the run would stop at the t record of %s, on which many readers of its format fail; "+
+		"give it --truncates skip, or emit unless tables are merged", settings.List(stopping))
 }
 
 // tryStart keeps a run from ending for a start that would be refused, as after a change to an output.
@@ -184,6 +204,6 @@ func tryStart(ctx context.Context, s *spec.Spec, stored state.State) error {
 func (w *watcher) warn(cause error) {
 	if cause.Error() != w.warned {
 		w.warned = cause.Error()
-		w.next.Log.Warn("a request to read tables again would have to wait", "cause", cause)
+		w.next.Log.Warn("requests to read tables again have to wait", "cause", cause)
 	}
 }

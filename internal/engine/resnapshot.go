@@ -15,12 +15,22 @@ import (
 	"github.com/plainrow/plainrow/internal/source"
 )
 
-// Resnapshot asks a pipeline to read tables again, and returns their names.
-func Resnapshot(ctx context.Context, c spec.Config, only []string, refresh bool) ([]string, error) {
-	patterns, err := pattern.Compile("--only", only)
-	if err == nil && len(only) == 0 {
-		err = errors.New("name the tables with --only REGEX, or all with --only '.*'")
+// ResnapshotOptions is plainrow.ResnapshotOptions.
+type ResnapshotOptions struct {
+	Only            []string
+	Refresh, Cancel bool
+}
+
+func (o ResnapshotOptions) compile() (pattern.List, error) {
+	if len(o.Only) == 0 {
+		return nil, errors.New("name the tables with --only REGEX, or all with --only '.*'")
 	}
+	return pattern.Compile("--only", o.Only)
+}
+
+// Resnapshot asks a pipeline to read tables again, and returns their names.
+func Resnapshot(ctx context.Context, c spec.Config, options ResnapshotOptions) ([]string, error) {
+	patterns, err := options.compile()
 	if err != nil {
 		return nil, &spec.ConfigError{Err: err}
 	}
@@ -39,12 +49,18 @@ func Resnapshot(ctx context.Context, c spec.Config, only []string, refresh bool)
 		return nil, err
 	}
 	tables := slices.DeleteFunc(captured, func(t pattern.Name) bool { return !patterns.Match(t.Owner, t.Name) })
-	if refresh {
-		if err := p.requireRefreshable(ctx, tables, standing); err != nil {
-			return nil, err
-		}
+	if options.Cancel {
+		return p.cancelRequests(ctx, tables)
 	}
-	add := func(n *notes.Notes) { n.Add(p.state, notes.Request{Tables: tables, Refresh: refresh}) }
+	if options.Refresh {
+		err = p.requireRefreshable(ctx, tables, standing)
+	} else if err = requireTruncates(p.spec, tables); err != nil {
+		err = fmt.Errorf("%w; or ask for --refresh", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	add := func(n *notes.Notes) { n.Add(p.state, notes.Request{Tables: tables, Refresh: options.Refresh}) }
 	if err := editNotes(ctx, p.spec, add); err != nil {
 		return nil, fmt.Errorf("cannot store the request: %w", err)
 	}
@@ -53,6 +69,15 @@ func Resnapshot(ctx context.Context, c spec.Config, only []string, refresh bool)
 		when = "the pipeline is running, and will soon read these tables again"
 	}
 	p.log.Info("the request is stored; "+when, "tables", settings.List(tables))
+	return qualified(tables), nil
+}
+
+func (p *visitedPipeline) cancelRequests(ctx context.Context, tables []pattern.Name) ([]string, error) {
+	if err := editNotes(ctx, p.spec, func(n *notes.Notes) { n.Cancel(tables) }); err != nil {
+		return nil, fmt.Errorf("cannot cancel the requests: %w", err)
+	}
+	p.log.Info("no request waits for these tables; one that a run has taken up goes on",
+		"tables", settings.List(tables))
 	return qualified(tables), nil
 }
 

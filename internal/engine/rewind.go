@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/plainrow/plainrow/change"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/pipeline"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
 	"github.com/plainrow/plainrow/internal/source"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
 )
 
 // Rewind moves the position of a stopped pipeline back to c.Start, and returns the new one.
@@ -38,6 +42,9 @@ func Rewind(ctx context.Context, c spec.Config) (position string, err error) {
 	rewound, err := p.findRewound(ctx, c)
 	if err != nil {
 		return "", fmt.Errorf("cannot go back to %s: %w", c.Start, err)
+	}
+	if err := requireTruncates(p.spec, rewound.ReadAgain); err != nil {
+		return "", fmt.Errorf("changes that lack a key or some columns cannot be repeated, and %w", err)
 	}
 	after, err := p.database.Standing(&rewound.Saved)
 	if err != nil {
@@ -96,7 +103,29 @@ func (p *visitedPipeline) replacePosition(ctx context.Context, saved source.Save
 		return errors.New("the pipeline has run meanwhile; try again")
 	}
 	next.Position, next.Schemas = saved.Position, saved.Schemas
-	next.Stop = nil
+	next.Stop, next.Rewound = nil, true
 	next.Report.Through = time.Time{}
 	return taken.store.Save(next)
+}
+
+// unrepeatable lists the tables that the first run after a rewind must read again, because a query leaves out
+// their key. Only a run knows its queries.
+func (r *run) unrepeatable(ctx context.Context) (tables []pattern.Name, err error) {
+	s, held := r.session, r.held
+	if !held.state.Rewound {
+		return nil, nil
+	}
+	judge := r.newRefreshJudge(ctx)
+	for _, table := range held.comparison.staying {
+		layout := func() *change.Table { return judge.layout(table) }
+		losesKey := func(q *query.Query) bool { return !q.TakesRepeats(table.Owner, table.Name, layout) }
+		if slices.ContainsFunc(s.spec.QueriesOn(table), losesKey) {
+			tables = append(tables, table)
+		}
+	}
+	if tables != nil {
+		s.log.Warn("repeated changes would not find their rows, since a query leaves out the key, "+
+			"so these tables are read again after a t record", "tables", settings.List(tables))
+	}
+	return tables, requireTruncates(s.spec, tables)
 }

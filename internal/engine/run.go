@@ -76,6 +76,9 @@ func (r *run) run(ctx context.Context, s *spec.Spec, board *status.Board) (err e
 	if err == nil {
 		s.ReportCostlyCommits()
 		r.requests.watch(s.Continued())
+		if hasNotes(s) && s.StateHolder() != nil {
+			go signLife(r.requests.ctx, s, r.held.state, board)
+		}
 		err = r.runPipeline(ctx, p)
 	}
 	return r.explain(ctx, err)
@@ -90,6 +93,10 @@ func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
 		return nil, err
 	}
 	if err := s.reachMetastore(ctx); err != nil {
+		return nil, err
+	}
+
+	if r.held.unrepeatable, err = r.unrepeatable(ctx); err != nil {
 		return nil, err
 	}
 
@@ -115,7 +122,7 @@ func (r *run) build(ctx context.Context) (_ *pipeline.Pipeline, err error) {
 	planner.ExpectResnapshot(resnapshot(s.spec, r.held.opening().stale))
 	planner.BeforeTruncate = r.newTruncateGuard(ctx)
 	return &pipeline.Pipeline{
-		Source:        r.withMoves(from),
+		Source:        r.withPlaces(r.withMoves(from), outputs),
 		Planner:       planner,
 		Outputs:       outputs,
 		Needs:         s.spec.Needs,

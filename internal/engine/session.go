@@ -103,7 +103,7 @@ func (s *session) sourceOptions(o opening) source.Options {
 	options.Details = needs.Details
 	options.Before = needs.OldRows
 	options.Definitions = needs.Definitions
-	options.Layouts = needs.Layouts
+	options.Layouts = needs.Layouts || needs.Places
 	options.Log = s.log
 	options.DeadLetters = s.outputs.DeadLetters
 	options.Board = s.board

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/base/retry"
 	"github.com/plainrow/plainrow/internal/external/kafka"
 	"github.com/plainrow/plainrow/internal/pipeline"
@@ -29,6 +30,8 @@ type heldState struct {
 	group *kafka.Group
 	// directory is set if the state is in one.
 	directory string
+	// unrepeatable is the tables to read again after a rewind.
+	unrepeatable []pattern.Name
 }
 
 func (h *heldState) commitsRows() bool {
@@ -38,7 +41,7 @@ func (h *heldState) commitsRows() bool {
 func (h *heldState) opening() opening {
 	o := opening{pipeline: h.state.Pipeline, stateless: h.store == nil, spillDir: h.directory}
 	if h.comparison != nil {
-		o.stale = staleTables(h.comparison.differences)
+		o.stale = append(staleTables(h.comparison.differences), h.unrepeatable...)
 	}
 	return o
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/plainrow/plainrow/internal/engine/spec"
+	"github.com/plainrow/plainrow/internal/pipeline/notes"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 )
 
@@ -42,6 +43,8 @@ type peekedState struct {
 	// home and view are nil for a new state.
 	home state.Home
 	view state.View
+	// noted is set only by peekExisting.
+	noted notes.Notes
 }
 
 func peekHomes(ctx context.Context, s *session) (peekedState, error) {
@@ -56,7 +59,7 @@ func peekHomes(ctx context.Context, s *session) (peekedState, error) {
 		}
 		stored, found, err := newStore(s.spec, view).Load(s.spec.Source.Identity)
 		if found || err != nil {
-			return peekedState{stored, home, view}, err
+			return peekedState{state: stored, home: home, view: view}, err
 		}
 	}
 	return peekedState{state: state.New(s.spec.Source.Identity)}, nil
@@ -66,7 +69,14 @@ func peekHomes(ctx context.Context, s *session) (peekedState, error) {
 func (p peekedState) isRunning(s *spec.Spec) bool {
 	report := p.state.Report
 	isBetweenRuns := report.Restarts && time.Since(report.StoredAt) < longestSilence(s)
-	return isBetweenRuns || p.state.Running && seemsLive(s, p.view)
+	return isBetweenRuns || p.state.Running && seemsLive(s, p.view) || p.isStuck()
+}
+
+// isStuck reports whether a run has lately said that it is alive, and has neither committed nor failed since.
+func (p peekedState) isStuck() bool {
+	const signLifetime = 20 * time.Second
+	alive := p.noted.AliveAt
+	return time.Since(alive) < signLifetime && alive.After(p.state.Report.StoredAt) && alive.After(p.noted.Failure.At)
 }
 
 // hasProcess also counts one that has yet to store its first position, where the home can tell.
@@ -94,9 +104,13 @@ func peekExisting(ctx context.Context, s *session) (peekedState, error) {
 		return peekedState{}, &spec.ConfigError{Err: errors.New("name the pipeline by the --to or --state of its run")}
 	}
 	found, err := peekHomes(ctx, s)
-	if err == nil && found.home == nil {
-		err = fmt.Errorf("there is no state in %s; give the --to, --state and --name of the run", all[0])
+	if err != nil {
+		return found, err
 	}
+	if found.home == nil {
+		return found, fmt.Errorf("there is no state in %s; give the --to, --state and --name of the run", all[0])
+	}
+	found.noted, err = peekNotes(ctx, s.spec, found.state)
 	return found, err
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/inspect/overview"
 	"github.com/plainrow/plainrow/internal/pipeline"
-	"github.com/plainrow/plainrow/internal/pipeline/notes"
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 	"github.com/plainrow/plainrow/internal/source"
 )
@@ -21,10 +20,6 @@ func Status(ctx context.Context, c spec.Config) (*overview.Report, error) {
 		return nil, err
 	}
 	defer p.close()
-	noted, err := peekNotes(ctx, p.spec, p.state)
-	if err != nil {
-		return nil, err
-	}
 	report := &overview.Report{
 		Name:     p.spec.Name,
 		State:    p.home.String(),
@@ -36,7 +31,7 @@ func Status(ctx context.Context, c spec.Config) (*overview.Report, error) {
 	if p.isRunning(p.spec) {
 		report.Host, report.Process = p.state.Report.Host, p.state.Report.Process
 	}
-	report.LastStop = p.lastStop(noted.Failure)
+	report.LastStop = p.lastStop()
 	if p.state.Position == nil {
 		return report, nil
 	}
@@ -46,7 +41,7 @@ func Status(ctx context.Context, c spec.Config) (*overview.Report, error) {
 		return nil, err
 	}
 	report.Position = standing.Position
-	report.Tables = p.tables(standing, noted)
+	report.Tables = p.tables(standing)
 	if measurer, measures := p.database.(source.Backlogger); measures {
 		if bytes, err := measurer.Backlog(ctx, pipeline.Saved(p.state)); err != nil {
 			report.SourceError = err.Error()
@@ -59,8 +54,8 @@ func Status(ctx context.Context, c spec.Config) (*overview.Report, error) {
 }
 
 // lastStop takes the later of the state's end and the noted failure, since a run that fails may store no state.
-func (p *visitedPipeline) lastStop(failure notes.Failure) *overview.Stop {
-	end := p.state.End
+func (p *visitedPipeline) lastStop() *overview.Stop {
+	end, failure := p.state.End, p.noted.Failure
 	if !p.isRunning(p.spec) {
 		end = p.state.LastEnd()
 	}
@@ -73,12 +68,12 @@ func (p *visitedPipeline) lastStop(failure notes.Failure) *overview.Stop {
 	return &overview.Stop{At: end.At, Reason: end.Reason}
 }
 
-func (p *visitedPipeline) tables(standing source.Standing, noted notes.Notes) []overview.Table {
+func (p *visitedPipeline) tables(standing source.Standing) []overview.Table {
 	requested := map[pattern.Name]string{}
-	for _, table := range noted.Tables(true) {
+	for _, table := range p.noted.Tables(true) {
 		requested[table] = "refresh"
 	}
-	for _, table := range noted.Tables(false) {
+	for _, table := range p.noted.Tables(false) {
 		requested[table] = "resnapshot"
 	}
 	tables := []overview.Table{}

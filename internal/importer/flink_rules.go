@@ -126,6 +126,10 @@ func (j *job) readTransforms() {
 	for i, entry := range all {
 		for _, later := range all[i+1:] {
 			if javaregex.Overlap(entry.tables, later.tables) {
+				if all[i].where != "" {
+					j.refuse("transform", "a rule with a filter shares tables with a later one, and releases of "+
+						"Flink CDC differ in whether that gets the other rows; give each table one rule")
+				}
 				entry.where = shadow(entry.where, later.where, "TRUE")
 				entry.columns = shadow(entry.columns, later.columns, "*")
 				if entry.partitionBy == "" && later.partitionBy != "" {

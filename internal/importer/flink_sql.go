@@ -18,7 +18,9 @@ type translator struct {
 	// names holds the text that takes the place of a column.
 	names map[string]string
 	// grown counts the text that names has brought in.
-	grown    int
+	grown int
+	// deciding holds the parts of a filter in which NULL and FALSE have the same effect.
+	deciding []*syntax.Node
 	usesZone bool
 	err      error
 }
@@ -130,7 +132,16 @@ func (t *translator) filter(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	t.deciding = operands(n)
 	return t.expression(n), t.err
+}
+
+// operands returns what AND and OR join.
+func operands(n *syntax.Node) []*syntax.Node {
+	if isCall(n, "AND", "OR") {
+		return append(operands(n.Arguments[0]), operands(n.Arguments[1])...)
+	}
+	return []*syntax.Node{n}
 }
 
 var zoneFunctions = strings.Fields(`DATE_FORMAT FROM_UNIXTIME TO_TIMESTAMP_LTZ TO_DATE CURRENT_DATE LOCALTIMESTAMP
@@ -163,8 +174,19 @@ func isNegatedSearch(n *syntax.Node) bool {
 	return isCall(n, "NOT") && isSearch(n.Arguments[0]) && n.Arguments[0].Start == n.Start
 }
 
+// Flink CDC's comparisons are never NULL. With a NULL operand, these are false, and their negations true.
+func isComparison(n *syntax.Node) bool { return isCall(n, "=", "<", "<=", ">", ">=", "BETWEEN", "IN") }
+
+func isNegatedComparison(n *syntax.Node) bool {
+	return isCall(n, "<>") || isCall(n, "NOT") && isComparison(n.Arguments[0]) && n.Arguments[0].Start == n.Start
+}
+
 func (t *translator) differs(n *syntax.Node) bool {
-	return n.Kind == syntax.Column && t.names[n.Name] != "" || isSearch(n) || isNegatedSearch(n) ||
+	if isComparison(n) {
+		return !slices.Contains(t.deciding, n)
+	}
+	return n.Kind == syntax.Column && t.names[n.Name] != "" ||
+		isNegatedComparison(n) || isSearch(n) || isNegatedSearch(n) ||
 		isCall(n, "||", "CONCAT") || isCall(n, "REGEXP_REPLACE", "REGEXP_EXTRACT") && len(n.Arguments) > 1
 }
 
@@ -173,6 +195,10 @@ func (t *translator) restate(n *syntax.Node) string {
 	if t.differs(n) {
 		return t.replacement(n)
 	}
+	return t.restateInside(n)
+}
+
+func (t *translator) restateInside(n *syntax.Node) string {
 	parts := t.outermost(n.Arguments)
 	slices.SortFunc(parts, func(a, b *syntax.Node) int { return a.Start - b.Start })
 	var text strings.Builder
@@ -204,6 +230,12 @@ func (t *translator) replacement(n *syntax.Node) string {
 			return n.Source
 		}
 		return t.names[n.Name]
+	case isComparison(n):
+		return "((" + t.restateInside(n) + ") IS TRUE)"
+	case isCall(n, "<>"):
+		return "((" + t.restateInside(n) + ") IS NOT FALSE)"
+	case isNegatedComparison(n):
+		return "((" + t.restateInside(n.Arguments[0]) + ") IS NOT FALSE)" // its text has the NOT
 	case isNegatedSearch(n):
 		return "(NOT " + t.replacement(n.Arguments[0]) + ")"
 	case isCall(n, "||", "CONCAT"):

@@ -157,7 +157,7 @@ func (c *checkpointer) isDue() bool {
 		return waited >= soonestHastened && slices.ContainsFunc(c.pipeline.Outputs, hastens)
 	}
 	isDue := func(o Output) bool { return o.Writer.Due() }
-	owesReport := c.pipeline.Store != nil && !c.pipeline.ReadsEvents && waited >= reportEvery
+	owesReport := c.pipeline.Store != nil && !c.pipeline.ReadsEvents && waited >= ReportEvery
 	return c.reached != nil || owesReport || slices.ContainsFunc(c.pipeline.Outputs, isDue)
 }
 
@@ -230,7 +230,7 @@ func (c *checkpointer) store(reached source.Checkpoint, shares []state.Output, e
 			return err
 		}
 		next.Position, next.Schemas = saved.Position, saved.Schemas
-		next.Stop = nil
+		next.Stop, next.Rewound = nil, false
 		next.Request = max(next.Request, c.pipeline.Request)
 	}
 	if reached != nil && c.pipeline.Remember != nil {

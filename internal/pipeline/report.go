@@ -9,9 +9,9 @@ import (
 	"github.com/plainrow/plainrow/internal/pipeline/state"
 )
 
-// reportEvery is how often an idle run stores its state, unless its commits are rarer.
+// ReportEvery is how often an idle run stores its state, unless its commits are rarer.
 // That shows other processes that it is alive, and not behind.
-const reportEvery = 10 * time.Second
+const ReportEvery = 10 * time.Second
 
 // These stand for a state.Reason in a commit that does not end the process's work.
 const (

@@ -13,6 +13,8 @@ type Needs struct {
 	Transactions bool
 	// Layouts asks for the schema changes that no row follows, such as that of an empty table.
 	Layouts bool
+	// Places says that the Writer is a Placer.
+	Places bool
 	// HoldsTables says that the output holds present rows. It renames a column that keeps its change.Column.ID,
 	// and gives a new one its Initial. A union has it only if all outputs do.
 	HoldsTables bool
@@ -46,6 +48,7 @@ func Union(all ...Needs) Needs {
 		union.Definitions = union.Definitions || n.Definitions
 		union.Transactions = union.Transactions || n.Transactions
 		union.Layouts = union.Layouts || n.Layouts
+		union.Places = union.Places || n.Places
 		union.TableNames = union.TableNames || n.TableNames
 		union.FixedColumns = union.FixedColumns || n.FixedColumns
 		union.EarlyStop = union.EarlyStop || n.EarlyStop

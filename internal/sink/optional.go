@@ -82,6 +82,13 @@ type Pacer interface {
 	IsBehind(ctx context.Context) (bool, error)
 }
 
+// Placer is a Writer that makes a table's place before the table has a row, so that readers can wait there.
+type Placer interface {
+	// Place may be given a table again. It never fails, since the table may stay empty.
+	// Only the name and the key of a layout hold for its rows.
+	Place(layout *change.Table)
+}
+
 // Marker is a Writer whose output counts its commits, so that a later run can tell whether the output or the state
 // was restored without the other.
 type Marker interface {

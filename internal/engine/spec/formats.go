@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/plainrow/plainrow/internal/base/choice"
+	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/format"
 	"github.com/plainrow/plainrow/internal/format/avro"
 	"github.com/plainrow/plainrow/internal/format/canal"
@@ -17,6 +18,7 @@ import (
 	"github.com/plainrow/plainrow/internal/format/protobuf"
 	"github.com/plainrow/plainrow/internal/sink"
 	"github.com/plainrow/plainrow/internal/transform/decisions"
+	"github.com/plainrow/plainrow/internal/transform/sql/query"
 )
 
 // formats registers the formats. The first is the default.
@@ -183,5 +185,19 @@ func canalFormat(s *Spec) sink.Format {
 				Log:       log,
 			}, nil
 		},
+	}
+}
+
+// StopsAtTruncate reports whether a run would stop at a table's t record, until the user has chosen --truncates.
+func (s *Spec) StopsAtTruncate(table pattern.Name) bool {
+	isForeign := slices.ContainsFunc(s.Outputs, func(o Output) bool { return !o.Format.Name.IsFlatRecord() })
+	upserts := slices.ContainsFunc(s.QueriesOn(table), func(q *query.Query) bool { return q.Upserts })
+	switch s.Records.Truncates {
+	case format.SkipTruncates:
+		return false
+	case format.EmitTruncates:
+		return isForeign && s.Routes.Merges(table.Owner, table.Name)
+	default:
+		return isForeign || upserts
 	}
 }

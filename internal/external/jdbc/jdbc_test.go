@@ -23,6 +23,9 @@ func TestTranslate(t *testing.T) {
 		my + "?ssl-mode=novel":                       my + "?ssl-mode=novel",
 		"jdbc:mariadb://u@h/db?useSsl=true":          "mariadb://u@h/db?ssl-mode=verify-identity",
 
+		my + "?useSsl=true&trustServerCertificate=false": my + "?ssl-mode=verify-identity",
+		my + "?useSsl=true&permitMysqlScheme=true":       my + "?ssl-mode=verify-identity",
+
 		my + "?useSSL=false&requireSSL=true":           "both more and less TLS",
 		my + "?sslMode=PREFERRED&useSSL=true":          "both more and less TLS",
 		my + "?sslMode=REQUIRED&ssl-mode=disabled":     "differ",

@@ -15,7 +15,7 @@ var mysql = driver{
 		useLocalSessionState useLocalTransactionState cacheResultSetMetadata cacheServerConfiguration
 		elideSetAutoCommits maintainTimeStats useCursorFetch defaultFetchSize useCompression useBulkStmts
 		allowMultiQueries allowLoadLocalInfile allowLocalInfile useAffectedRows useInformationSchema
-		nullCatalogMeansCurrent nullDatabaseMeansCurrent useOldAliasMetadataBehavior permitMysqlScheme
+		nullCatalogMeansCurrent nullDatabaseMeansCurrent useOldAliasMetadataBehavior
 		useLegacyDatetimeCode useJDBCCompliantTimezoneShift useTimezone autoDeserialize connectionAttributes`,
 	ignored: []advice{
 		{"serverTimezone connectionTimeZone timezone forceConnectionTimeZoneToSession preserveInstants",
@@ -99,11 +99,13 @@ func takeLegacyMode(p *parameters) (least string, isOff bool) {
 	usesToo, usesNotToo := p.takeBool("ssl")
 	requires, _ := p.takeBool("requireSSL")
 	verifies, _ := p.takeBool("verifyServerCertificate")
-	trusts, _ := p.takeBool("trustServerCertificate")
+	trusts, distrusts := p.takeBool("trustServerCertificate")
+	permitsMySQL, _ := p.takeBool("permitMysqlScheme")
 	takesAnyName, _ := p.takeBool("disableSslHostnameVerification")
 	uses = uses || usesToo
 	// MariaDB's driver verifies unless it is told not to.
-	mariaDBVerifies := uses && p.scheme == "mariadb" && !trusts
+	isMariaDB := p.scheme == "mariadb" || distrusts || permitsMySQL
+	mariaDBVerifies := uses && isMariaDB && !trusts
 	switch {
 	case mariaDBVerifies && !takesAnyName:
 		least = "verify-identity"

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/plainrow/plainrow/internal/base/retry"
+	"github.com/plainrow/plainrow/internal/base/serverurl"
 	"github.com/plainrow/plainrow/internal/base/socket"
 )
 
@@ -37,9 +38,13 @@ func New(text string, timeout time.Duration, log *slog.Logger) (*Registry, error
 		return nil, errors.New("--schema-registry takes a URL such as https://user:password@host:8081; " +
 			"percent-encode a password's punctuation")
 	}
+	query, err := serverurl.Parameters("--schema-registry", u.RawQuery, "ssl-ca", "ssl-cert", "ssl-key")
+	if err != nil {
+		return nil, err
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
-	if err := socket.LoadCertificates(transport.TLSClientConfig, u.Query()); err != nil {
+	if err := socket.LoadCertificates(transport.TLSClientConfig, query); err != nil {
 		return nil, fmt.Errorf("--schema-registry: %w", err)
 	}
 	httpClient := &http.Client{Transport: transport, Timeout: timeout}

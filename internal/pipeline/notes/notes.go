@@ -1,5 +1,5 @@
 // Package notes holds what is written about a pipeline by others than the run that has its state: requests to read
-// tables again, and the error of a run that has failed.
+// tables again, and what a run says when it cannot store that state.
 //
 // Taking a state fences its run. So the notes have a state.Home of their own, of the same kind and beside it.
 // A run only peeks there, and tells in its state which requests it has taken up.
@@ -31,6 +31,8 @@ type Notes struct {
 	Pipeline string    `json:"pipeline"`
 	Requests []Request `json:"requests,omitempty"`
 	Failure  Failure   `json:"failure,omitzero"`
+	// AliveAt is when a run last said that it is there, although it cannot store its state.
+	AliveAt time.Time `json:"alive_at,omitzero"`
 }
 
 // Request asks for tables to be read again.
@@ -97,12 +99,25 @@ func (n *Notes) Add(stored state.State, r Request) {
 	n.Requests = append(n.Requests, r)
 }
 
-// SetFailure keeps all requests of the same state, since the next number must be above theirs.
-func (n *Notes) SetFailure(stored state.State, f Failure) {
+// Cancel takes tables out of all requests. Those stay, since the next number must be above theirs.
+func (n *Notes) Cancel(tables []pattern.Name) {
+	cancelled := pattern.Exactly(tables)
+	isCancelled := func(table pattern.Name) bool { return cancelled.Match(table.Owner, table.Name) }
+	for i, r := range n.Requests {
+		n.Requests[i].Tables = slices.DeleteFunc(r.Tables, isCancelled)
+	}
+}
+
+// Adopt makes the notes those of a state. Unlike Of, it keeps all requests that are about it.
+func (n *Notes) Adopt(stored state.State) {
 	if n.Pipeline != stored.Pipeline {
 		*n = Notes{Pipeline: stored.Pipeline}
 	}
-	n.Failure = f
+}
+
+// IsAsking reports whether any request has a table.
+func (n Notes) IsAsking() bool {
+	return slices.ContainsFunc(n.Requests, func(r Request) bool { return len(r.Tables) > 0 })
 }
 
 // Tables lists those of all requests of one kind.

@@ -41,7 +41,7 @@ func TestEachRequestIsTakenUpOnce(t *testing.T) {
 				n.Add(earlier, requestFor(step))
 				asked = append(asked, requestFor(step).Tables...)
 			case 1:
-				n.SetFailure(earlier, Failure{Message: "failed"})
+				n.Adopt(earlier)
 			default:
 				start()
 			}
@@ -56,7 +56,7 @@ func TestEachRequestIsTakenUpOnce(t *testing.T) {
 func TestNotesOfAnEarlierStateDoNotCount(t *testing.T) {
 	var n Notes
 	n.Add(state.State{Pipeline: "old"}, requestFor(1))
-	n.SetFailure(state.State{Pipeline: "old"}, Failure{Message: "failed"})
+	n.Failure.Message = "failed"
 	if got := n.Of(state.State{Pipeline: "new"}); got.Requests != nil || got.Failure.Message != "" {
 		t.Errorf("got %+v", got)
 	}

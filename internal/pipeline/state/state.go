@@ -22,6 +22,8 @@ type State struct {
 	Stop *Stop `json:"stop,omitempty"`
 	// Request is the number of the last request that the position has taken up. See package notes.
 	Request int64 `json:"request,omitempty"`
+	// Rewound is set from a move of the position back, until the next checkpoint.
+	Rewound bool `json:"rewound,omitempty"`
 	// Report and End are only shown to the user.
 	Report Report `json:"report,omitzero"`
 	End    End    `json:"end,omitzero"`

@@ -75,6 +75,7 @@ func (c *connection) Open(_ context.Context, run *sink.Run) (sink.Writer, error)
 		owner:          c.owner(run),
 		inGroup:        c.shared.group != nil,
 		audit:          c.audit,
+		placed:         map[string]bool{},
 		routes:         routes,
 		room:           semaphore.NewWeighted(unsentBytes),
 		usedPartitions: map[string]int{},
@@ -86,9 +87,6 @@ func (c *connection) Open(_ context.Context, run *sink.Run) (sink.Writer, error)
 	}
 	if err := c.shared.addWriter(w, run); err != nil {
 		return nil, err
-	}
-	if run.Source != nil {
-		return databaseWriter{Writer: w, seen: map[string]bool{}}, nil
 	}
 	return w, nil
 }

@@ -102,7 +102,7 @@ func (d *Destination) newTopic(table *change.Table) kafka.NewTopic {
 func (d *Destination) Needs() sink.Needs {
 	needs := d.Records.Needs()
 	needs.TableNames = true
-	needs.Layouts = true // for the topics of empty tables
+	needs.Places = true
 	return needs
 }
 

@@ -36,6 +36,9 @@ type Writer struct {
 	// inGroup says that other processes of the pipeline write to the same topics.
 	inGroup bool
 
+	// placed holds the topics that Place has looked for.
+	placed map[string]bool
+
 	routes     *simplelru.LRU[*record.Layout, *route]
 	room       *semaphore.Weighted
 	preparedAt time.Time

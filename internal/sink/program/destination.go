@@ -38,7 +38,7 @@ func (Destination) ID(string) (string, error) { return id, nil }
 
 // Open implements sink.Connection.
 func (d Destination) Open(context.Context, *sink.Run) (sink.Writer, error) {
-	return &writer{program: d.Program}, nil
+	return &writer{program: d.Program}, d.Program.rollBackEarlierRun()
 }
 
 type changeEncoding struct{ options Options }

@@ -9,7 +9,7 @@ import (
 	"errors"
 )
 
-// Program is the functions that take a stream's changes. It serves one run.
+// Program is the functions that take a stream's changes. It serves one call of Serve.
 type Program struct {
 	handle func(Change) error
 	// flush returns once all that handle was given is done with.
@@ -72,6 +72,20 @@ func (p *Program) Serve(ctx context.Context, runPipeline func(context.Context) e
 // RollBack sets the variable to what was stored, so that the program can run the stream again.
 // No handler may be running.
 func (p *Program) RollBack() { p.variable.rollBack() }
+
+// rollBackEarlierRun is for the next run of one stream. The last may have ended past its stored position.
+func (p *Program) rollBackEarlierRun() error {
+	if !p.variable.loaded {
+		return nil
+	}
+	return p.call(func() error {
+		err := p.flushIfNeeded()
+		if err == nil {
+			p.RollBack()
+		}
+		return err
+	})
+}
 
 var errAbandoned = errors.New("the program has left the stream")
 

@@ -42,7 +42,7 @@ func (s *Source) Rewind(ctx context.Context, saved *source.Saved) (rewound sourc
 		return rewound, err
 	}
 	if replay.obstacle != "" {
-		return rewound, fmt.Errorf("%s lies between %s and the stored position; the earliest start is position:%s",
+		return rewound, fmt.Errorf("%s lies between %s and the stored position; the earliest start after it is position:%s",
 			replay.obstacle, target, replay.afterObstacle)
 	}
 	if r.log.at.FileCreated, err = r.log.fileCreated(ctx, target); err != nil {
@@ -78,13 +78,15 @@ type replay struct {
 	transaction filePosition
 	obstructs   bool
 	mapped      map[uint64]schema.Name
+	// prepared holds the XA transactions that are open.
+	prepared map[string]bool
 }
 
 func newReplay(r *reader) *replay {
 	return &replay{
 		session: r.session, tables: r.tables, selection: r.selection,
 		inexact: map[schema.Name]bool{}, others: map[schema.Name]bool{}, databases: map[string]bool{},
-		mapped: map[uint64]schema.Name{},
+		mapped: map[uint64]schema.Name{}, prepared: map[string]bool{},
 	}
 }
 
@@ -105,6 +107,8 @@ func (r *replay) note(e *binlog.Event, stream *binlog.Stream, start filePosition
 		err = r.noteTableMap(e)
 	case e.Type.IsRows():
 		err = r.noteRows(e)
+	case e.Type == binlog.XAPrepare:
+		err = r.notePrepare(e)
 	}
 	if r.obstructs {
 		r.afterObstacle = streamPosition(stream)
@@ -127,11 +131,19 @@ func (r *replay) noteQuery(e *binlog.Event, at filePosition) error {
 		if s.Reshapes && r.tables.capturesIn(s.Name) {
 			r.obstruct("DDL on the database "+s.Name, at)
 		}
+	case schema.XACommit:
+		// Its rows would be fetched from before the start, where they have not been looked at.
+		if !r.prepared[s.Name] {
+			r.obstruct("the commit of an XA transaction that was prepared before that start", at)
+		}
+		delete(r.prepared, s.Name)
+	case schema.XARollback:
+		delete(r.prepared, s.Name)
 	case schema.CreateTable, schema.AlterTable, schema.DropTables, schema.RenameTables:
 		for _, name := range s.Tables {
 			// CREATE TABLE IF NOT EXISTS does nothing to a table that the state knows.
 			isIdle := s.Kind == schema.CreateTable && s.Optional && r.tables.isCaptured(name)
-			if !r.selection.selects(name) {
+			if !r.selection.selects(name) && !r.tables.isCaptured(name) {
 				r.others[name] = true
 			} else if !isIdle {
 				r.obstruct("DDL on "+name.String(), at)
@@ -140,6 +152,14 @@ func (r *replay) noteQuery(e *binlog.Event, at filePosition) error {
 	default:
 	}
 	return nil
+}
+
+func (r *replay) notePrepare(e *binlog.Event) error {
+	id, commits, err := binlog.ParseXAPrepare(e)
+	if !commits {
+		r.prepared[id] = true
+	}
+	return err
 }
 
 func (r *replay) noteTableMap(e *binlog.Event) error {

@@ -38,7 +38,7 @@ func (s *Source) Rewind(ctx context.Context, saved *source.Saved) (rewound sourc
 	}
 	if replay.obstacleSCN != 0 {
 		return rewound, fmt.Errorf("DDL on %s at SCN %d lies between that start and the stored position; "+
-			"the earliest start is position:%d", replay.obstacle, replay.obstacleSCN, replay.obstacleSCN+1)
+			"the earliest start after it is position:%d", replay.obstacle, replay.obstacleSCN, replay.obstacleSCN+1)
 	}
 	r.state.at = replay.target
 	for _, n := range sortedNames(replay.inexact) {

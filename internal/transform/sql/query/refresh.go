@@ -16,7 +16,15 @@ func (q *Query) TakesRefresh(namespace, name string, layout func() *change.Table
 		return true
 	case q.Where != nil:
 		return false
-	case q.Items == nil:
+	}
+	return q.TakesRepeats(namespace, name, layout)
+}
+
+// TakesRepeats reports whether the results of a table's changes, sent again, replace those of the first time.
+// They do if they have the table's key.
+func (q *Query) TakesRepeats(namespace, name string, layout func() *change.Table) bool {
+	isRead := q.Reads == nil || q.Reads(&change.Table{Schema: namespace, Name: name})
+	if !isRead || q.AppendOnly || q.Items == nil {
 		return true
 	}
 	table := layout()
