@@ -19,7 +19,10 @@ func (m clickHouseMirror) count(query string) int {
 // requireNoStages is for the time after a clean exit.
 func (m clickHouseMirror) requireNoStages() {
 	m.t.Helper()
-	m.expectLines("SHOW TABLES LIKE '_plainrow_stage%'")
+	// A run that fails does not wait long for its notes, so their session may stay until the next.
+	notes := fmt.Sprintf("lower(hex(substring(SHA256('%s._notes'), 1, 8)))", m.source.name)
+	m.expectLines("SELECT name FROM system.tables WHERE database = currentDatabase() " +
+		"AND startsWith(name, '_plainrow_stage') AND position(name, " + notes + ") = 0")
 }
 
 // TestClickHousePartsDoNotPileUp requires one part for a commit, however many transactions it has, and none for a

@@ -55,10 +55,7 @@ const (
 
 func TestConvertAvroTopics(t *testing.T) {
 	t.Parallel()
-	testenv.SkipIfShort(t)
-	registry, err := testenv.StartRegistry()
-	must(t, err)
-	defer func() { must(t, registry.Close()) }()
+	registry := servers.Registry(t)
 	client, err := sr.NewClient(sr.URLs(registry.URL))
 	must(t, err)
 	broker := sharedKafka(t)

@@ -78,19 +78,31 @@ func convert(t *testing.T, input string, flags ...string) result {
 	return p.start().wait()
 }
 
-// TestOwnDebeziumOutputConvertsBack sends every type out as Debezium's events and back in.
+// TestOwnDebeziumOutputConvertsBack sends every type out as Debezium's events and Canal's messages, and back in.
 func TestOwnDebeziumOutputConvertsBack(t *testing.T) {
 	t.Parallel()
 	eachServer(t, func(k testenv.Kind) bool { return k == testenv.MySQL || k == testenv.Postgres }, func(t *testing.T, server *testenv.Server) {
-		d, folder := newDatabase(t, server), t.TempDir()
+		d, folder, canal := newDatabase(t, server), t.TempDir(), t.TempDir()
 		cases, before, after := valueCases(d)
 		var records []record
 		for _, statements := range []string{before, after} {
 			d.exec(statements)
-			records = append(records, d.catchUp("--to", "-", "--to", "debezium="+folder, "--include-schema", "--include-keys").records()...)
+			records = append(records, d.catchUp("--to", "-", "--to", "debezium="+folder, "--to", "canal="+canal,
+				"--include-schema", "--include-keys").records()...)
 		}
 		back := convert(t, readDirectory(t, folder), "--catalog", d.url()).records()
 		readDifferences(t, server.Kind).judge(t, "back", cases, valuesByTable(back), valuesByTable(records))
+
+		if server.Kind.IsPostgres() {
+			return // Canal's messages have only MySQL's types
+		}
+		got := valuesByTable(convert(t, readDirectory(t, canal), "--time-zone", "UTC").records())
+		for n, parts := range cases {
+			table := fmt.Sprint("t", n)
+			if want := valuesByTable(records)[table]; fmt.Sprint(got[table]) != fmt.Sprint(want) {
+				t.Errorf("%s | %s comes back from Canal's format as %.300v, want %.300v", parts[0], parts[1], got[table], want)
+			}
+		}
 	})
 }
 

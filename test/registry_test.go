@@ -50,10 +50,7 @@ func decodeRegistered(t *testing.T, registry *sr.Client, data []byte) string {
 
 func TestSchemaRegistry(t *testing.T) {
 	t.Parallel()
-	testenv.SkipIfShort(t)
-	registry, err := testenv.StartRegistry()
-	must(t, err)
-	defer func() { must(t, registry.Close()) }()
+	registry := servers.Registry(t)
 	client, err := sr.NewClient(sr.URLs(registry.URL))
 	must(t, err)
 	eachServer(t, isMariaDB, func(t *testing.T, server *testenv.Server) {

@@ -38,6 +38,10 @@ type Pool struct {
 	broker      *Kafka
 	brokerErr   error
 
+	startRegistry sync.Once
+	registry      *Registry
+	registryErr   error
+
 	startStore sync.Once
 	store      *Seaweed
 	storeErr   error
@@ -94,6 +98,15 @@ func (p *Pool) Kafka(t testing.TB) *Kafka {
 	return p.broker
 }
 
+// Registry returns the one schema registry. Tests keep apart by the names of their subjects.
+func (p *Pool) Registry(t testing.TB) *Registry {
+	t.Helper()
+	SkipIfShort(t)
+	p.startRegistry.Do(func() { p.registry, p.registryErr = StartRegistry() })
+	must(t, p.registryErr)
+	return p.registry
+}
+
 // Close ends the servers. It is called once all tests have ended.
 func (p *Pool) Close() error {
 	var closing errgroup.Group // removing hundreds of databases takes seconds
@@ -104,6 +117,9 @@ func (p *Pool) Close() error {
 	}
 	if p.broker != nil {
 		closing.Go(p.broker.Close)
+	}
+	if p.registry != nil {
+		closing.Go(p.registry.Close)
 	}
 	if p.store != nil {
 		closing.Go(p.store.Close)

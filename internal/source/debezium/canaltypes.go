@@ -42,10 +42,15 @@ func (t canalTypes) of(column string) string {
 	if code, has := t.codes[column]; has && t.native[column] == "" {
 		return cmp.Or(typesOfCodes[code], "text")
 	}
+	const boolean = 16
+	if t.codes[column] == boolean && strings.HasPrefix(t.native[column], "bool") {
+		return "bit(1)" // MySQL's own BOOLEAN is a TINYINT, and has its code
+	}
 	return t.native[column]
 }
 
-// comesAsText reports whether an ENUM or a SET has its labels in the row. Canal itself writes their numbers.
+// comesAsText reports whether an ENUM, a SET or a geometry has its text in the row.
+// Canal itself writes the numbers of the first two, and the bytes of the third.
 func (t canalTypes) comesAsText(column string) bool {
 	const char, varchar, longVarchar = 1, 12, -1
 	return slices.Contains([]int{char, varchar, longVarchar}, t.codes[column])
@@ -176,6 +181,10 @@ func (b *layoutBuilder) addCanalColumn(name string, native mysqlType) (err error
 		c.Type.Kind = change.DateTime
 	}
 	decode := r.canalDecoder(c.Type)
+	isGeometry := c.Type.Form == change.Point || c.Type.Form == change.Geometry
+	if isGeometry && b.canal.comesAsText(name) {
+		decode = decodeText
+	}
 	if native.name == "binary" && c.Type.Kind == change.Binary {
 		decode = padded(native.number(0, 255), decode)
 	}
