@@ -21,8 +21,6 @@ var canalNotices = setOf(`"QUERY"`, `"GTID"`, `"MHEARTBEAT"`, `"XACOMMIT"`, `"TI
 // canalSource holds the field of a source block that each member of a message stands for.
 var canalSource = map[string][]byte{
 	"database": []byte("db"), "table": []byte("table"), "es": timeField, "gtid": []byte("gtid"),
-	// plainrow's own messages may have these.
-	"raw_values": []byte("raw_values"), "reread_columns": []byte("reread_columns"),
 }
 
 var (

@@ -291,7 +291,7 @@ func isPlaceholder(text []byte) bool {
 	return len(text) >= shortest && len(text) <= longest && placeholders[string(text)]
 }
 
-// applyNotes reads the members that plainrow's own Debezium output adds.
+// applyNotes reads the members that plainrow's own output adds. Canal's format has a raw value in its row too.
 func (v *converter) applyNotes(l *layout, row []change.Value) {
 	for _, m := range v.value.top.members {
 		s := rawjson.Scanner{Data: m.Value}
@@ -300,7 +300,7 @@ func (v *converter) applyNotes(l *layout, row []change.Value) {
 			for escaped, more := s.Name(true); more; escaped, more = s.Name(false) {
 				column, _ := rawjson.Unescape(&v.Scratch, escaped)
 				raw := content(&v.batch, s.Value(0))
-				if i := l.column(column); i >= 0 && row[i].State == change.Null {
+				if i := l.column(column); i >= 0 && (row[i].State == change.Null || v.value.hasCanalTypes()) {
 					row[i] = change.Value{State: change.Raw, Bytes: raw}
 				} else if i >= 0 && isRough(l.table.Columns[i].Type) {
 					row[i] = change.Value{Bytes: raw}
