@@ -13,7 +13,8 @@ import (
 )
 
 // mostAvroParts bounds a schema with its named types written out, which a short text can make very large.
-const mostAvroParts = 100_000
+// Names, defaults and parameters count as one more part for each partBytes.
+const mostAvroParts, partBytes = 100_000, 64
 
 // Avro turns the values of one Avro schema into what Kafka's JSON converter would have written.
 type Avro struct {
@@ -188,6 +189,7 @@ func (named avroNames) parseDefinition(text []byte, namespace string) (t *avroTy
 		return nil, err
 	}
 	d.refine(&t.node)
+	t.weight += (len(t.node.Name) + len(fmt.Sprint(d.ConnectParameters))) / partBytes
 	if d.Name != "" {
 		named[namespace+"."+d.Name] = t
 	}
@@ -218,6 +220,7 @@ func (named avroNames) addFields(t *avroType, d *avroDefinition, namespace strin
 			data, _ := AppendLatin1(nil, []byte(text)) // a default only helps to notice made-up values
 			field.Default = rawjson.Quote(base64.StdEncoding.EncodeToString(data))
 		}
+		t.weight += (len(f.Name) + len(f.Default)) / partBytes
 		t.node.Fields = append(t.node.Fields, field)
 		t.texts = append(t.texts, rawjson.Key(f.Name))
 	}

@@ -61,6 +61,10 @@ func OfEvents(before, now *Settings) (found []Difference) {
 		const text = "--route, --merge, --merge-keys or the --name of the shards has changed"
 		found = append(found, Difference{Text: text})
 	}
+	if before.EventRules["--flattened"] == nil && now.EventRules["--flattened"] != nil {
+		found = append(found, Difference{Text: "--flattened is new, so the tombstones that earlier runs have passed " +
+			"would delete nothing; only a new pipeline reads them again"})
+	}
 	// A further rule is no difference: it is what a run asks for when it cannot read an event.
 	for _, flag := range slices.Sorted(maps.Keys(before.EventRules)) {
 		was, is := before.EventRules[flag], now.EventRules[flag]

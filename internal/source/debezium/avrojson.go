@@ -164,10 +164,11 @@ func (v *converter) appendPlain(dst, value []byte, isBytes bool) (_ []byte, err 
 		return append(bytes.TrimSuffix(dst, []byte(",")), ']'), err
 	case value[0] == '{':
 		isRecord := string(branch) != "map"
+		isDecimal := field(value, "scale") != nil
 		dst = append(dst, '{')
 		for name, more := s.Name(true); more && err == nil; name, more = s.Name(false) {
 			// These are the fields of Debezium's own records that are bytes and never null.
-			isBytes := string(name) == "wkb" || string(name) == "value" && field(value, "scale") != nil
+			isBytes := string(name) == "wkb" || string(name) == "value" && isDecimal
 			dst = append(append(append(dst, '"'), name...), `":`...)
 			dst, err = v.appendPlain(dst, s.Value(0), isRecord && isBytes)
 			dst = append(dst, ',')
@@ -179,5 +180,7 @@ func (v *converter) appendPlain(dst, value []byte, isBytes bool) (_ []byte, err 
 
 // rowHasUnions reports whether a flattened row, or a key, is Avro's JSON.
 func (e *event) rowHasUnions() bool {
-	return e.schema == nil && slices.ContainsFunc(e.top.members, isUnion)
+	// These may be null, so in Avro's JSON they would be in a union.
+	hasBareMarker := isString(e.top.find(addedDeleted)) || isString(e.top.find(addedOp))
+	return e.schema == nil && !hasBareMarker && slices.ContainsFunc(e.top.members, isUnion)
 }

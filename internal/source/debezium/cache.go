@@ -164,12 +164,14 @@ func parseSchema(text []byte) (*schema, error) {
 	}
 	s := &schema{name: []byte(envelope.Name)}
 	for _, name := range []string{"after", "before"} {
-		if row := envelope.Child(name); row != nil && row.Fields != nil && !s.endsWith(".Value") {
+		if row := envelope.Child(name); row != nil && row.Fields != nil && s.row == nil {
 			s.row = new(*row) // a copy lets go of the rest
-			return s, nil
 		}
 	}
-	s.flat = withoutAddedFields(envelope)
+	// With such a name it may be either, and only the event tells.
+	if s.row == nil || s.endsWith(".Value") {
+		s.flat = withoutAddedFields(envelope)
+	}
 	return s, nil
 }
 
@@ -213,15 +215,14 @@ func (v *converter) keyOfLayout(s *schema, p place, members []rawjson.Member, is
 		key = strconv.AppendBool(key, v.inputLacksName)
 	}
 	if e.isFlat {
-		key = append(append(key, e.statedTable...), 4)
+		for _, part := range [...][]byte{e.stated.db, e.stated.schema, e.stated.table} {
+			key = append(append(key, part...), 4)
+		}
 		key = strconv.AppendBool(key, e.isAvroJSON)
 		key = strconv.AppendBool(strconv.AppendBool(key, e.byTombstones), v.key.schema != nil)
 	}
-	// Beside mysqlType, sqlType does not count, since it depends on the values.
-	if e.mysqlTypes != nil {
-		key = append(append(key, e.mysqlTypes...), 5)
-	} else if e.sqlTypes != nil {
-		key = append(append(key, e.sqlTypes...), 6)
+	if e.hasCanalTypes() {
+		key = append(append(key, e.typesHash[:]...), 5)
 	}
 	for _, m := range v.key.top.members {
 		key = append(append(key, m.Name...), 1)

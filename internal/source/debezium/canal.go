@@ -4,6 +4,7 @@ package debezium
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -78,6 +79,12 @@ func (v *converter) readCanalHead() {
 		case name == "pkNames" && isArray(m.Value):
 			v.readKeyNames(m.Value)
 		}
+	}
+	// Beside mysqlType, sqlType does not count, since it depends on the values.
+	if e.mysqlTypes != nil {
+		e.typesHash = sha256.Sum256(e.mysqlTypes)
+	} else if e.sqlTypes != nil {
+		e.typesHash = sha256.Sum256(e.sqlTypes)
 	}
 	// Flink writes the same format for other databases, and then states no types.
 	if e.has("isDdl") || e.hasCanalTypes() {

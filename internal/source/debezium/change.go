@@ -65,7 +65,7 @@ func (v *converter) readSource() (p place, origin *change.Origin) {
 		o.Details = v.readDetails()
 	}
 	if v.value.byTombstones {
-		v.value.statedTable = p.table
+		v.value.stated = p
 		p = place{connector: p.connector}
 	}
 	return p, v.NewOrigin(o)

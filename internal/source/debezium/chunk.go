@@ -300,7 +300,7 @@ func (v *converter) addEvent(size int) (sort int, err error) {
 		return 0, errTooManyMembers
 	}
 	switch {
-	case e.isChange():
+	case e.isChange() && !e.hasMarkers():
 		return v.addEnvelope()
 	case e.isNull:
 		return v.addTombstone()

@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -67,10 +68,12 @@ type shape struct {
 	wasAvro, isAvroJSON bool
 	// byTombstones marks a flattened row that a tombstone may delete, and that tombstone.
 	isFlat, byTombstones, isTombstone bool
-	// statedTable is such a row's __table. It does not name the table, since the tombstone has none.
-	statedTable []byte
+	// stated has such a row's __db, __schema and __table. They do not name the table, since the tombstone has none.
+	stated place
 	// These are members of Canal's message.
 	mysqlTypes, sqlTypes []byte
+	// typesHash stands for them in the key of each row's layout.
+	typesHash [sha256.Size]byte
 }
 
 func (e *event) has(name string) bool { return e.top.find(name) != nil }
@@ -180,9 +183,10 @@ func (p *parser) parseObject(e *event, mayWrap bool) {
 	}
 }
 
-// mayHaveExtras reports whether a wrapper's other members can be passed over, since it holds an envelope and no key.
+// mayHaveExtras reports whether a wrapper's other members can be passed over, since it holds an envelope.
 func (e *event) mayHaveExtras() bool {
-	return (e.isChange() || e.source.present) && !e.has("key") && !e.has("topic") && !e.hasMarkers()
+	isMessage := e.schema == nil && (e.has("key") || e.has("topic"))
+	return (e.isChange() || e.source.present) && !isMessage && !e.hasMarkers()
 }
 
 func (p *parser) parseWrapper(e *event, isSchema bool) {

@@ -38,7 +38,7 @@ var addedFields = func() map[string][]byte {
 
 var (
 	errNeedsFlag = errors.New("these events are flattened by ExtractNewRecordState and have no __deleted, " +
-		"so their deletes are tombstones; add --flattened")
+		"so their deletes are tombstones; add --flattened, and begin with a new state and empty outputs")
 	errHasEnvelope = errors.New("--flattened is given, but this event has its envelope; " +
 		"convert flattened events and the others in separate runs")
 	errKeylessTombstone = errors.New("this tombstone deletes a flattened row, but has no key that names its columns; " +
@@ -239,7 +239,7 @@ func (v *converter) layoutForKey(ofKey *layout) *layout {
 func nameOf(t *change.Table) [2]string { return [2]string{t.Namespace(), t.Name} }
 
 // checkTombstones fails if a tombstone could not delete the rows of this layout. stated is their __table.
-func (b *layoutBuilder) checkTombstones(stated string, key *event) error {
+func (b *layoutBuilder) checkTombstones(stated string, key *schema) error {
 	t, config := b.table, &b.source.config
 	if stated != "" && config.SourceTable == "" && !areAlike(stated, t.Name) {
 		return notTheEvent{fmt.Errorf("this flattened row is of the table %s, but a tombstone has no __table, "+
@@ -248,11 +248,62 @@ func (b *layoutBuilder) checkTombstones(stated string, key *event) error {
 	}
 	for _, i := range t.Key {
 		c := t.Columns[i]
+		if b.ruleFor(c.Name) != nil || b.columnInDatabase(c.Name) != nil {
+			continue
+		}
 		needsSchema := b.nodes[c.Name] != nil && c.Type.Kind != change.Int && c.Type.Kind != change.Text
-		if needsSchema && key.schema == nil && b.ruleFor(c.Name) == nil && b.columnInDatabase(c.Name) == nil {
+		if needsSchema && key.flat == nil {
 			return notTheEvent{fmt.Errorf("column %s: the keys have no schema, so a tombstone would not show "+
 				"this type; give it with --types or --catalog", c.Name)}
 		}
+		if b.nodes[c.Name] == nil && key.flat != nil && isEncoded(key.flat.Child(c.Name)) {
+			return notTheEvent{fmt.Errorf("column %s: only the keys have a schema, so a row would not show "+
+				"the type that its tombstone has; give it with --types or --catalog", c.Name)}
+		}
+	}
+	return nil
+}
+
+// isEncoded reports whether a value reads otherwise with its schema than without.
+func isEncoded(n *kafkaconnect.Node) bool { return n != nil && (n.Name != "" || n.Type == "bytes") }
+
+// flatTable is what the flattened rows of a table have shown so far.
+type flatTable struct {
+	// origin is all by which a row tells its table.
+	origin     string
+	isAvroJSON bool
+}
+
+// checkFlattened fails if the rows of a new layout contradict the earlier ones of their table, or their tombstones.
+func (v *converter) checkFlattened(b *layoutBuilder, s *schema) error {
+	e, t := &v.value, b.table
+	if e.byTombstones {
+		keySchema, err := v.schemaOf(v.key.schema)
+		if err != nil {
+			return err
+		}
+		if err := b.checkTombstones(string(content(&v.batch, e.stated.table)), keySchema); err != nil {
+			return err
+		}
+	}
+	if e.isTombstone {
+		return nil
+	}
+	now := flatTable{isAvroJSON: e.isAvroJSON}
+	if e.byTombstones && v.config.SourceTable == "" && !v.config.MergeDatabases {
+		now.origin = strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %s",
+			s.name, e.stated.db, e.stated.schema, e.stated.table)), ", ")
+	}
+	earlier, known := v.flatTables[nameOf(t)]
+	v.flatTables[nameOf(t)] = now
+	hasBytes := func(c change.Column) bool { return c.Type.Kind == change.Binary || c.Type.Kind == change.Decimal }
+	switch {
+	case known && earlier.origin != now.origin && earlier.origin != "" && now.origin != "":
+		return notTheEvent{fmt.Errorf("these flattened rows are of two tables (%s; %s), but their tombstones "+
+			"cannot be told apart, so both would go to %s; convert one table at a time", earlier.origin, now.origin, t)}
+	case known && earlier.isAvroJSON != now.isAvroJSON && slices.ContainsFunc(t.Columns, hasBytes):
+		return notTheEvent{fmt.Errorf("only some rows of %s show that they are Avro's JSON, so bytes in the others "+
+			"may be misread; read the topic itself with --schema-registry", t)}
 	}
 	return nil
 }

@@ -64,6 +64,10 @@ func (v *converter) readStruct(row []rawjson.Member) error {
 	columns := image{members: row}
 	for len(rest) > 0 {
 		name, after, _ := bytes.Cut(rest, []byte("="))
+		isNamed := func(m rawjson.Member) bool { return bytes.Equal(m.Name, name) }
+		if len(v.key.top.members) == mostColumns || slices.ContainsFunc(v.key.top.members, isNamed) {
+			return errKeyNotJSON
+		}
 		m := rawjson.Member{Name: name}
 		known := columns.find(string(name))
 		text := after[:structValueLength(after, content(&v.batch, known))]

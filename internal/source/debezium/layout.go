@@ -81,8 +81,8 @@ func (v *converter) newLayout(p place, s *schema, members []rawjson.Member, isTr
 	if err := b.findKey(memberNames(v.key.top.members)); err != nil {
 		return nil, err
 	}
-	if v.value.byTombstones {
-		if err := b.checkTombstones(string(content(&v.batch, v.value.statedTable)), &v.key); err != nil {
+	if v.value.isFlat {
+		if err := v.checkFlattened(&b, s); err != nil {
 			return nil, err
 		}
 	}

@@ -77,6 +77,10 @@ func TestWrappersAndKeys(t *testing.T) {
 		{name: "a string with a schema", lines: lines(`{"id":2}` + "\t" + `{"schema":{"type":"string"},"payload":` + strconv.Quote(moved) + `}`), want: movedRecords},
 		{name: "another string", lines: lines(`"hello"`), fails: "holds no Debezium event"},
 		{name: "an envelope beside other members", lines: lines(`{"schemaId":1,"payload":{"after":{"id":1},"op":"c"}}`), want: lines(`{"id":1,"op":"c"}`)},
+		{name: "a schema beside a topic", want: lines(`{"p":12.30,"op":"c"}`), lines: lines(`{"topic":"t","partition":0,"offset":1,` +
+			wrap("a.b.Value", `{"field":"after","type":"struct","fields":[`+fmt.Sprintf(decimalOf, "p")+`]}`, `{"after":{"p":"BM4="},"op":"c"}`)[1:])},
+		{name: "a value under another name", lines: lines(`{"topic":"t","partition":0,"offset":1,"key":"{}","message":` + moved + `}`), fails: `"message"`},
+		{name: "a key that repeats its member", lines: lines("Struct{s=a,s=a}\t" + moved), fails: "not JSON"},
 		{name: "the router", lines: lines(`{"id":2,"__dbz__sourceIdentifier":"s.d.t"}` + "\t" + moved), want: movedRecords},
 		{name: "StringConverter", lines: lines("Struct{id=2,__dbz__physicalTableIdentifier=s.d.t}\t"+moved, "Struct{id=2}\t"), want: movedRecords},
 		{name: "StringConverter with text that looks like more", want: lines(`{"k":"}\"{,n=1","n":2,"op":"u"}`),
@@ -119,6 +123,17 @@ func TestFlattened(t *testing.T) {
 		{name: "a key whose type a tombstone lacks", input: flattened, lines: lines(`{"price":"BM4="}` + "\t" + row), fails: "keys have no schema"},
 		{name: "StringConverter", input: flattened, lines: lines("Struct{id=-1}\t"+`{"id":-1}`, "Struct{id=-1}\t"), want: lines(`{"id":-1,"op":"u"}`, `{"id":-1,"op":"d"}`)},
 		{name: "StringConverter with digits as text", input: flattened, lines: lines("Struct{id=1}\t" + `{"id":"1"}`), fails: "StringConverter"},
+		{name: "two databases in one input", input: flattened, fails: "two tables",
+			lines: lines(kcat("t", `{"id":1}`, `{"id":1,"__db":"a"}`, ""), kcat("t", `{"id":1}`, `{"id":1,"__db":"b"}`, ""))},
+		{name: "two schemas in one input", input: flattened, fails: "two tables",
+			lines: lines(`{"id":1}`+"\t"+wrap("s.d.a.Value", "", `{"id":1}`), `{"id":1}`+"\t"+wrap("s.d.b.Value", "", `{"id":1}`))},
+		{name: "a key whose type its row lacks", input: flattened, fails: "only the keys have a schema",
+			lines: lines(wrap("s.d.t.Key", fmt.Sprintf(decimalOf, "price"), `{"price":"BM4="}`) + "\t" + `{"price":"BM4="}`)},
+		{name: "Avro's JSON that does not always show", fails: "only some rows",
+			input: plainrow.Input{Flattened: true, Types: []string{"b=bytes"}, BinaryHandlingMode: "bytes"},
+			lines: lines(`{"b":"abcd","n":{"string":"x"}}`, `{"b":"abcd","n":null}`)},
+		{name: "a map that looks like a union", lines: lines(`{"h":{"long":"1"},"__deleted":"false"}`), want: lines(`{"h":{"long":"1"},"op":"u"}`)},
+		{name: "an audit table", lines: lines(`{"op":"c","after":{"id":1},"__deleted":"true"}`), want: lines(`{"op":"c","after":{"id":1},"__op":"d"}`)},
 		{name: "an envelope", input: flattened, lines: lines(moved), fails: "has its envelope"},
 	})
 }
@@ -131,6 +146,16 @@ func TestATombstoneThatIsAppendedLaterIsNotPassedOver(t *testing.T) {
 	must(t, os.WriteFile(input.Files[0], []byte(row+"null\n"), 0o600))
 	_, err = convert(t, input, config)
 	wantError(t, err, "--flattened")
+}
+
+func TestTheFlagIsNotAddedAfterTombstonesWerePassed(t *testing.T) {
+	input := file(t, "shop.orders.jsonl", `{"id":7}`+"\tnull\n"+`{"id":1}`+"\t"+`{"id":1,"__op":"c"}`+"\n")
+	config := plainrow.Config{To: []string{t.TempDir()}}
+	_, err := convert(t, input, config)
+	wantError(t, err, "a new state")
+	input.Flattened = true
+	_, err = convert(t, input, config)
+	wantError(t, err, "--flattened is new")
 }
 
 func TestAFileWhoseEventsNameTheirTopicMayBeRenamed(t *testing.T) {

@@ -95,6 +95,7 @@ type Source struct {
 	avroSchemas *simplelru.LRU[registry.ID, *kafkaconnect.Avro]
 	// rowLayouts holds, for its tombstones, the layout of each table's last flattened row.
 	rowLayouts map[[2]string]*layout
+	flatTables map[[2]string]flatTable
 
 	// Only the pipeline's writer touches this.
 	counts counts
@@ -113,6 +114,7 @@ func New(config Config, options source.Options) *Source {
 		variety:     newVariety(config.FixedColumns),
 		avroSchemas: newLRU[registry.ID, *kafkaconnect.Avro](mostAvroSchemas),
 		rowLayouts:  map[[2]string]*layout{},
+		flatTables:  map[[2]string]flatTable{},
 	}
 }
 

@@ -21,6 +21,9 @@ const opHeader = "__op"
 // recordMembers are those of a message as kcat, rpk or a REST proxy prints it.
 var recordMembers = setOf("key", "value", "payload", "topic", "partition", "offset", "timestamp", "headers")
 
+// messageDetails are further members that hold no value.
+var messageDetails = setOf("ts", "tstype", "broker", "timestampType", "key_schema_id")
+
 func isString(value []byte) bool { return len(value) > 0 && value[0] == '"' }
 
 // holdsObject reports whether a value is an object, or a string with one in it.
@@ -80,6 +83,10 @@ func (v *converter) openRecord() error {
 	v.ownName = content(&v.batch, top.find("topic"))
 	v.headerOp = v.printedHeader(top.find("headers"), opHeader)
 	if value == nil {
+		if i := slices.IndexFunc(top.members, mayHoldValue); i >= 0 {
+			return fmt.Errorf("this message has no value or payload; if %.40q is its value, name that member so",
+				top.members[i].Name)
+		}
 		value = []byte("null")
 	}
 	if err := v.parser.parseWhole(&v.value, value); err != nil {
@@ -89,6 +96,11 @@ func (v *converter) openRecord() error {
 		key = content(&v.batch, key)
 	}
 	return v.readKey(key, nil)
+}
+
+// mayHoldValue keeps a message whose value has an unknown name from passing for a tombstone.
+func mayHoldValue(m rawjson.Member) bool {
+	return !recordMembers[string(m.Name)] && !messageDetails[string(m.Name)]
 }
 
 // printedHeader finds a header in an object, in a list of names and values, or in a list of key and value objects.
