@@ -269,20 +269,29 @@ func TestARequestEndsNoRunThatCouldNotStartAgain(t *testing.T) {
 	})
 }
 
-func TestARequestWaitsIfItsTruncateWouldStopTheRun(t *testing.T) {
+func TestARequestWaitsIfItCannotBeServedAsAsked(t *testing.T) {
 	t.Parallel()
 	eachServer(t, isMySQL84, func(t *testing.T, server *testenv.Server) {
 		d := oneRow(t, server)
 		o := operated{database: d, flags: []string{"--state", d.state}}
 		o.catchUp("--format", "canal")
-		o.do("resnapshot", "--only", "t", "--format", "canal").fails(1, "--truncates", "--refresh")
-		o.succeed("resnapshot", "--only", "t")
-		p := o.prepare("run", "--format", "canal", "--commit-every", "100ms").start()
-		p.awaitLog("--truncates skip")
-		p.signal(os.Interrupt).expect()
-		o.succeed("resnapshot", "--only", "t", "--cancel")
+		o.do("resnapshot", "--only", "t", "--format", "canal").fails(1, "--truncates emit")
+		o.do("resnapshot", "--only", "t").fails(1, "the run's --format")
+		o.succeed("resnapshot", "--only", "t", "--format", "canal", "--truncates", "emit")
+		waits := o.catchUp("--format", "canal")
+		waits.expect()
+		expectTexts(t, waits.stderr, "have to wait", "--truncates emit")
+		expectTexts(t, o.succeed("resnapshot", "--only", "t", "--cancel").stderr, "cancelled")
 		o.succeed("resnapshot", "--only", "t", "--refresh")
 		o.catchUp("--format", "canal").expect(`{"type":"INSERT"}`)
+
+		// A refresh never turns into a t record.
+		filtered := operated{database: d, flags: []string{"--state", t.TempDir()}}
+		filtered.catchUp("--where", "id > 0")
+		filtered.do("resnapshot", "--only", "t", "--refresh").fails(1, "the run's --where")
+		filtered.do("resnapshot", "--only", "t", "--refresh", "--where", "id > 0").fails(1, "is filtered")
+		filtered.succeed("resnapshot", "--only", "t", "--refresh", "--columns", "id")
+		filtered.catchUp("--where", "id > 0").expect()
 	})
 }
 

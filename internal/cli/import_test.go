@@ -59,7 +59,11 @@ func TestImport(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			path := saved(t, c.file)
 			got, err := importFile(path)
-			if _, err := loaded(path); err == nil || !strings.Contains(err.Error(), "plainrow import "+path) {
+			advice := "plainrow import " + path
+			if c.name == "Canal" {
+				advice = "docs/switch.md"
+			}
+			if _, err := loaded(path); err == nil || !strings.Contains(err.Error(), advice) {
 				t.Errorf("-c says %v", err)
 			}
 			if problems, isError := strings.CutPrefix(c.want, "error\n"); isError {

@@ -27,6 +27,9 @@ func loadYAML(path string, flags *pflag.FlagSet, config *plainrow.Config) error 
 		return err
 	}
 	err = applyYAML(path, text, flags, config)
+	if err != nil && importer.Recognize(text) == importer.Canal {
+		return fmt.Errorf("%s looks like a file of Canal; docs/switch.md shows the flags that take its place", path)
+	}
 	if err != nil && importer.Recognize(text) != "" {
 		return fmt.Errorf("%s looks like a file of %s; to get plainrow's own, run: plainrow import %[1]s",
 			path, importer.Recognize(text))

@@ -30,6 +30,9 @@ func Check(ctx context.Context, c spec.Config) (*check.Report, error) {
 	requests.close()
 	checker := newChecker(withRequests(s, requests.waiting))
 	defer checker.session.close()
+	if cause := requests.hindrance; cause != nil {
+		checker.report.Add(source.Finding{Severity: source.Warning, Subject: requestsWait, Message: cause.Error()})
+	}
 	err = checker.checkAll(ctx)
 	if ctx.Err() != nil {
 		return nil, errors.New("the check was stopped")

@@ -45,6 +45,8 @@ func Drop(ctx context.Context, c spec.Config) (removed []string, err error) {
 	}
 	if d.isInOutput {
 		err = d.removeState(ctx)
+	} else if hasState {
+		d.session.log.Info("the state stays in its directory, which you may delete", "state", d.taken.lease.String())
 	}
 	return d.removed, err
 }

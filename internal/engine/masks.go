@@ -81,7 +81,7 @@ func tablesToMaskAgain(s *session, made *decisions.Store, tables []*change.Table
 
 // writesTruncates reports whether a t record reaches every output.
 func writesTruncates(s *spec.Spec) bool {
-	needsChoice := slices.ContainsFunc(s.Outputs, func(o spec.Output) bool { return !o.Format.Name.IsFlatRecord() })
+	needsChoice := s.HasForeignFormat()
 	for _, q := range s.Queries() {
 		if q.AppendOnly {
 			return false

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/plainrow/plainrow/change"
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/pipeline/notes"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
-	"github.com/plainrow/plainrow/internal/source"
 )
 
 // ResnapshotOptions is plainrow.ResnapshotOptions.
@@ -52,15 +49,14 @@ func Resnapshot(ctx context.Context, c spec.Config, options ResnapshotOptions) (
 	if options.Cancel {
 		return p.cancelRequests(ctx, tables)
 	}
-	if options.Refresh {
-		err = p.requireRefreshable(ctx, tables, standing)
-	} else if err = requireTruncates(p.spec, tables); err != nil {
-		err = fmt.Errorf("%w; or ask for --refresh", err)
-	}
-	if err != nil {
+	request := notes.Request{Tables: tables, Refresh: options.Refresh}
+	if err := p.requireFlagsFor(request); err != nil {
 		return nil, err
 	}
-	add := func(n *notes.Notes) { n.Add(p.state, notes.Request{Tables: tables, Refresh: options.Refresh}) }
+	if err := requireServable(ctx, p.spec, p.state, notes.Notes{Requests: []notes.Request{request}}); err != nil {
+		return nil, err
+	}
+	add := func(n *notes.Notes) { n.Add(p.state, request) }
 	if err := editNotes(ctx, p.spec, add); err != nil {
 		return nil, fmt.Errorf("cannot store the request: %w", err)
 	}
@@ -72,42 +68,17 @@ func Resnapshot(ctx context.Context, c spec.Config, options ResnapshotOptions) (
 	return qualified(tables), nil
 }
 
+// cancelRequests returns the tables for which one was waiting.
 func (p *visitedPipeline) cancelRequests(ctx context.Context, tables []pattern.Name) ([]string, error) {
+	waiting := pattern.Exactly(slices.Concat(p.noted.Tables(false), p.noted.Tables(true)))
+	tables = slices.DeleteFunc(tables, func(t pattern.Name) bool { return !waiting.Match(t.Owner, t.Name) })
+	if len(tables) == 0 {
+		p.log.Info("no request waits for these tables; one that a run has taken up goes on")
+		return nil, nil
+	}
 	if err := editNotes(ctx, p.spec, func(n *notes.Notes) { n.Cancel(tables) }); err != nil {
 		return nil, fmt.Errorf("cannot cancel the requests: %w", err)
 	}
-	p.log.Info("no request waits for these tables; one that a run has taken up goes on",
-		"tables", settings.List(tables))
+	p.log.Info("the requests for these tables are cancelled", "tables", settings.List(tables))
 	return qualified(tables), nil
-}
-
-func (p *visitedPipeline) requireRefreshable(ctx context.Context, tables []pattern.Name, at source.Standing) error {
-	layouts, err := p.database.Tables(ctx)
-	if err != nil {
-		return err
-	}
-	keyed := map[pattern.Name]bool{}
-	for _, layout := range layouts {
-		keyed[nameOf(layout)] = len(layout.Key) > 0
-	}
-	judge := &refreshJudge{spec: p.spec, list: func() []*change.Table { return layouts }}
-	var refusals []string
-	for _, table := range tables {
-		hasKey, isListed := keyed[table]
-		switch phase := at.Phases[table]; {
-		case !isListed:
-			refusals = append(refusals, table.String()+" is gone, or is not selected")
-		case !hasKey:
-			refusals = append(refusals, table.String()+" has no key")
-		case phase == source.Waiting || phase == source.Snapshotting:
-			refusals = append(refusals, table.String()+" has not finished its snapshot")
-		case !judge.takesRefresh(table):
-			refusals = append(refusals, table.String()+" is filtered, or its query has another key")
-		}
-	}
-	if refusals == nil {
-		return nil
-	}
-	return fmt.Errorf("--refresh cannot replace the rows of every table:\n  - %s\n"+
-		"leave those out of --only, or leave out --refresh", strings.Join(refusals, "\n  - "))
 }

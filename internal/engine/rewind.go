@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/plainrow/plainrow/internal/base/pattern"
 	"github.com/plainrow/plainrow/internal/engine/spec"
 	"github.com/plainrow/plainrow/internal/pipeline"
+	"github.com/plainrow/plainrow/internal/pipeline/notes"
 	"github.com/plainrow/plainrow/internal/pipeline/settings"
 	"github.com/plainrow/plainrow/internal/source"
 	"github.com/plainrow/plainrow/internal/transform/sql/query"
@@ -41,10 +43,16 @@ func Rewind(ctx context.Context, c spec.Config) (position string, err error) {
 
 	rewound, err := p.findRewound(ctx, c)
 	if err != nil {
+		if errors.As(err, new(source.UnusableError)) {
+			err = errors.New("the server cannot send its log from there; is it the source_position of a record?")
+		}
 		return "", fmt.Errorf("cannot go back to %s: %w", c.Start, err)
 	}
-	if err := requireTruncates(p.spec, rewound.ReadAgain); err != nil {
-		return "", fmt.Errorf("changes that lack a key or some columns cannot be repeated, and %w", err)
+	err = cmp.Or(p.requireFlagsFor(notes.Request{Tables: rewound.ReadAgain}),
+		requireTruncates(p.spec, rewound.ReadAgain))
+	if err != nil {
+		return "", fmt.Errorf("%s must be read again, since its changes lack a key or some columns, but %w",
+			settings.List(rewound.ReadAgain), err)
 	}
 	after, err := p.database.Standing(&rewound.Saved)
 	if err != nil {
@@ -68,6 +76,9 @@ func checkRewindStart(text string) error {
 		return errors.New("say where to go back to, with --start " + choices)
 	}
 	start, err := source.ParseStart(text)
+	if err != nil && !slices.Contains([]source.StartMode{source.StartTimestamp, source.StartDebezium}, start.Mode) {
+		return fmt.Errorf("--start %s: use %s", text, choices)
+	}
 	if err == nil && (start.ReadsRows() || start.Mode == source.StartLatest) {
 		return fmt.Errorf("--start %s is no place in the past; use %s, or plainrow resnapshot", text, choices)
 	}

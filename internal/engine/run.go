@@ -76,7 +76,7 @@ func (r *run) run(ctx context.Context, s *spec.Spec, board *status.Board) (err e
 	if err == nil {
 		s.ReportCostlyCommits()
 		r.requests.watch(s.Continued())
-		if hasNotes(s) && s.StateHolder() != nil {
+		if hasNotes(s) && s.ShowsLifeByCommits() {
 			go signLife(r.requests.ctx, s, r.held.state, board)
 		}
 		err = r.runPipeline(ctx, p)

@@ -56,7 +56,8 @@ func (c connector) readValues() {
 	if c.database.scheme == mysql {
 		usualTimes = "adaptive_time_microseconds"
 	}
-	c.allowOnly("time.precision.mode", usualTimes, "only "+usualTimes+" has an equal")
+	c.allowOnly("time.precision.mode", usualTimes, "only "+usualTimes+" has an equal; "+
+		"remove this key if the consumers can take microseconds where a column has them")
 	c.allowOnly("interval.handling.mode", "numeric", "only numeric has an equal")
 }
 

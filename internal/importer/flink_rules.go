@@ -59,7 +59,8 @@ func (j *job) readRoutes() {
 			}
 		}
 	}
-	if j.routes != nil && j.sinkType != "iceberg" {
+	isCanal := strings.EqualFold(j.raw("sink.value.format"), "canal-json")
+	if j.routes != nil && j.sinkType != "iceberg" && !isCanal {
 		j.differs("A route changes the topic, but a record still names the source's database and table.")
 	}
 }

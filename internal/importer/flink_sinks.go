@@ -63,6 +63,7 @@ func (j *job) readKafkaSink(o options) {
 	o.differs("A message's key has only the key's columns, with no TableId.")
 	if o.choose("value.format", "debezium-json", "canal-json") == "canal-json" {
 		j.set("format", "canal")
+		j.differs("A TIMESTAMP is written in UTC, whatever server-time-zone says.")
 		o.skip("debezium-json.*")
 	} else {
 		j.set("format", "debezium")

@@ -188,9 +188,14 @@ func canalFormat(s *Spec) sink.Format {
 	}
 }
 
+// HasForeignFormat reports whether an output has another tool's format, whose readers may fail on a t record.
+func (s *Spec) HasForeignFormat() bool {
+	return slices.ContainsFunc(s.Outputs, func(o Output) bool { return !o.Format.Name.IsFlatRecord() })
+}
+
 // StopsAtTruncate reports whether a run would stop at a table's t record, until the user has chosen --truncates.
 func (s *Spec) StopsAtTruncate(table pattern.Name) bool {
-	isForeign := slices.ContainsFunc(s.Outputs, func(o Output) bool { return !o.Format.Name.IsFlatRecord() })
+	isForeign := s.HasForeignFormat()
 	upserts := slices.ContainsFunc(s.QueriesOn(table), func(q *query.Query) bool { return q.Upserts })
 	switch s.Records.Truncates {
 	case format.SkipTruncates:

@@ -224,6 +224,15 @@ func (s *Spec) StateHolder() sink.StateHolder {
 	return first
 }
 
+// ShowsLifeByCommits reports whether the state's home tells a live run only by its last commit.
+// The other homes have a lock or a sign of their own.
+func (s *Spec) ShowsLifeByCommits() bool {
+	holder := s.StateHolder()
+	return holder != nil && slices.ContainsFunc(s.Outputs, func(o Output) bool {
+		return o.Destination == sink.Destination(holder) && (o.IsClickHouse || !o.HoldsTables())
+	})
+}
+
 func defaultStateDir(outputs []Output) string {
 	for _, o := range outputs {
 		if local, isLocal := o.Destination.(sink.Local); isLocal {

@@ -70,7 +70,7 @@ func (s *Spec) formatSettings(o Output) map[string]settings.Value {
 	if r.Style.HexBinary {
 		binary = Hex
 	}
-	values := map[string]settings.Value{"the format": {Text: cmp.Or(o.Format.Title, string(name))}}
+	values := map[string]settings.Value{settings.Format: {Text: cmp.Or(o.Format.Title, string(name))}}
 	if name != format.Canal {
 		values["--decimals"] = settings.Value{Text: string(r.Style.Decimals)}
 		values["--binary"] = settings.Value{Text: string(binary)}

@@ -40,11 +40,11 @@ func TestTheSourceIsAskedForWhatAnyOutputNeeds(t *testing.T) {
 		"avro":    {Request{Config: Config{To: []string{"avro=d"}}}, sink.Needs{TableNames: true, FixedColumns: true}},
 		"debezium last": {
 			Request{Config: Config{To: []string{"kafka://b:9092", "debezium=-"}, IncludeSchemaChanges: true}},
-			sink.Needs{OldRows: true, Details: true, Definitions: true, Layouts: true, TableNames: true},
+			sink.Needs{OldRows: true, Details: true, Definitions: true, Layouts: true, Places: true, TableNames: true},
 		},
 		"debezium first": {
 			Request{Config: Config{To: []string{"debezium=-", "kafka://b:9092"}, IncludeSchemaChanges: true}},
-			sink.Needs{OldRows: true, Details: true, Definitions: true, Layouts: true, TableNames: true},
+			sink.Needs{OldRows: true, Details: true, Definitions: true, Layouts: true, Places: true, TableNames: true},
 		},
 	} {
 		c.want.CommitEvery = sink.UsualCommitEvery

@@ -5,9 +5,11 @@
 package jdbc
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,10 +49,16 @@ func TrimPrefix(text string) string {
 	return text
 }
 
+var afterSemicolon = regexp.MustCompile(`(?i);\s*(password|pwd)=`)
+
 // Translate returns a database's URL in our own form. It leaves a text that is no such URL for the caller to refuse.
 // Its errors and its log never show a value.
 func Translate(text string, log *slog.Logger) (string, error) {
 	trimmed := TrimPrefix(text)
+	// The password would be taken for a part of a name, which errors show.
+	if afterSemicolon.MatchString(trimmed) {
+		return "", errors.New("the URL has a ; before its password; write its parameters as ?name=value&name=value")
+	}
 	u, ok := serverurl.Parse(trimmed, "")
 	if !ok || u.RawQuery == "" {
 		return trimmed, nil

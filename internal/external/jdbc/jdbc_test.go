@@ -35,6 +35,8 @@ func TestTranslate(t *testing.T) {
 		my + "?trustCertificateKeyStoreUrl=hunter2":    "PEM file in ssl-ca",
 		my + "?enabledTLSProtocols=TLSv1.3":            "TLSv1.2",
 		my + "?password=a&hunter2":                     "name=value",
+		my + "?user=a;password=hunter2":                "a ; before",
+		my + ";password=hunter2":                       "a ; before",
 		my + "?password=hunter2%":                      "percent-encode",
 		pg + "?gssEncMode=require":                     "not supported",
 		pg + "?ssl=true&sslmode=disable":               "differ",

@@ -26,7 +26,7 @@ func (r *Report) String() string {
 		line("behind", r.behindText())
 	}
 	if r.SourceError != "" {
-		line("source", r.SourceError)
+		line("source", "cannot tell the backlog: "+r.SourceError)
 	}
 	if r.LastStop != nil {
 		line("last stop", r.LastStop.text())

@@ -27,6 +27,21 @@ type Settings struct {
 	Outputs map[string]Output `json:"outputs"`
 }
 
+// Format names the setting that holds an output's format.
+const Format = "the format"
+
+// HasFilters reports whether any output has --where or --columns, for all tables or for some.
+func (s *Settings) HasFilters() bool {
+	for _, output := range s.Outputs {
+		for _, flag := range []string{"--where", "--columns"} {
+			if _, has := output.Values[flag]; has || len(output.PerTable[flag]) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Routes are the settings that decide where tables go.
 type Routes struct {
 	Rules []Route `json:"rules,omitempty"`

@@ -13,7 +13,9 @@ import (
 
 // CheckGTIDs reports whether text can be the argument of --start gtid, for MySQL or for MariaDB.
 func CheckGTIDs(text string) error {
-	_, err := parseGivenGTIDs(text, !strings.Contains(text, ":"))
+	const dashesInUUID = 4
+	first, _, _ := strings.Cut(text, ",")
+	_, err := parseGivenGTIDs(text, !strings.Contains(text, ":") && strings.Count(first, "-") < dashesInUUID)
 	return err
 }
 

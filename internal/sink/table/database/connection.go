@@ -48,7 +48,7 @@ func (c *connection) requireNoRows(ctx context.Context, found mark) error {
 		}
 		if hasRows {
 			return fmt.Errorf("%s holds rows of a pipeline named %s that has another state; give that pipeline's "+
-				"outputs in their order, or empty its tables, or use another --name",
+				"outputs in their order, or empty its tables, or write to others with another --name and --route",
 				editable(c.link.conn, r.Name), c.link.pipeline)
 		}
 	}
