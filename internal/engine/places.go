@@ -59,7 +59,7 @@ func (s placingSource) place(ctx context.Context, tables []*change.Table) error 
 	planner := scratch.unroutedPlanner(scratch.shaper(nil))
 	for _, table := range tables {
 		if ctx.Err() != nil {
-			return nil // the next run is told of all tables again
+			return nil //nolint:nilerr // a stop is no failure, and the next run is told of all tables again
 		}
 		layouts, _ := planner.Layouts(ctx, table)
 		for i, layout := range layouts {

@@ -24,7 +24,7 @@ func TestOptionsOfADestination(t *testing.T) {
 		"h?topic.retention.ms=":                                 "as in topic.retention.ms=",
 		"h?topic.replication.factor=3":                          "use replicas",
 		"h?compression=brotli":                                  "none, gzip, snappy, lz4 or zstd",
-		"h?compresson=gzip":                                     `"compresson"; did you mean compression?`,
+		"h?comression=gzip":                                     `"comression"; did you mean compression?`,
 		"h?security.protocol=SSL":                               "use tls=true",
 		"h?tls=true&tls=false":                                  "twice",
 		"u:1?hunter2=x@h":                                       "percent-encode",

@@ -42,7 +42,8 @@ func (s *Source) Rewind(ctx context.Context, saved *source.Saved) (rewound sourc
 		return rewound, err
 	}
 	if replay.obstacle != "" {
-		return rewound, fmt.Errorf("%s lies between %s and the stored position; the earliest start after it is position:%s",
+		return rewound, fmt.Errorf(
+			"%s lies between %s and the stored position; the earliest start after it is position:%s",
 			replay.obstacle, target, replay.afterObstacle)
 	}
 	if r.log.at.FileCreated, err = r.log.fileCreated(ctx, target); err != nil {
