@@ -44,7 +44,7 @@ test-race-faults:
 test-all:
 	$(MAKE) test-race
 	go test -count=1 -timeout 2h -v -tags peers $$(go list ./... | grep -v '/test$$')
-	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS) -rounds 40 -faults 24
+	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS) -rounds 40 -faults 24 -lake-commits 1000
 	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./internal/sink/table/clickhouse
 	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./test -run 'ClickHouse(Values|Scenarios|Through|Purges)'
 

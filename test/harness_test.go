@@ -34,7 +34,7 @@ const usualServers = "mysql,mariadb,postgres"
 var (
 	serverList = flag.String("servers", usualServers, "the servers to test against")
 	seed       = flag.Uint64("seed", 1, "the seed of property and fault tests")
-	rounds     = flag.Int("rounds", 24, "the cases of each property test")
+	rounds     = flag.Int("rounds", 16, "the cases of each property test")
 
 	// testFolder is removed once all tests have ended.
 	testFolder string

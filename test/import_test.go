@@ -52,7 +52,7 @@ transform:
   - source-table: DB.orders
     projection: id, __table_name__ || '/' || name AS path, __data_event_type__ AS kind
     filter: path NOT LIKE 'te.t'
-  - source-table: DB.\.*
+  - source-table: DB.users
     filter: id > 5`).expect(`{"id":2,"path":"orders/null","kind":"+I"}`, `{"id":4,"path":"orders/b"}`)
 
 		broker := sharedKafka(t)

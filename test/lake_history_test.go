@@ -15,7 +15,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv"
 )
 
-var lakeCommits = flag.Int("lake-commits", 1000, "the commits after which a lake's files must still be few")
+var lakeCommits = flag.Int("lake-commits", 400, "the commits after which a lake's files must still be few")
 
 func (a lakeAnswer) paths() (paths []string) {
 	for _, file := range a.Files {

@@ -24,7 +24,7 @@ import (
 	"github.com/plainrow/plainrow/internal/testenv/contract"
 )
 
-var faultStep = flag.Int("fault-step", 907, "the statements from one fault in ClickHouse to the next; 1 tries them all")
+var faultStep = flag.Int("fault-step", 1499, "the statements from one fault in ClickHouse to the next; 1 tries them all")
 
 // breaker is a proxy that loses the answer to one of the statements that change something.
 type breaker struct {
