@@ -33,8 +33,7 @@ func TestTwoServersMergeIntoOneTable(t *testing.T) {
 	eachDestination(t, func(_ *testing.T, m *mirror) { newMergedOrders(m.follower).play("orders") })
 }
 
-// play has both pipelines run while each ALTER reaches one shard, and later the other.
-// Then the user drops the table that stores the rows, and no pipeline may go on with its own missing.
+// play has both pipelines run while each ALTER reaches one shard, and later the other. Then the table is lost.
 func (o mergedOrders) play(stored string) {
 	first, second := o.start(o.shards[0]), o.start(o.shards[1])
 	o.await(first, second)
@@ -51,7 +50,24 @@ func (o mergedOrders) play(stored string) {
 			o.await(first, second)
 		}
 	}
+	o.loseTable(stored, first, second)
+}
 
+// TestAMergedTableThatIsMadeAgainIsNotTakenForTheOld has the new table look exactly like the one that was dropped.
+func TestAMergedTableThatIsMadeAgainIsNotTakenForTheOld(t *testing.T) {
+	t.Parallel()
+	eachDestination(t, func(_ *testing.T, m *mirror) {
+		o := newMergedOrders(m.follower)
+		first, second := o.start(o.shards[0]), o.start(o.shards[1])
+		o.await(first, second)
+		o.shards[1].exec("INSERT INTO orders VALUES (4, 4, 4)")
+		o.await(first, second)
+		o.loseTable("orders", first, second)
+	})
+}
+
+// loseTable drops the table that stores the rows. No pipeline may then go on with its own missing.
+func (o mergedOrders) loseTable(stored string, first, second *process) {
 	first.signal(os.Interrupt).expect()
 	o.destination.exec("DROP TABLE " + stored)
 	o.start(o.shards[0], "--until", "caught-up", "--reconfigure").wait().expect()

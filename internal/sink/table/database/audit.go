@@ -54,13 +54,11 @@ func (t *transaction) lostPart(ctx context.Context, r *replica) (lost string, er
 	if err != nil {
 		return "", err
 	}
-	var shards []*replica
-	if r.isMerged() {
-		if shards, err = t.registry.neighbours(ctx, t.link.ledger(), r.key()); err != nil {
-			return "", err
-		}
+	isOutlived, err := t.isOutlived(ctx, r)
+	if err != nil {
+		return "", err
 	}
-	if table == nil || r.isOutlived(shards) {
+	if table == nil || isOutlived {
 		return "the table " + r.Name.String(), nil
 	}
 	for _, column := range r.present() {

@@ -70,9 +70,6 @@ func newBinding(ctx context.Context, t *transaction, layout *table.Layout, r *re
 			return nil, err
 		}
 	}
-	if r.isOutlived(shards) {
-		return nil, missing("the table " + into.Name.String())
-	}
 	b.replaces = !into.HasDependents && !b.hasOtherValues(shards)
 	return b, nil
 }

@@ -192,7 +192,12 @@ func (l *loader) bind(ctx context.Context, load *tableLoad) error {
 	if err != nil {
 		return err
 	}
-	if into == nil {
+	// A table that was made again may look just like the old one, so this is asked in every transaction.
+	isOutlived, err := l.isOutlived(ctx, r)
+	if err != nil {
+		return err
+	}
+	if into == nil || isOutlived {
 		return missing("the table " + key.name.String())
 	}
 	b := l.bindings[key]

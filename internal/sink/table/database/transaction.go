@@ -20,6 +20,8 @@ type transaction struct {
 
 	tables      map[Name]*Table
 	locksLayout bool
+	// generations caches the latest one of each merged table.
+	generations map[Name]int
 	// rehashed has the tables whose ContentColumn it has set anew.
 	rehashed map[Name]bool
 	// arranged lasts for the run. It has the tables that arrange has seen, and whether it has warned of each.
@@ -31,6 +33,7 @@ func (t *transaction) conn() Conn { return t.link.conn }
 func (t *transaction) forget() {
 	t.isDirty, t.locksLayout = false, false
 	t.tables = map[Name]*Table{}
+	t.generations = map[Name]int{}
 	t.rehashed = map[Name]bool{}
 }
 
@@ -69,6 +72,23 @@ func (t *transaction) open(ctx context.Context, name Name) (*Table, error) {
 	return table, err
 }
 
+// isOutlived is replica.isOutlived for a table that is open.
+func (t *transaction) isOutlived(ctx context.Context, r *replica) (bool, error) {
+	if !r.isMerged() {
+		return false, nil
+	}
+	latest, isKnown := t.generations[r.Name]
+	if !isKnown {
+		shards, err := t.registry.neighbours(ctx, t.link.ledger(), r.key())
+		if err != nil {
+			return false, err
+		}
+		latest = max(r.Generation, latestGeneration(shards))
+		t.generations[r.Name] = latest
+	}
+	return r.Generation < latest, nil
+}
+
 // lockLayouts keeps other pipelines from changing tables, and their replicas, for the rest of the transaction.
 func (t *transaction) lockLayouts(ctx context.Context) error {
 	if t.locksLayout {
@@ -76,12 +96,14 @@ func (t *transaction) lockLayouts(ctx context.Context) error {
 	}
 	t.locksLayout = true
 	t.registry.forgetOthers()
+	clear(t.generations)
 	return t.conn().LockLayouts(ctx)
 }
 
 // ddl follows a statement that defines a table.
 func (t *transaction) ddl(name Name, err error) error {
 	delete(t.tables, name)
+	clear(t.generations)
 	if t.conn().CommitsDDL() {
 		clear(t.tables) // their locks are gone
 	}
