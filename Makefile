@@ -46,7 +46,7 @@ test-all:
 	go test -count=1 -timeout 2h -v -tags peers $$(go list ./... | grep -v '/test$$')
 	go test -count=1 -timeout 2h -v -tags peers ./test -servers $(ALL_SERVERS) -rounds 40 -faults 24 -lake-commits 1000
 	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./internal/sink/table/clickhouse
-	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./test -run 'ClickHouse(Values|Scenarios|Through|Purges)'
+	PLAINROW_TEST_CHDB=$(OLDEST_CHDB) go test -count=1 -v ./test -servers mysql,postgres -run 'ClickHouse(Values|Scenarios|Through|Purges)'
 
 test-scale:
 	go test -count=1 -timeout 2h -v -tags scale -run Scale ./test

@@ -84,7 +84,7 @@ func TestClickHouseScenarios(t *testing.T) {
 	}
 	for n, scenario := range tableScenarios(t) {
 		steps := strings.Split(scenario, "\n== ")
-		if !*allPairs && addsLittleForClickHouse(steps[0]) {
+		if !*allPairs && addsLittleForClickHouse(steps[0]) || isLeftToFullRuns(steps[0]) {
 			continue
 		}
 		first := n % len(sources)

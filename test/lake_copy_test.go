@@ -71,7 +71,7 @@ func (m lakeMirror) requireOwnTypes(table string, cases [][]string) {
 	}
 }
 
-// TestLakeScenarios plays each into a folder, from the first server that suits it. The servers take turns at being
+// TestLakeScenarios plays them into a folder, from the first server that suits it. The servers take turns at being
 // first. -all-pairs plays each from all servers, and into a catalog too.
 func TestLakeScenarios(t *testing.T) {
 	t.Parallel()
@@ -94,6 +94,9 @@ func TestLakeScenarios(t *testing.T) {
 func playIntoLakes(t *testing.T, sources []*testenv.Server, place lakePlace) {
 	for n, scenario := range tableScenarios(t) {
 		steps := strings.Split(scenario, "\n== ")
+		if isLeftToFullRuns(steps[0]) {
+			continue
+		}
 		first := n % len(sources)
 		for _, source := range slices.Concat(sources[first:], sources[:first]) {
 			if title, fits := fitsPair(steps[0], source.Kind, "iceberg"); fits {

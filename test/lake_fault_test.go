@@ -37,8 +37,11 @@ func TestLakeFaultsInFolder(t *testing.T) {
 func TestLakeFaultsInCatalog(t *testing.T) {
 	t.Parallel()
 	s := newLakeStorm(t, testenv.Postgres, inCatalogOf(testenv.StartSeaweed(t).WithAtomicCommits(t)))
-	s.play("kill", "kill amid a commit", "lose the index", "compact", "compact amid a commit", "take over",
-		"take over a frozen run", "crash", "stall", "lose an answer")
+	faults := []string{"kill amid a commit", "compact amid a commit", "take over a frozen run", "crash", "stall", "lose an answer"}
+	if *serverList != usualServers {
+		faults = append(faults, "kill", "lose the index", "compact", "take over") // every run has these in a folder
+	}
+	s.play(faults...)
 }
 
 // TestLakeFaultsBesideDirectory has the lake hold the state. A frozen run would keep its lock on the directory.

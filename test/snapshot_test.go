@@ -36,7 +36,9 @@ func TestSnapshotUnderWrites(t *testing.T) {
 	eachServer(t, mainKinds, func(t *testing.T, server *testenv.Server) {
 		all := ledgers(server.Kind)
 		snapshotUnderWrites(newLedgers(t, server), all, 0)
-		snapshotUnderWrites(newLedgers(t, server), all[len(all)-1:], 0)
+		if isMySQL(server.Kind) || *serverList != usualServers {
+			snapshotUnderWrites(newLedgers(t, server), all[len(all)-1:], 0)
+		}
 	})
 }
 

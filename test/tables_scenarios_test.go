@@ -36,6 +36,18 @@ func tableScenarios(t *testing.T) (scenarios []string) {
 	return scenarios
 }
 
+// longScenarios matches the titles of those that take longest.
+var longScenarios = regexp.MustCompile(strings.Join([]string{
+	"raw values through", "all shards change their key", "that the user has dropped", "NUL and zero dates",
+	"types grow in place", "infinity and NaN", "a column that finds rows", "rows on both sides",
+	"a time gets more digits", "a user's columns, indexes",
+}, "|"))
+
+// isLeftToFullRuns is for the lake and ClickHouse. Every run plays these scenarios into databases.
+func isLeftToFullRuns(title string) bool {
+	return !*allPairs && *serverList == usualServers && longScenarios.MatchString(title)
+}
+
 func TestTableScenarios(t *testing.T) {
 	t.Parallel()
 	scenarios := tableScenarios(t)
