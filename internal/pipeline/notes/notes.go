@@ -76,9 +76,7 @@ func (f Failure) Text(cipher state.Cipher) string {
 
 // Of returns the notes if they are about a state, with only the requests that it has not taken up.
 func (n Notes) Of(stored state.State) Notes {
-	if n.Pipeline != stored.Pipeline {
-		return Notes{Pipeline: stored.Pipeline}
-	}
+	n.Adopt(stored)
 	isTaken := func(r Request) bool { return r.Number <= stored.Request }
 	n.Requests = slices.DeleteFunc(slices.Clone(n.Requests), isTaken)
 	return n
